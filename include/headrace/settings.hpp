@@ -1,0 +1,18 @@
+// Process-wide limits.
+#pragma once
+
+#include <cstdint>
+
+namespace headrace {
+
+/// Each starts from the environment variable of its name, such as HEADRACE_SCRATCH_BYTES.
+enum class Setting {
+  Threads,       ///< Host threads for one call, the caller's included. Default: this rank's share of the cores.
+  ScratchBytes,  ///< Working memory on a GPU, for all batches in flight. Default: 1 GiB.
+  MaxPixels,     ///< Pixels of one image, decoded or computed. Default: Pillow's 178,956,970.
+};
+
+std::int64_t get(Setting setting);
+void set(Setting setting, std::int64_t value);
+
+}  // namespace headrace

@@ -1,0 +1,31 @@
+// Recording what torchvision does to images and Pillow's methods do not cover.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "headrace/image.hpp"
+#include "ops/format.hpp"
+#include "ops/pad.hpp"
+
+namespace headrace {
+
+/// Cuts `rect` out of the image as if it went on for ever by the rule `border`.
+Image crop_padded(const Image& image, Rect rect, Border border, const std::array<float, 4>& fill);
+
+/// As Image::resize with the bilinear filter, but with two taps at any scale.
+Image resize_without_antialias(const Image& image, Size size);
+
+/// Changes what the image stands for in Python, and no pixel.
+Image as_form(const Image& image, Form form);
+
+/// Changes the type and keeps the values, rounding floats to nearest even. Floats cannot become integers.
+Image cast(const Image& image, DType dtype);
+
+/// Multiplies a float image by `factor`, rounding to its type.
+Image multiply(const Image& image, float factor);
+
+/// Subtracts, then divides, rounding to the float image's type after each. Each has one value, or one per channel.
+Image normalize(const Image& image, std::span<const float> mean, std::span<const float> deviation);
+
+}  // namespace headrace
