@@ -1,0 +1,37 @@
+"""Options and fixtures for all tests."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", choices=["cpu", "cuda"], help="the back end under test")
+
+
+def pytest_sessionstart(session):
+    if session.config.getoption("--device") == "cuda":
+        import headrace as hr
+
+        if hr.default_device().type != "cuda":
+            raise pytest.UsageError("--device cuda: there is no usable GPU")
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    return {"cpu": "cpu", "cuda": "cuda:0"}[request.config.getoption("--device")]
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """A folder of real photos and public format test files, which are not part of the project."""
+    folder = Path(os.environ.get("HEADRACE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("set HEADRACE_TEST_DATA to run the tests on real files")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def photos(shared_data):
+    return sorted((shared_data / "photos").iterdir())
