@@ -1,0 +1,163 @@
+"""`hr.Batch`: images that C++ handles as a whole."""
+
+from __future__ import annotations
+
+import math
+import operator
+import os
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core, _nesting, _open, _values
+from ._lazy_tensor import Lazy, grid_of
+
+_PICKLE_VERSION = 1
+
+
+class Batch(Sequence[Any]):
+    """A sequence of images, from what `hr.open` takes or from images. Nested lists make clips.
+
+    Images are converted to `mode`, unless it is None. A bad file's error is kept until pixels are asked for.
+    Each method's argument is one value, or an array with a row for each image or each clip.
+    """
+
+    __slots__ = ("_batch",)
+    _batch: _core.Batch
+
+    def __init__(self, sources: Iterable[Any], mode: str | None = "RGB") -> None:
+        if mode is not None and mode not in _core.modes:
+            raise ValueError(f"Batch: mode is {mode!r}, but must be None or one of {', '.join(_core.modes)}")
+        items = _nesting.as_list("Batch", sources)
+        shape: tuple[int, ...] = (len(items),)
+        # Only the first item is looked at, so that flat lists of bytes or strings cost no Python per image.
+        if items and not isinstance(items[0], bytes | str):
+            items, shape = _flatten(items)
+        self._batch = _core.Batch.open(items, shape, mode, partial(_node, mode))
+
+    @classmethod
+    def _of(cls, batch: _core.Batch) -> Batch:
+        result = cls.__new__(cls)
+        result._batch = batch
+        return result
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """How the images nest: (N,) for a flat batch, and (N, T) for clips."""
+        return self._batch.shape
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        """Each image's width and height, nested like the batch."""
+        return np.array([node.size for node in self._batch.nodes()], np.int64).reshape(*self.shape, 2)
+
+    @property
+    def matrix(self) -> NDArray[np.float64]:
+        """Each image's 3x3 map from its source's coordinates, nested like the batch."""
+        return np.array([node.matrix for node in self._batch.nodes()]).reshape(*self.shape, 3, 3)
+
+    def convert(self, mode: str) -> Batch:
+        """Records `Image.convert` for every image."""
+        return Batch._of(self._batch.convert(mode))
+
+    def crop(self, box: ArrayLike) -> Batch:
+        """Records `Image.crop` for every image."""
+        return Batch._of(self._batch.crop(self._rows("crop", "box", box, (4,))))
+
+    def resize(
+        self, size: ArrayLike, resample: ArrayLike | None = None, box: ArrayLike | None = None
+    ) -> Batch:
+        """Records `Image.resize` for every image."""
+        sizes = self._rows("resize", "size", size, (2,))
+        filters = self._rows(
+            "resize", "resample", PIL.Image.Resampling.BICUBIC if resample is None else resample
+        )
+        boxes = None if box is None else self._rows("resize", "box", box, (4,))
+        return Batch._of(self._batch.resize(sizes, filters, boxes))
+
+    def transpose(self, method: ArrayLike) -> Batch:
+        """Records `Image.transpose` for every image."""
+        return Batch._of(self._batch.transpose(self._rows("transpose", "method", method)))
+
+    def _rows(
+        self, operation: str, name: str, value: ArrayLike, row: tuple[int, ...] = ()
+    ) -> NDArray[np.float64]:
+        """An argument as one row, or as a row for each image."""
+        try:
+            array = np.asarray(value, np.float64)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"{operation}: {name} is {value!r:.80}, but must be an array of numbers"
+            ) from None
+        count, width = len(self._batch), math.prod(row)
+        if array.shape in (row, (count, *row)):
+            return np.ascontiguousarray(array.reshape(-1, width))
+        for depth in range(1, len(self.shape) + 1):
+            if array.shape == self.shape[:depth] + row:
+                return np.repeat(array.reshape(-1, width), math.prod(self.shape[depth:]), axis=0)
+        raise ValueError(
+            f"{operation}: {name} has shape {array.shape}, but must be {row} for all images, "
+            f"or {self.shape + row} for each"
+        )
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        """An image, or a batch: of a clip's frames, or of what a slice or a list of indices selects."""
+        if isinstance(index, slice) or np.ndim(index) == 1:
+            grid = grid_of(self._batch)[index if isinstance(index, slice) else np.asarray(index)]
+            return Batch._of(_core.Batch(grid.ravel().tolist(), grid.shape))
+        index, (length, *rest) = operator.index(index), self.shape
+        if not -length <= index < length:
+            raise IndexError(f"Batch: index {index} is out of range for {length} items")
+        if rest:
+            return Batch._of(self._batch.take(index % length * math.prod(rest), rest))
+        return _values.wrap(self._batch[index % length])
+
+    def __repr__(self) -> str:
+        return f"<headrace.Batch of {' x '.join(map(str, self.shape))} images>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (_PICKLE_VERSION, self._batch)
+
+
+def _unpickle(version: int, batch: _core.Batch) -> Batch:
+    """Stored pickles name this function, so it keeps its name and place."""
+    if version > _PICKLE_VERSION:
+        raise ValueError(f"this batch was pickled in format {version}; upgrade headrace to read it")
+    return Batch._of(batch)
+
+
+def _flatten(item: Any) -> _nesting.Flat:
+    if isinstance(item, list | tuple | Batch):
+        if len(item) and set(map(type, item)) <= {bytes, str}:
+            return list(item), (len(item),)
+        return _nesting.join("Batch", item, _flatten)
+    if isinstance(item, Lazy):
+        return _nesting.tensor_nodes("Batch", item)
+    return [os.fsdecode(item) if isinstance(item, os.PathLike) else item], ()
+
+
+def _node(mode: str | None, source: object) -> _core.Node:
+    """Opens a source that C++ leaves to Python."""
+    if isinstance(source, _core.Node):
+        return source
+    if isinstance(source, list | tuple | Batch):
+        raise ValueError("Batch: got both sources and lists of them; nested lists must have equal lengths")
+    if isinstance(source, Lazy):
+        nodes, shape = _nesting.tensor_nodes("Batch", source)
+        return _node(mode, nodes if shape else nodes[0])
+    try:
+        image = source if isinstance(source, PIL.Image.Image) else _open.open(source)
+        return _nesting.picture_node("Batch", image if mode in (None, image.mode) else image.convert(mode))
+    except _core.DecodeError as error:
+        node = _core.stand_in(error.source, error.reason)
+    except OSError as error:
+        name = _open.name_of(source) or getattr(source, "filename", "") or f"<{type(source).__name__}>"
+        node = _core.stand_in(name, error.strerror or str(error))
+    return node.convert(mode) if mode is not None and node.can_convert(mode) else node

@@ -1,0 +1,44 @@
+"""Computing pixels for foreign code, and telling whoever wants to know which line asked."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from . import _core
+
+_LIBRARIES = frozenset({"headrace", "PIL", "torch", "torchvision", "numpy"})
+_callback: ContextVar[Callable[[str, int], None] | None] = ContextVar("on_forced", default=None)
+
+
+@contextmanager
+def on_forced(callback: Callable[[str, int], None]) -> Iterator[None]:
+    """Calls `callback(file, line)` before foreign code in this context computes lazy pixels. It may raise."""
+    token = _callback.set(callback)
+    try:
+        yield
+    finally:
+        _callback.reset(token)
+
+
+def announce() -> None:
+    """Says that lazy pixels are about to be computed."""
+    callback = _callback.get()
+    if callback is not None:
+        callback(*_user_line())
+
+
+def force(batch: _core.Batch, layout: str) -> _core.Tensor:
+    """Stacks a batch in host memory."""
+    announce()
+    # Pixels that a GPU holds are worked on there; only the result travels.
+    device = next((node.device for node in batch.nodes() if node.device is not None), None)
+    tensor = _core.stack(batch, device or "cpu", None, None, layout, None, None, "raise")
+    return tensor if device is None else tensor.to("cpu")
+
+
+def _user_line() -> tuple[str, int]:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno

@@ -1,0 +1,97 @@
+"""What an image can do only while it still stands for its file, as with Pillow's `ImageFile`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import PIL.Image
+import PIL.ImageFile
+
+from . import _core, _forcing, _pillow
+from ._image import Image
+
+# Attributes that Pillow's plugins add and users read.
+_FROM_PLUGIN = frozenset(
+    {"n_frames", "is_animated", "get_format_mimetype", "text", "_getexif"}
+    | {"app", "applist", "bits", "layer", "layers", "quantization"}
+)
+
+
+class ImageFile(Image):
+    """The result of `hr.open`."""
+
+    filename: str | bytes = ""
+    _file: PIL.ImageFile.ImageFile | None = None
+
+    @classmethod
+    def _decoded(cls, data: bytes, name: str) -> ImageFile:
+        file = _pillow.decode(data, name)
+        image = cls._computed(file)
+        image._file = file
+        return image
+
+    def _pillow_file(self) -> PIL.ImageFile.ImageFile:
+        if self._file is None:
+            self._file = self._reopen()
+        return self._file
+
+    def _reopen(self) -> PIL.ImageFile.ImageFile:
+        data = self._node.encoded() if self._node is not None else None
+        assert data is not None
+        return _pillow.read_header(data)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _FROM_PLUGIN:
+            return getattr(self._pillow_file(), name)
+        return object.__getattribute__(self, name)
+
+    @property
+    def format(self) -> str | None:
+        """The file's format, by Pillow's name for it."""
+        return self.__dict__.get("format") or self._pillow_file().format
+
+    @format.setter
+    def format(self, format: str | None) -> None:
+        self.__dict__["format"] = format
+
+    def getexif(self) -> PIL.Image.Exif:
+        """As in Pillow."""
+        return self._file.getexif() if self._node is None and self._file else super().getexif()
+
+    def draft(self, mode: str | None, size: tuple[int, int] | None) -> Any:
+        """As in Pillow, which then decodes the file at the reduced size. `thumbnail` relies on it."""
+        if self._im is not None or self._node is None:
+            return None
+        file = self._reopen()
+        result = file.draft(mode, size)
+        if (file.mode, file.size) != (self.mode, self.size):
+            _forcing.announce()
+            file.info = self.info
+            try:
+                self._adopt(file)
+            except OSError as error:
+                raise _core.DecodeError(self._node.name, str(error)) from error
+        return result
+
+    def seek(self, frame: int) -> None:
+        """As in Pillow, which decodes every frame but the first."""
+        if frame != self.tell():
+            file = self._pillow_file()
+            file.seek(frame)
+            self._adopt(file)
+
+    def tell(self) -> int:
+        """The number of the current frame."""
+        return 0 if self._file is None else self._file.tell()
+
+    def save(self, fp: Any, format: str | None = None, **params: Any) -> None:
+        """As in Pillow."""
+        keeps = any(isinstance(value, str) and value == "keep" for value in params.values())
+        if keeps and self._node is not None:
+            # Pillow reads the sampling to keep only from its own class of JPEG file.
+            file = self._reopen()
+            file.load()
+            file.im, file._mode, file._size, file.info = self.im, self.mode, self.size, self.info
+            file.save(fp, format, **params)
+        else:
+            super().save(fp, format, **params)

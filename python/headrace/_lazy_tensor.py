@@ -1,0 +1,207 @@
+"""What `ToTensor` gives: images that act as an array of shape [..., C, H, W] and are computed on first use."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import NDArray
+
+from . import _core, _forcing
+
+_PICKLE_VERSION = 1
+
+# One image, or images with leading dimensions.
+Content = _core.Node | _core.Batch
+
+
+class Lazy:
+    """The state of a lazy tensor, whichever library it belongs to."""
+
+    _content: Content
+    _value: Any = None  # Once this is set it is the truth, since anyone may change it.
+    # A view such as `batch[0]` shares memory with its parent, so they are computed together: the parent,
+    # and the step that makes the view from the parent's value.
+    _view_of: tuple[Lazy, Callable[[Any], Any]] | None = None
+
+    @classmethod
+    def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
+        raise NotImplementedError
+
+    def _compute(self) -> Any:
+        raise NotImplementedError
+
+    def _pending(self) -> Content | None:
+        """The images, unless they have been computed."""
+        if self._value is not None or (self._view_of is not None and self._view_of[0]._pending() is None):
+            return None
+        return self._content
+
+    def _force(self) -> Any:
+        if self._value is None:
+            if self._view_of is None:
+                self._value = self._compute()
+            else:
+                parent, step = self._view_of
+                self._value = step(parent._force())
+        return self._value
+
+    def _on_host(self) -> _core.Tensor:
+        """The images, with a leading dimension of 1 where there is only one."""
+        content = self._content
+        return _forcing.force(_core.Batch([content]) if isinstance(content, _core.Node) else content, "NCHW")
+
+    def _view(self, content: Content, step: Callable[[Any], Any]) -> Lazy:
+        view = make(content.as_form("tensor") if isinstance(content, _core.Node) else content)
+        view._view_of = (self, step)
+        return view
+
+    def __getitem__(self, index: Any) -> Any:
+        content = self._pending()
+        picked = None if content is None else _pick(content, index)
+        if picked is None:
+            return self._force()[index]
+        if isinstance(index, list | np.ndarray):
+            return make(picked)
+        return self._view(picked, lambda value: value[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        content = self._pending()
+        if isinstance(content, _core.Batch):
+            return (self[index] for index in range(content.shape[0]))
+        return iter(self._force())
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        content = self._pending()
+        if content is None:
+            return self._force().__reduce_ex__(protocol)
+        return _unpickle, (_PICKLE_VERSION, content)
+
+    def __repr__(self) -> str:
+        return repr(self._force())
+
+
+class LazyArray(Lazy, NDArrayOperatorsMixin):
+    """A lazy tensor in a process without torch. It acts as a NumPy array."""
+
+    shape: tuple[int, ...]
+    dtype: Any
+
+    @classmethod
+    def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
+        array = cls()
+        array._content, array.shape = content, shape
+        array.dtype = dtype if dtype == "bfloat16" else np.dtype(dtype)
+        return array
+
+    def _compute(self) -> NDArray[Any]:
+        return self._on_host().numpy().reshape(self.shape)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def numpy(self) -> Any:
+        return self._force()
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self._force()[index] = value
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            return object.__getattribute__(self, name)
+        return getattr(self._force(), name)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self._force(), dtype) if copy else np.asarray(self._force(), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        return getattr(ufunc, method)(*forced(inputs), **forced(kwargs))
+
+    def __dlpack__(self, **kwargs: Any) -> Any:
+        return self._force().__dlpack__(**kwargs)
+
+    def __dlpack_device__(self) -> Any:
+        return self._force().__dlpack_device__()
+
+
+def make(content: Content) -> Lazy:
+    """A lazy tensor of the kind that suits the libraries which are loaded."""
+    if isinstance(content, _core.Batch) and not content.shape:
+        content = content[0]
+    if isinstance(content, _core.Node):
+        width, height = content.size
+        shape: tuple[int, ...] = (content.channels, height, width)
+        dtype, tv_image = content.dtype, content.form == "tv_image" and "torchvision" in sys.modules
+    else:
+        (shape, dtype), tv_image = content.stacked(), False
+    kind = _torch_class(tv_image) if "torch" in sys.modules else LazyArray
+    return kind._make(content, shape, dtype)
+
+
+def forced(value: Any) -> Any:
+    """Replaces the lazy tensors in a function's arguments with their values."""
+    if isinstance(value, Lazy):
+        return value._force()
+    if type(value) in (list, tuple):
+        return type(value)(map(forced, value))
+    if type(value) is dict:
+        return {key: forced(item) for key, item in value.items()}
+    return value
+
+
+def grid_of(content: Content) -> NDArray[np.object_]:
+    """The nodes in an array of the leading dimensions, so that NumPy can rearrange them."""
+    nodes, shape = ([content], ()) if isinstance(content, _core.Node) else (content.nodes(), content.shape)
+    return np.fromiter(nodes, object, len(nodes)).reshape(shape)
+
+
+def content_of(grid: NDArray[np.object_]) -> Content:
+    nodes = grid.ravel().tolist()
+    return _core.Batch(nodes, grid.shape) if grid.ndim else nodes[0]
+
+
+def _pick(content: Content, index: Any) -> Content | None:
+    """The images that an index selects, or None where it reaches into them or selects none."""
+    leading = () if isinstance(content, _core.Node) else content.shape
+    if isinstance(content, _core.Batch) and type(index) is int and 0 <= index < leading[0]:
+        rest = leading[1:]
+        return content.take(index * math.prod(rest), rest) if rest else content[index]
+    parts = index if type(index) is tuple else (index,)
+    if isinstance(index, list | np.ndarray):
+        if np.ndim(index) != 1 or np.asarray(index).dtype.kind not in "ib":
+            return None
+    elif not all(map(_is_basic, parts)):
+        return None
+    if sum(part is not None for part in parts) > len(leading):
+        return None
+    grid = grid_of(content)[(*parts, ...)]
+    return content_of(grid) if grid.size else None
+
+
+def _is_basic(part: Any) -> bool:
+    if isinstance(part, slice):
+        return part.step is None or part.step > 0
+    return part is None or type(part) is int or isinstance(part, np.integer)
+
+
+@cache
+def _torch_class(tv_image: bool) -> type[Lazy]:
+    from . import _lazy_torch
+
+    return _lazy_torch.tv_image_class() if tv_image else _lazy_torch.LazyTensor
+
+
+def _unpickle(version: int, content: Content) -> Lazy:
+    """Stored pickles name this function, so it keeps its name and place."""
+    if version > _PICKLE_VERSION:
+        raise ValueError(f"this tensor was pickled in format {version}; upgrade headrace to read it")
+    return make(content)

@@ -1,0 +1,214 @@
+"""The lazy tensor as a subclass of `torch.Tensor`. Imported only once torch is loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data._utils.collate import collate_tensor_fn, default_collate_fn_map
+
+from . import _core
+from ._lazy_tensor import Content, Lazy, content_of, forced, grid_of, make
+
+_DTYPES = {
+    name: getattr(torch, name) for name in ("uint8", "int32", "int64", "float16", "bfloat16", "float32")
+}
+_NAMES: dict[torch.dtype, Any] = {dtype: name for name, dtype in _DTYPES.items()}
+_CPU = torch.device("cpu")
+
+# What torch can answer without the pixels.
+_PROPERTIES = """shape dtype device ndim layout itemsize nbytes requires_grad grad grad_fn is_leaf
+    is_cpu is_cuda is_meta is_nested is_quantized is_sparse"""
+_METHODS = """size dim ndimension numel nelement __len__ stride element_size get_device is_contiguous
+    is_floating_point is_complex"""
+_METADATA = frozenset(
+    [getattr(torch.Tensor, name).__get__ for name in _PROPERTIES.split()]
+    + [getattr(torch.Tensor, name) for name in _METHODS.split()]
+    + [torch.numel, torch.is_floating_point, torch.is_complex]
+)
+
+
+class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
+    """A tensor without storage, which hands all that it cannot record to its computed value."""
+
+    _plain_class: type[torch.Tensor] = torch.Tensor
+    # torchvision gives its results the class of its input. Such an instance has storage, and no content.
+    _content = None  # type: ignore[assignment]
+
+    @classmethod
+    def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
+        tensor = torch.Tensor._make_wrapper_subclass(cls, shape, dtype=_DTYPES[dtype], device=_CPU)
+        tensor._content = content
+        return tensor
+
+    def _compute(self) -> torch.Tensor:
+        with torch._C.DisableTorchFunctionSubclass():
+            if self._content is None:
+                with torch._C._DisableTorchDispatch():
+                    return torch.Tensor.as_subclass(self, self._plain_class)
+            value = torch.from_dlpack(self._on_host()).view(torch.Tensor.size(self))
+        return value if self._plain_class is torch.Tensor else value.as_subclass(self._plain_class)
+
+    def _on_gpu(self, content: Content, device: torch.device) -> torch.Tensor:
+        out = torch.empty(self.shape, dtype=self.dtype, device=device)
+        batch, rows = (
+            (_core.Batch([content]), out[None]) if isinstance(content, _core.Node) else (content, out)
+        )
+        _core.stack_into([batch], [rows], [None], torch.cuda.current_stream(out.device), "raise")
+        return out if self._plain_class is torch.Tensor else out.as_subclass(self._plain_class)
+
+    @classmethod
+    def __torch_function__(
+        cls, func: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func in _METADATA and args and args[0]._pending() is not None:
+            with torch._C.DisableTorchFunctionSubclass():
+                return func(*args, **kwargs)
+        if func in _RECORDED and kwargs.keys() <= {"dim"}:
+            result = _RECORDED[func](*args, **kwargs)
+            if result is not None:
+                return result
+        return func(*forced(args), **forced(kwargs))
+
+    @classmethod
+    def __torch_dispatch__(  # type: ignore[override]
+        cls, func: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        """Catches the calls that pass `__torch_function__` by, such as `torch.tensor(lazy)`."""
+        with torch._C.DisableTorchFunctionSubclass():
+            return func(*forced(args), **forced(kwargs or {}))
+
+    def __getitem__(self, index: Any) -> Any:
+        if type(index) is torch.Tensor and index.ndim == 1 and index.is_cpu and index.dtype == torch.int64:
+            index = index.tolist()
+        return super().__getitem__(index)
+
+    def to(self, *args: Any, **kwargs: Any) -> Any:
+        """Records a change of type. A device gives the tensor itself, computed there."""
+        content = self._pending()
+        if content is not None and "copy" not in kwargs and len(args) <= 3:
+            device, dtype, _, memory_format = torch._C._nn._parse_to(*args, **kwargs)
+            cast = self if dtype in (None, self.dtype) else _cast(content, dtype)
+            if device is not None and device.type == "cuda":
+                source = self if cast is None else cast
+                return source._on_gpu(source._content, device).to(*args, **kwargs)
+            if device is None and cast is not None and memory_format in (None, torch.preserve_format):
+                return cast
+        return self._force().to(*args, **kwargs)
+
+    def cuda(self, device: Any = None, non_blocking: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
+        return self.to("cuda" if device is None else device, non_blocking=non_blocking, **kwargs)
+
+    def float(self, **kwargs: Any) -> Any:
+        return self._untyped().to(torch.float32, **kwargs)
+
+    def half(self, **kwargs: Any) -> Any:
+        return self._untyped().to(torch.float16, **kwargs)
+
+    def bfloat16(self, **kwargs: Any) -> Any:
+        return self._untyped().to(torch.bfloat16, **kwargs)
+
+    def contiguous(self, memory_format: torch.memory_format = torch.contiguous_format) -> Any:
+        if memory_format == torch.contiguous_format and self._pending() is not None:
+            return self._untyped()
+        return self._force().contiguous(memory_format=memory_format)
+
+    def pin_memory(self, *args: Any, **kwargs: Any) -> Any:
+        """Leaves a lazy tensor as it is: it has no pixels to copy to a GPU."""
+        return self if self._pending() is not None else self._force().pin_memory(*args, **kwargs)
+
+    def as_subclass(self, cls: Any) -> Any:
+        return self._force().as_subclass(cls)
+
+    def _untyped(self) -> Any:
+        """This tensor as no `tv_tensors.Image`, which is what most of that class's methods return."""
+        if self._plain_class is torch.Tensor:
+            return self
+        content = self._pending()
+        return _as_tensor(self._force()) if content is None else self._view(content, _as_tensor)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        content = self._pending()
+        return self._force().__deepcopy__(memo) if content is None else make(content)
+
+
+def tv_image_class() -> type[LazyTensor]:
+    """Makes the lazy tensor that is also a `tv_tensors.Image`."""
+    from torchvision import tv_tensors
+
+    class LazyImage(LazyTensor, tv_tensors.Image):  # type: ignore[misc]
+        _plain_class = tv_tensors.Image
+        # tv_tensors read these from the tensor without storage, which misses changes such as `unsqueeze_`.
+        shape, ndim = torch.Tensor.shape, torch.Tensor.ndim
+
+    default_collate_fn_map[LazyImage] = _collate
+    return LazyImage
+
+
+def _as_tensor(value: torch.Tensor) -> torch.Tensor:
+    return value.as_subclass(torch.Tensor)
+
+
+def _cast(content: Content, dtype: torch.dtype) -> Any:
+    try:
+        return make(content.cast(_NAMES[dtype]))
+    except (KeyError, ValueError):
+        return None
+
+
+def _contents(tensors: Sequence[Any]) -> list[Content] | None:
+    contents = [tensor._pending() if isinstance(tensor, Lazy) else None for tensor in tensors]
+    return None if None in contents else contents  # type: ignore[return-value]
+
+
+def _join(join: Callable[..., Any], contents: list[Content] | None, dim: Any, added: int) -> Lazy | None:
+    """Stacks or concatenates along a leading dimension, or returns None to leave the work, or error, to torch."""
+    if contents is None or type(dim) is not int:
+        return None
+    try:
+        if added and dim == 0 and all(type(content) is _core.Node for content in contents):
+            joined: Content = _core.Batch(contents)  # type: ignore[arg-type]
+        else:
+            grids = [grid_of(content) for content in contents]
+            axis = dim + grids[0].ndim + added + 3 if dim < 0 else dim
+            if not 0 <= axis < grids[0].ndim + added:
+                return None
+            joined = content_of(join(grids, axis))
+        return make(joined)
+    except ValueError:
+        return None
+
+
+def _stack(tensors: Sequence[Any], dim: Any = 0) -> Lazy | None:
+    return _join(np.stack, _contents(tensors), dim, added=1)
+
+
+def _cat(tensors: Sequence[Any], dim: Any = 0) -> Lazy | None:
+    return _join(np.concatenate, _contents(tensors), dim, added=0)
+
+
+def _unsqueeze(tensor: LazyTensor, dim: int) -> Lazy | None:
+    stacked = _stack([tensor], dim)
+    if stacked is not None:
+        stacked._view_of = (tensor, lambda value: value.unsqueeze(dim))
+    return stacked
+
+
+def _collate(batch: Sequence[Any], *, collate_fn_map: Any = None) -> Any:
+    """Takes the place of torch's rule for tensors, which in a worker would ask for shared storage."""
+    stacked = _stack(batch)
+    return collate_tensor_fn(forced(list(batch))) if stacked is None else stacked
+
+
+_RECORDED: dict[Callable[..., Any], Callable[..., Lazy | None]] = {
+    torch.stack: _stack,
+    torch.cat: _cat,
+    torch.concat: _cat,
+    torch.concatenate: _cat,
+    torch.unsqueeze: _unsqueeze,
+    torch.Tensor.unsqueeze: _unsqueeze,
+}
+default_collate_fn_map[LazyTensor] = _collate

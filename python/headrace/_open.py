@@ -1,0 +1,84 @@
+"""Making images from files and from pixels."""
+
+import os
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from . import _core, _pillow
+from ._image import Image
+from ._image_file import ImageFile
+
+
+def open(source: object) -> Image:
+    """Reads a path, bytes-like object, uint8 array or file object now, and decodes it when pixels are needed."""
+    content, name = _read(source)
+    image = ImageFile._decoded(content, name) if isinstance(content, bytes) else ImageFile._lazy(content)
+    image.filename = name
+    return image
+
+
+def open_rgb(source: object) -> Image:
+    """The same as `open(source).convert("RGB")`."""
+    content, name = _read(source)
+    if isinstance(content, bytes):
+        return Image._computed(_pillow.decode(content, name).convert("RGB"))
+    return Image._lazy(content.convert("RGB"))
+
+
+def from_array(pixels: object) -> Image:
+    """Copies a Pillow image, or an HW or HWC array on any device."""
+    if isinstance(pixels, Image):
+        return pixels.copy()
+    if (
+        isinstance(pixels, np.ndarray)
+        and pixels.ndim == 2
+        and pixels.dtype.name in ("bool", "uint16", "int32")
+    ):
+        pixels = PIL.Image.fromarray(pixels)
+    if isinstance(pixels, PIL.Image.Image):
+        node = _pillow.snapshot(pixels)
+        return Image._computed(pixels.copy()) if node is None else Image._lazy(node, pixels)
+    return Image._lazy(_core.from_pixels(pixels))
+
+
+def name_of(source: object) -> str:
+    """The path of a source, or nothing where it has none."""
+    path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
+    return os.fsdecode(path) if isinstance(path, str | bytes | os.PathLike) else ""
+
+
+def _read(source: object) -> tuple[_core.Node | bytes, str]:
+    """The source's node, or its bytes where only Pillow can say what they hold, and its name."""
+    if isinstance(source, str):
+        return _core.open_path(source), source
+    if isinstance(source, os.PathLike):
+        return _read(os.fsdecode(source))
+    data, name = (source, "") if type(source) is bytes else (_bytes_of(source), name_of(source))
+    return _core.open_bytes(data, name) or data, name
+
+
+def _bytes_of(source: Any) -> bytes:
+    if hasattr(source, "read"):
+        if getattr(source, "seekable", bool)():
+            source.seek(0)  # as Pillow does
+        data = source.read()
+        if isinstance(data, str):
+            raise TypeError(f"open: {source!r} gives text; open the file in binary mode, 'rb'")
+        return bytes(data)
+    if hasattr(source, "__dlpack__"):
+        array = source if isinstance(source, np.ndarray) else _core.Tensor(source).numpy()
+        if array.dtype != np.uint8 or array.squeeze().ndim > 1:
+            raise ValueError(
+                f"open: got an array of {array.dtype} with shape {array.shape}, but an encoded file is a flat "
+                "array of uint8; for decoded pixels use hr.from_array()"
+            )
+        return array.tobytes()
+    try:
+        return memoryview(source).tobytes()
+    except TypeError:
+        raise TypeError(
+            f"open: got {type(source).__name__}, but a source is a path, bytes, a uint8 array or a binary file; "
+            "for decoded pixels use hr.from_array()"
+        ) from None

@@ -1,0 +1,31 @@
+"""Between the values that users hold and the nodes that C++ works on."""
+
+from typing import Any
+
+from . import _core
+from ._image import Image
+from ._lazy_tensor import Lazy, make
+
+
+def node_of(value: object) -> _core.Node | None:
+    """The node of an `hr.Image` or of a lazy tensor of one image. A computed `hr.Image` gives a snapshot."""
+    if isinstance(value, Image):
+        return value._current_node()
+    content = value._pending() if isinstance(value, Lazy) else None
+    return content if isinstance(content, _core.Node) else None
+
+
+def wrap(node: _core.Node, like: object = None) -> Any:
+    """An `hr.Image` or a lazy tensor, by the node's form. The image `like` passes on its palette and info."""
+    return Image._lazy(node, like) if node.form == "picture" else make(node)
+
+
+def lazy_batch_of(value: object) -> _core.Batch | None:
+    """The images of a lazy tensor that has not been computed. One image has shape ()."""
+    content = value._pending() if isinstance(value, Lazy) else None
+    return _core.Batch([content], ()) if isinstance(content, _core.Node) else content
+
+
+def wrap_batch(batch: _core.Batch) -> Any:
+    """A lazy tensor whose leading dimensions are the batch's shape."""
+    return make(batch)
