@@ -1,0 +1,7 @@
+"""PyTorch: a DataLoader whose images are decoded and transformed on the device that trains on them."""
+
+from headrace.torch._collate import collate
+from headrace.torch._loader import DataLoader
+from headrace.torch._tensors import stack, to_device
+
+__all__ = ["DataLoader", "collate", "stack", "to_device"]

@@ -1,0 +1,91 @@
+"""What an epoch's draws depend on: the seed, the epoch and the rank."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader, DistributedSampler
+
+from headrace._random import derive
+
+
+class _Noted(int):
+    """An epoch that has been read from a sampler. `set_epoch` replaces it, even with the same number."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return int, (int(self),)
+
+
+def samplers(loader: DataLoader[Any]) -> Iterator[Any]:
+    """The loader's batch sampler or sampler, and then those that it wraps."""
+    sampler: Any = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
+    seen = set()
+    while sampler is not None and id(sampler) not in seen:
+        seen.add(id(sampler))
+        yield sampler
+        sampler = getattr(sampler, "batch_sampler", getattr(sampler, "sampler", None))
+
+
+def _sampler_with(loader: DataLoader[Any], name: str) -> Any:
+    return next((s for s in samplers(loader) if isinstance(getattr(s, name, None), int)), None)
+
+
+def _rank(loader: DataLoader[Any]) -> int:
+    """The sampler knows best: ranks that share a shard, as in tensor parallelism, need the same draws."""
+    if (sampler := _sampler_with(loader, "rank")) is not None:
+        return int(sampler.rank)
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return torch.distributed.get_rank()
+    rank = os.environ.get("RANK", "")
+    return int(rank) if rank.isdecimal() else 0
+
+
+def _peek(generator: torch.Generator | None) -> tuple[int, int]:
+    """A generator's seed, and the number that it would draw next.
+
+    Really drawing it would shuffle differently from torch's loader. The number tells apart loaders that
+    are made anew for each epoch.
+    """
+    generator = torch.default_generator if generator is None else generator
+    twin = torch.Generator(generator.device).set_state(generator.get_state())
+    return generator.initial_seed(), int(torch.randint(1 << 62, (), generator=twin, device=twin.device))
+
+
+class Epochs:
+    """Gives each pass over a loader its key."""
+
+    def __init__(self, generator: torch.Generator | None) -> None:
+        self._default_seed = _peek(generator)
+        self._next = 0
+        self._samplers_epoch: int | None = None
+
+    def set(self, loader: DataLoader[Any], epoch: int) -> None:
+        for sampler in samplers(loader):
+            if hasattr(sampler, "set_epoch"):
+                sampler.set_epoch(epoch)
+        self._follow_sampler(loader)
+        self._next = epoch
+
+    def next_key(self, loader: DataLoader[Any], seed: int | None) -> int:
+        self._follow_sampler(loader)
+        epoch, self._next = self._next, self._next + 1
+        if seed is None:
+            now = _peek(loader.generator)
+            if now[0] != self._default_seed[0]:
+                self._default_seed = now
+            seed = derive(*self._default_seed)
+        return derive(seed, epoch, _rank(loader))
+
+    def _follow_sampler(self, loader: DataLoader[Any]) -> None:
+        if (sampler := _sampler_with(loader, "epoch")) is None:
+            return
+        if isinstance(sampler, DistributedSampler):
+            if not isinstance(sampler.epoch, _Noted):
+                sampler.epoch = _Noted(sampler.epoch)
+            was_set = sampler.epoch is not self._samplers_epoch
+        else:
+            was_set = sampler.epoch != self._samplers_epoch
+        if was_set:
+            self._samplers_epoch = sampler.epoch
+            self._next = int(sampler.epoch)

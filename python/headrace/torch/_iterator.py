@@ -1,0 +1,168 @@
+"""One pass over a loader, or every pass where its workers persist.
+
+A plain torch loader runs the workers, and is advanced on the caller's thread, so samplers, timeouts and dead
+workers behave as they do in torch. Only the making of tensors runs ahead on a thread. That thread has no
+reference to the iterator, so dropping the iterator ends both it and the workers.
+"""
+
+import functools
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import torch
+from torch.utils.data import IterableDataset
+
+from headrace import _core
+from headrace.torch._fetching import Fetched, Fetcher, MapFetcher, StreamFetcher
+from headrace.torch._parcel import unpack
+from headrace.torch._ring import Ring
+from headrace.torch._structure import pinned, replace_lazy
+from headrace.torch._tasks import Tasks
+from headrace.torch._tensors import Target
+
+if TYPE_CHECKING:
+    from headrace.torch._loader import DataLoader
+
+_BATCHES_AHEAD = 2
+
+
+class _Ready(NamedTuple):
+    batch: Any
+    fetched: Fetched
+    tensors: list[torch.Tensor]
+    zeroed: list[_core.DecodeError]
+    filled: torch.cuda.Event | None
+
+
+@functools.cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """One for all epochs and loaders, because torch keeps freed memory for the stream that allocated it."""
+    return torch.cuda.Stream(device, priority=-1)  # type: ignore[no-untyped-call]
+
+
+def _prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> _Ready:
+    """Makes a batch's tensors. On a GPU, this runs only on the iterator's own thread."""
+    if fetched.error is not None:
+        raise fetched.error
+    stream = None
+    if target.device.type == "cuda":
+        torch.cuda.set_device(target.device)
+        stream = _side_stream(target.device)
+        torch.cuda.set_stream(stream)
+    tensors: list[torch.Tensor] = []
+    zeroed: list[_core.DecodeError] = []
+
+    def compute(batches: list[_core.Batch]) -> list[torch.Tensor]:
+        tensors.extend(target.fill(batches, stream, zeroed))
+        return tensors
+
+    batch = replace_lazy(fetched.batch, compute) if ring is None else unpack(fetched.batch, ring, compute)
+    fetched.batch = None
+    if pin and stream is not None:
+        batch = pinned(batch)
+    return _Ready(batch, fetched, tensors, zeroed, None if stream is None else stream.record_event())
+
+
+def _unchanged(fetched: Any) -> Any:
+    return fetched
+
+
+def _worker_options(loader: "DataLoader[Any]") -> dict[str, Any]:
+    names = (
+        "num_workers timeout multiprocessing_context generator prefetch_factor persistent_workers in_order"
+    )
+    return {name: getattr(loader, name) for name in names.split() if hasattr(loader, name)}
+
+
+class BatchIterator:
+    def __init__(self, loader: "DataLoader[Any]") -> None:
+        self._ring = None
+        if loader.num_workers:
+            slots = (loader.prefetch_factor or 0) + _BATCHES_AHEAD + 1
+            self._ring = Ring(loader.num_workers, slots)
+        self._on_error = loader.on_error
+        self._pin = loader.pin_memory
+        self._report = loader._report
+        self._sized: Any = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
+        self._tasks = Tasks(self._sized, loader.batch_sampler is not None, self._on_error == "skip")
+        is_stream = isinstance(loader.dataset, IterableDataset)
+        fetcher = (StreamFetcher if is_stream else MapFetcher)(
+            loader, self._on_error, loader.strict, self._ring
+        )
+        self._fetcher: Fetcher = fetcher
+        self._workers = torch.utils.data.DataLoader(
+            fetcher,
+            batch_size=None,
+            sampler=None if is_stream else self._tasks,
+            collate_fn=_unchanged,
+            worker_init_fn=fetcher.start_worker,
+            **_worker_options(loader),
+        )
+        self._thread: ThreadPoolExecutor | None = None
+        self._pending: deque[Future[_Ready] | Exception] = deque()
+
+    def start(self, key: int, target: Target) -> None:
+        """Begins an epoch. Workers take back all slots then, so the last epoch's reading must end first."""
+        self._stop_thread()
+        self._pending.clear()
+        self._device = target.device
+        self._prepare = functools.partial(_prepare, ring=self._ring, target=target, pin=self._pin)
+        self._report.start_epoch()
+        self._tasks.serial += 1
+        self._tasks.key = key
+        if isinstance(self._fetcher, StreamFetcher):
+            self._fetcher.key.value = key
+        self._source: Any = iter(self._workers)
+        if self._ring is not None or target.device.type == "cuda":
+            self._thread = ThreadPoolExecutor(1, "headrace-loader")
+
+    def __iter__(self) -> "BatchIterator":
+        return self
+
+    def __len__(self) -> int:
+        return len(self._sized)
+
+    def __next__(self) -> Any:
+        ready = self._next_ready()
+        if ready is None:
+            self._stop_thread()
+            self._source = None
+            self._report.check_share()
+            raise StopIteration
+        if ready.filled is not None:
+            stream = torch.cuda.current_stream(self._device)
+            stream.wait_event(ready.filled)
+            for tensor in ready.tensors:
+                tensor.record_stream(stream)
+        self._report.add(ready.fetched, ready.zeroed, self._on_error)
+        return ready.batch
+
+    def _next_ready(self) -> _Ready | None:
+        if self._thread is None:
+            fetched = None if self._source is None else next(self._source, None)
+            return None if fetched is None else self._prepare(fetched)
+        self._run_ahead(self._thread)
+        if not self._pending:
+            return None
+        # No local variable holds the exception or its future: a cycle would keep the workers alive.
+        if isinstance(self._pending[0], Exception):
+            raise self._pending.popleft()  # type: ignore[misc]
+        return self._pending.popleft().result()  # type: ignore[union-attr]
+
+    def _run_ahead(self, thread: ThreadPoolExecutor) -> None:
+        """An error waits for its turn, so that the batches before it are not lost."""
+        while self._source is not None and len(self._pending) <= _BATCHES_AHEAD:
+            if self._pending and isinstance(self._pending[-1], Exception):
+                return
+            try:
+                self._pending.append(thread.submit(self._prepare, next(self._source)))
+            except StopIteration:
+                self._source = None
+            except Exception as error:
+                self._pending.append(error)
+
+    def _stop_thread(self) -> None:
+        if self._thread is not None:
+            self._thread.shutdown(cancel_futures=True)
+            self._thread = None

@@ -1,0 +1,105 @@
+"""The DataLoader's public face."""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, TypeVar
+
+import torch
+from torch.utils.data import Dataset, IterDataPipe
+
+from headrace import _core
+from headrace.torch._epochs import Epochs
+from headrace.torch._iterator import BatchIterator
+from headrace.torch._report import Report
+from headrace.torch._tensors import Target, check_format, torch_device
+
+_Sample_co = TypeVar("_Sample_co", covariant=True)
+
+
+def _integer(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"DataLoader: {name} is {value!r}; pass an integer") from None
+
+
+class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
+    """Torch's DataLoader, with every lazy image of a batch made into a tensor on `device`."""
+
+    # Lightning and others make a copy from the attributes that have the arguments' names.
+    def __init__(
+        self,
+        dataset: Dataset[_Sample_co],
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[list[Any]] | None = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[Any], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        multiprocessing_context: Any = None,
+        generator: torch.Generator | None = None,
+        *,
+        device: object = None,
+        dtype: torch.dtype | str | None = None,
+        memory_format: torch.memory_format | None = None,
+        on_error: Literal["raise", "zeros", "skip"] = "raise",
+        seed: int | None = None,
+        strict: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        if on_error not in ("raise", "zeros", "skip"):
+            raise ValueError(f'DataLoader: on_error is {on_error!r}; use "raise", "zeros" or "skip"')
+        if isinstance(dataset, IterDataPipe):
+            raise TypeError(
+                f"DataLoader: {type(dataset).__name__} is a DataPipe, which only torch's loader can shard; "
+                "use that with collate_fn=headrace.torch.collate"
+            )
+        check_format("DataLoader", dtype, memory_format)
+        super().__init__(
+            dataset,
+            batch_size=batch_size,
+            shuffle=shuffle,
+            sampler=sampler,
+            batch_sampler=batch_sampler,
+            num_workers=num_workers,
+            collate_fn=collate_fn,
+            pin_memory=pin_memory,
+            drop_last=drop_last,
+            timeout=timeout,
+            worker_init_fn=worker_init_fn,
+            multiprocessing_context=multiprocessing_context,
+            generator=generator,
+            **kwargs,
+        )
+        self.device = device
+        self.dtype = dtype
+        self.memory_format = memory_format
+        self.on_error = on_error
+        self.seed = None if seed is None else _integer("seed", seed)
+        self.strict = strict
+        self._epochs = Epochs(generator)
+        self._report = Report()
+
+    @property
+    def failures(self) -> list[_core.DecodeError]:
+        """The files that have been skipped or filled with zeros so far, each once."""
+        return list(self._report.failures)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Sets the epoch of the next pass, for the draws and for a sampler that has `set_epoch`."""
+        self._epochs.set(self, _integer("epoch", epoch))
+
+    def __iter__(self) -> BatchIterator:  # type: ignore[override]
+        dtype = check_format("DataLoader", self.dtype, self.memory_format)
+        on_error = "raise" if self.on_error == "raise" else "zeros"
+        target = Target(torch_device(self.device), dtype, self.memory_format, on_error)
+        # Persistent workers live in torch's own attribute, which frameworks clear to end them.
+        iterator: Any = self._iterator if isinstance(self._iterator, BatchIterator) else BatchIterator(self)
+        if self.persistent_workers:
+            self._iterator = iterator
+        iterator.start(self._epochs.next_key(self, self.seed), target)
+        return iterator  # type: ignore[no-any-return]

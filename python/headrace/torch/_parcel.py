@@ -1,0 +1,119 @@
+"""A collated batch on its way from a worker to the main process.
+
+Pickle finds the lazy values, in any structure. Their images go into one `Packed`, so that views of an image
+share its bytes, and that goes into the ring. Small tensors are pickled by value: torch would give each a
+shared-memory file, and hand its descriptor over through a socket.
+"""
+
+import contextlib
+import io
+import pickle
+from collections.abc import Callable
+from multiprocessing.reduction import ForkingPickler
+from typing import Any, NamedTuple
+
+import torch
+
+from headrace import _core
+from headrace.torch._ring import Place, Ring
+from headrace.torch._structure import images_of
+
+SMALL_TENSOR_BYTES = 1 << 20
+
+
+class Parcel(NamedTuple):
+    """What torch's queue carries in place of a batch."""
+
+    content: Place | bytes
+    """The packed images, and then the pickled structure."""
+    images_bytes: int
+    shapes: list[tuple[int, ...]]
+    tensors: list[torch.Tensor]
+    """Those that are left to torch."""
+
+
+def _is_small(tensor: torch.Tensor) -> bool:
+    return (
+        (type(tensor) is torch.Tensor or type(tensor).__module__.startswith("torchvision.tv_tensors"))
+        and tensor.is_cpu
+        and tensor.layout is torch.strided
+        and not (tensor.requires_grad or tensor.is_quantized or tensor.is_nested)
+        and tensor.nbytes <= SMALL_TENSOR_BYTES
+    )
+
+
+def _small_tensor(
+    data: bytearray, dtype: torch.dtype, shape: tuple[int, ...], kind: type[torch.Tensor]
+) -> torch.Tensor:
+    tensor = torch.frombuffer(data, dtype=dtype) if data else torch.empty(shape, dtype=dtype, device="cpu")
+    if tensor.shape != shape:
+        tensor = tensor.view(shape)
+    return tensor if kind is torch.Tensor else tensor.as_subclass(kind)
+
+
+class _Pickler(ForkingPickler):
+    """A persistent id of n stands for the nth lazy value, and one of ~n for the nth large tensor."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.batches: list[_core.Batch] = []
+        self.tensors: list[torch.Tensor] = []
+        self._seen: dict[int, tuple[object, int]] = {}
+
+    def persistent_id(self, value: object) -> int | None:
+        if id(value) not in self._seen:
+            if (images := images_of(value)) is not None:
+                self._seen[id(value)] = value, len(self.batches)
+                self.batches.append(images)
+            elif isinstance(value, torch.Tensor) and not _is_small(value):
+                self._seen[id(value)] = value, ~len(self.tensors)
+                self.tensors.append(value)
+            else:
+                return None
+        return self._seen[id(value)][1]
+
+    def reducer_override(self, value: object) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return NotImplemented
+        plain = value.as_subclass(torch.Tensor).resolve_conj().resolve_neg().contiguous()
+        data = bytearray(plain.as_strided([plain.numel()], [1]).view(torch.uint8).numpy())
+        return _small_tensor, (data, plain.dtype, tuple(plain.shape), type(value)), vars(value) or None
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: memoryview, tensors: list[torch.Tensor]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._tensors = tensors
+
+    def persistent_load(self, number: int) -> torch.Tensor:
+        return self._tensors[number]
+
+
+def pack(batch: object, ring: Ring, worker: int) -> Parcel:
+    """Writes a batch into one of the worker's slots, or into the parcel itself where there is none."""
+    structure = io.BytesIO()
+    pickler = _Pickler(structure)
+    pickler.dump(batch)
+    lazy = pickler.batches
+    packed = _core.Packed(lazy[0] if len(lazy) == 1 else _core.Batch([n for b in lazy for n in b.nodes()]))
+    nbytes = packed.nbytes + structure.tell()
+    place, memory = ring.claim(worker, nbytes) or (None, memoryview(bytearray(nbytes)))
+    packed.write(memory[: packed.nbytes])
+    memory[packed.nbytes :] = structure.getvalue()
+    return Parcel(place or bytes(memory), packed.nbytes, [images.shape for images in lazy], pickler.tensors)
+
+
+def unpack(parcel: Parcel, ring: Ring, compute: Callable[[list[_core.Batch]], list[torch.Tensor]]) -> Any:
+    """Rebuilds the batch around `compute`'s tensors, and frees the slot."""
+    content = parcel.content
+    reading = (
+        ring.read(content) if isinstance(content, Place) else contextlib.nullcontext(memoryview(content))
+    )
+    with reading as memory:
+        images = _core.unpack(memory[: parcel.images_bytes])
+        batches, start = [], 0
+        for shape in parcel.shapes:
+            batches.append(images.take(start, shape))
+            start += len(batches[-1])
+        tensors = compute(batches) if batches else []
+        return _Unpickler(memory[parcel.images_bytes :], tensors + parcel.tensors[::-1]).load()

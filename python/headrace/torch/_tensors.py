@@ -1,0 +1,150 @@
+"""Lazy images into tensors that torch allocates."""
+
+import contextlib
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import torch
+from torch.utils.dlpack import from_dlpack
+
+from headrace import _core
+from headrace._stack import batch_of
+from headrace.torch._structure import replace_lazy
+
+_FLOATS = ("float32", "float16", "bfloat16")
+_FORMATS = (None, torch.contiguous_format, torch.channels_last, torch.channels_last_3d)
+
+
+def torch_device(device: object) -> torch.device:
+    """Torch's name, with an index, for whatever `hr.Device` takes."""
+    found = _core.default_device() if device is None else _core.Device(device)
+    if found.ordinal is None:
+        return torch.device("cpu")
+    if not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
+        raise _core.DeviceError(
+            f"headrace.torch: the device is {found}, but torch {torch.__version__} was built without CUDA; "
+            'install a build with CUDA, or pass device="cpu"'
+        )
+    return torch.device("cuda", found.ordinal)
+
+
+def check_format(operation: str, dtype: object, memory_format: object) -> torch.dtype | None:
+    """Refuses what images cannot become, and returns `dtype` as torch's."""
+    if memory_format not in _FORMATS:
+        raise ValueError(
+            f"{operation}: memory_format is {memory_format!r}; use torch.contiguous_format, "
+            "torch.channels_last or torch.channels_last_3d"
+        )
+    name = str(dtype).removeprefix("torch.")
+    if dtype is not None and name not in _FLOATS:
+        raise ValueError(
+            f"{operation}: dtype is {dtype!r}, but it applies to float images; use torch.float32, "
+            "torch.float16 or torch.bfloat16, or leave it out for the images' own"
+        )
+    return None if dtype is None else getattr(torch, name)
+
+
+class Target(NamedTuple):
+    """How lazy values become tensors."""
+
+    device: torch.device
+    dtype: torch.dtype | None
+    memory_format: torch.memory_format | None
+    on_error: str
+
+    def fill(
+        self, batches: list[_core.Batch], stream: torch.cuda.Stream | None, failures: list[_core.DecodeError]
+    ) -> list[torch.Tensor]:
+        """`stream` must be torch's current one: fresh memory is only safe on the stream that allocated it."""
+        tensors = [self._empty(batch) for batch in batches]
+        for errors in _core.stack_into(batches, tensors, [None] * len(batches), stream, self.on_error):
+            failures += errors
+        return tensors
+
+    def _empty(self, batch: _core.Batch) -> torch.Tensor:
+        shape, own = batch.stacked()
+        dtype = self.dtype if self.dtype is not None and own in _FLOATS else getattr(torch, own)
+        order = list(range(len(shape)))
+        if self.memory_format == torch.channels_last_3d and len(shape) == 5:
+            order.append(order.pop(1))
+        elif self.memory_format in (torch.channels_last, torch.channels_last_3d):
+            order.append(order.pop(-3))
+        return torch.empty_permuted(shape, order, dtype=dtype, device=self.device)
+
+
+def _on(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+    """Torch exports only tensors of its current GPU."""
+    return torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext()
+
+
+def _current_stream(device: torch.device) -> torch.cuda.Stream | None:
+    return torch.cuda.current_stream(device) if device.type == "cuda" else None
+
+
+def to_device(
+    batch: Any,
+    device: object = None,
+    *,
+    dtype: torch.dtype | str | None = None,
+    memory_format: torch.memory_format | None = None,
+) -> Any:
+    """Makes every lazy value of a structure into a tensor on `device`, in one job, and leaves the rest."""
+    target = Target(
+        torch_device(device), check_format("to_device", dtype, memory_format), memory_format, "raise"
+    )
+    with _on(target.device):
+        return replace_lazy(batch, lambda batches: target.fill(batches, _current_stream(target.device), []))
+
+
+def stack(
+    images: Iterable[Any],
+    *,
+    device: object = None,
+    stream: object = None,
+    dtype: object = None,
+    layout: str = "NCHW",
+    pad: float | None = None,
+    out: torch.Tensor | None = None,
+    on_error: str = "raise",
+) -> torch.Tensor:
+    """`hr.stack` with a torch result, on torch's current stream. With "zeros", the result has `failures`."""
+    batch = batch_of("stack", images)
+    if stream is not None and not isinstance(stream, torch.cuda.Stream):
+        # Torch cannot allocate safely for a stream that it does not own, so the memory is ours.
+        made = _core.stack(batch, device, stream, dtype, layout, pad, out, on_error)
+        with _on(torch_device(made.device)):
+            return _with_failures(from_dlpack(made) if out is None else out, made, on_error)
+    place = _place(batch, device, stream, out)
+    with _on(place), contextlib.nullcontext() if stream is None else torch.cuda.stream(stream):
+        if out is None:
+            shape, own = batch.stacked(layout, pad is not None)
+            out = torch.empty(shape, dtype=_torch_dtype(own if dtype is None else dtype), device=place)
+        made = _core.stack(batch, device, stream or _current_stream(place), dtype, layout, pad, out, on_error)
+    return _with_failures(out, made, on_error)
+
+
+def _place(
+    batch: _core.Batch, device: object, stream: torch.cuda.Stream | None, out: torch.Tensor | None
+) -> torch.device:
+    if out is not None and not isinstance(out, torch.Tensor):
+        raise TypeError(f"stack: out is a {type(out).__name__}; pass a torch.Tensor, or use hr.stack()")
+    if device is not None:
+        return torch_device(device)
+    if stream is not None:
+        return stream.device
+    if out is not None:
+        return out.device
+    return torch_device(next((node.device for node in batch.nodes() if node.device is not None), None))
+
+
+def _torch_dtype(dtype: object) -> torch.dtype:
+    name = str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
+    if isinstance(found := getattr(torch, name, None), torch.dtype):
+        return found
+    raise ValueError(f"stack: dtype is {dtype!r}; use uint8, float32, float16 or bfloat16")
+
+
+def _with_failures(tensor: torch.Tensor, made: _core.Tensor, on_error: str) -> torch.Tensor:
+    if on_error == "zeros":
+        tensor.failures = made.failures  # type: ignore[attr-defined]
+    return tensor
