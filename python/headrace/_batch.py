@@ -155,9 +155,7 @@ def _node(mode: str | None, source: object) -> _core.Node:
     try:
         image = source if isinstance(source, PIL.Image.Image) else _open.open(source)
         return _nesting.picture_node("Batch", image if mode in (None, image.mode) else image.convert(mode))
-    except _core.DecodeError as error:
-        node = _core.stand_in(error.source, error.reason)
     except OSError as error:
-        name = _open.name_of(source) or getattr(source, "filename", "") or f"<{type(source).__name__}>"
-        node = _core.stand_in(name, error.strerror or str(error))
+        failure = _open.failure_of(source, error)
+        node = _core.stand_in(failure.source, failure.reason)
     return node.convert(mode) if mode is not None and node.can_convert(mode) else node

@@ -38,7 +38,13 @@ def force(batch: _core.Batch, layout: str) -> _core.Tensor:
 
 
 def _user_line() -> tuple[str, int]:
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+    """The nearest line outside the libraries, or torchvision's where a loader's whole dataset is theirs."""
+    frame, in_torchvision = sys._getframe(), None
+    while frame.f_back and (module := frame.f_globals.get("__name__", "")).partition(".")[0] in _LIBRARIES:
+        line = frame.f_code.co_filename, frame.f_lineno
+        if module == "headrace.torch._fetching":
+            return in_torchvision or line
+        if in_torchvision is None and module.startswith("torchvision."):
+            in_torchvision = line
         frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno

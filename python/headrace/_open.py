@@ -1,6 +1,9 @@
 """Making images from files and from pixels."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -10,20 +13,32 @@ from . import _core, _pillow
 from ._image import Image
 from ._image_file import ImageFile
 
+_stood_in: ContextVar[list[_core.DecodeError] | None] = ContextVar("stood_in", default=None)
+
 
 def open(source: object) -> Image:
-    """Reads a path, bytes-like object, uint8 array or file object now, and decodes it when pixels are needed."""
-    content, name = _read(source)
-    image = ImageFile._decoded(content, name) if isinstance(content, bytes) else ImageFile._lazy(content)
+    """Reads a path, bytes-like object, uint8 array or file object now, to be decoded when needed."""
+    try:
+        content, name = _read(source)
+        image = ImageFile._decoded(content, name) if isinstance(content, bytes) else ImageFile._lazy(content)
+    except OSError as error:
+        if _stood_in.get() is None:
+            raise
+        return _stand_in(source, error)
     image.filename = name
     return image
 
 
 def open_rgb(source: object) -> Image:
     """The same as `open(source).convert("RGB")`."""
-    content, name = _read(source)
-    if isinstance(content, bytes):
-        return Image._computed(_pillow.decode(content, name).convert("RGB"))
+    try:
+        content, name = _read(source)
+        if isinstance(content, bytes):
+            return Image._computed(_pillow.decode(content, name).convert("RGB"))
+    except OSError as error:
+        if _stood_in.get() is None:
+            raise
+        return _stand_in(source, error)
     return Image._lazy(content.convert("RGB"))
 
 
@@ -49,6 +64,31 @@ def name_of(source: object) -> str:
     return os.fsdecode(path) if isinstance(path, str | bytes | os.PathLike) else ""
 
 
+def failure_of(source: object, error: OSError) -> _core.DecodeError:
+    """The error for a source that could not be opened, without a traceback."""
+    if isinstance(error, _core.DecodeError):
+        return _core.DecodeError(error.source, error.reason)
+    name = name_of(source) or getattr(source, "filename", "") or f"<{type(source).__name__}>"
+    return _core.DecodeError(name, error.strerror or str(error))
+
+
+@contextmanager
+def standing_in(errors: list[_core.DecodeError]) -> Iterator[None]:
+    """In this context a bad file opens as a stand-in, and its error is added to `errors`."""
+    token = _stood_in.set(errors)
+    try:
+        yield
+    finally:
+        _stood_in.reset(token)
+
+
+def _stand_in(source: object, error: OSError) -> Image:
+    failure = failure_of(source, error)
+    if (errors := _stood_in.get()) is not None:
+        errors.append(failure)
+    return Image._lazy(_core.stand_in(failure.source, failure.reason))
+
+
 def _read(source: object) -> tuple[_core.Node | bytes, str]:
     """The source's node, or its bytes where only Pillow can say what they hold, and its name."""
     if isinstance(source, str):
@@ -71,14 +111,14 @@ def _bytes_of(source: Any) -> bytes:
         array = source if isinstance(source, np.ndarray) else _core.Tensor(source).numpy()
         if array.dtype != np.uint8 or array.squeeze().ndim > 1:
             raise ValueError(
-                f"open: got an array of {array.dtype} with shape {array.shape}, but an encoded file is a flat "
-                "array of uint8; for decoded pixels use hr.from_array()"
+                f"open: got an array of {array.dtype} with shape {array.shape}, but an encoded file is "
+                "a flat array of uint8; for decoded pixels use hr.from_array()"
             )
         return array.tobytes()
     try:
         return memoryview(source).tobytes()
     except TypeError:
         raise TypeError(
-            f"open: got {type(source).__name__}, but a source is a path, bytes, a uint8 array or a binary file; "
-            "for decoded pixels use hr.from_array()"
+            f"open: got {type(source).__name__}, but a source is a path, bytes, a uint8 array or a "
+            "binary file; for decoded pixels use hr.from_array()"
         ) from None
