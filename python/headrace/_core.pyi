@@ -1,6 +1,7 @@
 """The compiled module. Errors, `Device`, `Stream`, `Tensor` and `settings` are public through `headrace`."""
 
 from collections.abc import Callable, Sequence
+from enum import Enum
 from typing import Any, Literal, final
 
 import numpy as np
@@ -216,3 +217,71 @@ def stack_into(
 
     Returns each batch's failures. A batch of shape () holds one image and fills a CHW array.
     """
+
+class transforms:
+    """A submodule. Sizes are (height, width), and values per role are for a picture, a tensor and a tv image."""
+
+    class Unrecordable(ValueError):
+        """Something that torchvision can do and no recorded operation can."""
+
+    class Trace:
+        def draws(self) -> list[tuple[str, int, list[tuple[str, float]]]]:
+            """The transform, the sample's index and the parameters of each draw."""
+
+    class Step:
+        @property
+        def positions(self) -> int:
+            """How many positions its draws use."""
+        def run_sample(
+            self, nodes: Sequence[Node], position: int, index: int, trace: transforms.Trace | None
+        ) -> list[Node | None]:
+            """Gives None for a node that is unchanged."""
+        def run_batch(self, batch: Batch, position: int, index: int, trace: transforms.Trace | None) -> Batch: ...
+
+    class Interpolation:
+        def __init__(self, filter: int, antialias: bool, /) -> None: ...
+
+    class PaddingMode(Enum):
+        constant = 0
+        edge = 1
+        reflect = 2
+        symmetric = 3
+
+    @staticmethod
+    def derive(key: int, part: int, /) -> int: ...
+    @staticmethod
+    def first_position(seed: int, /) -> int: ...
+    @staticmethod
+    def compose(steps: Sequence[Step], /) -> Step: ...
+    @staticmethod
+    def by_role(picture: Step, tensor: Step, tv_image: Step, /) -> Step: ...
+    @staticmethod
+    def unrecordable(message: str, /) -> Step: ...
+    @staticmethod
+    def resize(size: Sequence[int], how: Interpolation, /) -> Step: ...
+    @staticmethod
+    def resize_shorter_edge(length: int, max_length: int | None, how: Interpolation, /) -> Step: ...
+    @staticmethod
+    def resize_longer_edge(length: int, how: Interpolation, /) -> Step: ...
+    @staticmethod
+    def center_crop(size: Sequence[int], /) -> Step: ...
+    @staticmethod
+    def random_crop(size: Sequence[int], padding: Sequence[int], pad_if_needed: bool, fill: Sequence[Sequence[float]], mode: PaddingMode, /) -> Step: ...
+    @staticmethod
+    def random_resized_crop(size: Sequence[int], scale: Sequence[float], ratio: Sequence[float], how: Interpolation, /) -> Step: ...
+    @staticmethod
+    def random_horizontal_flip(p: float, /) -> Step: ...
+    @staticmethod
+    def random_vertical_flip(p: float, /) -> Step: ...
+    @staticmethod
+    def to_tensor() -> Step: ...
+    @staticmethod
+    def pil_to_tensor() -> Step: ...
+    @staticmethod
+    def to_image() -> Step: ...
+    @staticmethod
+    def to_pure_tensor() -> Step: ...
+    @staticmethod
+    def to_dtype(dtype: str, scale: bool, /) -> Step: ...
+    @staticmethod
+    def normalize(mean: Sequence[float], std: Sequence[float], /) -> Step: ...

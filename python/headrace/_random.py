@@ -88,7 +88,7 @@ def take(positions: int) -> tuple[int, int, _core.transforms.Trace | None]:
 
 @contextmanager
 def traced() -> Iterator[list[tuple[str, int, dict[str, float]]]]:
-    """Gives a list that, after the block, holds the transform, sample index and parameters of each draw in it."""
+    """Gives a list that gets the transform, sample index and parameters of each draw when the block ends."""
     draws: list[tuple[str, int, dict[str, float]]] = []
     trace = _core.transforms.Trace()
     position, index, _ = take(1)
@@ -100,8 +100,8 @@ def traced() -> Iterator[list[tuple[str, int, dict[str, float]]]]:
 class _Lineage:
     """What tells forked processes apart, which inherit torch's generator.
 
-    Until a child gives torch another seed, its draws are salted with its place in the family tree. That is the
-    same in every run, so they still follow the parent's `torch.manual_seed`.
+    Until a child gives torch another seed, its draws are salted with its place in the family tree. That is
+    the same in every run, so they still follow the parent's `torch.manual_seed`.
     """
 
     forks = 0

@@ -1,0 +1,95 @@
+"""Reads arguments in the forms that torchvision takes. C++ checks their ranges."""
+
+import enum
+import numbers
+import operator
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import PIL.Image
+
+from headrace import _core
+
+
+class InterpolationMode(enum.Enum):
+    """The filter of a resize. Both kinds of nearest are Pillow's."""
+
+    NEAREST = "nearest"
+    NEAREST_EXACT = "nearest-exact"
+    BILINEAR = "bilinear"
+    BICUBIC = "bicubic"
+    BOX = "box"
+    HAMMING = "hamming"
+    LANCZOS = "lanczos"
+
+
+_FILTERS = {mode: PIL.Image.Resampling[mode.name.removesuffix("_EXACT")] for mode in InterpolationMode}
+
+
+def interpolation_mode(name: str, value: object) -> InterpolationMode:
+    """Takes our enum, torchvision's, their values, or Pillow's numbers."""
+    for mode, number in _FILTERS.items():
+        if getattr(value, "value", value) in (mode.value, number):
+            return mode
+    raise ValueError(
+        f"{name}: interpolation is {value!r}; it must be an InterpolationMode or a Pillow filter, 0 to 5"
+    )
+
+
+def interpolation(name: str, value: object, antialias: bool | None) -> _core.transforms.Interpolation:
+    return _core.transforms.Interpolation(int(_FILTERS[interpolation_mode(name, value)]), bool(antialias))
+
+
+def integers(name: str, argument: str, value: Any, lengths: tuple[int, ...]) -> list[int]:
+    """An integer, or a sequence of them with one of these lengths."""
+    try:
+        values = [operator.index(item) for item in (value if hasattr(value, "__len__") else [value])]
+    except TypeError:
+        values = []
+    if len(values) not in lengths or any(abs(item) >= 2**31 for item in values):
+        counts = " or ".join(map(str, lengths))
+        raise ValueError(
+            f"{name}: {argument} is {value!r}; it must be a 32-bit integer, or a sequence of {counts}"
+        )
+    return values
+
+
+def height_width(name: str, size: Any) -> tuple[int, int]:
+    values = integers(name, "size", int(size) if isinstance(size, float) else size, (1, 2))
+    return values[0], values[-1]
+
+
+def floats(name: str, argument: str, value: Any) -> list[float]:
+    """A number, or a sequence or array of them."""
+    try:
+        if not isinstance(value, (str, bytes)):
+            return [float(item) for item in ([value] if isinstance(value, numbers.Real) else value)]
+    except (TypeError, ValueError):
+        pass
+    raise TypeError(f"{name}: {argument} is {value!r}; it must be a number, or a sequence of numbers")
+
+
+def number(name: str, argument: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name}: {argument} is {value!r}; it must be a number")
+    return float(value)
+
+
+def interval(name: str, argument: str, value: Any) -> list[float]:
+    if not isinstance(value, Sequence) or len(value) != 2:
+        raise TypeError(f"{name}: {argument} is {value!r}; it must be a sequence of two numbers, (min, max)")
+    return floats(name, argument, value)
+
+
+def per_role(value: Any, missing: Any) -> list[Any]:
+    """The value for a picture, a tensor and a `tv_tensors.Image`, from one value or a dict keyed by type."""
+    if not isinstance(value, dict):
+        return [value] * 3
+    types = PIL.Image.Image, loaded("torch", "Tensor"), loaded("torchvision.tv_tensors", "Image")
+    return [value.get(kind, value.get("others", missing)) for kind in types]
+
+
+def loaded(module: str, name: str) -> Any:
+    """A class for `isinstance`, which matches nothing while nobody has imported its module."""
+    return getattr(sys.modules.get(module), name, ())

@@ -1,0 +1,109 @@
+"""Transforms that make tensors, and change their type and range."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from headrace import _core
+from headrace.transforms import _arguments as read
+from headrace.transforms._recorded import Recorded, Step
+
+_steps = _core.transforms
+_MISSING = object()
+
+
+class ToTensor(Recorded):
+    """Makes a float32 CHW tensor of a picture or an HWC array, dividing bytes by 255."""
+
+    _takes_arrays = True
+
+    def _build(self) -> Step:
+        return _steps.to_tensor()
+
+
+class PILToTensor(Recorded):
+    """Makes a CHW tensor of a picture, and keeps its values."""
+
+    def _build(self) -> Step:
+        return _steps.pil_to_tensor()
+
+
+class ToImage(Recorded):
+    """Makes a CHW `tv_tensors.Image` of a picture, a tensor or an HWC array, and keeps its values."""
+
+    _takes_arrays = True
+
+    def _build(self) -> Step:
+        return _steps.to_image()
+
+
+class ToPureTensor(Recorded):
+    """Makes a plain tensor of a `tv_tensors.Image`."""
+
+    def _build(self) -> Step:
+        return _steps.to_pure_tensor()
+
+
+class ToDtype(Recorded):
+    """Changes a tensor's type to torch's, NumPy's or a named one. With `scale`, 255 becomes 1.0."""
+
+    def __init__(self, dtype: Any, scale: bool = False) -> None:
+        self.dtype = dtype
+        self.scale = scale
+        super().__init__()
+
+    def extra_repr(self) -> str:
+        return f"dtype={self.dtype}, scale={self.scale}"
+
+    def _build(self) -> Step:
+        if not isinstance(self.dtype, dict):
+            return self._convert(self.dtype)
+        keep = _steps.compose([])
+        _, *tensors = read.per_role(self.dtype, _MISSING)
+        return _steps.by_role(keep, *(keep if dtype is None else self._convert(dtype) for dtype in tensors))
+
+    def _convert(self, dtype: Any) -> Step:
+        if dtype is _MISSING:
+            return _steps.unrecordable(
+                f'ToDtype: {self.dtype} has no dtype for this type; add it, or "others"'
+            )
+        name = _name_of(dtype)
+        try:
+            return _steps.to_dtype(name, bool(self.scale))
+        except ValueError as error:
+            other = _steps.unrecordable(f"ToDtype: {error}")
+            return _steps.by_role(_steps.compose([]), other, other)
+
+    def _arguments(self) -> dict[str, Any]:
+        def theirs(dtype: Any) -> Any:
+            return None if dtype is None else read.loaded("torch", _name_of(dtype))
+
+        if isinstance(self.dtype, dict):
+            return {"dtype": {kind: theirs(dtype) for kind, dtype in self.dtype.items()}, "scale": self.scale}
+        return {"dtype": theirs(self.dtype), "scale": self.scale}
+
+
+def _name_of(dtype: Any) -> str:
+    if isinstance(dtype, read.loaded("torch", "dtype")) or dtype == "bfloat16":
+        return str(dtype).removeprefix("torch.")
+    if dtype is not None:
+        with contextlib.suppress(TypeError):
+            return str(np.dtype(dtype).name)
+    raise ValueError(f"ToDtype: dtype is {dtype!r}; it must be a dtype, its name, or a dict of them by type")
+
+
+class Normalize(Recorded):
+    """Subtracts `mean` from each channel of a float tensor and divides by `std`. The input is kept."""
+
+    def __init__(self, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> None:
+        self.mean = read.floats("Normalize", "mean", mean)
+        self.std = read.floats("Normalize", "std", std)
+        self.inplace = inplace
+        super().__init__()
+
+    def _build(self) -> Step:
+        return _steps.normalize(
+            read.floats("Normalize", "mean", self.mean), read.floats("Normalize", "std", self.std)
+        )

@@ -1,0 +1,100 @@
+"""Runs code that knows nothing of batches or of `hr.seed`: users' callables, and torchvision."""
+
+import contextlib
+import random
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from headrace import _core, _random
+from headrace._batch import Batch
+from headrace._values import node_of, wrap
+from headrace.transforms._sample import images_of, leaves_of, rebuilt
+
+
+def per_sample(name: str, function: Callable[[list[Any]], list[Any]], value: Any) -> Any:
+    """Maps the frames of each sample of the Batches in `value` with `function`. Bad files stay stand-ins."""
+    leaves = leaves_of(value)
+    batches = batches_in(name, leaves)
+    nodes = {place: batch.nodes() for place, batch in batches.items()}
+    samples = next(iter(batches.values())).shape[0]
+    position, first, trace = _random.take(1)
+    for sample in range(samples):
+        slots = [
+            (row, at)
+            for row in nodes.values()
+            for at in range(sample * len(row) // samples, (sample + 1) * len(row) // samples)
+            if row[at].error is None
+        ]
+        if not slots:
+            continue
+        try:
+            with _random.DrawsFrom(_random.derive(position), first + sample, trace):
+                results = [_node(name, result) for result in function([wrap(row[at]) for row, at in slots])]
+        except _core.DecodeError as error:
+            results = [_core.stand_in(error.source, error.reason)] * len(slots)
+        for (row, at), result in zip(slots, results, strict=True):
+            row[at] = result
+    for place, batch in batches.items():
+        leaves[place] = Batch._of(_core.Batch(nodes[place], batch.shape))
+    return rebuilt(value, iter(leaves))
+
+
+def batches_in(name: str, leaves: Sequence[Any]) -> dict[int, _core.Batch]:
+    """The Batches among the leaves, by place. They hold the same samples, and other leaves are labels."""
+    batches = {place: leaf._batch for place, leaf in enumerate(leaves) if isinstance(leaf, Batch)}
+    lengths = sorted({batch.shape[0] for batch in batches.values()})
+    if len(lengths) > 1:
+        raise ValueError(
+            f"{name}: got Batches of {lengths} samples; Batches that share draws need one length"
+        )
+    if batches and any(isinstance(leaf, PIL.Image.Image) or node_of(leaf) is not None for leaf in leaves):
+        raise TypeError(
+            f"{name}: got a Batch and a single image, which cannot share draws; pass them one by one"
+        )
+    return batches
+
+
+def _node(name: str, result: Any) -> _core.Node:
+    if (node := node_of(result)) is not None:
+        return node
+    if isinstance(result, PIL.Image.Image) or hasattr(result, "shape"):
+        images = images_of(name, result)
+        if not images.shape:
+            return images[0]
+    raise TypeError(
+        f"{name}: on a Batch, a callable must return one image for each, not {type(result).__name__}"
+    )
+
+
+def each_alike(function: Callable[[Any], Any], frames: list[Any]) -> list[Any]:
+    """Calls `function` on each frame of a clip, with the usual global generators rewound to give one draw."""
+    if len(frames) == 1:
+        return [function(frames[0])]
+    generators: list[tuple[Any, Any]] = [(random.setstate, random.getstate())]
+    generators.append((np.random.set_state, np.random.get_state()))
+    if torch := sys.modules.get("torch"):
+        generators.append((torch.set_rng_state, torch.get_rng_state()))
+    draws = _random.DrawsFrom(*_random.take(0))
+    results = []
+    for frame in frames:
+        for restore, state in generators:
+            restore(state)
+        with draws:
+            results.append(function(frame))
+    return results
+
+
+@contextlib.contextmanager
+def torch_seeded(key: int) -> Iterator[None]:
+    """Makes torch's draws on the CPU depend on `key`, and then puts its generator back."""
+    generator = sys.modules["torch"].default_generator
+    state = generator.get_state()
+    generator.manual_seed(key)
+    try:
+        yield
+    finally:
+        generator.set_state(state)

@@ -1,0 +1,178 @@
+"""Transforms that C++ draws and records, and the one call that runs several of them."""
+
+import inspect
+import itertools
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from headrace import _core, _random
+from headrace._batch import Batch
+from headrace._values import node_of, wrap
+from headrace.transforms._arguments import InterpolationMode
+from headrace.transforms._foreign import batches_in, each_alike, torch_seeded
+from headrace.transforms._sample import (
+    Unrecordable,
+    images_of,
+    leaves_of,
+    rebuilt,
+    refuse_annotations,
+    subjects,
+    value_of,
+)
+from headrace.transforms._transform import Transform, sample_in
+
+Step = _core.transforms.Step
+_Draws = tuple[int, int, _core.transforms.Trace | None]
+
+
+class Recorded(Transform):
+    """A subclass keeps its arguments as attributes of their names, and `_build` makes a C++ step of them.
+
+    Its `__init__` ends with `super().__init__()`, which checks them. Setting one later builds a new step.
+    """
+
+    _takes_arrays: ClassVar[bool] = False
+    _built: "Run | None" = None
+
+    def __init__(self) -> None:
+        self._run()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for method in ("check_inputs", "make_params", "transform"):
+            if method in vars(cls):
+                raise TypeError(
+                    f"{cls.__name__}: a built-in transform draws and records in C++, and would not call "
+                    f"{method}(); override forward(), or subclass Transform"
+                )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        vars(self).pop("_built", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_built"}
+
+    def forward(self, *inputs: Any) -> Any:
+        return self._run()(sample_in(self, inputs))
+
+    def _build(self) -> Step:
+        raise NotImplementedError
+
+    def _run(self) -> "Run":
+        run = self._built
+        if run is None:
+            run = vars(self)["_built"] = Run(self._build(), [self])
+        return run
+
+    def _stock_class(self) -> type:
+        return next(kind for kind in type(self).__mro__ if kind.__module__.startswith("headrace."))
+
+    def _arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(self._stock_class()).parameters}
+
+    def _torchvision(self, reason: Exception) -> Any:
+        """The same transform from torchvision, for what cannot be recorded."""
+        try:
+            from torchvision.transforms import v2  # type: ignore[import-untyped]
+        except ImportError:
+            raise TypeError(f"{reason}. With torchvision installed, it would do this step") from None
+        arguments = {
+            name: v2.InterpolationMode(value.value) if isinstance(value, InterpolationMode) else value
+            for name, value in self._arguments().items()
+        }
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return getattr(v2, self._stock_class().__name__)(**arguments)
+
+
+class Run:
+    """Recorded transforms in a row, as one C++ step."""
+
+    def __init__(self, step: Step, members: Sequence[Recorded]) -> None:
+        self.step = step
+        self.members = members
+        self._positions = step.positions
+        self._name = type(members[0]).__name__
+        self._takes_arrays = any(member._takes_arrays for member in members)
+
+    @staticmethod
+    def joined(runs: Sequence["Run"]) -> "Run":
+        step = _core.transforms.compose([run.step for run in runs])
+        return Run(step, [member for run in runs for member in run.members])
+
+    def __call__(self, value: Any) -> Any:
+        draws = _random.take(self._positions)
+        if isinstance(value, Batch):
+            return Batch._of(self.step.run_batch(value._batch, *draws))
+        try:
+            if (node := node_of(value)) is None:
+                return self._record(value, draws)
+            (result,) = self.step.run_sample([node], *draws)
+            return value if result is None else wrap(result, value)
+        except Unrecordable as error:
+            if any(isinstance(leaf, Batch) for leaf in leaves_of(value)):
+                raise
+            reason = error
+        return self._fall_back(value, draws, reason)
+
+    def _record(self, value: Any, draws: _Draws) -> Any:
+        leaves = leaves_of(value)
+        refuse_annotations(self._name, leaves)
+        if batches := batches_in(self._name, leaves):
+            for place, batch in batches.items():
+                leaves[place] = Batch._of(self.step.run_batch(batch, *draws))
+            return rebuilt(value, iter(leaves))
+
+        places = subjects(self._name, leaves)
+        if self._takes_arrays:
+            places += self._take_arrays(leaves)
+        images = [images_of(self._name, leaves[place]) for place in places]
+        results = iter(self.step.run_sample([node for batch in images for node in batch.nodes()], *draws))
+        for place, batch in zip(places, images, strict=True):
+            leaves[place] = value_of(batch, list(itertools.islice(results, len(batch))), leaves[place])
+        return rebuilt(value, iter(leaves))
+
+    def _take_arrays(self, leaves: list[Any]) -> list[int]:
+        """The places of the NumPy arrays that are pictures. torchvision converts the others, in `leaves`."""
+        places = []
+        for place, leaf in enumerate(leaves):
+            if not isinstance(leaf, np.ndarray):
+                continue
+            if len(self.members) > 1:
+                raise Unrecordable("an array is no image until the step that converts it")
+            is_pixels = leaf.dtype == np.uint8 or (leaf.dtype == np.float32 and len(leaves) == 1)
+            if is_pixels and leaf.size and (leaf.ndim == 2 or (leaf.ndim == 3 and leaf.shape[2] <= 4)):
+                places.append(place)
+            else:
+                reason = Unrecordable(
+                    f"{self._name}: an array of {leaf.dtype} and shape {leaf.shape} is no picture"
+                )
+                leaves[place] = self.members[0]._torchvision(reason)(leaf)
+        return places
+
+    def _fall_back(self, value: Any, draws: _Draws, reason: Exception) -> Any:
+        """Goes one transform at a time, and gives torchvision those that cannot be recorded."""
+        if len(self.members) > 1:
+            with _random.DrawsFrom(*draws):
+                for member in self.members:
+                    value = member._run()(value)
+            return value
+        theirs = self.members[0]._torchvision(reason)
+        if not self._positions:
+            return self._give(theirs, value)
+        with torch_seeded(_random.derive(*draws[:2])):
+            return self._give(theirs, value)
+
+    def _give(self, theirs: Any, value: Any) -> Any:
+        """Passes the images one by one, since torchvision would take a second lazy tensor for a label."""
+        leaves = leaves_of(value)
+        places = subjects(self._name, leaves)
+        for place, result in zip(
+            places, each_alike(theirs, [leaves[place] for place in places]), strict=True
+        ):
+            leaves[place] = result
+        return rebuilt(value, iter(leaves))

@@ -1,0 +1,150 @@
+"""Finds the images in a sample, and puts their results back."""
+
+import copy
+import warnings
+from collections import deque
+from collections.abc import Iterator, MutableMapping, Sequence
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from headrace import _core, _pillow
+from headrace._lazy_tensor import Lazy, LazyArray
+from headrace._values import lazy_batch_of, node_of, wrap, wrap_batch
+from headrace.transforms._arguments import loaded
+
+Unrecordable = _core.transforms.Unrecordable
+
+
+def leaves_of(value: Any) -> list[Any]:
+    """Everything inside nested tuples, lists and dicts, in order."""
+    if isinstance(value, (tuple, list, deque)):
+        return [leaf for member in value for leaf in leaves_of(member)]
+    if isinstance(value, MutableMapping):
+        return [leaf for member in value.values() for leaf in leaves_of(member)]
+    return [value]
+
+
+def rebuilt(value: Any, leaves: Iterator[Any]) -> Any:
+    """A copy of the nesting of `value` around other leaves."""
+    if isinstance(value, (tuple, list, deque)):
+        members = [rebuilt(member, leaves) for member in value]
+        return type(value)(*members) if hasattr(value, "_fields") else type(value)(members)
+    if isinstance(value, MutableMapping):
+        result = copy.copy(value)
+        for key, member in value.items():
+            result[key] = rebuilt(member, leaves)
+        return result
+    return next(leaves)
+
+
+def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
+    """The places of the leaves that a transform works on.
+
+    Pictures, lazy tensors and tv_tensors always count. As in torchvision, any other tensor is a label, unless
+    it is the first tensor of a sample that has no picture or tv image.
+    """
+    tensor, tv_tensor = loaded("torch", "Tensor"), loaded("torchvision.tv_tensors", "TVTensor")
+    known, plain = [], []
+    for place, leaf in enumerate(leaves):
+        if isinstance(leaf, (PIL.Image.Image, Lazy, tv_tensor)):
+            known.append(place)
+        elif isinstance(leaf, tensor):
+            plain.append(place)
+        elif isinstance(leaf, _core.Tensor):
+            raise TypeError(
+                f"{name}: got an hr.Tensor; transform the images before hr.stack, or use hr.from_array"
+            )
+    if not plain:
+        return known
+
+    pictures = (
+        PIL.Image.Image,
+        loaded("torchvision.tv_tensors", "Image"),
+        loaded("torchvision.tv_tensors", "Video"),
+    )
+    if any(isinstance(leaves[place], pictures) for place in known):
+        return known
+    lazy = [place for place in known if not isinstance(leaves[place], tv_tensor)]
+    if not lazy or (plain[0] < lazy[0] and leaves[plain[0]].ndim >= 3):
+        first = plain.pop(0)
+        known = sorted([*known, first])
+        if leaves[first].ndim >= 3 and any(leaves[place].shape == leaves[first].shape for place in plain):
+            warnings.warn(
+                f"{name}: only the first plain tensor of a sample is an image, as in torchvision, but "
+                "another has its shape; wrap each in tv_tensors.Image to transform them all",
+                stacklevel=2,
+            )
+    return known
+
+
+def images_of(name: str, leaf: Any) -> _core.Batch:
+    """The nodes for one of `subjects`, or for an array that stands for a picture."""
+    if (node := node_of(leaf)) is not None:
+        return _core.Batch([node], ())
+    if (batch := lazy_batch_of(leaf)) is not None:
+        return batch
+    if isinstance(leaf, np.ndarray):
+        return _core.Batch([_core.from_pixels(leaf)], ())
+    if isinstance(leaf, LazyArray):
+        return _images_of_frames(np.moveaxis(leaf.numpy(), -3, -1), "tensor")
+    if not isinstance(leaf, PIL.Image.Image):
+        return _images_of_tensor(name, leaf._force() if isinstance(leaf, Lazy) else leaf)
+    if (node := _pillow.snapshot(leaf)) is None:
+        raise Unrecordable(
+            f"{name}: an image of mode {leaf.mode} and size {leaf.size} is not recorded; use RGB or L"
+        )
+    return _core.Batch([node], ())
+
+
+def _images_of_tensor(name: str, tensor: Any) -> _core.Batch:
+    dtype = str(tensor.dtype).removeprefix("torch.")
+    if (
+        dtype not in ("uint8", "float32", "float16", "bfloat16")
+        or tensor.ndim < 3
+        or tensor.shape[-3] > 4
+        or tensor.numel() == 0
+        or tensor.requires_grad
+        or not tensor.is_cpu
+        or isinstance(tensor, loaded("torchvision.tv_tensors", "Video"))
+    ):
+        raise Unrecordable(
+            f"{name}: got a {type(tensor).__name__} of {dtype} and shape {tuple(tensor.shape)} on "
+            f"{tensor.device}; recorded are [..., C, H, W] on the CPU, of uint8 or floats up to 32 bits, "
+            "with at most 4 channels and no gradient"
+        )
+    form = "tv_image" if isinstance(tensor, loaded("torchvision.tv_tensors", "Image")) else "tensor"
+    return _images_of_frames(tensor.as_subclass(loaded("torch", "Tensor")).movedim(-3, -1), form)
+
+
+def _images_of_frames(frames: Any, form: Any) -> _core.Batch:
+    """Copies a [..., H, W, C] tensor or array. Sources are uint8 or float32, which holds a half exactly."""
+    dtype: Any = str(frames.dtype).removeprefix("torch.")
+    flat = frames.reshape(-1, *frames.shape[-3:])
+    if dtype.endswith("float16"):
+        flat = flat.astype(np.float32) if isinstance(flat, np.ndarray) else flat.float()
+    nodes = [_core.from_pixels(frame).as_form(form).cast(dtype) for frame in flat]
+    return _core.Batch(nodes, tuple(frames.shape[:-3]))
+
+
+def value_of(images: _core.Batch, results: Sequence[_core.Node | None], leaf: Any) -> Any:
+    """What takes the place of `leaf`, given what became of each of its images."""
+    if all(result is None for result in results):
+        return leaf
+    nodes = [images[place] if result is None else result for place, result in enumerate(results)]
+    if images.shape:
+        return wrap_batch(_core.Batch(nodes, images.shape))
+    return wrap(nodes[0], leaf if isinstance(leaf, PIL.Image.Image) else None)
+
+
+def refuse_annotations(name: str, leaves: Sequence[Any]) -> None:
+    """Boxes, masks and keypoints that stayed behind while their image moved would be wrong labels."""
+    tv_tensor = loaded("torchvision.tv_tensors", "TVTensor")
+    images = loaded("torchvision.tv_tensors", "Image"), loaded("torchvision.tv_tensors", "Video")
+    for leaf in leaves:
+        if isinstance(leaf, tv_tensor) and not isinstance(leaf, images):
+            raise TypeError(
+                f"{name}: the sample holds a tv_tensors.{type(leaf).__name__}, but only images are "
+                "transformed; use torchvision's transforms for this sample"
+            )

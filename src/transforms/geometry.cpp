@@ -1,0 +1,206 @@
+// Transforms that resize, crop and flip.
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+
+#include "core/errors.hpp"
+#include "transforms/moves.hpp"
+#include "transforms/per_role.hpp"
+#include "transforms/step.hpp"
+
+namespace headrace::transforms {
+namespace {
+
+/// Keeps the sum of an edge, its padding and a crop within an int.
+constexpr int kMaxLength = 1 << 28;
+
+void check_length(std::string_view transform, std::string_view argument, int length) {
+  if (length < 1 || length > kMaxLength) {
+    refuse("{}: {} is {}; it must be from 1 to {}", transform, argument, length, kMaxLength);
+  }
+}
+
+void check_size(std::string_view transform, Size size) {
+  check_length(transform, "the height in size", size.height);
+  check_length(transform, "the width in size", size.width);
+}
+
+/// Python's int(), which stops at a length that no image has.
+int truncated(double length) { return static_cast<int>(std::min(length, double{kMaxLength} * 4)); }
+
+/// Python's round(): halves go to the even neighbour.
+int rounded(double length) { return truncated(std::rint(length)); }
+
+/// A resize that keeps the orientation. `edges` maps the shorter and longer edge to their new lengths.
+template <class Edges>
+Transform resize_edges(Interpolation interpolation, Edges edges) {
+  return for_each_item([=](const Item& item) {
+    const auto [width, height] = item.image.size();
+    const auto [shorter, longer] = edges(std::min(width, height), std::max(width, height));
+    if (shorter < 1) {
+      refuse("Resize: an image of {}x{} is less than a pixel thick at a length of {}; raise max_size", width,
+             height, longer);
+    }
+    return resized("Resize", item, width <= height ? Size{shorter, longer} : Size{longer, shorter},
+                   interpolation);
+  });
+}
+
+/// Where a centred crop starts. torchvision rounds a margin to even, but padding down.
+int centred(int length, int crop) {
+  return crop > length ? -((crop - length) / 2) : rounded((length - crop) / 2.0);
+}
+
+/// Tries ten areas and shapes, then takes the largest central rectangle whose shape is allowed.
+Rect draw_rect(Size size, const RandomResizedCropOptions& options, std::array<double, 2> log_ratio,
+               Random& random) {
+  constexpr int kAttempts = 10;
+  const double whole = static_cast<double>(size.width) * size.height;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const double area = whole * random.uniform(options.scale[0], options.scale[1]);
+    const double ratio = std::exp(random.uniform(log_ratio[0], log_ratio[1]));
+    const int width = rounded(std::sqrt(area * ratio));
+    const int height = rounded(std::sqrt(area / ratio));
+    if (width > 0 && width <= size.width && height > 0 && height <= size.height) {
+      const int top = random.integer(0, size.height - height);
+      return {random.integer(0, size.width - width), top, width, height};
+    }
+  }
+  const auto [narrowest, widest] = std::minmax(options.ratio[0], options.ratio[1]);
+  const double ratio = static_cast<double>(size.width) / size.height;
+  const int height = ratio < narrowest ? std::max(1, rounded(size.width / narrowest)) : size.height;
+  const int width = ratio > widest ? std::max(1, rounded(size.height * widest)) : size.width;
+  return {(size.width - width) / 2, (size.height - height) / 2, width, height};
+}
+
+/// One axis of a random crop.
+struct PaddedAxis {
+  int length;
+  int before;
+  int after;
+
+  int padded() const { return before + length + after; }
+  /// Where the part of the image that negative padding leaves starts, and how long it is.
+  int cut() const { return std::max(0, -before); }
+  int kept() const { return length - cut() - std::max(0, -after); }
+
+  void pad_to(int crop) {
+    const int lack = std::max(0, crop - padded());
+    before += lack;
+    after += lack;
+  }
+};
+
+Transform random_flip(std::string_view name, Transpose method, double probability) {
+  if (!(probability >= 0 && probability <= 1))
+    refuse("{}: p is {}; it must be from 0 to 1", name, probability);
+  return with_draw([=](Sample& sample, Random& random) {
+    const bool applied = random.chance(probability);
+    sample.note(name, {{"applied", applied}});
+    if (applied) sample.map([&](const Item& item) { return transposed(item, method); });
+  });
+}
+
+}  // namespace
+
+Transform resize(Size size, Interpolation interpolation) {
+  check_size("Resize", size);
+  return for_each_item([=](const Item& item) { return resized("Resize", item, size, interpolation); });
+}
+
+Transform resize_shorter_edge(int length, std::optional<int> max_length, Interpolation interpolation) {
+  check_length("Resize", "size", length);
+  if (max_length && *max_length <= length) {
+    refuse("Resize: max_size is {}; it must be greater than size, which is {}", *max_length, length);
+  }
+  return resize_edges(interpolation, [=](double shorter, double longer) {
+    const int scaled = truncated(length * longer / shorter);
+    if (!max_length || scaled <= *max_length) return std::pair(length, scaled);
+    return std::pair(truncated(static_cast<double>(*max_length) * length / scaled), *max_length);
+  });
+}
+
+Transform resize_longer_edge(int length, Interpolation interpolation) {
+  check_length("Resize", "max_size", length);
+  return resize_edges(interpolation, [=](double shorter, double longer) {
+    return std::pair(truncated(length * shorter / longer), length);
+  });
+}
+
+Transform center_crop(Size size) {
+  check_size("CenterCrop", size);
+  return for_each_item([=](const Item& item) {
+    const auto [width, height] = item.image.size();
+    return cropped(item, {centred(width, size.width), centred(height, size.height), size.width, size.height});
+  });
+}
+
+Transform random_crop(Size size, const RandomCropOptions& options) {
+  return random_crop(size, options, PerRole<Fill>::all(options.fill));
+}
+
+Transform random_crop(Size size, const RandomCropOptions& options, PerRole<Fill> fill) {
+  static constexpr std::string_view kName = "RandomCrop";
+  check_size(kName, size);
+  for (const int side : options.padding) {
+    if (side < -kMaxLength || side > kMaxLength) {
+      refuse("{}: padding holds {}; it must be from -{} to {}", kName, side, kMaxLength, kMaxLength);
+    }
+  }
+  return with_draw([=, fill = std::move(fill)](Sample& sample, Random& random) {
+    const Size whole = sample.size(kName);
+    PaddedAxis x{whole.width, options.padding[0], options.padding[2]};
+    PaddedAxis y{whole.height, options.padding[1], options.padding[3]};
+    if (options.pad_if_needed || sample.has_only_stand_ins()) {
+      x.pad_to(size.width);
+      y.pad_to(size.height);
+    }
+    if (x.padded() < size.width || y.padded() < size.height) {
+      refuse(
+          "{}: the crop of {}x{} is larger than the image, which is {}x{} with its padding; resize it "
+          "first, or set pad_if_needed",
+          kName, size.width, size.height, x.padded(), y.padded());
+    }
+    const int top = random.integer(0, y.padded() - size.height);
+    const int left = random.integer(0, x.padded() - size.width);
+    sample.note(kName, {{"top", top},
+                        {"left", left},
+                        {"pad_left", x.before},
+                        {"pad_top", y.before},
+                        {"pad_right", x.after},
+                        {"pad_bottom", y.after}});
+    const Rect kept{x.cut(), y.cut(), x.kept(), y.kept()};
+    const Rect rect{left - std::max(0, x.before), top - std::max(0, y.before), size.width, size.height};
+    sample.map([&](const Item& item) {
+      return cropped(kName, cropped(item, kept), rect, options.padding_mode, fill[item.role()]);
+    });
+  });
+}
+
+Transform random_resized_crop(Size size, const RandomResizedCropOptions& options) {
+  static constexpr std::string_view kName = "RandomResizedCrop";
+  check_size(kName, size);
+  for (const double scale : options.scale) {
+    if (!std::isfinite(scale) || scale < 0) refuse("{}: scale holds {}; it must be 0 or more", kName, scale);
+  }
+  for (const double ratio : options.ratio) {
+    if (!std::isfinite(ratio) || ratio <= 0) refuse("{}: ratio holds {}; it must be above 0", kName, ratio);
+  }
+  const std::array log_ratio{std::log(options.ratio[0]), std::log(options.ratio[1])};
+  return with_draw([=](Sample& sample, Random& random) {
+    const Rect rect = draw_rect(sample.size(kName), options, log_ratio, random);
+    sample.note(kName, {{"top", rect.y}, {"left", rect.x}, {"height", rect.height}, {"width", rect.width}});
+    sample.map(
+        [&](const Item& item) { return resized(kName, cropped(item, rect), size, options.interpolation); });
+  });
+}
+
+Transform random_horizontal_flip(double probability) {
+  return random_flip("RandomHorizontalFlip", Transpose::FlipLeftRight, probability);
+}
+
+Transform random_vertical_flip(double probability) {
+  return random_flip("RandomVerticalFlip", Transpose::FlipTopBottom, probability);
+}
+
+}  // namespace headrace::transforms

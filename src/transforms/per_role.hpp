@@ -1,0 +1,18 @@
+// The transforms, and forms of them, that matter only where values have Python's types.
+#pragma once
+
+#include "headrace/transforms.hpp"
+#include "transforms/moves.hpp"
+
+namespace headrace::transforms {
+
+/// `fill` takes the place of the one in `options`.
+Transform random_crop(Size size, const RandomCropOptions& options, PerRole<Fill> fill);
+
+/// Makes a `tv_tensors.Image` of a picture or tensor.
+Transform to_image();
+
+/// Makes a plain tensor of a `tv_tensors.Image`.
+Transform to_pure_tensor();
+
+}  // namespace headrace::transforms

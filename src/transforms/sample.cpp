@@ -1,0 +1,46 @@
+#include "transforms/sample.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/errors.hpp"
+#include "transforms/step.hpp"
+
+namespace headrace::transforms {
+
+Role Item::role() const {
+  const Form form = node_of(image).format.form;
+  if (form == Form::Picture) return Role::Picture;
+  return form == Form::Tensor ? Role::Tensor : Role::TvImage;
+}
+
+void Sample::note(std::string_view transform, std::initializer_list<Draw::Parameter> parameters) const {
+  if (trace != nullptr) trace->draws.push_back({transform, index, parameters});
+}
+
+Size Sample::size(std::string_view transform) const {
+  if (items.empty()) {
+    refuse<WrongType>("{}: the sample holds no image; pass an hr.Image, a Pillow image or a tensor",
+                      transform);
+  }
+  if (items.size() == 1) return items.front().image.size();
+  std::optional<Size> common;
+  for (const Item& item : items) {
+    if (is_stand_in(item.image)) continue;
+    const Size size = item.image.size();
+    if (common && size != *common) {
+      refuse(
+          "{}: the sample holds images of {}x{} and {}x{}, which cannot share a draw; resize them to one "
+          "size first, or transform them one by one",
+          transform, common->width, common->height, size.width, size.height);
+    }
+    common = size;
+  }
+  return common.value_or(items.front().image.size());
+}
+
+bool Sample::has_only_stand_ins() const {
+  return std::ranges::all_of(items, [](const Item& item) { return is_stand_in(item.image); });
+}
+
+}  // namespace headrace::transforms

@@ -1,0 +1,74 @@
+#include "transforms/step.hpp"
+
+#include <fmt/format.h>
+
+#include <cstddef>
+#include <vector>
+
+namespace headrace::transforms {
+namespace {
+
+/// Throws the current error again, as the same kind, with the sample's place in its message.
+[[noreturn]] void blame_sample(std::size_t index, const std::invalid_argument& error) {
+  const std::string message = fmt::format("{} (in sample {} of the batch)", error.what(), index);
+  if (dynamic_cast<const WrongType*>(&error) != nullptr) throw WrongType(message);
+  if (dynamic_cast<const Unrecordable*>(&error) != nullptr) throw Unrecordable(message);
+  throw std::invalid_argument(message);
+}
+
+}  // namespace
+
+Image Transform::operator()(const Image& image, std::uint64_t seed) const {
+  Sample sample{.items = {{image}}, .position = first_position(seed)};
+  step_->run(sample);
+  return sample.items.front().image;
+}
+
+Batch Transform::operator()(const Batch& batch, std::uint64_t seed, std::uint64_t first_index) const {
+  return run_on_batch(*this, batch, {.items = {}, .position = first_position(seed), .index = first_index});
+}
+
+Batch run_on_batch(const Transform& transform, const Batch& batch, Sample first) {
+  const std::vector<Image>& images = batch.images();
+  if (images.empty()) return batch;
+  const std::size_t samples = batch.shape().empty() ? 1 : static_cast<std::size_t>(batch.shape().front());
+  const std::size_t frames = images.size() / samples;
+  const std::uint64_t position = first.position;
+
+  std::vector<Image> results;
+  results.reserve(images.size());
+  Sample sample = std::move(first);
+  for (std::size_t i = 0; i < samples; ++i, ++sample.index) {
+    sample.position = position;
+    sample.items.clear();
+    for (std::size_t frame = 0; frame < frames; ++frame) sample.items.push_back({images[i * frames + frame]});
+    try {
+      Step::of(transform).run(sample);
+    } catch (const std::invalid_argument& error) {
+      blame_sample(i, error);
+    }
+    for (Item& item : sample.items) results.push_back(std::move(item.image));
+  }
+  return Batch(std::move(results), batch.shape());
+}
+
+Transform compose(std::vector<Transform> transforms) {
+  std::uint64_t positions = 0;
+  for (const Transform& transform : transforms) positions += Step::of(transform).positions;
+  auto run = [transforms = std::move(transforms)](Sample& sample) {
+    for (const Transform& transform : transforms) Step::of(transform).run(sample);
+  };
+  return Step{std::move(run), positions}.finish();
+}
+
+Transform by_role(PerRole<Transform> transforms) {
+  return for_each_item([transforms = std::move(transforms)](const Item& item) {
+    return Item{transforms[item.role()](item.image, 0)};
+  });
+}
+
+Transform unrecordable(std::string message) {
+  return for_each_item([message = std::move(message)](const Item&) -> Item { throw Unrecordable(message); });
+}
+
+}  // namespace headrace::transforms
