@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,6 +33,7 @@ class Image(PIL.Image.Image):
     _node: _core.Node | None = None
     _info: _Info | None = None  # None until the file's header is parsed for it
     _earlier: NDArray[np.float64] | None = None  # the matrix of what was done before `_node`'s source
+    _scale: tuple[float, float] | None = None  # what `thumbnail` and `draft` did in place
     _exif = None
     _readonly = 0
     palette = None
@@ -93,26 +94,28 @@ class Image(PIL.Image.Image):
     def matrix(self) -> NDArray[np.float64]:
         """The 3x3 map from the source's coordinates to this image's. Pixel centres are at .5."""
         matrix = np.eye(3) if self._node is None else np.reshape(self._node.matrix, (3, 3))
+        if self._scale is not None:
+            matrix = np.diag((*self._scale, 1)) @ matrix
         return matrix if self._earlier is None else matrix @ self._earlier
 
     @property
-    def im(self) -> PIL.Image.core.ImagingCore:
+    def im(self) -> Any:
         """Pillow's pixel store."""
         if self._im is None:
             self.load()
         return super().im
 
     @im.setter
-    def im(self, im: PIL.Image.core.ImagingCore) -> None:
+    def im(self, im: Any) -> None:
         self._im = im
 
-    def load(self) -> PIL.Image.core.PixelAccess | None:
+    def load(self) -> Any:
         """Computes the pixels on the CPU, once."""
         if self._im is None:
             assert self._node is not None
             if self._node.dtype != "uint8":
                 raise TypeError(
-                    f"load: Pillow cannot hold {self.mode} pixels of {self._node.dtype}; use hr.compute([image])"
+                    f"load: Pillow cannot hold {self.mode} pixels of {self._node.dtype}; use hr.compute()"
                 )
             pixels = _forcing.force(_core.Batch([self._node]), "NHWC").numpy()[0]
             self._im = _pillow.to_image(pixels, self.mode).im
@@ -124,6 +127,13 @@ class Image(PIL.Image.Image):
         """As in Pillow."""
         self.load()  # Pillow may change the mode here without touching the pixels.
         super().putpalette(data, rawmode)
+
+    def thumbnail(self, *args: Any, **kwargs: Any) -> None:
+        """As in Pillow."""
+        (width, height), (across, down) = self.size, self._scale or (1, 1)
+        super().thumbnail(*args, **kwargs)
+        if self.size != (width, height):
+            self._scale = (across * self.width / width, down * self.height / height)
 
     def copy(self) -> Image:
         """As in Pillow; a lazy image stays lazy."""
@@ -139,7 +149,7 @@ class Image(PIL.Image.Image):
         palette: PIL.Image.Palette = PIL.Image.Palette.WEB,
         colors: int = 256,
     ) -> Image:
-        """As in Pillow, and recorded unless it needs a palette, a matrix, dithering or a transparent colour."""
+        """As in Pillow, and recorded unless it needs a palette, matrix, dithering or transparent colour."""
         if not matrix and (mode == self._mode or (not mode and self._mode != "P")):
             return self.copy()
         if mode in _core.modes and not matrix and dither is None and "transparency" not in (self._info or ()):
@@ -154,11 +164,7 @@ class Image(PIL.Image.Image):
             return self.copy()
         node = self._current_node()
         if node is not None:
-            try:
-                return Image._lazy(node.crop(box), self)
-            except ValueError:
-                if not _is_empty(np.round(box)):
-                    raise
+            return Image._lazy(node.crop(box), self)
         return self._from_pillow(self._plain().crop(box), lambda blank: blank.crop(box))
 
     def resize(
@@ -171,7 +177,7 @@ class Image(PIL.Image.Image):
         """As in Pillow, and recorded unless `reducing_gap` is given."""
         if resample is None:
             resample = PIL.Image.Resampling.BICUBIC
-        if reducing_gap is None and resample in _RECORDED_FILTERS and (box is None or not _is_empty(box)):
+        if reducing_gap is None and resample in _RECORDED_FILTERS:
             node = self._current_node()
             if node is not None:
                 return Image._lazy(node.resize(size, resample, box), self)
@@ -244,7 +250,3 @@ def _unpickle(version: int, state: dict[str, Any]) -> Image:
 
 def _copied(info: _Info) -> _Info:
     return {key: value.copy() if isinstance(value, list) else value for key, value in info.items()}
-
-
-def _is_empty(box: Sequence[float] | NDArray[np.float64]) -> bool:
-    return len(box) == 4 and (box[0] == box[2] or box[1] == box[3])

@@ -64,13 +64,14 @@ class ImageFile(Image):
             return None
         file = self._reopen()
         result = file.draft(mode, size)
-        if (file.mode, file.size) != (self.mode, self.size):
+        if result is not None and (file.mode, file.size) != (self.mode, self.size):
             _forcing.announce()
-            file.info = self.info
+            file.info, (width, height) = self.info, self.size
             try:
                 self._adopt(file)
             except OSError as error:
                 raise _core.DecodeError(self._node.name, str(error)) from error
+            self._scale = (result[1][2] / width, result[1][3] / height)
         return result
 
     def seek(self, frame: int) -> None:

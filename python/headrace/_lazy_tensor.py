@@ -1,4 +1,4 @@
-"""What `ToTensor` gives: images that act as an array of shape [..., C, H, W] and are computed on first use."""
+"""What `ToTensor` gives: images that act as a [..., C, H, W] array and are computed on first use."""
 
 from __future__ import annotations
 
@@ -74,7 +74,8 @@ class Lazy:
         content = self._pending()
         if isinstance(content, _core.Batch):
             return (self[index] for index in range(content.shape[0]))
-        return iter(self._force())
+        rows: Iterator[Any] = iter(self._force())
+        return rows
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         content = self._pending()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,7 +36,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
 
     _plain_class: type[torch.Tensor] = torch.Tensor
     # torchvision gives its results the class of its input. Such an instance has storage, and no content.
-    _content = None  # type: ignore[assignment]
+    _content: Any = None
 
     @classmethod
     def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
@@ -130,6 +131,12 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         content = self._pending()
         return _as_tensor(self._force()) if content is None else self._view(content, _as_tensor)
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        # torch.load refuses classes that it does not know, so torch.save gets the pixels.
+        if sys._getframe(1).f_globals.get("__name__") == "torch.serialization":
+            self._force()
+        return super().__reduce_ex__(protocol)
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         content = self._pending()
         return self._force().__deepcopy__(memo) if content is None else make(content)
@@ -137,7 +144,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
 
 def tv_image_class() -> type[LazyTensor]:
     """Makes the lazy tensor that is also a `tv_tensors.Image`."""
-    from torchvision import tv_tensors
+    from torchvision import tv_tensors  # type: ignore[import-untyped]
 
     class LazyImage(LazyTensor, tv_tensors.Image):  # type: ignore[misc]
         _plain_class = tv_tensors.Image
@@ -165,7 +172,7 @@ def _contents(tensors: Sequence[Any]) -> list[Content] | None:
 
 
 def _join(join: Callable[..., Any], contents: list[Content] | None, dim: Any, added: int) -> Lazy | None:
-    """Stacks or concatenates along a leading dimension, or returns None to leave the work, or error, to torch."""
+    """Joins along a leading dimension, or returns None to leave the work, or the error, to torch."""
     if contents is None or type(dim) is not int:
         return None
     try:

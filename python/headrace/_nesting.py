@@ -65,8 +65,8 @@ def tensor_nodes(operation: str, tensor: Any) -> Flat:
     dtype: Any = str(tensor.dtype).removeprefix("torch.")
     if tensor.ndim < 3 or dtype not in ("uint8", "float16", "bfloat16", "float32"):
         raise ValueError(
-            f"{operation}: a tensor of {dtype} has shape {tuple(tensor.shape)}, but an image is CHW, of uint8, "
-            "float16, bfloat16 or float32"
+            f"{operation}: a tensor of {dtype} has shape {tuple(tensor.shape)}, but an image is CHW, "
+            "of uint8, float16, bfloat16 or float32"
         )
     if isinstance(tensor, np.ndarray):
         pixels = tensor.transpose(1, 2, 0).astype(np.uint8 if dtype == "uint8" else np.float32)

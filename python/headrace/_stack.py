@@ -25,8 +25,8 @@ def stack(
 ) -> _core.Tensor:
     """Makes one tensor of a Batch or a list of images. Nested lists add leading dimensions.
 
-    Unequal sizes need `pad`, a value to fill with at the right and bottom. The result is ready for whatever is
-    queued on `stream` afterwards. With `on_error="zeros"`, bad files give zeros and are listed in `failures`.
+    Unequal sizes need `pad`, a value to fill with at the right and bottom. The result is ready for whatever
+    is queued on `stream` afterwards. With `on_error="zeros"`, bad files give zeros and entries in `failures`.
     """
     return _core.stack(batch_of("stack", images), device, stream, dtype, layout, pad, out, on_error)
 
@@ -60,7 +60,7 @@ def _flatten(operation: str, item: Any) -> _nesting.Flat:
         return [_nesting.picture_node(operation, item)], ()
     if isinstance(item, list | tuple):
         return _nesting.join(operation, item, partial(_flatten, operation))
-    if isinstance(item, Lazy) or isinstance(item, getattr(sys.modules.get("torch"), "Tensor", ())):
+    if isinstance(item, (Lazy, getattr(sys.modules.get("torch"), "Tensor", Lazy))):
         return _nesting.tensor_nodes(operation, item)
     if isinstance(item, Batch):
         return item._batch.nodes(), item.shape
