@@ -15,8 +15,9 @@ namespace headrace {
 /// A sequence of images, flat or nested. The first dimension counts samples; further ones make clips.
 class Batch {
  public:
-  /// `shape` says how the images nest; none means flat.
-  explicit Batch(std::vector<Image> images, Shape shape = {});
+  explicit Batch(std::vector<Image> images);
+  /// `shape` says how the images nest. An empty one holds a single image.
+  Batch(std::vector<Image> images, Shape shape);
   /// Reads files on several threads. A bad file's error is kept until its pixels are asked for.
   static Batch open(std::span<const std::filesystem::path> paths, std::optional<Mode> mode = Mode::RGB);
 

@@ -17,7 +17,14 @@ namespace headrace {
 enum class Mode : std::int32_t { L = 0, LA = 1, RGB = 2, RGBA = 3, CMYK = 4, P = 5, Bilevel = 6 };
 
 /// Pillow's filters, with Pillow's numbers.
-enum class Resampling : std::int32_t { Nearest = 0, Lanczos = 1, Bilinear = 2, Bicubic = 3, Box = 4, Hamming = 5 };
+enum class Resampling : std::int32_t {
+  Nearest = 0,
+  Lanczos = 1,
+  Bilinear = 2,
+  Bicubic = 3,
+  Box = 4,
+  Hamming = 5
+};
 
 /// Pillow's flips and quarter turns, with Pillow's numbers. Turns are anticlockwise.
 enum class Transpose : std::int32_t {

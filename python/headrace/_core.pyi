@@ -8,6 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Buffer
 
+from ._errors import DecodeError as DecodeError
+from ._errors import DeviceError as DeviceError
+from ._errors import OutOfMemoryError as OutOfMemoryError
+
 _DType = Literal["uint8", "int32", "int64", "float16", "bfloat16", "float32"]
 _Form = Literal["picture", "tensor", "tv_image"]
 _Rows = NDArray[np.float64]
@@ -15,20 +19,6 @@ _Rows = NDArray[np.float64]
 __version__: str
 built_with_cuda: bool
 modes: tuple[str, ...]
-
-class DecodeError(OSError):
-    """A file that cannot be decoded."""
-
-    index: int | None
-    source: str
-    reason: str
-    def __init__(self, source: str, reason: str, index: int | None = None) -> None: ...
-
-class DeviceError(RuntimeError):
-    """A GPU that is missing, unusable, or not the one that a stream or tensor belongs to."""
-
-class OutOfMemoryError(DeviceError):
-    """A device has no memory left."""
 
 @final
 class Device:

@@ -25,7 +25,8 @@ Image cast(const Image& image, DType dtype);
 /// Multiplies a float image by `factor`, rounding to its type.
 Image multiply(const Image& image, float factor);
 
-/// Subtracts, then divides, rounding to the float image's type after each. Each has one value, or one per channel.
+/// Subtracts, then divides, rounding to the float image's type after each. Each has one value, or one per
+/// channel.
 Image normalize(const Image& image, std::span<const float> mean, std::span<const float> deviation);
 
 }  // namespace headrace

@@ -1,0 +1,70 @@
+cmake_minimum_required(VERSION 3.25)
+project(headrace VERSION 0.1.0 LANGUAGES CXX)
+
+set(HEADRACE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
+set(HEADRACE_CUDA_ARCHITECTURES "75;80;86;90;100;120" CACHE STRING "GPUs to compile for; the first also as PTX")
+option(HEADRACE_PYTHON "Build the Python module" OFF)
+option(HEADRACE_DEVELOP "Build the tests, and put the Python module into the source tree" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Pillow and torchvision load their own codecs into the same process, so we export nothing that could clash.
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Kernels.cmake)
+
+# What all code that sees our private headers is compiled with.
+add_library(headrace_private INTERFACE)
+target_compile_features(headrace_private INTERFACE cxx_std_20)
+target_include_directories(headrace_private INTERFACE include src)
+# A fused multiply-add rounds once where Pillow rounds twice.
+target_compile_options(headrace_private INTERFACE -ffp-contract=off -fno-strict-aliasing -Wall -Wextra)
+target_link_libraries(headrace_private INTERFACE fmt::fmt-header-only)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/(bindings|backend/cuda)/")
+add_library(headrace STATIC ${sources})
+add_library(headrace::headrace ALIAS headrace)
+target_compile_features(headrace PUBLIC cxx_std_20)
+target_include_directories(headrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(headrace PRIVATE $<BUILD_INTERFACE:headrace_private> JPEG::JPEG hwy::hwy Threads::Threads)
+
+if(HEADRACE_NVCC)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS src/backend/cuda/*.cpp)
+  list(FILTER cuda_sources EXCLUDE REGEX "/absent.cpp$")
+  target_sources(headrace PRIVATE ${cuda_sources})
+  target_compile_definitions(headrace PRIVATE HEADRACE_WITH_CUDA)
+  target_include_directories(headrace SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(headrace PRIVATE ${CMAKE_DL_LIBS})
+  headrace_embed_kernels(headrace src/backend/cuda/kernels/kernels.cu src/backend/cuda/kernels.cpp)
+else()
+  target_sources(headrace PRIVATE src/backend/cuda/absent.cpp)
+endif()
+
+if(HEADRACE_PYTHON)
+  file(GLOB bindings CONFIGURE_DEPENDS src/bindings/*.cpp)
+  nanobind_add_module(_core NB_DOMAIN headrace NB_SUPPRESS_WARNINGS NOMINSIZE ${bindings})
+  target_compile_definitions(_core PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(_core PRIVATE headrace headrace_private)
+  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+  install(TARGETS _core LIBRARY DESTINATION headrace COMPONENT python)
+  if(HEADRACE_DEVELOP)
+    # Renaming is atomic, so a running Python keeps the module that it has loaded.
+    set(placed ${PROJECT_SOURCE_DIR}/python/headrace/$<TARGET_FILE_NAME:_core>)
+    add_custom_command(TARGET _core POST_BUILD
+      COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:_core> ${placed}.new.so
+      COMMAND ${CMAKE_COMMAND} -E rename ${placed}.new.so ${placed})
+  endif()
+endif()
+
+if(HEADRACE_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+  if(HEADRACE_NVCC)
+    add_subdirectory(tests/sim)
+  endif()
+endif()

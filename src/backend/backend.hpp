@@ -1,0 +1,61 @@
+// What the runtime asks of the CPU or of one CUDA context.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/storage.hpp"
+#include "plan/plan.hpp"
+
+namespace headrace {
+
+using Storages = std::vector<std::shared_ptr<Storage>>;
+
+/// A plan, and the memory outside scratch that it touches.
+struct Job {
+  Plan& plan;
+  /// Runs of the plan's tasks. Each fits in scratch memory.
+  std::vector<std::span<const Task>> parts;
+  Storages reads;
+  Storages writes;
+  Stream stream;
+};
+
+/// How a back end wants a job cut up.
+struct JobLimits {
+  /// Outputs that share a source are one task up to this many; more are split, and decode it again.
+  std::size_t outputs_in_task;
+  /// Tasks are gathered into parts up to this much scratch memory.
+  std::size_t part_bytes;
+  /// No single image may need more.
+  std::size_t task_bytes;
+};
+
+/// Any thread may call any of these. Streams and storage belong to this back end's device, unless stated.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual std::shared_ptr<Storage> allocate(std::size_t bytes) = 0;
+  /// Storage for the caller's memory, whose values are ready on `stream`.
+  virtual std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner,
+                                         const Stream& stream) = 0;
+  /// Copies to the start of `to` from `address` in `from`. One is this device's, and the other any device's.
+  /// Host memory is done with on return.
+  virtual void copy(const std::shared_ptr<Storage>& from, Address address, const std::shared_ptr<Storage>& to,
+                    std::size_t bytes, const Stream& stream) = 0;
+  /// `stream` may be of any context.
+  virtual void make_ready_on(Storage& storage, const Stream& stream) = 0;
+  virtual MemoryInfo memory() = 0;
+
+  virtual JobLimits limits(std::size_t output_count) = 0;
+  virtual std::size_t scratch_needed(const Plan& plan, const Task& task) = 0;
+  /// Queues the job. The outputs of a source that cannot be decoded become zeros, and are listed.
+  virtual std::vector<Failure> run(Job& job) = 0;
+};
+
+}  // namespace headrace

@@ -1,0 +1,107 @@
+#include "backend/cpu/cpu.hpp"
+
+#include <atomic>
+#include <cstring>
+#include <limits>
+#include <mutex>
+
+#include "backend/cpu/stages.hpp"
+#include "core/process.hpp"
+#include "core/thread_pool.hpp"
+#include "core/trace.hpp"
+#include "headrace/settings.hpp"
+
+namespace headrace::cpu {
+namespace {
+
+// A thread keeps its scratch memory between tasks up to this size, since fresh pages are slow to touch.
+constexpr std::size_t kKeptScratch = std::size_t{64} << 20;
+
+class Scratch {
+ public:
+  explicit Scratch(std::size_t bytes) {
+    if (bytes > kKeptScratch) {
+      memory_ = allocate_on_host(bytes);
+      return;
+    }
+    thread_local std::shared_ptr<Storage> kept;
+    thread_local std::size_t kept_bytes = 0;
+    if (!kept || bytes > kept_bytes) {
+      const std::size_t grown = std::min(bytes + bytes / 2, kKeptScratch);
+      kept = allocate_on_host(grown);
+      kept_bytes = grown;
+    }
+    memory_ = kept;
+  }
+
+  Address address() const { return memory_->address(); }
+
+ private:
+  std::shared_ptr<Storage> memory_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  std::shared_ptr<Storage> allocate(std::size_t bytes) override {
+    std::shared_ptr<Storage> memory = allocate_on_host(bytes);
+    const std::size_t now = in_use_ += bytes;
+    for (std::size_t peak = peak_; peak < now && !peak_.compare_exchange_weak(peak, now);) {
+    }
+    return {memory.get(), [this, memory, bytes](Storage*) { in_use_ -= bytes; }};
+  }
+
+  std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner,
+                                 const Stream& /*stream*/) override {
+    return std::make_shared<Storage>(Device::cpu(), address, std::move(owner));
+  }
+
+  void copy(const std::shared_ptr<Storage>& /*from*/, Address address, const std::shared_ptr<Storage>& to,
+            std::size_t bytes, const Stream& /*stream*/) override {
+    if (bytes > 0) std::memcpy(pointer_to<void>(to->address()), pointer_to<const void>(address), bytes);
+  }
+
+  void make_ready_on(Storage& /*storage*/, const Stream& /*stream*/) override {}
+
+  MemoryInfo memory() override { return {in_use_, in_use_, peak_}; }
+
+  JobLimits limits(std::size_t output_count) override {
+    // A task runs on one thread. Views of one image stay together unless that would leave threads idle.
+    constexpr std::size_t kUsualViews = 16;
+    constexpr std::size_t kAny = std::numeric_limits<std::size_t>::max() / 2;
+    return {std::max(kUsualViews, divide_up<std::size_t>(output_count, get(Setting::Threads))), kAny, kAny};
+  }
+
+  std::size_t scratch_needed(const Plan& /*plan*/, const Task& task) override { return task.scratch_bytes; }
+
+  std::vector<Failure> run(Job& job) override {
+    const TraceRange range("headrace: compute on the CPU");
+    Plan& plan = job.plan;
+    std::mutex mutex;
+    std::vector<Failure> failures;
+    parallel_for(plan.tasks.size(), [&](std::size_t index) {
+      const Task& task = plan.tasks[index];
+      const Scratch scratch(task.scratch_bytes);
+      for (std::size_t i = task.first_stage; i < task.first_stage + task.stage_count; ++i) {
+        try {
+          run_stage(plan, plan.stages[i], scratch.address());
+        } catch (const BadFile& error) {
+          const std::vector<Failure> lost = plan.abandon(task, i, error.what());
+          run_stage(plan, plan.stages[i], scratch.address());
+          const std::lock_guard lock(mutex);
+          failures.insert(failures.end(), lost.begin(), lost.end());
+        }
+      }
+    });
+    return failures;
+  }
+
+ private:
+  std::atomic<std::size_t> in_use_{0};
+  std::atomic<std::size_t> peak_{0};
+};
+
+}  // namespace
+
+Backend& backend() { return process_local<CpuBackend>(); }
+
+}  // namespace headrace::cpu

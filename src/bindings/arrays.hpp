@@ -1,0 +1,24 @@
+// Exchanging arrays with other libraries, without copies.
+#pragma once
+
+#include "bindings/bindings.hpp"
+
+namespace headrace::bindings {
+
+enum class Access { Read, Write };
+
+/// Refers to any array with the buffer protocol, DLPack or `__cuda_array_interface__`, ready on `stream`.
+/// `what` names the argument in errors.
+Tensor import_array(nb::handle array, const Stream& stream, Access access, const char* what);
+
+nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max_version,
+                         nb::handle dl_device, nb::handle copy);
+nb::tuple dlpack_device(const Device& device);
+nb::dict export_cuda_array(const Tensor& tensor);
+/// The values on the host. NumPy has no bfloat16, so that becomes float32.
+nb::object export_numpy(const Tensor& tensor);
+
+/// NumPy's string for a type, or null for bfloat16.
+const char* typestr_of(DType dtype);
+
+}  // namespace headrace::bindings

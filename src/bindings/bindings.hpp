@@ -1,0 +1,61 @@
+// The parts of the compiled module, and the conversions that they share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "headrace/tensor.hpp"
+
+namespace headrace::bindings {
+
+namespace nb = nanobind;
+
+void bind_errors(nb::module_& module);
+void bind_devices(nb::module_& module);
+void bind_tensor(nb::module_& module);
+void bind_node(nb::module_& module);
+void bind_batch(nb::module_& module);
+void bind_stack(nb::module_& module);
+void bind_transforms(nb::module_& module);
+
+/// Runs `function` while other Python threads may run.
+template <class Function>
+auto without_gil(Function&& function) {
+  const nb::gil_scoped_release released;
+  return function();
+}
+
+/// Calls `release` with the GIL when the last copy goes, on any thread, unless Python has ended by then.
+template <class T>
+std::shared_ptr<void> released_with_gil(T* pointer, void (*release)(T*)) {
+  return std::shared_ptr<T>(pointer, [release](T* held) {
+    if (!nb::is_alive() || Py_IsInitialized() == 0) return;
+    const nb::gil_scoped_acquire gil;
+    release(held);
+  });
+}
+
+/// Keeps a Python object alive.
+inline std::shared_ptr<void> hold(nb::handle object) {
+  return released_with_gil<PyObject>(object.inc_ref().ptr(), [](PyObject* held) { Py_DECREF(held); });
+}
+
+/// Paths are bytes in C++, and need not be UTF-8. These convert as `os.fsdecode` and `os.fsencode` do.
+nb::str to_text(const std::string& bytes);
+std::string from_text(nb::handle text);
+
+nb::object to_python(const DecodeError& error);
+nb::list to_python(const std::vector<DecodeError>& errors);
+nb::tuple to_python(const Shape& shape);
+
+/// Reads a device in any spelling. None gives nothing.
+std::optional<Device> to_device(nb::handle device);
+/// Reads any library's stream. None gives the default one.
+Stream to_stream(nb::handle stream);
+/// Reads a name, or a NumPy, torch or JAX dtype. None gives nothing.
+std::optional<DType> to_dtype(nb::handle dtype);
+
+}  // namespace headrace::bindings

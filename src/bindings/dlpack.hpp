@@ -1,0 +1,49 @@
+// The binary interface of DLPack 1.
+#pragma once
+
+#include <nanobind/ndarray.h>
+
+#include "core/dtype.hpp"
+
+namespace headrace::bindings::dlpack {
+
+using Array = nanobind::dlpack::dltensor;
+using Type = nanobind::dlpack::dtype;
+
+constexpr int kCpu = 1;
+constexpr int kCuda = 2;
+constexpr int kPinnedHost = 3;
+
+constexpr std::uint64_t kReadOnly = 1;
+constexpr std::uint64_t kCopied = 2;
+
+/// What a capsule holds before version 1.
+struct Legacy {
+  static constexpr const char* kName = "dltensor";
+  static constexpr const char* kUsedName = "used_dltensor";
+  Array array;
+  void* context = nullptr;
+  void (*deleter)(Legacy*) = nullptr;
+};
+
+struct Versioned {
+  static constexpr const char* kName = "dltensor_versioned";
+  static constexpr const char* kUsedName = "used_dltensor_versioned";
+  std::uint32_t major = 1;
+  std::uint32_t minor = 0;
+  void* context = nullptr;
+  void (*deleter)(Versioned*) = nullptr;
+  std::uint64_t flags = 0;
+  Array array;
+};
+
+inline Type type_of(DType dtype) {
+  using Code = nanobind::dlpack::dtype_code;
+  const Code code = dtype == DType::UInt8      ? Code::UInt
+                    : dtype == DType::BFloat16 ? Code::Bfloat
+                    : is_float(dtype)          ? Code::Float
+                                               : Code::Int;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
+
+}  // namespace headrace::bindings::dlpack

@@ -1,0 +1,163 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "backend/cuda/cuda.hpp"
+#include "bindings/arrays.hpp"
+#include "bindings/dlpack.hpp"
+#include "runtime/devices.hpp"
+
+namespace headrace::bindings {
+namespace {
+
+using namespace nb::literals;
+
+// An array as a protocol describes it.
+struct Foreign {
+  Address address = 0;
+  Shape shape;
+  Shape strides;
+  std::optional<DType> dtype;
+  bool read_only = false;
+  /// The GPU, where the protocol names it.
+  std::optional<int> ordinal;
+  bool on_gpu = false;
+  std::shared_ptr<void> owner;
+  Stream ready_on;
+};
+
+template <class Matches>
+std::optional<DType> find_dtype(Matches matches) {
+  for (const DType dtype :
+       {DType::UInt8, DType::Int32, DType::Int64, DType::Float16, DType::BFloat16, DType::Float32}) {
+    if (matches(dtype)) return dtype;
+  }
+  return std::nullopt;
+}
+
+// NumPy's interface, or CUDA's, which has the same fields.
+Foreign from_interface(nb::handle array, const nb::dict& interface) {
+  Foreign foreign;
+  const auto typestr = nb::cast<std::string>(interface["typestr"]);
+  foreign.dtype = find_dtype([&](DType dtype) {
+    return typestr_of(dtype) != nullptr &&
+           (typestr == typestr_of(dtype) || (dtype == DType::UInt8 && typestr == "<u1"));
+  });
+  foreign.address = nb::cast<Address>(interface["data"][0]);
+  foreign.read_only = nb::cast<bool>(nb::bool_(interface["data"][1]));
+  foreign.shape = nb::cast<Shape>(interface["shape"]);
+  if (const nb::object strides = interface.attr("get")("strides"); !strides.is_none() && foreign.dtype) {
+    for (const std::int64_t stride : nb::cast<Shape>(strides)) {
+      if (stride % size_of(*foreign.dtype) != 0) refuse("an array's strides must be whole elements");
+      foreign.strides.push_back(stride / size_of(*foreign.dtype));
+    }
+  }
+  foreign.owner = hold(array);
+  return foreign;
+}
+
+Foreign from_cuda_interface(nb::handle array, const Stream& stream) {
+  const nb::dict interface = array.attr("__cuda_array_interface__");
+  if (!interface.attr("get")("mask").is_none()) refuse("masked arrays are not supported");
+  Foreign foreign = from_interface(array, interface);
+  foreign.on_gpu = true;
+  const nb::object producer = interface.attr("get")("stream");
+  foreign.ready_on = producer.is_none() ? stream : to_stream(producer);
+  return foreign;
+}
+
+template <class Managed>
+Foreign from_capsule(nb::handle capsule) {
+  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
+  if (managed == nullptr) throw nb::python_error();
+  Foreign foreign;
+  if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
+    if (managed->major != 1) refuse("the array uses DLPack {}, but only version 1 is known", managed->major);
+    foreign.read_only = (managed->flags & dlpack::kReadOnly) != 0;
+  }
+  PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
+  foreign.owner = released_with_gil<Managed>(managed, [](Managed* held) {
+    if (held->deleter != nullptr) held->deleter(held);
+  });
+  const dlpack::Array& array = managed->array;
+  foreign.address = address_of(array.data) + array.byte_offset;
+  foreign.shape.assign(array.shape, array.shape + array.ndim);
+  if (array.strides != nullptr) foreign.strides.assign(array.strides, array.strides + array.ndim);
+  foreign.dtype = find_dtype([&](DType dtype) { return dlpack::type_of(dtype) == array.dtype; });
+  return foreign;
+}
+
+Foreign from_dlpack(nb::handle array, const Stream& stream, const char* what) {
+  const nb::object place = array.attr("__dlpack_device__")();
+  const int kind = nb::cast<int>(nb::int_(place[0]));
+  if (kind != dlpack::kCpu && kind != dlpack::kCuda && kind != dlpack::kPinnedHost) {
+    refuse<DeviceError>(
+        "{} is on a device of DLPack type {}, but must be on the CPU or in a CUDA GPU's own memory", what,
+        kind);
+  }
+  nb::dict arguments;
+  std::shared_ptr<void> entered;
+  std::optional<int> ordinal;
+  if (kind == dlpack::kCuda) {
+    ordinal = nb::cast<int>(place[1]);
+    const bool stream_fits = stream.device() && stream.device()->ordinal() == ordinal;
+    const Device device = stream_fits ? *stream.device() : device_on_gpu(*ordinal);
+    DeviceChoice(what, std::nullopt, stream).require(device, "the array");
+    // Producers order their work on the current device, and torch refuses to export from any other.
+    entered = without_gil([&] { return cuda::enter(device); });
+    arguments["stream"] = std::max<std::uintptr_t>(stream.handle(), 1);
+  }
+  nb::object capsule;
+  try {
+    capsule = array.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0), **arguments);
+  } catch (nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+    capsule = array.attr("__dlpack__")(**arguments);
+  }
+  Foreign foreign = PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::kName) != 0
+                        ? from_capsule<dlpack::Versioned>(capsule)
+                        : from_capsule<dlpack::Legacy>(capsule);
+  foreign.ordinal = ordinal;
+  foreign.on_gpu = ordinal.has_value();
+  foreign.ready_on = stream;
+  return foreign;
+}
+
+Foreign describe(nb::handle array, const Stream& stream, const char* what) {
+  // JAX and CuPy offer the buffer protocol also for arrays on a GPU, and then fail.
+  const bool on_gpu = nb::hasattr(array, "__dlpack_device__") &&
+                      nb::cast<int>(nb::int_(array.attr("__dlpack_device__")()[0])) != dlpack::kCpu;
+  if (!on_gpu && PyObject_CheckBuffer(array.ptr()) != 0) {
+    const nb::object view = nb::module_::import_("numpy").attr("asarray")(array);
+    return from_interface(view, view.attr("__array_interface__"));
+  }
+  if (nb::hasattr(array, "__dlpack__")) return from_dlpack(array, stream, what);
+  if (nb::hasattr(array, "__cuda_array_interface__")) return from_cuda_interface(array, stream);
+  throw nb::type_error(
+      fmt::format(
+          "{} is a {}, but must be an array of NumPy, or one with __dlpack__ or __cuda_array_interface__",
+          what, nb::inst_name(array).c_str())
+          .c_str());
+}
+
+}  // namespace
+
+Tensor import_array(nb::handle array, const Stream& stream, Access access, const char* what) {
+  if (nb::isinstance<Tensor>(array)) return nb::cast<Tensor>(array);
+  Foreign foreign = describe(array, stream, what);
+  if (!foreign.dtype) {
+    refuse("{} has the type {}, but must be uint8, int32, int64, float16, bfloat16 or float32", what,
+           nb::str(nb::getattr(array, "dtype", nb::str("?"))).c_str());
+  }
+  if (foreign.read_only && access == Access::Write)
+    refuse("{} is read-only; give an array that may be written", what);
+  return without_gil([&] {
+    const Device device = !foreign.on_gpu        ? Device::cpu()
+                          : foreign.address != 0 ? device_of_memory(foreign.address)
+                          : foreign.ordinal      ? device_on_gpu(*foreign.ordinal)
+                                                 : default_device();
+    return Tensor::wrap(pointer_to<void>(foreign.address), foreign.shape, foreign.strides, *foreign.dtype,
+                        device, foreign.owner, foreign.ready_on);
+  });
+}
+
+}  // namespace headrace::bindings

@@ -1,0 +1,43 @@
+#include "backend/cuda/cuda.hpp"
+#include "bindings/bindings.hpp"
+#include "headrace/settings.hpp"
+
+namespace headrace::bindings {
+namespace {
+
+struct Settings {};
+
+void bind_settings(nb::module_& module) {
+  nb::class_<Settings> type(module, "Settings",
+                            "Process-wide limits. Each starts from HEADRACE_ plus its name in capitals.");
+  const auto add = [&](const char* name, Setting setting, const char* doc) {
+    type.def_prop_rw(
+        name, [setting](const Settings&) { return get(setting); },
+        [setting](Settings&, std::int64_t value) { set(setting, value); }, doc);
+  };
+  add("threads", Setting::Threads, "Host threads for one call, the caller's included.");
+  add("scratch_bytes", Setting::ScratchBytes, "Working memory on a GPU, for all batches in flight.");
+  add("max_pixels", Setting::MaxPixels, "Pixels of one image, decoded or computed.");
+  module.attr("settings") = Settings{};
+}
+
+}  // namespace
+}  // namespace headrace::bindings
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace headrace::bindings;
+  // Daemon threads and other libraries' arrays may rightly hold our objects when Python ends.
+  nb::set_leak_warnings(false);
+  module.attr("__version__") = HEADRACE_VERSION;
+  module.attr("built_with_cuda") = headrace::cuda::is_built();
+  bind_errors(module);
+  bind_settings(module);
+  bind_devices(module);
+  bind_tensor(module);
+  bind_node(module);
+  bind_batch(module);
+  bind_stack(module);
+  bind_transforms(module);
+  for (const char* name : {"Device", "MemoryInfo", "Stream", "Tensor"})
+    module.attr(name).attr("__module__") = "headrace";
+}

@@ -1,0 +1,141 @@
+// headrace::Image, which Python knows as Node, and the ways to open one.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/arguments.hpp"
+#include "bindings/arrays.hpp"
+#include "ops/node.hpp"
+#include "ops/tensor_ops.hpp"
+
+namespace headrace::bindings {
+namespace {
+
+using namespace nb::literals;
+using Numbers = std::vector<double>;
+
+template <class T>
+nb::object describe_field(const T& field) {
+  if constexpr (std::is_same_v<T, Mode> || std::is_same_v<T, DType> || std::is_same_v<T, Form>) {
+    return nb::cast(name_of(field));
+  } else if constexpr (std::is_enum_v<T>) {
+    return nb::cast(static_cast<int>(field));
+  } else if constexpr (std::is_array_v<T>) {
+    nb::list items;
+    for (const auto& item : field) items.append(item);
+    return nb::tuple(items);
+  } else {
+    return nb::cast(field);
+  }
+}
+
+nb::list describe_operations(const Image& image) {
+  nb::list operations;
+  for (const Node* node = &node_of(image); node->input; node = node->input.get()) {
+    node->op.visit([&](auto op) {
+      nb::dict fields;
+      op.fields([&](const char* name, const auto& field) { fields[name] = describe_field(field); });
+      operations.append(nb::make_tuple(op.name, fields));
+    });
+  }
+  operations.reverse();
+  return operations;
+}
+
+Image source_of(const Image& image) {
+  std::shared_ptr<const Node> node = ImageAccess::node(image);
+  while (node->input) node = node->input;
+  return ImageAccess::make(node);
+}
+
+nb::bytes to_bytes(const SharedBytes& shared) { return nb::bytes(shared.bytes.data(), shared.bytes.size()); }
+
+void bind_opening(nb::module_& module) {
+  module.def("open_path", [](nb::handle path) {
+    const std::string name = from_text(path);
+    const SharedBytes file = without_gil([&] { return read_file(name); });
+    std::optional<Image> image = open_file(file, name);
+    return image ? nb::cast(*std::move(image)) : to_bytes(file);
+  });
+  module.def(
+      "open_bytes",
+      [](const nb::bytes& data, nb::handle name) { return open_file(share_bytes(data), from_text(name)); },
+      "data"_a, "name"_a = "");
+  module.def(
+      "from_pixels",
+      [](nb::handle array, std::optional<std::string_view> mode_name, nb::handle name, nb::handle stream) {
+        const Stream queue = to_stream(stream);
+        const Tensor pixels = import_array(array, queue, Access::Read, "from_array: the array");
+        const std::optional<Mode> mode = mode_name ? std::optional(to_mode(*mode_name)) : std::nullopt;
+        const Image copy = without_gil([&] { return Image::from_pixels(pixels, mode, queue); });
+        return adopt_pixels(std::get<Tensor>(node_of(copy).source->content), mode, from_text(name));
+      },
+      "pixels"_a, "mode"_a = nb::none(), "name"_a = "", "stream"_a = nb::none());
+  module.def("stand_in",
+             [](nb::handle name, nb::handle reason) { return stand_in(from_text(name), from_text(reason)); });
+}
+
+}  // namespace
+
+void bind_node(nb::module_& module) {
+  nb::class_<Image>(module, "Node")
+      .def_prop_ro("size",
+                   [](const Image& self) { return nb::make_tuple(self.size().width, self.size().height); })
+      .def_prop_ro("mode", [](const Image& self) { return name_of(self.mode()); })
+      .def_prop_ro("channels", &Image::channels)
+      .def_prop_ro("dtype", [](const Image& self) { return name_of(self.dtype()); })
+      .def_prop_ro("form", [](const Image& self) { return name_of(node_of(self).format.form); })
+      .def_prop_ro("matrix", &Image::matrix)
+      .def_prop_ro("name", [](const Image& self) { return to_text(node_of(self).source->description()); })
+      .def_prop_ro("error",
+                   [](const Image& self) {
+                     const Source& source = *node_of(self).source;
+                     const auto* bad = std::get_if<StandIn>(&source.content);
+                     return bad != nullptr ? to_python(DecodeError(source.description(), bad->reason))
+                                           : nb::none();
+                   })
+      .def_prop_ro("device",
+                   [](const Image& self) {
+                     const Tensor* pixels = node_of(self).source->on_gpu();
+                     return pixels != nullptr ? std::optional(pixels->device()) : std::nullopt;
+                   })
+      .def("encoded",
+           [](const Image& self) {
+             const auto* jpeg = std::get_if<JpegFile>(&node_of(self).source->content);
+             return jpeg != nullptr ? nb::object(to_bytes(jpeg->file)) : nb::none();
+           })
+      .def("source", source_of)
+      .def("operations", describe_operations)
+      .def("can_convert",
+           [](const Image& self, std::string_view mode) {
+             const auto names = mode_names();
+             if (std::find(names.begin(), names.end(), mode) == names.end()) return false;
+             return to_mode(mode) == self.mode() || ops::Convert::knows(node_of(self).format, to_mode(mode));
+           })
+      .def("convert", [](const Image& self, std::string_view mode) { return self.convert(to_mode(mode)); })
+      .def("crop", [](const Image& self, const Numbers& box) { return self.crop(to_crop(box)); })
+      .def(
+          "resize",
+          [](const Image& self, const Numbers& size, int filter, const std::optional<Numbers>& box) {
+            return self.resize(to_size(size), static_cast<Resampling>(filter),
+                               box ? std::optional(to_box("resize", *box)) : std::nullopt);
+          },
+          "size"_a, "filter"_a, "box"_a = nb::none())
+      .def("transpose",
+           [](const Image& self, int method) { return self.transpose(static_cast<Transpose>(method)); })
+      .def("as_form",
+           [](const Image& self, std::string_view form) { return as_form(self, form_named(form)); })
+      .def("cast", [](const Image& self, nb::handle dtype) { return cast(self, *to_dtype(dtype)); })
+      .def("__getstate__", [](const Image& self) { return pack_to_bytes(Batch({self})); })
+      .def("__setstate__", [](Image& self, const nb::bytes& state) {
+        new (&self) Image(unpack_buffer(state).images().at(0));
+      });
+  nb::list modes;
+  for (const std::string_view mode : mode_names()) modes.append(mode);
+  module.attr("modes") = nb::tuple(modes);
+  bind_opening(module);
+}
+
+}  // namespace headrace::bindings

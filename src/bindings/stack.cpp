@@ -1,0 +1,76 @@
+#include "runtime/stack.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/arrays.hpp"
+#include "core/dtype.hpp"
+#include "core/errors.hpp"
+
+namespace headrace::bindings {
+namespace {
+
+using namespace nb::literals;
+
+Layout stack_layout(std::string_view name) {
+  return named<Layout>(std::array<std::string_view, 2>{"NCHW", "NHWC"}, name, "stack: layout");
+}
+
+OnError to_on_error(std::string_view name) {
+  return named<OnError>(std::array<std::string_view, 2>{"raise", "zeros"}, name, "on_error");
+}
+
+Tensor stack_batch(const Batch& batch, nb::handle device, nb::handle stream, nb::handle dtype,
+                   std::string_view layout, std::optional<double> pad, nb::handle out,
+                   std::string_view on_error) {
+  StackOptions options{to_device(device), to_stream(stream),    to_dtype(dtype), stack_layout(layout), pad,
+                       std::nullopt,      to_on_error(on_error)};
+  if (!out.is_none()) options.out = import_array(out, options.stream, Access::Write, "stack: out");
+  return without_gil([&] { return stack(batch, options); });
+}
+
+std::vector<Tensor> compute_batch(const Batch& batch, nb::handle device, nb::handle stream, nb::handle dtype,
+                                  std::string_view layout, std::string_view on_error) {
+  const ComputeOptions options{
+      to_device(device), to_stream(stream), to_dtype(dtype),
+      named<Layout>(std::array<std::string_view, 2>{"CHW", "HWC"}, layout, "compute: layout"),
+      to_on_error(on_error)};
+  return without_gil([&] { return compute(batch, options); });
+}
+
+nb::list stack_all(const std::vector<const Batch*>& batches, const std::vector<nb::handle>& outs,
+                   const std::vector<std::optional<double>>& pads, nb::handle stream,
+                   std::string_view on_error) {
+  const Stream queue = to_stream(stream);
+  const OnError policy = to_on_error(on_error);
+  std::vector<StackRequest> requests;
+  for (std::size_t i = 0; i < batches.size(); ++i) {
+    requests.push_back({*batches[i], import_array(outs.at(i), queue, Access::Write, "stack: out"),
+                        Layout::ChannelsFirst, pads.at(i)});
+  }
+  without_gil([&] { stack_into(requests, queue, policy); });
+  nb::list failures;
+  for (const StackRequest& request : requests) failures.append(to_python(request.out.failures()));
+  return failures;
+}
+
+}  // namespace
+
+void bind_stack(nb::module_& module) {
+  module.def("stack", stack_batch, "batch"_a, "device"_a.none(), "stream"_a.none(), "dtype"_a.none(),
+             "layout"_a, "pad"_a.none(), "out"_a.none(), "on_error"_a);
+  module.def("compute", compute_batch, "batch"_a, "device"_a.none(), "stream"_a.none(), "dtype"_a.none(),
+             "layout"_a, "on_error"_a);
+  module.def("stack_into", stack_all, "batches"_a, "outs"_a, "pads"_a, "stream"_a.none(), "on_error"_a);
+  nb::borrow<nb::class_<Batch>>(nb::type<Batch>())
+      .def(
+          "stacked",
+          [](const Batch& self, std::string_view layout, bool padded) {
+            const Stacked result = stacked(self, stack_layout(layout), padded);
+            return nb::make_tuple(to_python(result.shape), name_of(result.dtype));
+          },
+          "layout"_a = "NCHW", "padded"_a = false);
+}
+
+}  // namespace headrace::bindings

@@ -1,0 +1,64 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "bindings/arrays.hpp"
+#include "core/dtype.hpp"
+#include "core/errors.hpp"
+
+namespace headrace::bindings {
+
+void bind_tensor(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<Tensor>(
+      module, "Tensor", nb::is_weak_referenceable(),
+      "A strided array on a device. Tensor(array) refers to another library's array without copying it.")
+      .def(
+          "__init__",
+          [](Tensor* self, nb::handle array, nb::handle stream) {
+            new (self) Tensor(import_array(array, to_stream(stream), Access::Read, "Tensor: the array"));
+          },
+          "array"_a, nb::kw_only(), "stream"_a = nb::none())
+      .def_prop_ro("shape", [](const Tensor& self) { return to_python(self.shape()); })
+      .def_prop_ro("dtype", [](const Tensor& self) { return name_of(self.dtype()); })
+      .def_prop_ro("device", [](const Tensor& self) { return self.device(); })
+      .def_prop_ro(
+          "failures", [](const Tensor& self) { return to_python(self.failures()); },
+          "The errors of the images whose place was filled with zeros.")
+      .def("numpy", export_numpy, "The values on the host, once they are complete. bfloat16 becomes float32.")
+      .def(
+          "to",
+          [](nb::handle self, nb::handle device, nb::handle stream) {
+            const Tensor& tensor = nb::cast<const Tensor&>(self);
+            const Device target = *to_device(device);
+            const Stream queue = to_stream(stream);
+            return target == tensor.device()
+                       ? nb::borrow(self)
+                       : nb::cast(without_gil([&] { return tensor.to(target, queue); }));
+          },
+          "device"_a, nb::kw_only(), "stream"_a = nb::none(),
+          "This tensor if it is on the device, else a copy there.")
+      .def("__len__",
+           [](const Tensor& self) {
+             if (self.shape().empty()) throw nb::type_error("a Tensor without dimensions has no length");
+             return self.shape()[0];
+           })
+      .def(
+          "__array__",
+          [](const Tensor& self, nb::handle dtype, nb::handle copy) {
+            if (copy.is(Py_False) && !self.device().is_cpu())
+              refuse("a Tensor on a GPU cannot reach NumPy without a copy");
+            return nb::module_::import_("numpy").attr(copy.is(Py_True) ? "array" : "asarray")(
+                export_numpy(self), dtype);
+          },
+          "dtype"_a = nb::none(), "copy"_a = nb::none())
+      .def("__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
+           "dl_device"_a = nb::none(), "copy"_a = nb::none())
+      .def("__dlpack_device__", [](const Tensor& self) { return dlpack_device(self.device()); })
+      .def_prop_ro("__cuda_array_interface__", export_cuda_array)
+      .def("__repr__", [](const Tensor& self) {
+        return fmt::format("Tensor(shape=({}), dtype={}, device={})", fmt::join(self.shape(), ", "),
+                           name_of(self.dtype()), self.device().str());
+      });
+}
+
+}  // namespace headrace::bindings

@@ -1,0 +1,43 @@
+// What a JPEG file says before its first scan.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "headrace/geometry.hpp"
+
+namespace headrace::jpeg {
+
+/// Tables are given by their offset in the file, or 0 where the file has none.
+struct Component {
+  std::uint8_t id = 0;
+  std::uint8_t across = 0;  ///< Sampling factors.
+  std::uint8_t down = 0;
+  std::uint32_t quantisation = 0;  ///< At the byte that gives the table's precision.
+  std::uint32_t dc = 0;            ///< At the 16 counts of codes.
+  std::uint32_t ac = 0;
+};
+
+struct Header {
+  Size size;
+  int component_count = 0;
+  std::array<Component, 4> components;
+  /// The components are Y, Cb and Cr, and not R, G and B.
+  bool ycc = false;
+  /// One sequential Huffman scan holds all of one or three components, with valid sampling and all tables
+  /// present. Only then are the tables' offsets and the fields below meaningful.
+  bool simple = false;
+  int restart_interval = 0;  ///< In MCUs; 0 for none.
+  std::uint32_t scan = 0;    ///< The offset of the entropy-coded data.
+};
+
+/// Gives nothing unless `file` is an 8-bit DCT JPEG whose segments are in order up to the first scan.
+std::optional<Header> read_header(std::span<const std::uint8_t> file);
+
+constexpr std::uint8_t kFirstRestart = 0xD0;
+constexpr std::uint8_t kEndOfImage = 0xD9;
+constexpr int kMaxBlocksInMcu = 10;
+
+}  // namespace headrace::jpeg

@@ -1,0 +1,12 @@
+// Decoding a JPEG on the host, with libjpeg-turbo.
+#pragma once
+
+#include "codecs/jpeg/header.hpp"
+#include "core/view.hpp"
+
+namespace headrace::jpeg {
+
+/// Decodes `region` into a view of words whose rows are contiguous. Throws BadFile where Pillow fails.
+void decode_on_host(std::span<const std::uint8_t> file, const Header& header, Rect region, const View& out);
+
+}  // namespace headrace::jpeg

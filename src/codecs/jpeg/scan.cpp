@@ -1,0 +1,177 @@
+#include "codecs/jpeg/scan.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "codecs/jpeg/header.hpp"
+#include "core/portable.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "codecs/jpeg/scan.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first, to compile the rest once for each instruction set.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace headrace::jpeg::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr std::size_t kLine = 64;
+constexpr std::size_t kPrefetchDistance = 2048;
+using Bytes = hn::CappedTag<std::uint8_t, kLine>;
+
+// One bit for each of the 64 bytes at `in` that is 0xFF.
+HWY_INLINE std::uint64_t find_ff(const std::uint8_t* in) {
+  const Bytes d;
+  std::uint64_t found = 0;
+  for (std::size_t i = 0; i < kLine; i += hn::Lanes(d)) {
+    std::uint64_t bits = 0;
+    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, in + i), hn::Set(d, 0xFF)),
+                      reinterpret_cast<std::uint8_t*>(&bits));
+    found |= bits << i;
+  }
+  return found;
+}
+
+HWY_INLINE void copy_line(const std::uint8_t* in, std::uint8_t* out) {
+  const Bytes d;
+  for (std::size_t i = 0; i < kLine; i += hn::Lanes(d)) hn::StoreU(hn::LoadU(d, in + i), d, out + i);
+}
+
+// Copies data and drops stuffed zeros, until a marker is near, or the end of the input or of the output.
+// It may write two lines past `out_end`.
+void copy_data(const std::uint8_t** from, const std::uint8_t* in_end, std::uint8_t** to,
+               const std::uint8_t* out_end) {
+  const std::uint8_t* in = *from;
+  std::uint8_t* out = *to;
+  while (in_end - in > static_cast<std::ptrdiff_t>(2 * kLine) && out < out_end) {
+    hwy::Prefetch(in + kPrefetchDistance);
+    copy_line(in, out);
+    std::size_t taken = kLine;
+    for (std::uint64_t found = find_ff(in); found != 0; found &= found - 1) {
+      const std::size_t zero = hwy::Num0BitsBelowLS1Bit_Nonzero64(found) + 1;
+      if (in[zero] != 0) {
+        *from = in + zero - 1;
+        *to = out + zero - 1;
+        return;
+      }
+      copy_line(in + zero + 1, out + zero);
+      --out;
+      taken = std::max(taken, zero + 1);
+    }
+    in += taken;
+    out += taken;
+  }
+  *from = in;
+  *to = out;
+}
+
+// Writes whole lines past the cache, which saves reading them first.
+void stream_lines(const std::uint8_t* in, std::size_t bytes, std::uint8_t* out) {
+  const hn::CappedTag<std::uint32_t, kLine / 4> d;
+  for (std::size_t i = 0; i < bytes / 4; i += hn::Lanes(d)) {
+    hn::Stream(hn::Load(d, reinterpret_cast<const std::uint32_t*>(in) + i), d,
+               reinterpret_cast<std::uint32_t*>(out) + i);
+  }
+}
+
+}  // namespace headrace::jpeg::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace headrace::jpeg {
+namespace {
+
+HWY_EXPORT(copy_data);
+HWY_EXPORT(stream_lines);
+
+constexpr std::size_t kLine = 64;
+
+bool is_restart(std::uint8_t marker) { return (marker & ~7) == kFirstRestart; }
+
+// Gathers output in the first-level cache, where unaligned and overlapping writes are cheap.
+class Output {
+ public:
+  explicit Output(std::uint8_t* out) : out_(out) {}
+
+  std::size_t size() const { return flushed_ + static_cast<std::size_t>(next_ - chunk_); }
+  void put(std::uint8_t byte) { *next_++ = byte; }
+
+  void pad_to(std::size_t multiple) {
+    while (size() % multiple != 0) put(0);
+  }
+
+  void take_data(const std::uint8_t*& in, const std::uint8_t* end) {
+    do {
+      if (next_ >= chunk_ + kChunk) flush();
+      HWY_DYNAMIC_DISPATCH(copy_data)(&in, end, &next_, chunk_ + kChunk);
+    } while (next_ >= chunk_ + kChunk);
+  }
+
+  std::size_t finish() {
+    pad_to(kLine);
+    flush();
+    hwy::FlushStream();
+    return flushed_;
+  }
+
+ private:
+  static constexpr std::size_t kChunk = 1024;
+
+  void flush() {
+    const auto held = static_cast<std::size_t>(next_ - chunk_);
+    const std::size_t lines = held / kLine * kLine;
+    HWY_DYNAMIC_DISPATCH(stream_lines)(chunk_, lines, out_ + flushed_);
+    std::memmove(chunk_, chunk_ + lines, kLine);
+    flushed_ += lines;
+    next_ -= lines;
+  }
+
+  alignas(kLine) std::uint8_t chunk_[kChunk + 3 * kLine] = {};
+  std::uint8_t* next_ = chunk_;
+  std::uint8_t* out_;
+  std::size_t flushed_ = 0;
+};
+
+}  // namespace
+
+bool runs_to_end_of_image(std::span<const std::uint8_t> scan) {
+  const std::uint8_t* end = scan.data() + scan.size();
+  for (const std::uint8_t* at = scan.data(); end - at >= 2; ++at) {
+    at = static_cast<const std::uint8_t*>(std::memchr(at, 0xFF, static_cast<std::size_t>(end - at - 1)));
+    if (at == nullptr) break;
+    if (at[1] != 0 && at[1] != 0xFF && !is_restart(at[1])) return at[1] == kEndOfImage;
+  }
+  return false;
+}
+
+std::size_t unstuffed_capacity(std::size_t scan_bytes, std::size_t segments) {
+  // A segment loses its marker's two bytes and gains at most three zeros.
+  return round_up(scan_bytes + segments + 1, kLine);
+}
+
+std::optional<std::size_t> unstuff(std::span<const std::uint8_t> scan, std::uint8_t* out,
+                                   std::span<std::uint32_t> segment_ends) {
+  Output output(out);
+  const std::uint8_t* in = scan.data();
+  const std::uint8_t* end = in + scan.size();
+  for (std::size_t segment = 0;;) {
+    output.take_data(in, end);
+    if (end - in < 2) return std::nullopt;
+    if (in[0] != 0xFF || in[1] == 0) {
+      output.put(in[0]);
+      in += in[0] == 0xFF ? 2 : 1;
+      continue;
+    }
+    while (in < end && *in == 0xFF) ++in;
+    const bool last = segment + 1 == segment_ends.size();
+    if (in == end || *in++ != (last ? kEndOfImage : kFirstRestart + segment % 8)) return std::nullopt;
+    segment_ends[segment++] = static_cast<std::uint32_t>(output.size());
+    if (last) return output.finish();
+    output.pad_to(4);
+  }
+}
+
+}  // namespace headrace::jpeg
+#endif

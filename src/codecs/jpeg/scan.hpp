@@ -1,0 +1,26 @@
+// The host's one pass over entropy-coded data.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace headrace::jpeg {
+
+/// Whether the first marker in `scan`, restart markers aside, is the end of the image.
+bool runs_to_end_of_image(std::span<const std::uint8_t> scan);
+
+/// What unstuff() may write for a scan of this size.
+std::size_t unstuffed_capacity(std::size_t scan_bytes, std::size_t segments);
+
+/// Copies a scan without its stuffed zeros and markers, and says how many bytes it wrote.
+///
+/// A segment is the data between two restart markers. Each starts at a multiple of four bytes, after
+/// zeros, and `segment_ends` receives where each ends. `out` is aligned to 64 bytes and is written
+/// past the cache. Gives nothing unless exactly the expected restart markers come, in order, and then
+/// the end of the image: libjpeg knows what to make of any other scan.
+std::optional<std::size_t> unstuff(std::span<const std::uint8_t> scan, std::uint8_t* out,
+                                   std::span<std::uint32_t> segment_ends);
+
+}  // namespace headrace::jpeg

@@ -1,0 +1,52 @@
+// Where an image's pixels come from.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+
+#include "codecs/jpeg/header.hpp"
+#include "core/view.hpp"
+#include "headrace/image.hpp"
+
+namespace headrace {
+
+/// Bytes that stay alive and unchanged for as long as `owner` does.
+struct SharedBytes {
+  std::span<const std::uint8_t> bytes;
+  std::shared_ptr<const void> owner;
+};
+
+SharedBytes read_file(const std::filesystem::path& path);
+SharedBytes copy_of(std::span<const std::uint8_t> bytes);
+
+struct JpegFile {
+  SharedBytes file;
+  jpeg::Header header;
+};
+
+/// Takes the place of a file that could not be opened, until its pixels are asked for.
+struct StandIn {
+  std::string reason;
+};
+
+struct Source {
+  /// A tensor is HW or HWC, and nobody changes it.
+  std::variant<JpegFile, Tensor, StandIn> content;
+  /// A path, or empty.
+  std::string name;
+
+  /// The name, or what the source is where it has none.
+  std::string description() const;
+  /// The tensor, if the pixels are on a GPU.
+  const Tensor* on_gpu() const;
+};
+
+/// Fills `region` of a view whose rows are contiguous: words for uint8, else interleaved floats. Throws
+/// BadFile.
+void load_on_host(const Source& source, Rect region, const View& out);
+
+}  // namespace headrace

@@ -1,0 +1,53 @@
+#include "headrace/settings.hpp"
+
+#include <array>
+#include <atomic>
+#include <limits>
+
+#include "core/environment.hpp"
+#include "core/errors.hpp"
+
+namespace headrace {
+namespace {
+
+struct Rule {
+  const char* name;
+  const char* variable;
+  std::int64_t (*standard)();
+  std::int64_t least;
+  std::int64_t most;
+};
+
+constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max();
+
+constexpr std::array kRules = {
+    Rule{"threads", "HEADRACE_THREADS", []() -> std::int64_t { return share_of_cores(); }, 1, 4096},
+    Rule{"scratch_bytes", "HEADRACE_SCRATCH_BYTES", [] { return std::int64_t{1} << 30; }, 1 << 20, kNoLimit},
+    Rule{"max_pixels", "HEADRACE_MAX_PIXELS", []() -> std::int64_t { return 178'956'970; }, 1, kNoLimit},
+};
+
+// Each holds its value plus one, so that zero means "not read yet".
+constinit std::array<std::atomic<std::uint64_t>, kRules.size()> values{};
+
+}  // namespace
+
+std::int64_t get(Setting setting) {
+  const auto index = static_cast<std::size_t>(setting);
+  if (values.at(index) == 0) {
+    const auto given = integer_variable(kRules[index].variable);
+    set(setting, given ? *given : kRules[index].standard());
+  }
+  return static_cast<std::int64_t>(values[index] - 1);
+}
+
+void set(Setting setting, std::int64_t value) {
+  const auto index = static_cast<std::size_t>(setting);
+  const Rule& rule = kRules.at(index);
+  if (value < rule.least || value > rule.most) {
+    refuse("settings.{} ({}) is {}, but must be at {} {}", rule.name, rule.variable, value,
+           value < rule.least ? "least" : "most", value < rule.least ? rule.least : rule.most);
+  }
+  values[index] = static_cast<std::uint64_t>(value) + 1;
+}
+
+}  // namespace headrace

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ops/kinds.hpp"
+
+namespace headrace::ops {
+
+/// A rectangle that lies inside the image. Pad serves those that overhang.
+struct Crop : ViewOp {
+  static constexpr std::string_view name = "crop";
+  Rect rect;
+
+  void fields(auto&& visit) {
+    visit("x", rect.x), visit("y", rect.y), visit("width", rect.width), visit("height", rect.height);
+  }
+
+  static bool fits(Rect rect, Size size) {
+    return std::min({rect.x, rect.y, rect.width, rect.height}) >= 0 && rect.width <= size.width - rect.x &&
+           rect.height <= size.height - rect.y;
+  }
+
+  Format output(const Format& in) const {
+    if (!fits(rect, in.size)) refuse("crop: the rectangle lies outside the image");
+    return in.with(Size{rect.width, rect.height});
+  }
+
+  IndexMap map(const Format& /*in*/) const { return {.x0 = rect.x, .y0 = rect.y}; }
+};
+
+}  // namespace headrace::ops

@@ -1,0 +1,39 @@
+#include "ops/format.hpp"
+
+#include <array>
+
+#include "core/errors.hpp"
+#include "headrace/settings.hpp"
+
+namespace headrace {
+namespace {
+
+constexpr std::array<std::string_view, 7> kModes = {"L", "LA", "RGB", "RGBA", "CMYK", "P", "1"};
+constexpr std::array<std::string_view, 3> kForms = {"picture", "tensor", "tv_image"};
+
+}  // namespace
+
+std::span<const std::string_view> mode_names() { return kModes; }
+std::string_view name_of(Mode mode) { return name_in(kModes, mode, "mode"); }
+std::string_view name_of(Form form) { return name_in(kForms, form, "form"); }
+Form form_named(std::string_view name) { return named<Form>(kForms, name, "form"); }
+
+Mode mode_with_channels(std::int64_t channels) {
+  if (channels < 1 || channels > 4)
+    refuse("an image has 1 to 4 channels, but these pixels have {}", channels);
+  return static_cast<Mode>(channels - 1);
+}
+
+void check_size(std::string_view operation, Size size) {
+  if (std::min(size.width, size.height) < 0 || std::max(size.width, size.height) > kMaxCoordinate) {
+    refuse("{}: the size is {}x{}, but each side must be 0 to {}", operation, size.width, size.height,
+           kMaxCoordinate);
+  }
+  const std::int64_t limit = get(Setting::MaxPixels);
+  if (std::int64_t{size.width} * size.height > limit) {
+    refuse("{}: {}x{} is more than {} pixels; raise settings.max_pixels to allow it", operation, size.width,
+           size.height, limit);
+  }
+}
+
+}  // namespace headrace

@@ -1,0 +1,75 @@
+// Pillow's methods, as recorded operations.
+#include "headrace/image.hpp"
+
+#include "ops/node.hpp"
+#include "ops/tensor_ops.hpp"
+
+namespace headrace {
+namespace {
+
+Image open_or_throw(const SharedBytes& file, const std::string& name) {
+  if (std::optional<Image> image = open_file(file, name)) return *image;
+  throw DecodeError(name.empty() ? fmt::format("<{} bytes>", file.bytes.size()) : name,
+                    file.bytes.empty() ? "the file is empty" : "not a JPEG file, or its header is damaged");
+}
+
+Matrix product(const Matrix& a, const Matrix& b) {
+  Matrix result{};
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    for (std::size_t k = 0; k < 3; ++k) result[i] += a[i / 3 * 3 + k] * b[k * 3 + i % 3];
+  }
+  return result;
+}
+
+}  // namespace
+
+Image Image::open(const std::filesystem::path& path) { return open_or_throw(read_file(path), path.string()); }
+
+Image Image::from_bytes(std::span<const std::uint8_t> bytes, std::shared_ptr<const void> owner,
+                        std::string name) {
+  return open_or_throw(owner ? SharedBytes{bytes, std::move(owner)} : copy_of(bytes), std::move(name));
+}
+
+Size Image::size() const noexcept { return node_->format.size; }
+Mode Image::mode() const noexcept { return node_->format.mode; }
+int Image::channels() const noexcept { return node_->format.channels(); }
+DType Image::dtype() const noexcept { return node_->format.dtype; }
+
+Matrix Image::matrix() const {
+  Matrix total = kIdentity;
+  for (const Node* node = node_.get(); node->input; node = node->input.get()) {
+    node->op.visit([&]<class T>(const T& op) {
+      if constexpr (std::is_base_of_v<ViewOp, T>) {
+        total = product(total, op.map(node->input->format).inverse().matrix());
+      } else {
+        total = product(total, op.matrix(node->input->format));
+      }
+    });
+  }
+  return total;
+}
+
+Image Image::convert(Mode mode) const {
+  return mode == this->mode() ? *this : record(*this, ops::Convert{{}, mode});
+}
+
+Image Image::crop(Rect rect) const { return crop_padded(*this, rect, Border::Constant, {}); }
+
+Image Image::resize(Size size, Resampling filter, std::optional<Box> box) const {
+  const Format& in = node_->format;
+  const Box edges =
+      box.value_or(Box{0, 0, static_cast<double>(in.size.width), static_cast<double>(in.size.height)});
+  ops::Resize op{{}, size, filter};
+  std::transform(edges.begin(), edges.end(), op.box, [](double edge) { return static_cast<float>(edge); });
+  op.output(in);
+  if (!op.changes(false, in) && !op.changes(true, in)) return *this;
+  if (in.mode == Mode::P || in.mode == Mode::Bilevel) op.filter = Resampling::Nearest;
+  const bool has_alpha =
+      (in.mode == Mode::LA || in.mode == Mode::RGBA) && in.form == Form::Picture && !in.real();
+  if (!has_alpha || op.filter == Resampling::Nearest) return record(*this, op);
+  return record(record(record(*this, ops::Premultiply{}), op), ops::Premultiply{{}, 1});
+}
+
+Image Image::transpose(Transpose method) const { return record(*this, ops::Reorient{{}, method}); }
+
+}  // namespace headrace

@@ -1,0 +1,74 @@
+// The few kinds of operation. An operation is a plain struct that derives from one of them, with:
+//
+//   name                     what messages and descriptions call it
+//   fields(visit)            its arguments, in the order in which they are serialised
+//   output(in)               the result's Format; it refuses bad arguments
+//   needs(wanted, in)        the part of the input from which `wanted` is made
+//   matrix(in)               how it moves coordinates
+//
+// and the one function that its kind asks for. That function is the arithmetic of both back ends.
+#pragma once
+
+#include "core/errors.hpp"
+#include "core/rect.hpp"
+#include "core/view.hpp"
+#include "ops/format.hpp"
+
+namespace headrace {
+
+constexpr Matrix kIdentity = {1, 0, 0, 0, 1, 0, 0, 0, 1};
+
+/// Sends a pixel's indices to (xx x + xy y + x0, yx x + yy y + y0): a shift, flips and quarter turns.
+struct IndexMap {
+  int xx = 1, xy = 0, x0 = 0;
+  int yx = 0, yy = 1, y0 = 0;
+
+  IndexMap inverse() const { return {xx, yx, -(xx * x0 + yx * y0), xy, yy, -(xy * x0 + yy * y0)}; }
+
+  Rect apply(Rect rect) const {
+    if (is_empty(rect)) return {};
+    const auto pixel = [this](int x, int y) {
+      return Rect{xx * x + xy * y + x0, yx * x + yy * y + y0, 1, 1};
+    };
+    return bounding(pixel(rect.x, rect.y), pixel(right(rect) - 1, bottom(rect) - 1));
+  }
+
+  /// The view whose pixel p is pixel map(p) of `view`.
+  View through(View view) const {
+    const View old = view;
+    view.origin = old.at(x0, y0);
+    view.step_x = xx * old.step_x + yx * old.step_y;
+    view.step_y = xy * old.step_x + yy * old.step_y;
+    return view;
+  }
+
+  /// The same map on coordinates, where pixel centres are at .5.
+  Matrix matrix() const {
+    const auto d = [](int value) { return static_cast<double>(value); };
+    return {d(xx), d(xy), x0 + (1 - xx - xy) / 2.0, d(yx), d(yy), y0 + (1 - yx - yy) / 2.0, 0, 0, 1};
+  }
+};
+
+/// Picks pixels and changes none, so it costs nothing. `IndexMap map(in)` gives each output pixel's input
+/// pixel. Its needs() and matrix() follow from that.
+struct ViewOp {};
+
+/// Changes each pixel by itself: `HR_SHARED void apply(Pixel&, const Format& in)`.
+struct PointOp {
+  /// Each channel's result depends on that channel alone, and a batch usually shares the arguments.
+  /// The planner turns a run of such steps on bytes into a table.
+  static constexpr bool tabulated = false;
+
+  static Format output(const Format& in) { return in; }
+  static Rect needs(Rect wanted, const Format& /*in*/) { return wanted; }
+  static Matrix matrix(const Format& /*in*/) { return kIdentity; }
+};
+
+/// Makes each pixel from anywhere in the input: `HR_SHARED Pixel sample(const View&, const Format& in, x,
+/// y)`.
+struct WarpOp {};
+
+/// A separable filter, run as one pass for each axis: `Axis axis(bool vertical, in)`.
+struct ResampleOp {};
+
+}  // namespace headrace

@@ -1,0 +1,94 @@
+#include "ops/node.hpp"
+
+#include "headrace/settings.hpp"
+
+namespace headrace {
+namespace {
+
+// Chains are walked and freed by recursion, which this keeps well within a thread's stack.
+constexpr int kMaxDepth = 2000;
+
+// Large enough for the usual crops, so that a batch of nothing but bad files still gets its recipe's shape.
+constexpr Size kStandInSize{512, 512};
+
+struct SourceNode : Node {
+  Source owned;
+};
+
+}  // namespace
+
+Rect Node::needs(Rect wanted) const {
+  Rect needed;
+  if (is_empty(wanted)) return needed;
+  op.visit([&]<class T>(const T& operation) {
+    if constexpr (std::is_base_of_v<ViewOp, T>) {
+      needed = operation.map(input->format).apply(wanted);
+    } else {
+      needed = operation.needs(wanted, input->format);
+    }
+  });
+  return needed;
+}
+
+Image record(const Image& input, const Op& op) {
+  const Node& from = node_of(input);
+  Format format;
+  op.visit([&](const auto& operation) {
+    if (from.depth >= kMaxDepth) {
+      refuse("{}: an image holds at most {} operations; compute it and go on from its pixels", operation.name,
+             kMaxDepth);
+    }
+    format = operation.output(from.format);
+    if (format.size != from.format.size) check_size(operation.name, format.size);
+  });
+  return ImageAccess::make(
+      std::make_shared<const Node>(Node{format, op, ImageAccess::node(input), from.source, from.depth + 1}));
+}
+
+Image from_source(Source source, const Format& format) {
+  auto node = std::make_shared<SourceNode>(SourceNode{{format, {}, nullptr}, std::move(source)});
+  node->source = &node->owned;
+  return ImageAccess::make(std::move(node));
+}
+
+std::optional<Image> open_file(SharedBytes file, std::string name) {
+  const std::optional<jpeg::Header> header = jpeg::read_header(file.bytes);
+  if (!header) return std::nullopt;
+  Source source{JpegFile{std::move(file), *header}, std::move(name)};
+  const Size size = header->size;
+  if (const std::int64_t limit = get(Setting::MaxPixels); area(whole(size)) > limit) {
+    throw DecodeError(source.description(),
+                      fmt::format("{}x{} is more than {} pixels; raise settings.max_pixels to allow it",
+                                  size.width, size.height, limit));
+  }
+  const int count = header->component_count;
+  return from_source(std::move(source), {size, count == 4 ? Mode::CMYK : mode_with_channels(count)});
+}
+
+Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name) {
+  const Shape& shape = pixels.shape();
+  const std::int64_t channels = shape.size() == 3 ? shape[2] : 1;
+  if ((shape.size() != 2 && shape.size() != 3) || channels < 1 || channels > kMaxChannels ||
+      std::max(shape[0], shape[1]) > kMaxCoordinate) {
+    refuse("from_array: the shape is ({}), but must be (H, W) or (H, W, C) with 1 to 4 channels",
+           fmt::join(shape, ", "));
+  }
+  if (pixels.dtype() != DType::UInt8 && pixels.dtype() != DType::Float32) {
+    refuse("from_array: the type is {}, but must be uint8 or float32", name_of(pixels.dtype()));
+  }
+  const Format format{{static_cast<int>(shape[1]), static_cast<int>(shape[0])},
+                      mode.value_or(mode_with_channels(channels)),
+                      pixels.dtype()};
+  if (const std::string_view mode_name = name_of(format.mode); format.channels() != channels) {
+    refuse("from_array: mode {} has {} channels, but the pixels have {}", mode_name, format.channels(),
+           channels);
+  }
+  check_size("from_array", format.size);
+  return from_source({std::move(pixels), std::move(name)}, format);
+}
+
+Image stand_in(std::string name, std::string reason) {
+  return from_source({StandIn{std::move(reason)}, std::move(name)}, {kStandInSize});
+}
+
+}  // namespace headrace

@@ -1,0 +1,50 @@
+// What an Image points to: a source, or an operation on another node.
+#pragma once
+
+#include <memory>
+
+#include "codecs/source.hpp"
+#include "ops/op.hpp"
+
+namespace headrace {
+
+struct Node {
+  Format format;
+  Op op;
+  /// Null for a source.
+  std::shared_ptr<const Node> input;
+  /// The source at the start of the chain, which the chain keeps alive.
+  const Source* source = nullptr;
+  int depth = 0;
+
+  /// The part of the input from which `wanted` is made.
+  Rect needs(Rect wanted) const;
+};
+
+struct ImageAccess {
+  static Image make(std::shared_ptr<const Node> node) { return Image(std::move(node)); }
+  static const std::shared_ptr<const Node>& node(const Image& image) { return image.node_; }
+};
+
+inline const Node& node_of(const Image& image) { return *ImageAccess::node(image); }
+
+/// The image that `op` makes of `input`.
+Image record(const Image& input, const Op& op);
+
+/// The image of a source as it is.
+Image from_source(Source source, const Format& format);
+
+/// The image in `file`, or nothing if we have no decoder for it. Throws DecodeError past the limit on pixels.
+std::optional<Image> open_file(SharedBytes file, std::string name);
+
+/// The image of an HW or HWC tensor that nobody will change.
+Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name = {});
+
+/// An RGB image that keeps a bad file's error until its pixels are asked for.
+Image stand_in(std::string name, std::string reason);
+
+inline bool is_stand_in(const Image& image) {
+  return std::holds_alternative<StandIn>(node_of(image).source->content);
+}
+
+}  // namespace headrace

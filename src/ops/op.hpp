@@ -1,0 +1,90 @@
+// The list of operations, and a value that holds any one of them.
+#pragma once
+
+#include <type_traits>
+
+#include "ops/cast.hpp"
+#include "ops/convert.hpp"
+#include "ops/crop.hpp"
+#include "ops/multiply.hpp"
+#include "ops/normalize.hpp"
+#include "ops/pad.hpp"
+#include "ops/premultiply.hpp"
+#include "ops/relabel.hpp"
+#include "ops/reorient.hpp"
+#include "ops/resize.hpp"
+
+namespace headrace {
+
+/// Like std::variant, but a kernel can copy and visit it, and visit one kind without compiling the others.
+template <class... Ops>
+class AnyOf {
+ public:
+  AnyOf() = default;
+
+  template <class T>
+  requires(std::is_same_v<T, Ops> || ...) AnyOf(const T& op) {  // NOLINT(google-explicit-constructor)
+    static_assert(std::is_trivially_copyable_v<T>);
+    static_cast<void>((... || (++index_, std::is_same_v<T, Ops>)));
+    memcpy(bytes_, &op, sizeof op);
+  }
+
+  /// The operation at `index` in the list, with default arguments; or none, past the end.
+  static AnyOf at(int index) {
+    AnyOf found;
+    int position = 0;
+    static_cast<void>((... || (position++ == index && (found = Ops{}, true))));
+    return found;
+  }
+
+  /// The position in the list, or -1 for no operation.
+  int index() const { return index_; }
+
+  /// Calls `function` with the operation if it derives from `Kind`, or for void whatever its kind.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+  template <class Kind = void, class Function>
+  HR_SHARED void visit(Function&& function) const {
+    int position = 0;
+    static_cast<void>((... || (position++ == index_ && (call<Kind, Ops>(function), true))));
+  }
+
+  template <class Kind>
+  bool is() const {
+    bool found = false;
+    visit<Kind>([&](const auto&) { found = true; });
+    return found;
+  }
+
+  friend bool operator==(const AnyOf& a, const AnyOf& b) {
+    return a.index_ == b.index_ && memcmp(a.bytes_, b.bytes_, kBytes) == 0;
+  }
+
+ private:
+  static constexpr std::size_t kBytes = std::max({sizeof(Ops)...});
+
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+  template <class Kind, class T, class Function>
+  HR_SHARED void call(Function& function) const {
+    if constexpr (std::is_void_v<Kind> || std::is_base_of_v<Kind, T>)
+      function(*reinterpret_cast<const T*>(bytes_));
+  }
+
+  std::int32_t index_ = -1;
+  alignas(8) unsigned char bytes_[kBytes] = {};
+};
+
+/// Serialised images name an operation by its position here, so add new ones at the end.
+using Op = AnyOf<ops::Crop, ops::Reorient, ops::Relabel, ops::Resize, ops::Pad, ops::Convert,
+                 ops::Premultiply, ops::Cast, ops::Multiply, ops::Normalize>;
+
+/// An operation together with the format of its input: all that a back end needs to run it.
+struct Step {
+  Op op;
+  Format in;
+};
+
+}  // namespace headrace

@@ -1,0 +1,51 @@
+#include "plan/plan.hpp"
+
+namespace headrace {
+
+Store Stage::store(Address scratch, Address tables) const {
+  return {output.in(scratch), table < 0 ? 0 : tables + static_cast<Address>(table) * sizeof(Table), real};
+}
+
+std::vector<Failure> Plan::abandon(const Task& task, std::size_t load, const std::string& reason) {
+  const Source* source = std::get<LoadWork>(stages[load].work).source;
+  std::vector<Failure> failures;
+  for (std::size_t i = load; i < task.first_stage + task.stage_count; ++i) {
+    Stage& stage = stages[i];
+    const int producer = stage.input.producer;
+    if (i != load && (producer < 0 || !std::holds_alternative<std::monostate>(stages[producer].work)))
+      continue;
+    if (stage.result < 0) {
+      stage.work = std::monostate{};
+    } else {
+      failures.push_back({stage.result, source, reason});
+      stage = fill_stage(stage.output.view, stage.result, stage.region, 0);
+    }
+  }
+  return failures;
+}
+
+Stage fill_stage(const View& output, int result, Rect region, float value) {
+  // Padding an empty image gives the fill everywhere. Floats carry any value, also to a wide integer type.
+  const Step step{ops::Pad{{}, {}, Border::Constant, {value, value, value, value}},
+                  {.size = {}, .dtype = DType::Float32}};
+  return {.work = WarpWork{step},
+          .region = region,
+          .input = {},
+          .output = {output},
+          .real = true,
+          .result = result};
+}
+
+View scratch_view(Rect region, int channels, bool real) {
+  constexpr std::int64_t kRowAlignment = 32;
+  View view{.step_x = real ? 4 * channels : 4,
+            .step_channel = real ? 4 : 1,
+            .dtype = real ? DType::Float32 : DType::UInt8,
+            .channels = static_cast<std::int16_t>(channels),
+            .words = !real};
+  view.step_y = round_up(view.step_x * std::max(region.width, 0), kRowAlignment);
+  view.origin = view.at(-region.x, -region.y);
+  return view;
+}
+
+}  // namespace headrace

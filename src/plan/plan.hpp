@@ -1,0 +1,119 @@
+// What a back end runs: stages that read and write views.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "codecs/source.hpp"
+#include "ops/op.hpp"
+
+namespace headrace {
+
+/// A view of scratch memory, whose origin counts from the start of its task's, or of a tensor.
+struct Place {
+  View view;
+  /// The stage that fills the scratch memory, or -1 for a tensor.
+  int producer = -1;
+
+  View in(Address scratch) const {
+    View absolute = view;
+    if (producer >= 0) absolute.origin += scratch;
+    return absolute;
+  }
+};
+
+/// Decodes or copies a source that is on the host.
+struct LoadWork {
+  const Source* source;
+};
+
+/// One pass of a separable filter.
+struct ResampleWork {
+  Axis axis;
+  bool vertical;
+  DType dtype;
+
+  Span outputs(Rect region) const {
+    return vertical ? Span{region.y, region.height} : Span{region.x, region.width};
+  }
+};
+
+struct WarpWork {
+  Step step;
+};
+
+/// A run of Plan::steps. With none, it only copies.
+struct PointWork {
+  std::size_t first_step = 0;
+  std::size_t step_count = 0;
+};
+
+struct Stage {
+  /// Empty for a stage that has been abandoned.
+  std::variant<std::monostate, LoadWork, ResampleWork, WarpWork, PointWork> work;
+  /// The pixels to make.
+  Rect region;
+  Place input;
+  Place output;
+  /// The pixels are floats until they are stored.
+  bool real = false;
+  /// The table in Plan::tables through which they are stored, or -1.
+  int table = -1;
+  /// Which of the caller's outputs it writes to, or -1. No stage reads what such a stage writes.
+  int result = -1;
+  /// The number of stages in the longest chain that must run before it.
+  int level = 0;
+
+  Store store(Address scratch, Address tables) const;
+};
+
+/// Stages that may share inputs, each after those that it reads. Tasks are independent of each other.
+struct Task {
+  std::size_t first_stage = 0;
+  std::size_t stage_count = 0;
+  std::size_t scratch_bytes = 0;
+};
+
+/// See Store::table.
+using Table = std::array<std::uint32_t, kMaxChannels * 256>;
+
+/// An output that depends on a source that could not be decoded.
+struct Failure {
+  int result;
+  const Source* source;
+  std::string reason;
+};
+
+struct Plan {
+  std::vector<Task> tasks;
+  std::vector<Stage> stages;
+  std::vector<Step> steps;
+  std::vector<Table> tables;
+
+  std::span<const Stage> stages_of(const Task& task) const {
+    return std::span(stages).subspan(task.first_stage, task.stage_count);
+  }
+
+  /// Drops a load that failed and all that reads it, and has the outputs among those filled with zeros.
+  /// It changes only that task's stages.
+  std::vector<Failure> abandon(const Task& task, std::size_t load, const std::string& reason);
+};
+
+/// A stage that sets `region` of an output to one value.
+Stage fill_stage(const View& output, int result, Rect region, float value);
+
+/// The layout of `region` in scratch memory, from address 0 on: words for integers, else interleaved floats.
+View scratch_view(Rect region, int channels, bool real);
+
+/// Buffers start at multiples of this.
+constexpr std::size_t kScratchAlignment = 256;
+
+inline std::size_t scratch_bytes(const View& view, Rect region) {
+  return round_up(static_cast<std::size_t>(view.step_y * std::max(region.height, 0)), kScratchAlignment);
+}
+
+}  // namespace headrace

@@ -1,0 +1,174 @@
+#include "plan/planner.hpp"
+
+#include <algorithm>
+
+#include "core/storage.hpp"
+
+namespace headrace {
+
+const Task& Planner::add_task(std::span<const Output> outputs) {
+  Task task{.first_stage = plan_.stages.size()};
+  entries_.clear();
+  roots_.clear();
+  if (!entered_.empty()) entered_ = {};
+  for (const Output& output : outputs) {
+    roots_.push_back(output.node != nullptr ? enter(*output.node, outputs.size() > 1) : -1);
+    if (output.node != nullptr) entries_[roots_.back()].needed = whole(output.node->format.size);
+  }
+  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
+    if (entry->input < 0) continue;
+    Rect& needed = entries_[entry->input].needed;
+    needed = bounding(needed, entry->node->needs(entry->needed));
+  }
+  for (std::size_t i = 0; i < entries_.size(); ++i) make(static_cast<int>(i));
+  for (std::size_t i = 0; i < outputs.size(); ++i) finish(roots_[i], outputs[i]);
+  task.stage_count = plan_.stages.size() - task.first_stage;
+  place_buffers(task);
+  return plan_.tasks.emplace_back(task);
+}
+
+void Planner::remove_task() {
+  plan_.stages.resize(plan_.tasks.back().first_stage);
+  plan_.tasks.pop_back();
+}
+
+// Lists a node after its input, and counts its users.
+int Planner::enter(const Node& node, bool may_repeat) {
+  if (const auto found = may_repeat ? entered_.find(&node) : entered_.end(); found != entered_.end()) {
+    ++entries_[found->second].uses;
+    return found->second;
+  }
+  const int input = node.input ? enter(*node.input, may_repeat) : -1;
+  const int index = static_cast<int>(entries_.size());
+  entries_.push_back({&node, input, 1});
+  if (may_repeat) entered_.emplace(&node, index);
+  return index;
+}
+
+void Planner::make(int index) {
+  Entry& entry = entries_[index];
+  const Node& node = *entry.node;
+  entry.base = index;
+  if (entry.input < 0) {
+    const Tensor* pixels = node.source->on_gpu();
+    if (pixels != nullptr) sources_on_gpu_.push_back(node.source);
+    entry.place = pixels != nullptr ? Place{view_of(*pixels)}
+                                    : add_stage({LoadWork{node.source}, entry.needed, {}, {}}, node.format);
+    return;
+  }
+  const Entry& input = entries_[entry.input];
+  const Format& in = input.node->format;
+  node.op.visit([&]<class T>(const T& op) {
+    if constexpr (std::is_base_of_v<WarpOp, T>) {
+      const Place from = settle(entry.input, node.needs(entry.needed));
+      entry.place = add_stage({WarpWork{{node.op, in}}, entry.needed, from, {}}, node.format);
+    } else if constexpr (std::is_base_of_v<ResampleOp, T>) {
+      make_resize(entry, op);
+    } else {
+      entry.base = input.base;
+      entry.place = input.place;
+      if constexpr (std::is_base_of_v<ViewOp, T>) entry.place.view = op.map(in).through(input.place.view);
+    }
+  });
+}
+
+void Planner::make_resize(Entry& entry, const ops::Resize& op) {
+  const Format& in = entry.node->input->format;
+  const auto pass = [&](bool vertical, Rect region) {
+    entry.place =
+        add_stage({ResampleWork{op.axis(vertical, in), vertical, in.dtype}, region, entry.place, {}}, in);
+  };
+  entry.place = settle(entry.input, entry.node->needs(entry.needed));
+  const bool first = op.vertical_first(in);
+  const bool both = op.changes(first, in) && op.changes(!first, in);
+  if (both) pass(first, is_empty(entry.needed) ? Rect{} : op.pass_needs(!first, entry.needed, in));
+  pass(op.changes(!first, in) ? !first : first, entry.needed);
+  if (in.real() && in.dtype != DType::Float32) {
+    plan_.steps.push_back({ops::Cast{{}, in.dtype}, in});
+    entry.place = add_stage({PointWork{plan_.steps.size() - 1, 1}, entry.needed, entry.place, {}}, in);
+  }
+}
+
+// Runs the point steps that an entry has waiting, so that another kind of stage can read `region` of it.
+Place Planner::settle(int index, Rect region) {
+  const Entry& entry = entries_[index];
+  const PointWork work = pending_steps(index);
+  return work.step_count == 0 ? entry.place : add_stage({work, region, entry.place, {}}, entry.node->format);
+}
+
+// Appends an entry's waiting point steps to the plan's.
+PointWork Planner::pending_steps(int index) {
+  const std::size_t first = plan_.steps.size();
+  for (int i = index; i != entries_[index].base; i = entries_[i].input) {
+    const Node& node = *entries_[i].node;
+    if (node.op.is<PointOp>()) plan_.steps.push_back({node.op, node.input->format});
+  }
+  std::reverse(plan_.steps.begin() + static_cast<std::ptrdiff_t>(first), plan_.steps.end());
+  return {first, plan_.steps.size() - first};
+}
+
+void Planner::finish(int index, const Output& output) {
+  const Size size = index < 0 ? Size{} : output.node->format.size;
+  const float value = index < 0 ? 0 : output.pad;
+  for (const Rect rest : {from_edges(size.width, 0, output.size.width, size.height),
+                          from_edges(0, size.height, output.size.width, output.size.height)}) {
+    if (!is_empty(rest)) plan_.stages.push_back(fill_stage(output.view, output.result, rest, value));
+  }
+  if (index < 0) return;
+
+  const Format& format = output.node->format;
+  PointWork work = pending_steps(index);
+  const auto steps = std::span(plan_.steps).subspan(work.first_step);
+  work.step_count = tabulated_tail(steps);
+  const bool tabulate = work.step_count < steps.size() || (!format.real() && is_float(output.view.dtype));
+  const Stage last{
+      .work = work,
+      .region = whole(size),
+      .input = entries_[index].place,
+      .output = {output.view},
+      .real = format.real() && !tabulate,
+      .table =
+          tabulate ? tables_.table_for(steps.subspan(work.step_count), format.dtype, output.view.dtype) : -1,
+      .result = output.result};
+  plan_.steps.resize(work.first_step + work.step_count);
+  if (work.step_count > 0 || !retarget(index, output.view, last)) plan_.stages.push_back(last);
+}
+
+// Where nothing else reads the stage that made an entry's pixels, has it do the work of `last`, a mere copy.
+bool Planner::retarget(int index, View view, const Stage& last) {
+  const int base = entries_[index].base;
+  if (last.input.producer < 0 || entries_[base].uses > 1) return false;
+  for (int i = index; i != base; i = entries_[i].input) {
+    if (entries_[i].uses > 1) return false;
+    const Node& node = *entries_[i].node;
+    node.op.visit<ViewOp>([&](const auto& op) { view = op.map(node.input->format).inverse().through(view); });
+  }
+  Stage& producer = plan_.stages[last.input.producer];
+  producer.output = {view};
+  producer.table = last.table;
+  producer.result = last.result;
+  return true;
+}
+
+// Adds a stage that writes pixels like `format` to scratch memory.
+Place Planner::add_stage(Stage stage, const Format& format) {
+  stage.real = format.real();
+  stage.output = {scratch_view(stage.region, format.channels(), stage.real),
+                  static_cast<int>(plan_.stages.size())};
+  return plan_.stages.emplace_back(stage).output;
+}
+
+void Planner::place_buffers(Task& task) {
+  for (Stage& stage : std::span(plan_.stages).subspan(task.first_stage)) {
+    if (stage.input.producer >= 0) {
+      const Stage& producer = plan_.stages[stage.input.producer];
+      stage.input.view.origin += producer.output.view.at(producer.region.x, producer.region.y);
+      stage.level = producer.level + 1;
+    }
+    if (stage.result >= 0) continue;
+    stage.output.view.origin += task.scratch_bytes;
+    task.scratch_bytes += scratch_bytes(stage.output.view, stage.region);
+  }
+}
+
+}  // namespace headrace

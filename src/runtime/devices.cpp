@@ -1,0 +1,107 @@
+#include "runtime/devices.hpp"
+
+#include <charconv>
+
+#include "backend/cpu/cpu.hpp"
+#include "backend/cuda/cuda.hpp"
+#include "core/environment.hpp"
+
+namespace headrace {
+
+Device Device::cuda(int ordinal) {
+  if (ordinal < 0) refuse("Device: the ordinal is {}, but must be 0 or more; the CPU is 'cpu'", ordinal);
+  return {ordinal, 0};
+}
+
+Device Device::parse(std::string_view text) {
+  if (text == "cpu" || text == "cpu:0") return cpu();
+  if (text == "cuda") {
+    const Device device = default_device();
+    return device.is_cpu() ? cuda(0) : device;
+  }
+  const std::string_view number = text.starts_with("cuda:") ? text.substr(5) : text;
+  int ordinal = 0;
+  const auto [end, error] = std::from_chars(number.begin(), number.end(), ordinal);
+  if (error != std::errc{} || end != number.end()) {
+    refuse("Device: got '{}', but a device is 'cpu', 'cuda', 'cuda:N' or a number", text);
+  }
+  return cuda(ordinal);
+}
+
+Device Device::from_context(std::uintptr_t context) {
+  if (context == 0) refuse("Device.from_context: the handle is 0, which is no context");
+  const cuda::ContextPlace place = cuda::locate_context(context);
+  return {place.ordinal, place.primary ? 0 : context};
+}
+
+std::string Device::str() const {
+  if (is_cpu()) return "cpu";
+  return context_ == 0 ? fmt::format("cuda:{}", ordinal_)
+                       : fmt::format("cuda:{} (context {:#x})", ordinal_, context_);
+}
+
+Device default_device() {
+  const int count = cuda::gpu_count();
+  if (count == 0) return Device::cpu();
+  if (const std::uintptr_t context = cuda::current_context(); context != 0)
+    return Device::from_context(context);
+  const std::int64_t rank = count == 1 ? 0 : integer_variable("LOCAL_RANK").value_or(0);
+  if (rank >= count) {
+    refuse<DeviceError>(
+        "LOCAL_RANK is {}, but only {} GPUs are visible; start fewer ranks, or pass device=", rank, count);
+  }
+  return Device::cuda(
+      static_cast<int>(std::max<std::int64_t>(rank, 0)));  // Some launchers set -1 for "no rank".
+}
+
+Device device_on_gpu(int ordinal) {
+  const std::uintptr_t current = cuda::current_context();
+  const bool here = current != 0 && cuda::locate_context(current).ordinal == ordinal;
+  return here ? Device::from_context(current) : Device::cuda(ordinal);
+}
+
+Device device_of_memory(Address address) {
+  const cuda::MemoryPlace place = cuda::locate_memory(address);
+  return place.context != 0 ? Device::from_context(place.context) : device_on_gpu(place.ordinal);
+}
+
+Backend& backend_of(const Device& device) { return device.is_cpu() ? cpu::backend() : cuda::backend(device); }
+
+MemoryInfo memory_info(const Device& device) { return backend_of(device).memory(); }
+
+Stream::Stream(const Device& device) : device_(device) {
+  if (device.is_cpu()) return;
+  owner_ = cuda::make_stream(device);
+  handle_ = address_of(owner_.get());
+}
+
+Stream Stream::wrap(std::uintptr_t handle, std::optional<Device> device) {
+  Stream stream;
+  stream.handle_ = handle;
+  stream.device_ = is_default_stream(handle) ? device : Device::from_context(cuda::context_of_stream(handle));
+  return stream;
+}
+
+void Stream::synchronize() const {
+  const Device device = device_ ? *device_ : default_device();
+  if (!device.is_cpu()) cuda::synchronize(device, handle_);
+}
+
+DeviceChoice::DeviceChoice(std::string_view operation, const std::optional<Device>& device,
+                           const Stream& stream)
+    : operation_(operation) {
+  if (device) require(*device, "the call");
+  if (stream.device()) require(*stream.device(), "the stream");
+}
+
+void DeviceChoice::require(const Device& device, std::string_view what) {
+  if (!device_) {
+    device_ = device;
+    reason_ = what;
+  } else if (device != *device_) {
+    refuse<DeviceError>("{}: {} is on {}, but {} is on {}; use one device for both, or copy with Tensor.to()",
+                        operation_, what, device.str(), reason_, device_->str());
+  }
+}
+
+}  // namespace headrace

@@ -1,0 +1,46 @@
+// Batches as bytes, for pickles and for the way from a worker process.
+//
+// Format 1, little-endian, with no padding but what is stated:
+//
+//   "HRB" 1, u64 length of the graph, the graph, then each blob at the next multiple of 16
+//   graph:     u32 rank, i64 shape[rank], u32 node count, the nodes, u32 node of each image
+//   node:      u8 kind, then for kind
+//     0 file      text name, u64 blob length
+//     1 pixels    text name, u64 blob length, i32 height, width, mode, dtype; the blob is HWC
+//     2 stand-in  text name, text reason
+//     3 operation u32 input node, u16 position in Op, u16 length, its fields() in order
+//   text:      u32 length, bytes
+//
+// A later release may append fields to an operation; those that are missing keep their defaults.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "headrace/batch.hpp"
+#include "ops/node.hpp"
+
+namespace headrace {
+
+/// A batch that is ready to be written. Shared sources and operations are written once.
+class Packed {
+ public:
+  explicit Packed(const Batch& batch);
+
+  std::size_t size() const { return size_; }
+  void write(std::span<std::uint8_t> out) const;
+
+ private:
+  std::uint32_t add(const std::shared_ptr<const Node>& node);
+  void add_source(const std::shared_ptr<const Node>& node);
+
+  std::vector<std::uint8_t> graph_;
+  std::vector<SharedBytes> blobs_;
+  std::unordered_map<const Node*, std::uint32_t> numbers_;
+  std::size_t size_ = 0;
+};
+
+/// Reads a batch whose sources point into `data`. Every argument is checked as when it was recorded.
+Batch unpack(const SharedBytes& data);
+
+}  // namespace headrace

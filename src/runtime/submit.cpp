@@ -1,0 +1,109 @@
+#include "runtime/submit.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/trace.hpp"
+#include "runtime/devices.hpp"
+
+namespace headrace {
+namespace {
+
+const Source* source_of(const Output& output) {
+  return output.node != nullptr ? output.node->source : nullptr;
+}
+
+// Puts the outputs of each source side by side, where the first of them was.
+std::vector<Output> grouped_by_source(std::span<const Output> outputs) {
+  std::unordered_map<const Source*, std::size_t> first(outputs.size());
+  std::vector<std::pair<std::size_t, std::size_t>> order;
+  order.reserve(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    order.emplace_back(first.try_emplace(source_of(outputs[i]), i).first->second, i);
+  std::sort(order.begin(), order.end());
+  std::vector<Output> grouped;
+  grouped.reserve(outputs.size());
+  for (const auto& [group, index] : order) grouped.push_back(outputs[index]);
+  return grouped;
+}
+
+class JobBuilder {
+ public:
+  JobBuilder(Backend& backend, std::span<const Output> outputs)
+      : backend_(backend), limits_(backend.limits(outputs.size())) {
+    const TraceRange range("headrace: plan");
+    constexpr std::size_t kUsualStages = 3;
+    planner_.plan().stages.reserve(outputs.size() * kUsualStages);
+    const std::vector<Output> grouped = grouped_by_source(outputs);
+    for (std::span<const Output> rest = grouped; !rest.empty();) {
+      const Source* source = source_of(rest[0]);
+      std::size_t count = 1;
+      while (count < std::min(rest.size(), limits_.outputs_in_task) && source_of(rest[count]) == source)
+        ++count;
+      add(rest.first(count));
+      rest = rest.subspan(count);
+    }
+  }
+
+  Job job(Storages writes, const Stream& stream) {
+    Job job{planner_.plan(), parts(), {}, std::move(writes), stream};
+    for (const Source* source : planner_.sources_on_gpu())
+      job.reads.push_back(TensorAccess::storage(*source->on_gpu()));
+    return job;
+  }
+
+ private:
+  void add(std::span<const Output> outputs) {
+    const std::size_t bytes = backend_.scratch_needed(planner_.plan(), planner_.add_task(outputs));
+    if (bytes <= limits_.task_bytes) {
+      task_bytes_.push_back(bytes);
+      return;
+    }
+    if (outputs.size() == 1) {
+      refuse(
+          "image {} ({}) needs {} MiB of scratch memory, but the limit is {} MiB; raise "
+          "settings.scratch_bytes, or use the CPU",
+          outputs[0].result, source_of(outputs[0])->description(), (bytes >> 20) + 1,
+          limits_.task_bytes >> 20);
+    }
+    planner_.remove_task();
+    add(outputs.first(outputs.size() / 2));
+    add(outputs.subspan(outputs.size() / 2));
+  }
+
+  // Parts of about equal size, since a small last part would leave the device idle.
+  std::vector<std::span<const Task>> parts() {
+    std::size_t total = 0;
+    for (const std::size_t bytes : task_bytes_) total += bytes;
+    const std::size_t even = total / std::max<std::size_t>(divide_up(total, limits_.part_bytes), 1);
+    std::vector<std::span<const Task>> parts;
+    const std::span<const Task> tasks = planner_.plan().tasks;
+    for (std::size_t first = 0, end = 0; first < tasks.size(); first = end) {
+      std::size_t bytes = task_bytes_[end++];
+      while (end < tasks.size() && bytes <= even && bytes + task_bytes_[end] <= limits_.part_bytes)
+        bytes += task_bytes_[end++];
+      parts.push_back(tasks.subspan(first, end - first));
+    }
+    return parts;
+  }
+
+  Backend& backend_;
+  JobLimits limits_;
+  Planner planner_;
+  std::vector<std::size_t> task_bytes_;
+};
+
+}  // namespace
+
+std::vector<Failure> submit(std::span<const Output> outputs, Storages writes, const Device& device,
+                            const Stream& stream) {
+  Backend& backend = backend_of(device);
+  JobBuilder builder(backend, outputs);
+  Job job = builder.job(std::move(writes), stream);
+  std::vector<Failure> failures = backend.run(job);
+  std::ranges::stable_sort(failures, {}, &Failure::result);
+  failures.erase(std::ranges::unique(failures, {}, &Failure::result).begin(), failures.end());
+  return failures;
+}
+
+}  // namespace headrace

@@ -1,0 +1,14 @@
+// The one way from images to a back end.
+#pragma once
+
+#include "backend/backend.hpp"
+#include "plan/planner.hpp"
+
+namespace headrace {
+
+/// Plans `outputs`, which lie in `writes`, cuts the work to fit scratch memory, and queues it.
+/// Gives at most one failure for each output, in their order.
+std::vector<Failure> submit(std::span<const Output> outputs, Storages writes, const Device& device,
+                            const Stream& stream);
+
+}  // namespace headrace

@@ -1,0 +1,56 @@
+#include "runtime/tensor.hpp"
+
+#include "headrace/stack.hpp"
+#include "ops/node.hpp"
+#include "runtime/devices.hpp"
+
+namespace headrace {
+
+Tensor Tensor::empty(Shape shape, DType dtype, const Device& device) {
+  std::shared_ptr<Storage> storage = backend_of(device).allocate(bytes_of(shape, dtype));
+  return TensorAccess::make(std::move(storage), 0, std::move(shape), {}, dtype);
+}
+
+Tensor Tensor::wrap(void* data, Shape shape, Shape strides, DType dtype, const Device& device,
+                    std::shared_ptr<void> owner, const Stream& stream) {
+  bytes_of(shape, dtype);
+  if (!strides.empty() && strides.size() != shape.size()) {
+    refuse("Tensor: got {} strides for {} dimensions", strides.size(), shape.size());
+  }
+  if (address_of(data) % size_of(dtype) != 0)
+    refuse("Tensor: {} data must be aligned to {} bytes", name_of(dtype), size_of(dtype));
+  if (!device.is_cpu()) DeviceChoice("Tensor", std::nullopt, stream).require(device, "the array");
+  return TensorAccess::make(backend_of(device).adopt(address_of(data), std::move(owner), stream), 0,
+                            std::move(shape), std::move(strides), dtype);
+}
+
+Tensor copy_to(const Tensor& tensor, const Device& device, const Stream& stream) {
+  const Device worker = device.is_cpu() ? tensor.device() : device;
+  if (!worker.is_cpu()) DeviceChoice("Tensor.to", std::nullopt, stream).require(worker, "the copy");
+  const Extent extent = extent_of(tensor);
+  std::shared_ptr<Storage> storage = backend_of(device).allocate(extent.bytes);
+  backend_of(worker).copy(TensorAccess::storage(tensor), extent.first, storage, extent.bytes, stream);
+  Tensor copy = TensorAccess::make(std::move(storage), address_of(tensor.data()) - extent.first,
+                                   tensor.shape(), tensor.strides(), tensor.dtype());
+  TensorAccess::failures(copy) = tensor.failures();
+  return copy;
+}
+
+Tensor Tensor::to(const Device& device, const Stream& stream) const {
+  return device == this->device() ? *this : copy_to(*this, device, stream);
+}
+
+void Tensor::make_ready_on(const Stream& stream) const {
+  backend_of(device()).make_ready_on(*storage_, stream);
+}
+
+Image Image::from_pixels(const Tensor& pixels, std::optional<Mode> mode, const Stream& stream) {
+  const Image borrowed = adopt_pixels(pixels, mode);
+  if (is_contiguous(pixels)) return adopt_pixels(copy_to(pixels, pixels.device(), stream), mode);
+  const ComputeOptions options{.device = pixels.device(),
+                               .stream = pixels.device().is_cpu() ? Stream{} : stream,
+                               .layout = Layout::ChannelsLast};
+  return adopt_pixels(compute(Batch({borrowed}), options).front(), mode);
+}
+
+}  // namespace headrace
