@@ -89,6 +89,7 @@ class Settings:
     threads: int
     scratch_bytes: int
     max_pixels: int
+    pillow_version: int
 
 settings: Settings
 
@@ -143,6 +144,9 @@ def open_bytes(data: bytes, name: str = "") -> Node | None:
 
 def from_pixels(pixels: object, mode: str | None = None, name: str = "", stream: object = None) -> Node:
     """Copies an HW or HWC array of uint8 or float32, on its own device."""
+
+def follow_pillow(major: int) -> None:
+    """Makes later resizes run their two passes in the order that this version of Pillow does."""
 
 def stand_in(name: str, reason: str) -> Node:
     """An RGB image that keeps a bad file's error until pixels are asked for."""

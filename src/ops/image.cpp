@@ -1,6 +1,8 @@
 // Pillow's methods, as recorded operations.
 #include "headrace/image.hpp"
 
+#include <atomic>
+
 #include "ops/node.hpp"
 #include "ops/tensor_ops.hpp"
 
@@ -21,7 +23,18 @@ Matrix product(const Matrix& a, const Matrix& b) {
   return result;
 }
 
+constinit std::atomic<int> pillow_major = 13;
+
+// Bytes are rounded between the passes of a resize, so their order shows in the result.
+bool shrinks_height_first(Size in, Size out) {
+  if (out.height >= in.height) return false;
+  if (pillow_major < 13) return in.height > std::int64_t{in.width} * 100;
+  return in.height - out.height > (std::int64_t{in.width} - out.width) * 2;
+}
+
 }  // namespace
+
+void follow_pillow(int major) { pillow_major = major; }
 
 Image Image::open(const std::filesystem::path& path) { return open_or_throw(read_file(path), path.string()); }
 
@@ -62,6 +75,7 @@ Image Image::resize(Size size, Resampling filter, std::optional<Box> box) const 
   ops::Resize op{{}, size, filter};
   std::transform(edges.begin(), edges.end(), op.box, [](double edge) { return static_cast<float>(edge); });
   op.output(in);
+  op.vertical_first = shrinks_height_first(in.size, size) ? 1 : 0;
   if (!op.changes(false, in) && !op.changes(true, in)) return *this;
   if (in.mode == Mode::P || in.mode == Mode::Bilevel) op.filter = Resampling::Nearest;
   const bool has_alpha =

@@ -13,10 +13,12 @@ struct Resize : ResampleOp {
   Resampling filter = Resampling::Bicubic;
   float box[4] = {};
   std::int32_t antialias = 1;
+  std::int32_t vertical_first = 0;
+  std::int32_t vertical_first = 0;
 
   void fields(auto&& visit) {
     visit("width", size.width), visit("height", size.height), visit("filter", filter), visit("box", box);
-    visit("antialias", antialias);
+    visit("antialias", antialias), visit("vertical_first", vertical_first);
   }
 
   Format output(const Format& in) const {
@@ -40,11 +42,6 @@ struct Resize : ResampleOp {
     const int length = vertical ? in.size.height : in.size.width;
     return (vertical ? size.height : size.width) != length || box[vertical ? 1 : 0] != 0 ||
            box[vertical ? 3 : 2] != static_cast<float>(length);
-  }
-
-  /// Pillow shrinks a very tall image's height first.
-  bool vertical_first(const Format& in) const {
-    return in.size.height > std::int64_t{in.size.width} * 100 && size.height < in.size.height;
   }
 
   Axis axis(bool vertical, const Format& in) const {

@@ -79,7 +79,7 @@ void Planner::make_resize(Entry& entry, const ops::Resize& op) {
         add_stage({ResampleWork{op.axis(vertical, in), vertical, in.dtype}, region, entry.place, {}}, in);
   };
   entry.place = settle(entry.input, entry.node->needs(entry.needed));
-  const bool first = op.vertical_first(in);
+  const bool first = op.vertical_first != 0;
   const bool both = op.changes(first, in) && op.changes(!first, in);
   if (both) pass(first, is_empty(entry.needed) ? Rect{} : op.pass_needs(!first, entry.needed, in));
   pass(op.changes(!first, in) ? !first : first, entry.needed);
