@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch.utils.data._utils.collate import collate_tensor_fn, default_collate_fn_map
+from torch.utils.dlpack import from_dlpack
 
 from . import _core
 from ._lazy_tensor import Content, Lazy, content_of, forced, grid_of, make
@@ -49,7 +50,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             if self._content is None:
                 with torch._C._DisableTorchDispatch():
                     return torch.Tensor.as_subclass(self, self._plain_class)
-            value = torch.from_dlpack(self._on_host()).view(torch.Tensor.size(self))
+            value = from_dlpack(self._on_host()).view(torch.Tensor.size(self))
         return value if self._plain_class is torch.Tensor else value.as_subclass(self._plain_class)
 
     def _on_gpu(self, content: Content, device: torch.device) -> torch.Tensor:

@@ -27,7 +27,7 @@ class _Picture:
 
     def per_channel(self, step: Callable[[PIL.Image.Image], PIL.Image.Image]) -> "_Picture":
         planes = [PIL.Image.fromarray(plane) for plane in self.pixels.transpose(2, 0, 1)]
-        return self.with_pixels(np.dstack([step(plane) for plane in planes]))
+        return self.with_pixels(np.dstack([np.asarray(step(plane)) for plane in planes]))
 
     def converted(self, old: str, new: str) -> "_Picture":
         return self.with_pixels(_pillow.to_array(_pillow.to_image(self.pixels, old).convert(new)))
@@ -64,9 +64,7 @@ def _crop(picture: _Picture, x: int, y: int, width: int, height: int) -> _Pictur
     return picture.with_pixels(picture.pixels[y : y + height, x : x + width])
 
 
-def _pad(
-    picture: _Picture, x: int, y: int, width: int, height: int, border: int, fill: list[float]
-) -> _Picture:
+def _pad(picture: _Picture, x: int, y: int, width: int, height: int, border: int, fill: Any) -> _Picture:
     rows, columns, _ = picture.pixels.shape
     left, top = max(-x, 0), max(-y, 0)
     margins = ((top, max(y + height - rows, 0)), (left, max(x + width - columns, 0)))
@@ -83,7 +81,10 @@ def _transpose(picture: _Picture, method: int) -> _Picture:
     return picture.per_channel(lambda plane: plane.transpose(PIL.Image.Transpose(method)))
 
 
-def _resize(picture: _Picture, width: int, height: int, filter: int, box: Any, antialias: int) -> _Picture:
+def _resize(
+    picture: _Picture, width: int, height: int, filter: int, box: Any, antialias: int, vertical_first: int
+) -> _Picture:
+    del vertical_first  # Pillow makes that choice for itself, which checks ours.
     if antialias:
         return picture.per_channel(lambda plane: plane.resize((width, height), filter, tuple(box)))
     across = _two_taps(picture.pixels.swapaxes(0, 1), width).swapaxes(0, 1)
@@ -91,7 +92,7 @@ def _resize(picture: _Picture, width: int, height: int, filter: int, box: Any, a
 
 
 def _two_taps(pixels: _Array, length: int) -> _Array:
-    """Bilinear resizing of the first axis without antialiasing, which Pillow lacks, with Pillow's rounding."""
+    """Bilinear resizing of the first axis without antialiasing, which Pillow lacks, rounded its way."""
     position = np.clip((np.arange(length) + 0.5) * (len(pixels) / length) - 0.5, 0, len(pixels) - 1)
     first = position.astype(int)
     far = (position - first)[:, None, None]
@@ -125,7 +126,7 @@ def _multiply(picture: _Picture, factor: float) -> _Picture:
     return picture.with_pixels(picture.pixels * np.float32(factor))
 
 
-def _normalize(picture: _Picture, mean: list[float], deviation: list[float]) -> _Picture:
+def _normalize(picture: _Picture, mean: Any, deviation: Any) -> _Picture:
     channels = picture.pixels.shape[2]
     centred = _rounded(picture.pixels - np.array(mean[:channels], np.float32), picture.dtype)
     return picture.with_pixels(centred / np.array(deviation[:channels], np.float32))

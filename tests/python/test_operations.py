@@ -132,6 +132,13 @@ def test_resize_at_extreme_scales(resample, device):
     assert_computes_to(images, expected, device, cases)
 
 
+def test_resize_orders_its_passes_as_the_installed_pillow_does(device):
+    source = picture("RGB", 12, 16)
+    sizes = list(itertools.product(range(3, 16), range(2, 19)))
+    images = [hr.from_array(source).resize(size) for size in sizes]
+    assert_computes_to(images, [source.resize(size) for size in sizes], device, sizes)
+
+
 def test_every_conversion(device):
     pairs = list(itertools.product(MODES, MODES))
     sources = {mode: picture(mode, 64, 64) for mode in MODES}
