@@ -1,0 +1,50 @@
+"""The `headrace` command. Each subcommand is a module with `add_arguments` and `main`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from headrace import __version__
+from headrace._cli import bench, run
+from headrace._cli.errors import one_line
+
+_COMMANDS = {"run": run, "bench": bench}
+_SIGNALLED = 128
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="headrace", description="Encoded images to tensors, with Pillow's exact pixels.")
+    parser.add_argument("--version", action="version", version=f"headrace {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit status."""
+    args = _parser().parse_args(arguments)
+    try:
+        _COMMANDS[args.command].main(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print(f"headrace {args.command}: interrupted", file=sys.stderr)
+        return _SIGNALLED + signal.SIGINT
+    except BrokenPipeError:
+        # Python flushes again at exit, and would report the same pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _SIGNALLED + signal.SIGPIPE
+    except Exception as error:
+        if os.environ.get("HEADRACE_TRACEBACK"):
+            raise
+        print(f"headrace {args.command}: {one_line(error)}", file=sys.stderr)
+        return 1
+    return 0

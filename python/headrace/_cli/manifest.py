@@ -1,0 +1,30 @@
+"""The rows of `manifest.csv`, which say where each source went."""
+
+import csv
+import io
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# A spreadsheet takes a cell that starts with one of these for a formula. The quote itself is among them, so
+# that dropping one leading quote always gives the text back.
+_NEED_QUOTE = ("=", "+", "-", "@", "\t", "\r", "\n", " ", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+class Row(NamedTuple):
+    source: str
+    file: str = ""
+    row: str = ""
+    error: str = ""
+
+
+def encode(rows: Iterable[Row]) -> bytes:
+    """CSV in UTF-8. A file name that is not UTF-8 keeps its bytes."""
+    text = io.StringIO()
+    # Where semicolons separate cells, an unquoted name could start a new one.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
+        [f"'{cell}" if cell.startswith(_NEED_QUOTE) else cell for cell in row] for row in rows
+    )
+    return text.getvalue().encode("utf-8", "surrogateescape")
+
+
+HEADER = ",".join(Row._fields).encode() + b"\r\n"

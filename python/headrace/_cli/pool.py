@@ -1,0 +1,59 @@
+"""Encoded files in memory, in such an amount that no cache of the CPU holds them."""
+
+import random
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import headrace as hr
+from headrace._cli.errors import CommandError, one_line
+
+_TRIED_AT_ONCE = 32
+
+
+class Pool:
+    """At least `size` bytes of shuffled files, each its own `bytes` object. Files are copied if need be."""
+
+    def __init__(self, sources: Sequence[str], size: int, batch_size: int, device: hr.Device) -> None:
+        shuffler = random.Random(0)
+        files, self.left_out = _read(shuffler.sample(sources, len(sources)), size, device)
+        self.files = len(files)
+        copies = max(-(-size // sum(len(data) for _, data in files)), -(-batch_size // len(files)))
+        entries = [(name, bytes(memoryview(data))) for _ in range(copies - 1) for name, data in files] + files
+        shuffler.shuffle(entries)
+        self.names = [name for name, _ in entries]
+        self.data = [data for _, data in entries]
+        self.size = sum(map(len, self.data))
+        self._batch_size = batch_size
+        self._next = 0
+
+    def take(self) -> tuple[int, list[bytes]]:
+        """The next batch's place and files. After the last file comes the first."""
+        start, end = self._next, self._next + self._batch_size
+        self._next = end % len(self.data)
+        return start, self.data[start:end] + self.data[: max(end - len(self.data), 0)]
+
+    def name(self, place: int) -> str:
+        return self.names[place % len(self.names)]
+
+
+def _read(sources: Sequence[str], size: int, device: hr.Device) -> tuple[list[tuple[str, bytes]], int]:
+    """Good files until they hold `size` bytes, and the number of bad ones among them."""
+    files: list[tuple[str, bytes]] = []
+    errors: list[hr.DecodeError] = []
+    for start in range(0, len(sources), _TRIED_AT_ONCE):
+        names = sources[start : start + _TRIED_AT_ONCE]
+        for name, tensor in zip(
+            names, hr.compute(hr.Batch(names), device=device, on_error="zeros"), strict=True
+        ):
+            errors += [hr.DecodeError(name, error.reason) for error in tensor.failures]
+            if not tensor.failures:
+                files.append((name, Path(name).read_bytes()))
+                size -= len(files[-1][1])
+        if size <= 0:
+            break
+    if not files:
+        raise CommandError(f"none of the {len(sources)} files can be timed: {errors[0]}")
+    if errors:
+        print(f"headrace bench: left out {len(errors)} bad files; {one_line(errors[0])}", file=sys.stderr)
+    return files, len(errors)

@@ -1,0 +1,70 @@
+"""What `--recipe` names: a preset, or a transform in the user's file."""
+
+import hashlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import headrace as hr
+from headrace import transforms as T
+from headrace._cli.errors import CommandError, one_line
+
+_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+# Each preset's steps on pictures. Those with any are then normalised as ImageNet models expect.
+PRESETS: dict[str, Callable[[], list[T.Transform]]] = {
+    "imagenet-train": lambda: [T.RandomResizedCrop(224), T.RandomHorizontalFlip()],
+    "imagenet-eval": lambda: [T.Resize(256), T.CenterCrop(224)],
+    "decode": list,
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A transform, and an identity that changes when its definition does."""
+
+    identity: str
+    transform: Callable[[hr.Batch], Any] | None
+
+    def __call__(self, batch: hr.Batch) -> hr.Batch:
+        result = batch if self.transform is None else self.transform(batch)
+        if not isinstance(result, hr.Batch) or result.shape != batch.shape:
+            raise CommandError(f"the recipe gave {result!r:.60}, but must give one image for each source")
+        return result
+
+
+def load(name: str, *, pictures: bool = False) -> Recipe:
+    """The recipe of this name. With `pictures`, a preset stops before its pixels become floats."""
+    if name in PRESETS:
+        steps = PRESETS[name]()
+        if steps and not pictures:
+            steps += [T.ToTensor(), T.Normalize(_MEAN, _STD)]
+        return Recipe(name, T.Compose(steps) if steps else None)
+    path, _, attribute = name.rpartition(":")
+    if not path.endswith(".py") or not attribute:
+        raise CommandError(f"--recipe is {name!r}, but must be one of {', '.join(PRESETS)}, or file.py:name")
+    digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    transform = _execute(Path(path)).get(attribute)
+    if not callable(transform) or isinstance(transform, type):
+        found = "is not defined" if transform is None else f"is {transform!r:.60}"
+        raise CommandError(
+            f"in {path}, {attribute} {found}; it must be a transform or a function of an image"
+        )
+    return Recipe(f"sha256:{digest}:{attribute}", T.Compose([transform]))
+
+
+def _execute(path: Path) -> dict[str, Any]:
+    """Runs the file as a module that can import its neighbours."""
+    spec = importlib.util.spec_from_file_location("_headrace_recipe", path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(path.resolve().parent))
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise CommandError(f"{path} failed to load: {one_line(error)}") from error
+    return vars(module)

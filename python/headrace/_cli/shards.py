@@ -1,0 +1,94 @@
+"""One shard of a run: its sources to pixels, and the pixels to files."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import headrace as hr
+from headrace import _pillow, _random
+from headrace._cli.errors import CommandError
+from headrace._cli.folder import Folder, Job
+from headrace._cli.manifest import Row
+from headrace._cli.recipes import Recipe
+
+_PICTURE_MODES = {"jpeg": ("1", "L", "RGB", "CMYK"), "png": ("1", "L", "LA", "RGB", "RGBA")}
+
+
+@dataclass(frozen=True)
+class _Stack:
+    """Images of one size and mode, and their places in the shard."""
+
+    places: list[int]
+    mode: str
+    pixels: NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int
+    sources: Sequence[str]
+    stacks: list[_Stack] = field(default_factory=list)
+    errors: dict[int, str] = field(default_factory=dict)
+
+
+def compute(job: Job, number: int, sources: Sequence[str], recipe: Recipe, device: hr.Device) -> Shard:
+    """The pixels of a shard's good sources, on the host, and the errors of the others."""
+    with _random.seed_at(job.seed, number * job.batch_size):
+        batch = recipe(hr.Batch(sources))
+    shard = Shard(number, sources)
+    alike = defaultdict(list)
+    for place, node in enumerate(batch._batch.nodes()):
+        if node.error is not None:
+            shard.errors[place] = node.error.reason
+        else:
+            alike[node.size, node.mode, node.dtype].append(place)
+    for (_, mode, made), places in alike.items():
+        if job.format != "npy" and (made != "uint8" or mode not in _PICTURE_MODES[job.format]):
+            raise CommandError(
+                f"the recipe gives {made} {mode} images, which {job.format} cannot hold; use --format npy, "
+                "or end the recipe before ToTensor"
+            )
+        layout = "NCHW" if job.format == "npy" else "NHWC"
+        tensor = hr.stack(batch[places], device=device, dtype=job.dtype, layout=layout, on_error="zeros")
+        shard.errors.update({places[error.index or 0]: error.reason for error in tensor.failures})
+        if good := [row for row, place in enumerate(places) if place not in shard.errors]:
+            pixels = tensor.numpy()[good] if tensor.failures else tensor.numpy()
+            shard.stacks.append(_Stack([places[row] for row in good], mode, pixels))
+    return shard
+
+
+def write(shard: Shard, folder: Folder) -> None:
+    """Writes the shard's files, and then its part of the manifest."""
+    rows = {place: Row(shard.sources[place], error=reason) for place, reason in shard.errors.items()}
+    rows.update((_write_arrays if folder.job.format == "npy" else _write_pictures)(shard, folder))
+    folder.complete_shard(shard.number, (rows[place] for place in sorted(rows)))
+
+
+def _write_arrays(shard: Shard, folder: Folder) -> Iterator[tuple[int, Row]]:
+    for count, stack in enumerate(shard.stacks):
+        name = f"{shard.number:06}{f'-{count}' if count else ''}.npy"
+        with folder.writing(name) as file:
+            np.save(file, stack.pixels, allow_pickle=False)
+        for row, place in enumerate(stack.places):
+            yield place, Row(shard.sources[place], name, str(row))
+
+
+def _write_pictures(shard: Shard, folder: Folder) -> Iterator[tuple[int, Row]]:
+    job = folder.job
+    extension, settings = ("jpg", {"quality": job.quality}) if job.format == "jpeg" else ("png", {})
+
+    def save(stack: _Stack, row: int) -> tuple[int, Row]:
+        place = stack.places[row]
+        name = f"{shard.number:06}/{shard.number * job.batch_size + place:09}.{extension}"
+        with folder.writing(name) as file:
+            _pillow.to_image(stack.pixels[row], stack.mode).save(file, job.format, **settings)
+        return place, Row(shard.sources[place], name)
+
+    with ThreadPoolExecutor(hr.settings.threads) as pool:
+        saved = [pool.submit(save, stack, row) for stack in shard.stacks for row in range(len(stack.places))]
+    return (future.result() for future in saved)
