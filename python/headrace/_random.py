@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import random
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -13,6 +14,7 @@ from headrace import _core
 
 _MASK = 2**64 - 1
 _mix = _core.transforms.derive
+_without_torch = random.Random()
 
 
 class _Scope:
@@ -112,7 +114,7 @@ class _Lineage:
 def _unseeded() -> int:
     torch = sys.modules.get("torch")
     if torch is None:
-        return int.from_bytes(os.urandom(8), "little")
+        return _without_torch.getrandbits(64)
     key: int = torch.randint(2**63 - 1, (), device="cpu").item()
     if _Lineage.inherited_seed is not None:
         if torch.initial_seed() == _Lineage.inherited_seed:
@@ -128,6 +130,7 @@ def _count_fork() -> None:
 
 
 def _part_from_parent() -> None:
+    _without_torch.seed()
     _Lineage.salt = _mix(_Lineage.salt, _Lineage.forks)
     generator = getattr(sys.modules.get("torch"), "default_generator", None)
     _Lineage.inherited_seed = None if generator is None else generator.initial_seed()

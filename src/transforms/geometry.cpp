@@ -20,7 +20,7 @@ void check_length(std::string_view transform, std::string_view argument, int len
   }
 }
 
-void check_size(std::string_view transform, Size size) {
+void check_sides(std::string_view transform, Size size) {
   check_length(transform, "the height in size", size.height);
   check_length(transform, "the width in size", size.width);
 }
@@ -104,7 +104,7 @@ Transform random_flip(std::string_view name, Transpose method, double probabilit
 }  // namespace
 
 Transform resize(Size size, Interpolation interpolation) {
-  check_size("Resize", size);
+  check_sides("Resize", size);
   return for_each_item([=](const Item& item) { return resized("Resize", item, size, interpolation); });
 }
 
@@ -128,7 +128,7 @@ Transform resize_longer_edge(int length, Interpolation interpolation) {
 }
 
 Transform center_crop(Size size) {
-  check_size("CenterCrop", size);
+  check_sides("CenterCrop", size);
   return for_each_item([=](const Item& item) {
     const auto [width, height] = item.image.size();
     return cropped(item, {centred(width, size.width), centred(height, size.height), size.width, size.height});
@@ -141,7 +141,7 @@ Transform random_crop(Size size, const RandomCropOptions& options) {
 
 Transform random_crop(Size size, const RandomCropOptions& options, PerRole<Fill> fill) {
   static constexpr std::string_view kName = "RandomCrop";
-  check_size(kName, size);
+  check_sides(kName, size);
   for (const int side : options.padding) {
     if (side < -kMaxLength || side > kMaxLength) {
       refuse("{}: padding holds {}; it must be from -{} to {}", kName, side, kMaxLength, kMaxLength);
@@ -179,7 +179,7 @@ Transform random_crop(Size size, const RandomCropOptions& options, PerRole<Fill>
 
 Transform random_resized_crop(Size size, const RandomResizedCropOptions& options) {
   static constexpr std::string_view kName = "RandomResizedCrop";
-  check_size(kName, size);
+  check_sides(kName, size);
   for (const double scale : options.scale) {
     if (!std::isfinite(scale) || scale < 0) refuse("{}: scale holds {}; it must be 0 or more", kName, scale);
   }

@@ -15,6 +15,7 @@ from replay import MEAN, STD, assert_same, build, drawing, pixels, replay
 from support import encode, noise_photo
 from torchvision import tv_tensors
 from torchvision.transforms import v2
+from torchvision.transforms.functional import to_tensor
 
 PICTURE = noise_photo(40, 30)
 CROP = [("RandomCrop", {"size": 12}), ("RandomHorizontalFlip", {})]
@@ -67,7 +68,7 @@ def test_a_computed_tensor_is_still_an_image():
     first, second = T.ToTensor()(PICTURE, PICTURE)
     second.mul_(0.5)
     first, second = T.RandomHorizontalFlip(1)(first, second)
-    assert_same(second.clone(), v2.functional.to_tensor(PICTURE).flip(-1) * 0.5)
+    assert_same(second.clone(), to_tensor(PICTURE).flip(-1) * 0.5)
 
 
 def test_a_second_plain_tensor_is_a_label_but_not_silently():
@@ -175,7 +176,7 @@ def test_bad_files_stay_in_their_place(middle, device):
 
 def test_callables_and_subclasses_in_compose(device):
     transform = T.Compose([Grey(20), lambda image: image.rotate(90), T.ToTensor(), T.Lambda(lambda x: x * 2)])
-    expected = v2.functional.to_tensor(v2.CenterCrop(20)(PICTURE).convert("L").rotate(90)) * 2
+    expected = to_tensor(v2.CenterCrop(20)(PICTURE).convert("L").rotate(90)) * 2
     assert_same(transform(PICTURE), expected)
     assert_same(stacked(transform(hr.Batch([PICTURE])), device)[0], expected)
     swap = T.Compose([T.CenterCrop(4), lambda image, label: (label, image.size)])
@@ -235,7 +236,7 @@ def test_get_params():
 
 def test_without_torch():
     code = """
-import sys, numpy as np, PIL.Image, headrace as hr
+import os, sys, numpy as np, PIL.Image, headrace as hr
 from headrace import transforms as T
 picture = PIL.Image.effect_noise((64, 64), 50)
 ending = [T.ToImage(), T.ToDtype("float32", scale=True), T.Normalize([0.5], [0.5]), T.ToDtype(np.float16)]
@@ -246,6 +247,11 @@ assert len({result.tobytes() for result in results}) > 5
 tensor = T.PILToTensor()(picture)
 tensor[0, 0] = 7
 assert np.array_equal(T.RandomVerticalFlip(1)(tensor), np.asarray(tensor)[:, ::-1])
+reader, writer = os.pipe()
+if os.fork() == 0:
+    os.write(writer, b"".join(np.asarray(transform(picture)).tobytes() for _ in range(4)))
+    os._exit(0)
+assert os.read(reader, 512) != b"".join(np.asarray(transform(picture)).tobytes() for _ in range(4))
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
