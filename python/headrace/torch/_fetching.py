@@ -115,19 +115,25 @@ class MapFetcher(Fetcher, Dataset[Fetched | None]):
         key = derive(task.key, _SAMPLE)
         if self._on_error == "skip":
             return self._skipping(task, key, fetched)
-        with standing_in([]) if self._on_error == "zeros" else contextlib.nullcontext():
-            return self._get(task.indices, key, task.position)
+        return self._get(task.indices, key, task.position)
 
     def _get(self, indices: list[Any], key: int, first: int) -> Any:
         dataset = self.dataset
         if self._batched and _fetches_batches(dataset):
-            with seed(derive(key, first)):
-                return dataset.__getitems__(indices)
-        samples = []
-        for position, index in enumerate(indices, first):
+            return self._call(dataset.__getitems__, indices, key, first)
+        get = dataset.__getitem__
+        return [self._call(get, index, key, position) for position, index in enumerate(indices, first)]
+
+    def _call(self, get: Callable[[Any], Any], index: Any, key: int, position: int) -> Any:
+        try:
             with seed(derive(key, position)):
-                samples.append(dataset[index])
-        return samples
+                return get(index)
+        except OSError:
+            if self._on_error != "zeros":
+                raise
+        # Stand-ins come second, because the dataset may have its own answer to a bad file.
+        with standing_in([]), seed(derive(key, position)):
+            return get(index)
 
     def _skipping(self, task: Task, key: int, fetched: Fetched) -> Any:
         at_once = self._batched and _fetches_batches(self.dataset)

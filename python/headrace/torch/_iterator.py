@@ -6,6 +6,7 @@ reference to the iterator, so dropping the iterator ends both it and the workers
 """
 
 import functools
+import traceback
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -160,6 +161,7 @@ class BatchIterator:
             except StopIteration:
                 self._source = None
             except Exception as error:
+                traceback.clear_frames(error.__traceback__)  # Torch's frames form a cycle with it.
                 self._pending.append(error)
 
     def _stop_thread(self) -> None:

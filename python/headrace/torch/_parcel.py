@@ -43,12 +43,19 @@ def _is_small(tensor: torch.Tensor) -> bool:
 
 
 def _small_tensor(
-    data: bytearray, dtype: torch.dtype, shape: tuple[int, ...], kind: type[torch.Tensor]
+    data: bytearray,
+    dtype: torch.dtype,
+    shape: tuple[int, ...],
+    kind: type[torch.Tensor],
+    state: dict[str, Any],
 ) -> torch.Tensor:
     tensor = torch.frombuffer(data, dtype=dtype) if data else torch.empty(shape, dtype=dtype, device="cpu")
     if tensor.shape != shape:
         tensor = tensor.view(shape)
-    return tensor if kind is torch.Tensor else tensor.as_subclass(kind)
+    if kind is not torch.Tensor:
+        tensor = tensor.as_subclass(kind)
+    vars(tensor).update(state)
+    return tensor
 
 
 class _Pickler(ForkingPickler):
@@ -77,7 +84,7 @@ class _Pickler(ForkingPickler):
             return NotImplemented
         plain = value.as_subclass(torch.Tensor).resolve_conj().resolve_neg().contiguous()
         data = bytearray(plain.as_strided([plain.numel()], [1]).view(torch.uint8).numpy())
-        return _small_tensor, (data, plain.dtype, tuple(plain.shape), type(value)), vars(value) or None
+        return _small_tensor, (data, plain.dtype, tuple(plain.shape), type(value), vars(value))
 
 
 class _Unpickler(pickle.Unpickler):

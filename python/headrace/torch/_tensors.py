@@ -25,6 +25,11 @@ def torch_device(device: object) -> torch.device:
             f"headrace.torch: the device is {found}, but torch {torch.__version__} was built without CUDA; "
             'install a build with CUDA, or pass device="cpu"'
         )
+    if found.ordinal >= (count := torch.cuda.device_count()):
+        raise _core.DeviceError(
+            f"headrace.torch: the device is {found}, but torch sees {count} GPUs; "
+            'check CUDA_VISIBLE_DEVICES, or pass another device, such as "cpu"'
+        )
     return torch.device("cuda", found.ordinal)
 
 

@@ -1,0 +1,49 @@
+"""The examples run, and do what they say."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import headrace as hr
+import pytest
+import torch
+from PIL import Image
+from support import noise_photo
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def two_colours(tmp_path_factory):
+    root = tmp_path_factory.mktemp("colours")
+    for split, count in ("train", 16), ("val", 4):
+        for colour in "red", "blue":
+            (root / split / colour).mkdir(parents=True)
+            for n in range(count):
+                image = Image.blend(
+                    noise_photo(48, 40, seed=count + n), Image.new("RGB", (48, 40), colour), 0.6
+                )
+                image.save(root / split / colour / f"{n}.jpg")
+    return root
+
+
+def test_train_imagenet_learns(two_colours, device, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    options = "--model resnet18 --size 32 --batch-size 16 --epochs 4 --lr 0.002 --workers 1"
+    command = [sys.executable, ROOT / "examples" / "train_imagenet.py", two_colours, *options.split()]
+    command += ["--device", torch.device(device).type, "--save", tmp_path / "weights.pt"]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=200).stdout
+    losses = [float(loss) for loss in re.findall(r"loss ([\d.]+), accuracy", output)]
+    assert len(losses) == 4
+    assert losses[-1] < losses[0] / 2
+    assert torch.load(tmp_path / "weights.pt")["fc.bias"].shape == (2,)
+
+
+def test_the_pytorch_page_runs(two_colours):
+    names = {"root": two_colours / "val", "paths": sorted(two_colours.glob("val/*/*"))}
+    for sample in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "pytorch.md").read_text(), re.DOTALL):
+        exec(sample, names)
+    assert names["images"].shape == (8, 3, 224, 224)
+    assert names["images"].device.type == hr.default_device().type
+    assert [len(images) for images, _ in names["loader"]] == [8]
