@@ -145,9 +145,6 @@ def open_bytes(data: bytes, name: str = "") -> Node | None:
 def from_pixels(pixels: object, mode: str | None = None, name: str = "", stream: object = None) -> Node:
     """Copies an HW or HWC array of uint8 or float32, on its own device."""
 
-def follow_pillow(major: int) -> None:
-    """Makes later resizes run their two passes in the order that this version of Pillow does."""
-
 def stand_in(name: str, reason: str) -> Node:
     """An RGB image that keeps a bad file's error until pixels are asked for."""
 
@@ -205,7 +202,11 @@ def compute(
     batch: Batch, device: object, stream: object, dtype: object, layout: str, on_error: str
 ) -> list[Tensor]: ...
 def stack_into(
-    batches: Sequence[Batch], outs: Sequence[object], pads: Sequence[float | None], stream: object, on_error: str
+    batches: Sequence[Batch],
+    outs: Sequence[object],
+    pads: Sequence[float | None],
+    stream: object,
+    on_error: str,
 ) -> list[list[DecodeError]]:
     """Stacks each batch into its channels-first array in one job, so that shared sources are decoded once.
 
@@ -230,7 +231,9 @@ class transforms:
             self, nodes: Sequence[Node], position: int, index: int, trace: transforms.Trace | None
         ) -> list[Node | None]:
             """Gives None for a node that is unchanged."""
-        def run_batch(self, batch: Batch, position: int, index: int, trace: transforms.Trace | None) -> Batch: ...
+        def run_batch(
+            self, batch: Batch, position: int, index: int, trace: transforms.Trace | None
+        ) -> Batch: ...
 
     class Interpolation:
         def __init__(self, filter: int, antialias: bool, /) -> None: ...
@@ -260,9 +263,18 @@ class transforms:
     @staticmethod
     def center_crop(size: Sequence[int], /) -> Step: ...
     @staticmethod
-    def random_crop(size: Sequence[int], padding: Sequence[int], pad_if_needed: bool, fill: Sequence[Sequence[float]], mode: PaddingMode, /) -> Step: ...
+    def random_crop(
+        size: Sequence[int],
+        padding: Sequence[int],
+        pad_if_needed: bool,
+        fill: Sequence[Sequence[float]],
+        mode: PaddingMode,
+        /,
+    ) -> Step: ...
     @staticmethod
-    def random_resized_crop(size: Sequence[int], scale: Sequence[float], ratio: Sequence[float], how: Interpolation, /) -> Step: ...
+    def random_resized_crop(
+        size: Sequence[int], scale: Sequence[float], ratio: Sequence[float], how: Interpolation, /
+    ) -> Step: ...
     @staticmethod
     def random_horizontal_flip(p: float, /) -> Step: ...
     @staticmethod

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from . import _core
 
-_core.follow_pillow(int(PIL.__version__.partition(".")[0]))
-
 
 def read_header(data: bytes) -> PIL.ImageFile.ImageFile:
     return PIL.Image.open(io.BytesIO(data))

@@ -50,6 +50,8 @@ class Backend {
                     std::size_t bytes, const Stream& stream) = 0;
   /// `stream` may be of any context.
   virtual void make_ready_on(Storage& storage, const Stream& stream) = 0;
+  /// Makes all later work on the device, on any stream, wait until `storage` has its values.
+  virtual void make_ready_everywhere(Storage& storage) = 0;
   virtual MemoryInfo memory() = 0;
 
   virtual JobLimits limits(std::size_t output_count) = 0;

@@ -16,8 +16,7 @@ int to_int(std::string_view what, double value) {
 }
 
 Size to_size(std::span<const double> size) {
-  if (size.size() != 2)
-    refuse("resize: the size is ({}), but must be (width, height)", fmt::join(size, ", "));
+  if (size.size() != 2) refuse("resize: the size is ({}), but must be (width, height)", listed(size));
   return {to_int("resize: the width", size[0]), to_int("resize: the height", size[1])};
 }
 
@@ -25,7 +24,7 @@ Box to_box(std::string_view operation, std::span<const double> box) {
   if (box.size() != 4 || !(box[0] <= box[2] && box[1] <= box[3])) {
     refuse(
         "{}: the box is ({}), but must be (left, top, right, bottom), with left <= right and top <= bottom",
-        operation, fmt::join(box, ", "));
+        operation, listed(box));
   }
   return {box[0], box[1], box[2], box[3]};
 }

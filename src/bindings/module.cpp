@@ -1,5 +1,6 @@
 #include "backend/cuda/cuda.hpp"
 #include "bindings/bindings.hpp"
+#include "core/environment.hpp"
 #include "headrace/settings.hpp"
 
 namespace headrace::bindings {
@@ -18,7 +19,12 @@ void bind_settings(nb::module_& module) {
   add("threads", Setting::Threads, "Host threads for one call, the caller's included.");
   add("scratch_bytes", Setting::ScratchBytes, "Working memory on a GPU, for all batches in flight.");
   add("max_pixels", Setting::MaxPixels, "Pixels of one image, decoded or computed.");
+  add("pillow_version", Setting::PillowVersion, "The major version of Pillow whose pixels to give.");
   module.attr("settings") = Settings{};
+  if (!integer_variable("HEADRACE_PILLOW_VERSION")) {
+    const nb::object installed = nb::module_::import_("PIL").attr("__version__").attr("partition")(".")[0];
+    set(Setting::PillowVersion, nb::cast<std::int64_t>(nb::int_(installed)));
+  }
 }
 
 }  // namespace

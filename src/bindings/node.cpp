@@ -135,7 +135,7 @@ void bind_node(nb::module_& module) {
   nb::list modes;
   for (const std::string_view mode : mode_names()) modes.append(mode);
   module.attr("modes") = nb::tuple(modes);
-  module.def("follow_pillow", follow_pillow);
+
   bind_opening(module);
 }
 

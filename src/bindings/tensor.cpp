@@ -56,7 +56,7 @@ void bind_tensor(nb::module_& module) {
       .def("__dlpack_device__", [](const Tensor& self) { return dlpack_device(self.device()); })
       .def_prop_ro("__cuda_array_interface__", export_cuda_array)
       .def("__repr__", [](const Tensor& self) {
-        return fmt::format("Tensor(shape=({}), dtype={}, device={})", fmt::join(self.shape(), ", "),
+        return fmt::format("Tensor(shape=({}), dtype={}, device={})", listed(self.shape()),
                            name_of(self.dtype()), self.device().str());
       });
 }

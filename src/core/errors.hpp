@@ -1,23 +1,14 @@
 // Raising errors.
 #pragma once
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <span>
 #include <string_view>
-#include <utility>
 
+#include "core/refuse.hpp"
 #include "headrace/errors.hpp"
 
 namespace headrace {
-
-/// Throws `Error`, by default the one for a bad argument, with a formatted message.
-template <class Error = std::invalid_argument, class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(fmt::format(format, std::forward<Args>(args)...));
-}
 
 /// Why a file cannot be decoded. Whoever knows the file's name turns it into a DecodeError.
 class BadFile : public std::runtime_error {
@@ -29,7 +20,7 @@ class BadFile : public std::runtime_error {
 template <class Enum>
 Enum named(std::span<const std::string_view> names, std::string_view name, std::string_view what) {
   const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) refuse("{} is '{}', but must be one of {}", what, name, fmt::join(names, ", "));
+  if (found == names.end()) refuse("{} is '{}', but must be one of {}", what, name, listed(names));
   return static_cast<Enum>(found - names.begin());
 }
 

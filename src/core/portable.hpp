@@ -48,7 +48,30 @@ HR_SHARED std::uint32_t clamp_to_byte(int value) {
 }
 
 /// Byte `index` of a word, counted from the least significant.
-HR_SHARED int byte_of(std::uint32_t word, int index) { return static_cast<int>((word >> (8 * index)) & 255); }
+HR_SHARED int byte_of(std::uint32_t word, int index) {
+#ifdef __CUDA_ARCH__
+  return static_cast<int>(__byte_perm(word, 0, 0x4440 + index));
+#else
+  return static_cast<int>((word >> (8 * index)) & 255);
+#endif
+}
+
+HR_SHARED std::uint32_t pack_bytes(std::uint32_t a, std::uint32_t b, std::uint32_t c, std::uint32_t d = 0) {
+  return a | b << 8 | c << 16 | d << 24;
+}
+
+/// Clamps four values to bytes, and packs them with `a` lowest.
+HR_SHARED std::uint32_t pack_clamped(int a, int b, int c, int d) {
+#ifdef __CUDA_ARCH__
+  std::uint32_t upper = 0;
+  std::uint32_t all = 0;
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(upper) : "r"(d), "r"(c));
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(all) : "r"(b), "r"(a), "r"(upper));
+  return all;
+#else
+  return pack_bytes(clamp_to_byte(a), clamp_to_byte(b), clamp_to_byte(c), clamp_to_byte(d));
+#endif
+}
 
 template <class To, class From>
 HR_SHARED To same_bits(From from) {
@@ -65,7 +88,7 @@ template <class T>
 HR_SHARED T* pointer_to(Address address) {
   auto* pointer = reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 #ifdef __CUDA_ARCH__
-  __builtin_assume(__isGlobal(pointer));
+  __builtin_assume(__isGlobal(reinterpret_cast<const void*>(address)));
 #endif
   return pointer;
 }

@@ -24,6 +24,7 @@ constexpr std::array kRules = {
     Rule{"threads", "HEADRACE_THREADS", []() -> std::int64_t { return share_of_cores(); }, 1, 4096},
     Rule{"scratch_bytes", "HEADRACE_SCRATCH_BYTES", [] { return std::int64_t{1} << 30; }, 1 << 20, kNoLimit},
     Rule{"max_pixels", "HEADRACE_MAX_PIXELS", []() -> std::int64_t { return 178'956'970; }, 1, kNoLimit},
+    Rule{"pillow_version", "HEADRACE_PILLOW_VERSION", []() -> std::int64_t { return 13; }, 12, kNoLimit},
 };
 
 // Each holds its value plus one, so that zero means "not read yet".

@@ -45,7 +45,7 @@ std::size_t bytes_of(const Shape& shape, DType dtype) {
   std::int64_t bytes = size_of(dtype);
   for (const std::int64_t length : shape) {
     if (length < 0 || __builtin_mul_overflow(bytes, length, &bytes)) {
-      refuse("no tensor can have the shape ({})", fmt::join(shape, ", "));
+      refuse("no tensor can have the shape ({})", listed(shape));
     }
   }
   return static_cast<std::size_t>(bytes);

@@ -7,6 +7,9 @@ namespace headrace {
 
 constexpr int kMaxChannels = 4;
 
+/// A quad is four pixels of a row, from a multiple of four on.
+constexpr int kQuad = 4;
+
 /// One pixel. Integer images use `bytes`, channel 0 lowest; float images use `real`.
 struct Pixel {
   std::uint32_t bytes = 0;

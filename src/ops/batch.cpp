@@ -11,7 +11,7 @@ Batch::Batch(std::vector<Image> images)
 
 Batch::Batch(std::vector<Image> images, Shape shape) : images_(std::move(images)), shape_(std::move(shape)) {
   if (bytes_of(shape_, DType::UInt8) != images_.size()) {
-    refuse("Batch: {} images do not make the shape ({})", images_.size(), fmt::join(shape_, ", "));
+    refuse("Batch: {} images do not make the shape ({})", images_.size(), listed(shape_));
   }
 }
 

@@ -4,10 +4,6 @@
 
 namespace headrace {
 
-HR_SHARED std::uint32_t pack_bytes(std::uint32_t a, std::uint32_t b, std::uint32_t c, std::uint32_t d = 0) {
-  return a | b << 8 | c << 16 | d << 24;
-}
-
 /// Pillow's luma of an RGB word.
 HR_SHARED std::uint32_t grey_of(std::uint32_t rgb) {
   return static_cast<std::uint32_t>(19595 * byte_of(rgb, 0) + 38470 * byte_of(rgb, 1) +

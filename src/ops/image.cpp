@@ -1,8 +1,7 @@
 // Pillow's methods, as recorded operations.
 #include "headrace/image.hpp"
 
-#include <atomic>
-
+#include "headrace/settings.hpp"
 #include "ops/node.hpp"
 #include "ops/tensor_ops.hpp"
 
@@ -23,18 +22,14 @@ Matrix product(const Matrix& a, const Matrix& b) {
   return result;
 }
 
-constinit std::atomic<int> pillow_major = 13;
-
 // Bytes are rounded between the passes of a resize, so their order shows in the result.
 bool shrinks_height_first(Size in, Size out) {
   if (out.height >= in.height) return false;
-  if (pillow_major < 13) return in.height > std::int64_t{in.width} * 100;
+  if (get(Setting::PillowVersion) < 13) return in.height > std::int64_t{in.width} * 100;
   return in.height - out.height > (std::int64_t{in.width} - out.width) * 2;
 }
 
 }  // namespace
-
-void follow_pillow(int major) { pillow_major = major; }
 
 Image Image::open(const std::filesystem::path& path) { return open_or_throw(read_file(path), path.string()); }
 

@@ -71,7 +71,7 @@ Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name) {
   if ((shape.size() != 2 && shape.size() != 3) || channels < 1 || channels > kMaxChannels ||
       std::max(shape[0], shape[1]) > kMaxCoordinate) {
     refuse("from_array: the shape is ({}), but must be (H, W) or (H, W, C) with 1 to 4 channels",
-           fmt::join(shape, ", "));
+           listed(shape));
   }
   if (pixels.dtype() != DType::UInt8 && pixels.dtype() != DType::Float32) {
     refuse("from_array: the type is {}, but must be uint8 or float32", name_of(pixels.dtype()));

@@ -14,7 +14,6 @@ struct Resize : ResampleOp {
   float box[4] = {};
   std::int32_t antialias = 1;
   std::int32_t vertical_first = 0;
-  std::int32_t vertical_first = 0;
 
   void fields(auto&& visit) {
     visit("width", size.width), visit("height", size.height), visit("filter", filter), visit("box", box);
@@ -32,8 +31,8 @@ struct Resize : ResampleOp {
       return low >= 0 && low <= high && high <= static_cast<float>(length);
     };
     if (!fits(box[0], box[2], in.size.width) || !fits(box[1], box[3], in.size.height)) {
-      refuse("resize: the box is ({}), but must lie inside the {}x{} image", fmt::join(box, ", "),
-             in.size.width, in.size.height);
+      refuse("resize: the box is ({}), but must lie inside the {}x{} image", listed(box), in.size.width,
+             in.size.height);
     }
     return in.with(size);
   }

@@ -131,11 +131,10 @@ struct ByteSum {
   }
 
   HR_SHARED std::uint32_t result() const {
-    std::uint32_t bytes = 0;
-    HR_UNROLL
-    for (int c = 0; c < Channels; ++c)
-      bytes |= clamp_to_byte((sums[c] + kHalfWeight) >> kWeightBits) << (8 * c);
-    return bytes;
+    const auto level = [this](int c) {
+      return c < Channels ? (sums[c % Channels] + kHalfWeight) >> kWeightBits : 0;
+    };
+    return pack_clamped(level(0), level(1), level(2), level(3));
   }
 };
 

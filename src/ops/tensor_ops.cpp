@@ -36,7 +36,7 @@ Image normalize(const Image& image, std::span<const float> mean, std::span<const
       refuse(
           "Normalize: got the {} values ({}), but the image has {} channel(s); give one value for each, or "
           "convert the image",
-          values.size(), fmt::join(values, ", "), channels);
+          values.size(), listed(values), channels);
     }
   }
   ops::Normalize op;

@@ -16,9 +16,6 @@ Image crop_padded(const Image& image, Rect rect, Border border, const std::array
 /// As Image::resize with the bilinear filter, but with two taps at any scale.
 Image resize_without_antialias(const Image& image, Size size);
 
-/// Makes later resizes follow this major version of Pillow, by default 13, in the order of their passes.
-void follow_pillow(int major);
-
 /// Changes what the image stands for in Python, and no pixel.
 Image as_form(const Image& image, Form form);
 

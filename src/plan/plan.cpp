@@ -2,10 +2,6 @@
 
 namespace headrace {
 
-Store Stage::store(Address scratch, Address tables) const {
-  return {output.in(scratch), table < 0 ? 0 : tables + static_cast<Address>(table) * sizeof(Table), real};
-}
-
 std::vector<Failure> Plan::abandon(const Task& task, std::size_t load, const std::string& reason) {
   const Source* source = std::get<LoadWork>(stages[load].work).source;
   std::vector<Failure> failures;
@@ -43,8 +39,9 @@ View scratch_view(Rect region, int channels, bool real) {
             .dtype = real ? DType::Float32 : DType::UInt8,
             .channels = static_cast<std::int16_t>(channels),
             .words = !real};
-  view.step_y = round_up(view.step_x * std::max(region.width, 0), kRowAlignment);
-  view.origin = view.at(-region.x, -region.y);
+  const int left = region.x / kQuad * kQuad;
+  view.step_y = round_up(view.step_x * round_up(std::max(right(region) - left, 0), kQuad), kRowAlignment);
+  view.origin = view.at(-left, -region.y);
   return view;
 }
 

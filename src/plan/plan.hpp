@@ -68,7 +68,10 @@ struct Stage {
   /// The number of stages in the longest chain that must run before it.
   int level = 0;
 
-  Store store(Address scratch, Address tables) const;
+  /// `table_address` is where its table is, if it has one.
+  Store store(Address scratch, Address table_address) const {
+    return {output.in(scratch), table_address, real};
+  }
 };
 
 /// Stages that may share inputs, each after those that it reads. Tasks are independent of each other.
@@ -76,10 +79,15 @@ struct Task {
   std::size_t first_stage = 0;
   std::size_t stage_count = 0;
   std::size_t scratch_bytes = 0;
+  /// The tables that it added to the plan. It may also use the last kSharedTables before them.
+  std::size_t new_tables = 0;
 };
 
 /// See Store::table.
 using Table = std::array<std::uint32_t, kMaxChannels * 256>;
+
+/// A batch has few recipes, so a task looks back this far for a table that it can share.
+constexpr std::size_t kSharedTables = 8;
 
 /// An output that depends on a source that could not be decoded.
 struct Failure {
@@ -107,6 +115,7 @@ struct Plan {
 Stage fill_stage(const View& output, int result, Rect region, float value);
 
 /// The layout of `region` in scratch memory, from address 0 on: words for integers, else interleaved floats.
+/// Rows hold whole, aligned quads.
 View scratch_view(Rect region, int channels, bool real);
 
 /// Buffers start at multiples of this.

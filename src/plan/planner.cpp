@@ -8,6 +8,7 @@ namespace headrace {
 
 const Task& Planner::add_task(std::span<const Output> outputs) {
   Task task{.first_stage = plan_.stages.size()};
+  const std::size_t earlier_tables = plan_.tables.size();
   entries_.clear();
   roots_.clear();
   if (!entered_.empty()) entered_ = {};
@@ -23,6 +24,7 @@ const Task& Planner::add_task(std::span<const Output> outputs) {
   for (std::size_t i = 0; i < entries_.size(); ++i) make(static_cast<int>(i));
   for (std::size_t i = 0; i < outputs.size(); ++i) finish(roots_[i], outputs[i]);
   task.stage_count = plan_.stages.size() - task.first_stage;
+  task.new_tables = plan_.tables.size() - earlier_tables;
   place_buffers(task);
   return plan_.tasks.emplace_back(task);
 }
@@ -162,7 +164,8 @@ void Planner::place_buffers(Task& task) {
   for (Stage& stage : std::span(plan_.stages).subspan(task.first_stage)) {
     if (stage.input.producer >= 0) {
       const Stage& producer = plan_.stages[stage.input.producer];
-      stage.input.view.origin += producer.output.view.at(producer.region.x, producer.region.y);
+      stage.input.view.origin +=
+          producer.output.view.at(producer.region.x / kQuad * kQuad, producer.region.y);
       stage.level = producer.level + 1;
     }
     if (stage.result >= 0) continue;

@@ -14,9 +14,7 @@ std::size_t tabulated_tail(std::span<const Step> steps) {
 }
 
 int TableMaker::table_for(std::span<const Step> steps, DType made, DType stored) {
-  // A batch has few recipes, so looking back a short way finds them and keeps the cost linear.
-  constexpr std::size_t kLookBack = 8;
-  for (std::size_t i = keys_.size(); i-- > 0 && keys_.size() - i <= kLookBack;) {
+  for (std::size_t i = keys_.size(); i-- > 0 && keys_.size() - i <= kSharedTables;) {
     const auto same = [](const Op& op, const Step& step) { return op == step.op; };
     if (keys_[i].stored == stored &&
         std::equal(keys_[i].ops.begin(), keys_[i].ops.end(), steps.begin(), steps.end(), same)) {

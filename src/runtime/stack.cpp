@@ -112,8 +112,7 @@ void check_out(const StackRequest& request) {
   if (shape.size() != wanted.shape.size() ||
       !std::equal(shape.begin(), shape.begin() + compared, wanted.shape.begin()) ||
       place_in(request.out, 0, request.layout).view.channels > kMaxChannels) {
-    refuse("stack: out has the shape ({}), but the result has ({})", fmt::join(shape, ", "),
-           fmt::join(wanted.shape, ", "));
+    refuse("stack: out has the shape ({}), but the result has ({})", listed(shape), listed(wanted.shape));
   }
   for (std::size_t d = 0; d < shape.size(); ++d) {
     if (shape[d] > 1 && request.out.strides()[d] == 0 && extent_of(request.out).bytes > 0) {

@@ -46,11 +46,14 @@ void Tensor::make_ready_on(const Stream& stream) const {
 
 Image Image::from_pixels(const Tensor& pixels, std::optional<Mode> mode, const Stream& stream) {
   const Image borrowed = adopt_pixels(pixels, mode);
-  if (is_contiguous(pixels)) return adopt_pixels(copy_to(pixels, pixels.device(), stream), mode);
-  const ComputeOptions options{.device = pixels.device(),
-                               .stream = pixels.device().is_cpu() ? Stream{} : stream,
-                               .layout = Layout::ChannelsLast};
-  return adopt_pixels(compute(Batch({borrowed}), options).front(), mode);
+  const Device& device = pixels.device();
+  const ComputeOptions options{
+      .device = device, .stream = device.is_cpu() ? Stream{} : stream, .layout = Layout::ChannelsLast};
+  const Tensor copy =
+      is_contiguous(pixels) ? copy_to(pixels, device, stream) : compute(Batch({borrowed}), options).front();
+  // A caller who names no stream may go on to change the pixels on any.
+  if (stream.handle() == 0) backend_of(device).make_ready_everywhere(*TensorAccess::storage(copy));
+  return adopt_pixels(copy, mode);
 }
 
 }  // namespace headrace

@@ -16,6 +16,7 @@ function(add_simulated_library target name)
     SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim
     CXX_VISIBILITY_PRESET default
+    UNITY_BUILD_BATCH_SIZE 0
     INTERPROCEDURAL_OPTIMIZATION OFF
     LINK_DEPENDS ${exports})
   target_compile_features(${target} PRIVATE cxx_std_20)

@@ -62,6 +62,8 @@ class CpuBackend final : public Backend {
 
   void make_ready_on(Storage& /*storage*/, const Stream& /*stream*/) override {}
 
+  void make_ready_everywhere(Storage& /*storage*/) override {}
+
   MemoryInfo memory() override { return {in_use_, in_use_, peak_}; }
 
   JobLimits limits(std::size_t output_count) override {

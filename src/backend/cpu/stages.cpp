@@ -65,7 +65,7 @@ struct Runner {
 
 void run_stage(const Plan& plan, const Stage& stage, Address scratch) {
   std::visit(Runner{plan, stage.region, stage.input.in(scratch),
-                    stage.store(scratch, address_of(plan.tables.data()))},
+                    stage.store(scratch, stage.table < 0 ? 0 : address_of(&plan.tables[stage.table]))},
              stage.work);
 }
 

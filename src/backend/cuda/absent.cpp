@@ -13,6 +13,7 @@ namespace {
 
 bool is_built() { return false; }
 int gpu_count() { return 0; }
+void check_ordinal(int /*ordinal*/) { refuse_gpu(); }
 std::uintptr_t current_context() { return 0; }
 ContextPlace locate_context(std::uintptr_t /*context*/) { refuse_gpu(); }
 std::uintptr_t context_of_stream(std::uintptr_t /*stream*/) { refuse_gpu(); }

@@ -16,6 +16,9 @@ bool is_built();
 /// Throws DeviceError where there may be a GPU that this process cannot use.
 int gpu_count();
 
+/// Throws DeviceError unless this GPU is visible.
+void check_ordinal(int ordinal);
+
 /// The calling thread's current context, or 0.
 std::uintptr_t current_context();
 

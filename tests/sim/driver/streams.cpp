@@ -68,6 +68,13 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
               [&] { require_same("the event", event_context(event), "the work", find_context(context)); });
 }
 
+CUresult cuCtxWaitEvent(CUcontext context, CUevent event) {
+  return call(__func__, [&] {
+    find_context(context);
+    event_context(event);
+  });
+}
+
 CUresult cuEventQuery(CUevent event) {
   return call(__func__, [&] { event_context(event); });
 }

@@ -1,0 +1,99 @@
+// A part's launches, and the items that they read.
+#pragma once
+
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "backend/cuda/kernels.hpp"
+#include "backend/cuda/kernels/items.hpp"
+
+namespace headrace::cuda {
+
+/// Writes items to host memory that will be uploaded to `device`, and lists the launches over them.
+class Commands {
+ public:
+  static constexpr std::size_t kAlignment = 16;
+
+  Commands(std::span<std::uint8_t> host, Address device) : host_(host), device_(device) {}
+
+  /// Where `values` will be on the device.
+  template <class T>
+  Address put(std::span<const T> values) {
+    const std::size_t offset = size_;
+    size_ += round_up(values.size_bytes(), kAlignment);
+    if (size_ > host_.size())
+      throw std::logic_error("Headrace reserved too little memory for a batch's items");
+    if (!values.empty()) std::memcpy(host_.data() + offset, values.data(), values.size_bytes());
+    return device_ + offset;
+  }
+
+  /// Adds a launch in which each item has `blocks(item)` thread blocks. `grid.blocks` is ignored.
+  template <class Item, class Blocks>
+  void launch(Kernel kernel, const std::vector<Item>& items, Address uploaded, Blocks blocks,
+              Grid grid = {0, kThreads}) {
+    std::vector<int> first_blocks;
+    first_blocks.reserve(items.size());
+    grid.blocks = 0;
+    for (const Item& item : items) {
+      first_blocks.push_back(static_cast<int>(grid.blocks));
+      grid.blocks += static_cast<unsigned>(blocks(item));
+    }
+    if (grid.blocks > 0)
+      launches_.push_back({kernel, grid, {uploaded, put<int>(first_blocks), std::ssize(items)}});
+  }
+
+  /// Puts `items`, and adds a launch with `threads(item)` threads for each.
+  template <class Item, class Threads>
+  void launch_threads(Kernel kernel, const std::vector<Item>& items, Threads threads) {
+    launch(kernel, items, put<Item>(items),
+           [&](const Item& item) { return divide_up<std::int64_t>(threads(item), kThreads); });
+  }
+
+  /// The launches that follow write to the caller's memory.
+  void begin_results() { first_result_ = launches_.size(); }
+
+  std::size_t size() const { return size_; }
+
+  /// Queues the launches, and calls `before_results` before the first that writes to the caller's memory.
+  template <class Function>
+  void queue(Kernels& kernels, CUstream stream, Function before_results) {
+    for (std::size_t i = 0; i < launches_.size(); ++i) {
+      if (i == first_result_) before_results();
+      kernels.launch(launches_[i].kernel, launches_[i].grid, &launches_[i].parameter, stream);
+    }
+  }
+
+ private:
+  struct Entry {
+    Kernel kernel;
+    Grid grid;
+    Launch<void> parameter;
+  };
+
+  std::span<std::uint8_t> host_;
+  Address device_;
+  std::size_t size_ = 0;
+  std::vector<Entry> launches_;
+  std::size_t first_result_ = 0;
+};
+
+/// Hands out consecutive aligned buffers. From address 0, it only measures.
+class Arena {
+ public:
+  static constexpr std::size_t kAlignment = 256;
+
+  explicit Arena(Address start = 0) : next_(start) {}
+
+  Address take(std::size_t bytes) {
+    const Address taken = next_;
+    next_ += round_up(bytes, kAlignment);
+    return taken;
+  }
+  Address end() const { return next_; }
+
+ private:
+  Address next_;
+};
+
+}  // namespace headrace::cuda

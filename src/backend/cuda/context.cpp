@@ -1,0 +1,181 @@
+#include "backend/cuda/context.hpp"
+
+#include <limits>
+
+#include "backend/cuda/part.hpp"
+#include "headrace/settings.hpp"
+
+namespace headrace::cuda {
+namespace {
+
+CUstream handle_of(const Stream& stream) { return as_handle<CUstream>(stream.handle()); }
+
+}  // namespace
+
+std::shared_ptr<Storage> Context::allocate(std::size_t bytes) {
+  const ContextScope scope(handles_.context());
+  drop_finished();
+  return memory_.allocate(bytes);
+}
+
+std::shared_ptr<Storage> Context::adopt(Address address, std::shared_ptr<void> owner, const Stream& stream) {
+  const ContextScope scope(handles_.context());
+  return std::make_shared<GpuStorage>(device_, address, std::move(owner), handles_, false,
+                                      handles_.mark(handle_of(stream)));
+}
+
+GpuStorage& Context::own(Storage& storage) {
+  GpuStorage& gpu = on_gpu(storage);
+  if (&gpu.home() != &handles_)
+    refuse<DeviceError>("a tensor's CUDA context on {} has been destroyed, and its memory with it",
+                        storage.device().str());
+  return gpu;
+}
+
+// Where two GPUs are peers, this lets a copy go straight from one to the other and not through the host.
+void Context::reach(const GpuStorage& storage) {
+  int can = 0;
+  if (storage.device().ordinal() == device_.ordinal()) return;
+  check(driver().cuDeviceCanAccessPeer(&can, device_.ordinal(), storage.device().ordinal()),
+        "ask whether two GPUs are peers");
+  // It may be on already, or this GPU may have too many peers. The copy works either way.
+  if (can != 0) driver().cuCtxEnablePeerAccess(storage.home().context(), 0);
+}
+
+void Context::copy(const std::shared_ptr<Storage>& from, Address address, const std::shared_ptr<Storage>& to,
+                   std::size_t bytes, const Stream& stream) {
+  if (bytes == 0) return;
+  const ContextScope scope(handles_.context());
+  const Driver& api = driver();
+  CUstream queue = handle_of(stream);
+  const bool from_host = from->device().is_cpu();
+  const bool to_host = to->device().is_cpu();
+  if (!from_host) wait_on_stream(queue, Context::of(from->device()).own(*from).ready());
+  if (!to_host) wait_on_stream(queue, own(*to).ready());
+
+  if (from_host || to_host) {
+    check(from_host ? api.cuMemcpyHtoDAsync(to->address(), pointer_to<const void>(address), bytes, queue)
+                    : api.cuMemcpyDtoHAsync(pointer_to<void>(to->address()), address, bytes, queue),
+          "copy a tensor");
+    return synchronize(queue);
+  }
+  const GpuStorage& source = on_gpu(*from);
+  reach(source);
+  check(&source.home() == &handles_ ? api.cuMemcpyDtoDAsync(to->address(), address, bytes, queue)
+                                    : api.cuMemcpyPeerAsync(to->address(), handles_.context(), address,
+                                                            source.home().context(), bytes, queue),
+        "copy a tensor");
+  const Event done = handles_.mark(queue);
+  own(*to).set_ready(done);
+  hold_until(done, from);
+}
+
+void Context::make_ready_on(Storage& storage, const Stream& stream) {
+  GpuStorage& gpu = own(storage);
+  Handles& consumer =
+      stream.device() && !stream.device()->is_cpu() ? Context::of(*stream.device()).handles_ : handles_;
+  gpu.lend_to(consumer);
+  const ContextScope scope(consumer.context());
+  wait_on_stream(handle_of(stream), gpu.ready());
+}
+
+void Context::make_ready_everywhere(Storage& storage) {
+  const ContextScope scope(handles_.context());
+  if (const Event ready = own(storage).ready())
+    check(driver().cuCtxWaitEvent(handles_.context(), ready.get()), "order a context after a copy");
+}
+
+void Context::synchronize(CUstream stream) {
+  const ContextScope scope(handles_.context());
+  check(driver().cuStreamSynchronize(stream), "finish the GPU's work");
+  drop_finished();
+}
+
+MemoryInfo Context::memory() {
+  const ContextScope scope(handles_.context());
+  drop_finished();
+  const std::lock_guard lock(queue_mutex_);
+  MemoryInfo info = memory_.info();
+  info.in_use += lanes_.busy_bytes();
+  return info;
+}
+
+JobLimits Context::limits(std::size_t /*output_count*/) {
+  const auto limit = static_cast<std::size_t>(get(Setting::ScratchBytes));
+  return {std::numeric_limits<std::size_t>::max(), limit / kLanes - kPartOverhead, limit - kPartOverhead};
+}
+
+std::size_t Context::scratch_needed(const Plan& plan, const Task& task) { return task_bytes(plan, task); }
+
+std::vector<Failure> Context::run(Job& job) {
+  const ContextScope scope(handles_.context());
+  drop_finished();
+  const Event caller = handles_.mark(handle_of(job.stream));
+  std::vector<Event> ends;
+  std::vector<Failure> failures;
+  try {
+    for (const std::span<const Task> tasks : job.parts) run_part(job, tasks, caller, ends, failures);
+  } catch (...) {
+    finish(job, ends);
+    throw;
+  }
+  finish(job, ends);
+  return failures;
+}
+
+void Context::run_part(Job& job, std::span<const Task> tasks, const Event& caller, std::vector<Event>& ends,
+                       std::vector<Failure>& failures) {
+  const std::shared_ptr<Staging> staging = staging_.take();
+  Part part(job.plan, tasks, *staging, failures);
+
+  const std::lock_guard lock(queue_mutex_);
+  Lane& lane = lanes_.take(part.scratch_bytes());
+  const auto wait_for = [&](const Storages& storages) {
+    Event previous;
+    for (const auto& storage : storages) {
+      if (Event ready = own(*storage).ready(); ready != previous)
+        wait_on_stream(lane.stream, previous = std::move(ready));
+    }
+  };
+  const auto mark_end = [&] { ends.push_back(lane.done = staging->done = handles_.mark(lane.stream)); };
+  try {
+    wait_for(job.reads);
+    part.queue(lane, kernels_, [&] {
+      wait_on_stream(lane.stream, caller);
+      wait_for(job.writes);
+    });
+  } catch (...) {
+    mark_end();
+    throw;
+  }
+  mark_end();
+}
+
+// Orders the caller's stream, and every later user of the results, after the parts.
+void Context::finish(const Job& job, const std::vector<Event>& ends) {
+  if (ends.empty()) return;
+  CUstream stream = handle_of(job.stream);
+  for (const Event& end : ends) wait_on_stream(stream, end);
+  const Event done = ends.size() == 1 ? ends.front() : handles_.mark(stream);
+  for (const auto& storage : job.writes) {
+    on_gpu(*storage).set_ready(done);
+    hold_until(done, storage);
+  }
+  for (const auto& storage : job.reads) hold_until(done, storage);
+}
+
+void Context::hold_until(const Event& done, const std::shared_ptr<Storage>& storage) {
+  if (on_gpu(*storage).pooled() && &on_gpu(*storage).home() == &handles_) return;
+  const std::lock_guard lock(held_mutex_);
+  held_.emplace_back(done, storage);
+}
+
+void Context::drop_finished() {
+  // An owner's release may take Python's lock, so it runs after ours is given up.
+  Storages finished;
+  const std::lock_guard lock(held_mutex_);
+  for (; !held_.empty() && has_passed(held_.front().first); held_.pop_front())
+    finished.push_back(std::move(held_.front().second));
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,61 @@
+// The one owner of everything that we hold in a CUDA context. There is no other CUDA state.
+#pragma once
+
+#include <deque>
+
+#include "backend/backend.hpp"
+#include "backend/cuda/kernels.hpp"
+#include "backend/cuda/lanes.hpp"
+#include "backend/cuda/staging.hpp"
+
+namespace headrace::cuda {
+
+/// Every method makes the context current, and restores the caller's.
+class Context final : public Backend {
+ public:
+  /// The owner for a device. It lives as long as the process.
+  static Context& of(const Device& device);
+
+  Context(const Device& device, CUcontext handle)
+      : device_(device), handles_(handle), memory_(device, handles_), lanes_(memory_) {}
+
+  Handles& handles() { return handles_; }
+
+  std::shared_ptr<Storage> allocate(std::size_t bytes) override;
+  std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner, const Stream& stream) override;
+  void copy(const std::shared_ptr<Storage>& from, Address address, const std::shared_ptr<Storage>& to,
+            std::size_t bytes, const Stream& stream) override;
+  void make_ready_on(Storage& storage, const Stream& stream) override;
+  void make_ready_everywhere(Storage& storage) override;
+  MemoryInfo memory() override;
+  JobLimits limits(std::size_t output_count) override;
+  std::size_t scratch_needed(const Plan& plan, const Task& task) override;
+  std::vector<Failure> run(Job& job) override;
+
+  void synchronize(CUstream stream);
+
+ private:
+  void run_part(Job& job, std::span<const Task> tasks, const Event& caller, std::vector<Event>& ends,
+                std::vector<Failure>& failures);
+  void finish(const Job& job, const std::vector<Event>& ends);
+  GpuStorage& own(Storage& storage);
+  void reach(const GpuStorage& storage);
+  void hold_until(const Event& done, const std::shared_ptr<Storage>& storage);
+  void drop_finished();
+
+  Device device_;
+  Handles handles_;
+  Memory memory_;
+  StagingPool staging_;
+
+  /// Held while a part is queued, which is short. The host's share of a part runs outside it.
+  std::mutex queue_mutex_;
+  Lanes lanes_;
+  Kernels kernels_;
+
+  /// Memory that queued work uses and that its owner could free.
+  std::mutex held_mutex_;
+  std::deque<std::pair<Event, std::shared_ptr<Storage>>> held_;
+};
+
+}  // namespace headrace::cuda

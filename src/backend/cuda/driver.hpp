@@ -1,0 +1,85 @@
+// The CUDA driver, loaded when a GPU is first asked for.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+namespace headrace::cuda {
+
+// cuda.h renames some of these to a later version, such as cuMemAlloc_v2, in the table as in its uses.
+#define HEADRACE_DRIVER_FUNCTIONS(X) \
+  X(cuCtxEnablePeerAccess)           \
+  X(cuCtxGetCurrent)                 \
+  X(cuCtxGetDevice)                  \
+  X(cuCtxGetId)                      \
+  X(cuCtxGetStreamPriorityRange)     \
+  X(cuCtxPopCurrent)                 \
+  X(cuCtxPushCurrent)                \
+  X(cuCtxRecordEvent)                \
+  X(cuCtxWaitEvent)                  \
+  X(cuDeviceCanAccessPeer)           \
+  X(cuDeviceGetCount)                \
+  X(cuDeviceGetName)                 \
+  X(cuDevicePrimaryCtxGetState)      \
+  X(cuDevicePrimaryCtxRelease)       \
+  X(cuDevicePrimaryCtxRetain)        \
+  X(cuEventCreate)                   \
+  X(cuEventQuery)                    \
+  X(cuEventRecord)                   \
+  X(cuEventSynchronize)              \
+  X(cuFuncSetAttribute)              \
+  X(cuGetErrorName)                  \
+  X(cuInit)                          \
+  X(cuLaunchKernel)                  \
+  X(cuMemAlloc)                      \
+  X(cuMemFree)                       \
+  X(cuMemFreeHost)                   \
+  X(cuMemHostAlloc)                  \
+  X(cuMemcpyDtoDAsync)               \
+  X(cuMemcpyDtoHAsync)               \
+  X(cuMemcpyHtoDAsync)               \
+  X(cuMemcpyPeerAsync)               \
+  X(cuModuleGetFunction)             \
+  X(cuModuleLoadData)                \
+  X(cuPointerGetAttribute)           \
+  X(cuStreamCreateWithPriority)      \
+  X(cuStreamGetCtx)                  \
+  X(cuStreamSynchronize)             \
+  X(cuStreamWaitEvent)
+
+struct Driver {
+#define HEADRACE_DECLARE(name) decltype(&::name) name = nullptr;
+  HEADRACE_DRIVER_FUNCTIONS(HEADRACE_DECLARE)
+#undef HEADRACE_DECLARE
+};
+
+/// The started driver. Throws DeviceError, with the cause and the fix, where there is no GPU to use.
+const Driver& driver();
+
+/// Throws DeviceError, or OutOfMemoryError, unless `result` is success. `action` completes "cannot".
+void check(CUresult result, const char* action);
+
+/// Makes a context current, and then restores the caller's, also where that was none.
+class ContextScope {
+ public:
+  explicit ContextScope(CUcontext context) : driver_(driver()) {
+    check(driver_.cuCtxPushCurrent(context), "enter the CUDA context");
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    CUcontext left = nullptr;
+    driver_.cuCtxPopCurrent(&left);
+  }
+
+ private:
+  const Driver& driver_;
+};
+
+template <class Handle>
+Handle as_handle(std::uintptr_t value) {
+  return reinterpret_cast<Handle>(value);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,65 @@
+// Questions to the driver that create no context.
+#include "backend/cuda/cuda.hpp"
+#include "backend/cuda/driver.hpp"
+
+namespace headrace::cuda {
+
+void check_ordinal(int ordinal) {
+  driver();
+  if (const int count = gpu_count(); ordinal >= count) {
+    refuse<DeviceError>(
+        "there is no cuda:{}: this process sees {} GPU{}; check CUDA_VISIBLE_DEVICES, or run 'headrace "
+        "doctor'",
+        ordinal, count, count == 1 ? "" : "s");
+  }
+}
+
+std::uintptr_t current_context() {
+  CUcontext context = nullptr;
+  check(driver().cuCtxGetCurrent(&context), "read the current CUDA context");
+  return address_of(context);
+}
+
+ContextPlace locate_context(std::uintptr_t context) {
+  const Driver& api = driver();
+  CUdevice gpu = 0;
+  {
+    const ContextScope scope(as_handle<CUcontext>(context));
+    check(api.cuCtxGetDevice(&gpu), "find the GPU of a CUDA context");
+  }
+  // Retaining a primary context would create it, so ask first whether it exists.
+  unsigned flags = 0;
+  int active = 0;
+  check(api.cuDevicePrimaryCtxGetState(gpu, &flags, &active), "read the state of a GPU");
+  CUcontext primary = nullptr;
+  if (active != 0) {
+    check(api.cuDevicePrimaryCtxRetain(&primary, gpu), "find a GPU's primary context");
+    api.cuDevicePrimaryCtxRelease(gpu);
+  }
+  return {gpu, address_of(primary) == context};
+}
+
+std::uintptr_t context_of_stream(std::uintptr_t stream) {
+  CUcontext context = nullptr;
+  check(driver().cuStreamGetCtx(as_handle<CUstream>(stream), &context), "find the device of the stream");
+  return address_of(context);
+}
+
+MemoryPlace locate_memory(Address address) {
+  int ordinal = 0;
+  check(driver().cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address),
+        "find the GPU that holds the array");
+  CUcontext context = nullptr;
+  if (driver().cuPointerGetAttribute(&context, CU_POINTER_ATTRIBUTE_CONTEXT, address) != CUDA_SUCCESS)
+    context = nullptr;
+  return {ordinal, address_of(context)};
+}
+
+std::string gpu_name(int ordinal) {
+  check_ordinal(ordinal);
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), name.size() - 1, ordinal), "read a GPU's name");
+  return name.data();
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,66 @@
+// Events and streams of one context.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "backend/cuda/driver.hpp"
+#include "core/process.hpp"
+
+namespace headrace::cuda {
+
+/// A point in a context's work. Null is a point that has passed.
+using Event = std::shared_ptr<CUevent_st>;
+
+bool has_passed(const Event& event);
+void wait_on_host(const Event& event);
+/// The stream's context must be current. The event may be of any.
+void wait_on_stream(CUstream stream, const Event& event);
+
+/// Handles are reused and never destroyed. So dropping one calls no CUDA, and is safe on any thread,
+/// at exit, and after the caller has destroyed the context.
+template <class Object>
+class Recycler {
+ public:
+  template <class Make>
+  std::shared_ptr<Object> take(Make make) {
+    Object* object = nullptr;
+    if (const std::lock_guard lock(mutex_); !spare_.empty()) {
+      object = spare_.back();
+      spare_.pop_back();
+    }
+    return {object != nullptr ? object : make(), [this](Object* dropped) {
+              if (fork_depth() != depth_) return;
+              const std::lock_guard lock(mutex_);
+              spare_.push_back(dropped);
+            }};
+  }
+
+ private:
+  const unsigned depth_ = fork_depth();
+  std::mutex mutex_;
+  std::vector<Object*> spare_;
+};
+
+class Handles {
+ public:
+  explicit Handles(CUcontext context) : context_(context) {}
+
+  CUcontext context() const { return context_; }
+
+  /// The point after what is queued on `stream`. The context must be current.
+  Event mark(CUstream stream);
+  /// The point after what is queued on any of the context's streams, also those that we do not know.
+  Event mark_everything();
+  std::shared_ptr<CUstream_st> stream();
+
+ private:
+  Event event();
+
+  CUcontext context_;
+  Recycler<CUevent_st> events_;
+  Recycler<CUstream_st> streams_;
+};
+
+}  // namespace headrace::cuda

@@ -1,0 +1,53 @@
+#include "backend/cuda/kernels.hpp"
+
+#include "backend/cuda/kernels/scan.hpp"
+#include "core/trace.hpp"
+
+asm(".pushsection .rodata\n"
+    ".balign 64\n"
+    ".hidden headrace_fatbin\n"
+    ".globl headrace_fatbin\n"
+    "headrace_fatbin: .incbin \"" HEADRACE_FATBIN
+    "\"\n"
+    ".popsection");
+extern "C" const unsigned char headrace_fatbin[];
+
+namespace headrace::cuda {
+namespace {
+
+#define HEADRACE_NAME(name) #name,
+constexpr std::array kNames = {HEADRACE_KERNELS(HEADRACE_NAME)};
+#undef HEADRACE_NAME
+
+}  // namespace
+
+void Kernels::load() {
+  CUmodule module = nullptr;
+  const CUresult result = driver().cuModuleLoadData(&module, headrace_fatbin);
+  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) {
+    refuse<DeviceError>(
+        "this build has no kernels for this GPU, which must be Turing (compute capability 7.5) or later");
+  }
+  check(result, "load the kernels");
+  for (std::size_t i = 0; i < kNames.size(); ++i)
+    check(driver().cuModuleGetFunction(&functions_[i], module, kNames[i]), "load a kernel");
+  for (const Kernel kernel :
+       {Kernel::hr_guess_pieces, Kernel::hr_join_groups, Kernel::hr_finish_pieces, Kernel::hr_list_blocks}) {
+    check(driver().cuFuncSetAttribute(functions_[static_cast<std::size_t>(kernel)],
+                                      CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      group_shared_bytes(kMaxComponents)),
+          "give a kernel its shared memory");
+  }
+  loaded_ = true;
+}
+
+void Kernels::launch(Kernel kernel, Grid grid, void* parameter, CUstream stream) {
+  if (!loaded_) load();
+  const auto index = static_cast<std::size_t>(kernel);
+  const TraceRange range(kNames[index]);
+  check(driver().cuLaunchKernel(functions_[index], grid.blocks, 1, 1, grid.threads, 1, 1, grid.shared_bytes,
+                                stream, &parameter, nullptr),
+        "launch a kernel");
+}
+
+}  // namespace headrace::cuda

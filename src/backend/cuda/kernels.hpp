@@ -1,0 +1,33 @@
+// The kernels, loaded into one context.
+#pragma once
+
+#include <array>
+
+#include "backend/cuda/driver.hpp"
+#include "backend/cuda/kernels/list.hpp"
+
+namespace headrace::cuda {
+
+#define HEADRACE_ENUMERATE(name) name,
+enum class Kernel { HEADRACE_KERNELS(HEADRACE_ENUMERATE) Count };
+#undef HEADRACE_ENUMERATE
+
+struct Grid {
+  unsigned blocks;
+  unsigned threads;
+  unsigned shared_bytes = 0;
+};
+
+/// For one thread at a time, with the context current.
+class Kernels {
+ public:
+  void launch(Kernel kernel, Grid grid, void* parameter, CUstream stream);
+
+ private:
+  void load();
+
+  bool loaded_ = false;
+  std::array<CUfunction, static_cast<std::size_t>(Kernel::Count)> functions_{};
+};
+
+}  // namespace headrace::cuda

@@ -1,0 +1,82 @@
+// What the host tells the pixel kernels. Every kernel runs over a ragged list of items.
+#pragma once
+
+#include "codecs/jpeg/colour.hpp"
+#include "ops/op.hpp"
+
+namespace headrace::cuda {
+
+constexpr int kThreads = 256;
+
+/// A kernel's one parameter. Item i has the thread blocks from first_blocks[i] up to the next item's.
+template <class Item>
+struct Launch {
+  Address items;
+  Address first_blocks;
+  std::int64_t count;
+};
+
+/// Each thread makes `Lines` pixels that share their work. They lie a `Lines`th of the image apart,
+/// so that neighbouring threads always touch neighbouring memory.
+template <int Lines>
+HR_SHARED std::int64_t threads_for(int lines, int pixels_in_line) {
+  return std::int64_t{divide_up(lines, Lines)} * pixels_in_line;
+}
+
+struct ColourItem {
+  static constexpr int kRows = 4;
+  jpeg::Planes planes;
+  Rect region;
+  Store store;
+
+  HR_SHARED int quads_across() const { return divide_up(right(region), kQuad) - region.x / kQuad; }
+  HR_SHARED std::int64_t threads() const { return threads_for<kRows>(region.height, quads_across()); }
+};
+
+struct TapsItem {
+  Axis axis;
+  Span outputs;
+  /// The spans, and then the weights: tap by tap, so that a warp reads neighbours.
+  Address memory;
+  bool real;
+
+  std::size_t bytes() const {
+    return outputs.count * (sizeof(Span) + sizeof(std::int32_t) * axis.max_taps());
+  }
+};
+
+HR_SHARED Taps taps_at(Address memory, int outputs) {
+  return {pointer_to<Span>(memory), pointer_to<std::int32_t>(memory + outputs * sizeof(Span)), 1, outputs};
+}
+
+struct ResampleItem {
+  static constexpr int kLines = 8;
+  View input;
+  Rect region;
+  Store store;
+  Address taps;
+  DType dtype;
+  bool vertical;
+
+  HR_SHARED int outputs() const { return vertical ? region.height : region.width; }
+  HR_SHARED int lines() const { return vertical ? region.width : region.height; }
+};
+
+constexpr int kPixelRows = 4;
+
+struct WarpItem {
+  View input;
+  Rect region;
+  Store store;
+  Step step;
+};
+
+struct PointItem {
+  View input;
+  Rect region;
+  Store store;
+  Address steps;
+  int step_count;
+};
+
+}  // namespace headrace::cuda

@@ -1,0 +1,17 @@
+// Every kernel, by name.
+#pragma once
+
+#define HEADRACE_KERNELS(X) \
+  X(hr_build_tables)        \
+  X(hr_guess_pieces)        \
+  X(hr_join_groups)         \
+  X(hr_finish_pieces)       \
+  X(hr_list_blocks)         \
+  X(hr_sum_dc)              \
+  X(hr_transform_blocks)    \
+  X(hr_colour)              \
+  X(hr_taps)                \
+  X(hr_resample)            \
+  X(hr_resample_any)        \
+  X(hr_warp)                \
+  X(hr_point)

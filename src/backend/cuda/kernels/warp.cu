@@ -1,0 +1,21 @@
+// The shell of every WarpOp.
+#include "backend/cuda/kernels/store.cuh"
+
+namespace headrace::cuda {
+
+HR_KERNEL(kThreads) hr_warp(const Launch<WarpItem> launch) {
+  const Assignment<WarpItem> work = assignment(launch);
+  const WarpItem& item = work.item;
+  const Run run = column_run<kPixelRows>(item.region, work.thread_in_item());
+  if (run.count == 0) return;
+  Pixel pixels[kPixelRows];
+  item.step.op.visit<WarpOp>([&](const auto& op) {
+    HR_UNROLL
+    for (int i = 0; i < kPixelRows; ++i) {
+      if (i < run.count) pixels[i] = op.sample(item.input, item.step.in, run.x, run.y_of(i));
+    }
+  });
+  store_run(item.store, run, pixels);
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,38 @@
+// Turning a part of a plan into uploads and launches.
+#pragma once
+
+#include <functional>
+
+#include "backend/cuda/lanes.hpp"
+#include "backend/cuda/sources.hpp"
+
+namespace headrace::cuda {
+
+/// The most scratch memory that a task adds to a part.
+std::size_t task_bytes(const Plan& plan, const Task& task);
+
+/// What a part needs whatever its tasks.
+constexpr std::size_t kPartOverhead = 2 * kSharedTables * sizeof(Table);
+
+/// Tasks that go to the GPU together. Stages of one kind and level share a launch, so the number of
+/// launches depends on the longest chain and not on the number of images.
+class Part {
+ public:
+  /// Does the host's share of the work.
+  Part(Plan& plan, std::span<const Task> tasks, Staging& staging, std::vector<Failure>& failures);
+
+  std::size_t scratch_bytes() const { return scratch_bytes_; }
+
+  /// Queues the rest. It calls `before_results` before the first launch that writes to the caller's memory.
+  void queue(const Lane& lane, Kernels& kernels, const std::function<void()>& before_results);
+
+ private:
+  const Plan& plan_;
+  std::span<const Task> tasks_;
+  Staging& staging_;
+  StagedSources staged_;
+  std::size_t item_bytes_ = kPartOverhead;
+  std::size_t scratch_bytes_ = 0;
+};
+
+}  // namespace headrace::cuda

@@ -1,0 +1,90 @@
+#include "backend/cuda/sources.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/thread_pool.hpp"
+#include "core/trace.hpp"
+
+namespace headrace::cuda {
+namespace {
+
+const Source& source_of(const Stage& load) { return *std::get<LoadWork>(load.work).source; }
+
+std::size_t pixel_bytes(const Stage& load) { return scratch_bytes(host_pixels(load), load.region); }
+
+// Leaves a JPEG that turns out to be irregular to decode_pixels().
+void copy_scans(StagedSources& staged, Staging& staging) {
+  const TraceRange range("headrace: copy scans");
+  // The largest first, so that the threads end together.
+  std::vector<std::pair<std::size_t, StagedSource*>> order;
+  order.reserve(staged.sources.size());
+  for (StagedSource& source : staged.sources) {
+    if (!source.jpeg) continue;
+    source.offset = std::exchange(staged.scan_bytes, staged.scan_bytes + source.jpeg->upload_bytes());
+    order.emplace_back(source.jpeg->file_bytes(), &source);
+  }
+  std::ranges::sort(order, std::greater{});
+  std::uint8_t* memory = staging.scans.reserve(staged.scan_bytes);
+  parallel_for(order.size(), [&](std::size_t i) {
+    StagedSource& source = *order[i].second;
+    if (!source.jpeg->stage(memory + source.offset)) source.jpeg.reset();
+  });
+}
+
+void decode_pixels(Plan& plan, StagedSources& staged, Staging& staging, std::vector<Failure>& failures) {
+  std::vector<StagedSource*> sources;
+  for (StagedSource& source : staged.sources) {
+    if (source.jpeg) continue;
+    source.offset =
+        std::exchange(staged.pixel_bytes, staged.pixel_bytes + pixel_bytes(plan.stages[source.stage]));
+    sources.push_back(&source);
+  }
+  if (sources.empty()) return;
+  const TraceRange range("headrace: decode on the host");
+  const Address memory = address_of(staging.pixels.reserve(staged.pixel_bytes));
+  std::vector<std::optional<std::string>> reasons(sources.size());
+  parallel_for(sources.size(), [&](std::size_t i) {
+    const Stage& load = plan.stages[sources[i]->stage];
+    View view = host_pixels(load);
+    view.origin += memory + sources[i]->offset;
+    try {
+      load_on_host(source_of(load), load.region, view);
+    } catch (const BadFile& error) {
+      reasons[i] = error.what();
+    }
+  });
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (reasons[i])
+      std::ranges::move(plan.abandon(*sources[i]->task, sources[i]->stage, *reasons[i]),
+                        std::back_inserter(failures));
+  }
+}
+
+}  // namespace
+
+std::size_t load_bytes(const Stage& load) {
+  const std::optional<JpegJob> jpeg = JpegJob::make(source_of(load), load.region);
+  // An irregular scan keeps its place in the upload, and its pixels take the place of its working memory.
+  return jpeg ? jpeg->upload_bytes() + std::max(jpeg->work_bytes(), pixel_bytes(load)) : pixel_bytes(load);
+}
+
+StagedSources stage_sources(Plan& plan, std::span<const Task> tasks, Staging& staging,
+                            std::vector<Failure>& failures) {
+  StagedSources staged;
+  staged.sources.reserve(tasks.size());
+  for (const Task& task : tasks) {
+    for (std::size_t i = task.first_stage; i < task.first_stage + task.stage_count; ++i) {
+      const Stage& stage = plan.stages[i];
+      if (std::holds_alternative<LoadWork>(stage.work))
+        staged.sources.push_back({&task, i, JpegJob::make(source_of(stage), stage.region)});
+    }
+  }
+  copy_scans(staged, staging);
+  decode_pixels(plan, staged, staging, failures);
+  for (const StagedSource& source : staged.sources)
+    staged.work_bytes += source.jpeg ? source.jpeg->work_bytes() : 0;
+  return staged;
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,59 @@
+// libjpeg's accurate integer inverse DCT.
+#pragma once
+
+#include "codecs/jpeg/huffman.hpp"
+
+namespace headrace::jpeg {
+
+/// The row-major position of the coefficient at a zigzag index.
+constexpr int natural_position(int zigzag) {
+  int x = 0;
+  int y = 0;
+  for (int i = 0; i < zigzag; ++i) {
+    const bool upwards = (x + y) % 2 == 0;
+    int& rising = upwards ? x : y;
+    int& falling = upwards ? y : x;
+    if (rising == kBlockSide - 1) {
+      ++falling;
+    } else {
+      ++rising;
+      falling = falling > 0 ? falling - 1 : 0;
+    }
+  }
+  return y * kBlockSide + x;
+}
+
+/// One 8-point pass, in place. The sums are unsigned, so that a damaged file's overflow is defined.
+template <int Step, int Shift>
+HR_SHARED void idct_pass(int* values, std::uint32_t bias) {
+  const auto x = [&](int i) { return static_cast<std::uint32_t>(values[i * Step]); };
+  const std::uint32_t a = 8192 * (x(0) + x(4)) + bias;
+  const std::uint32_t b = 8192 * (x(0) - x(4)) + bias;
+  const std::uint32_t c = 10703 * x(2) + 4433 * x(6);
+  const std::uint32_t d = 4433 * x(2) - 10704 * x(6);
+  const std::uint32_t even[] = {a + c, b + d, b - d, a - c};
+  const std::uint32_t odd[] = {11363 * x(1) + 9633 * x(3) + 6437 * x(5) + 2260 * x(7),
+                               9633 * x(1) - 2259 * x(3) - 11362 * x(5) - 6436 * x(7),
+                               6437 * x(1) - 11362 * x(3) + 2261 * x(5) + 9633 * x(7),
+                               2260 * x(1) - 6436 * x(3) + 9633 * x(5) - 11363 * x(7)};
+  HR_UNROLL
+  for (int k = 0; k < 4; ++k) {
+    values[k * Step] = static_cast<int>(even[k] + odd[k]) >> Shift;
+    values[(7 - k) * Step] = static_cast<int>(even[k] - odd[k]) >> Shift;
+  }
+}
+
+/// Turns dequantised coefficients into samples, and calls `put_row(y, left four, right four)`.
+template <class PutRow>
+HR_SHARED void inverse_dct(int (&block)[kBlockSize], PutRow put_row) {
+  HR_UNROLL
+  for (int x = 0; x < kBlockSide; ++x) idct_pass<kBlockSide, 11>(block + x, 1U << 10);
+  HR_UNROLL
+  for (int y = 0; y < kBlockSide; ++y) {
+    int* row = block + y * kBlockSide;
+    idct_pass<1, 18>(row, (1U << 17) + (128U << 18));
+    put_row(y, pack_clamped(row[0], row[1], row[2], row[3]), pack_clamped(row[4], row[5], row[6], row[7]));
+  }
+}
+
+}  // namespace headrace::jpeg
