@@ -2,9 +2,14 @@ cmake_minimum_required(VERSION 3.25)
 project(headrace VERSION 0.1.0 LANGUAGES CXX)
 
 set(HEADRACE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
-set(HEADRACE_CUDA_ARCHITECTURES "75;80;86;90;100;120" CACHE STRING "GPUs to compile for; the first also as PTX")
 option(HEADRACE_PYTHON "Build the Python module" OFF)
 option(HEADRACE_DEVELOP "Build the tests, and put the Python module into the source tree" OFF)
+set(architectures "75;80;86;90;100;120")
+if(HEADRACE_DEVELOP)
+  set(architectures "75;native")
+endif()
+set(HEADRACE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING
+  "GPUs to compile for, the first also as PTX; native means those of this machine")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -16,6 +21,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Kernels.cmake)
+include(cmake/Unity.cmake)
 
 # What all code that sees our private headers is compiled with.
 add_library(headrace_private INTERFACE)
@@ -44,10 +50,12 @@ if(HEADRACE_NVCC)
 else()
   target_sources(headrace PRIVATE src/backend/cuda/absent.cpp)
 endif()
+headrace_unite_folders(headrace)
 
 if(HEADRACE_PYTHON)
   file(GLOB bindings CONFIGURE_DEPENDS src/bindings/*.cpp)
   nanobind_add_module(_core NB_DOMAIN headrace NB_SUPPRESS_WARNINGS NOMINSIZE ${bindings})
+  headrace_unite_folders(_core)
   target_compile_definitions(_core PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
   target_link_libraries(_core PRIVATE headrace headrace_private)
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

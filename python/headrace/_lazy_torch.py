@@ -145,7 +145,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
 
 def tv_image_class() -> type[LazyTensor]:
     """Makes the lazy tensor that is also a `tv_tensors.Image`."""
-    from torchvision import tv_tensors  # type: ignore[import-untyped]
+    from torchvision import tv_tensors
 
     class LazyImage(LazyTensor, tv_tensors.Image):  # type: ignore[misc]
         _plain_class = tv_tensors.Image

@@ -77,7 +77,7 @@ class Recorded(Transform):
     def _torchvision(self, reason: Exception) -> Any:
         """The same transform from torchvision, for what cannot be recorded."""
         try:
-            from torchvision.transforms import v2  # type: ignore[import-untyped]
+            from torchvision.transforms import v2
         except ImportError:
             raise TypeError(f"{reason}. With torchvision installed, it would do this step") from None
         arguments = {

@@ -1,0 +1,89 @@
+# Each target sets up what it needs, on Debian and Ubuntu the system's packages too, and repeats no work.
+#
+#   make demo [PHOTOS=folder]   the main job on real photos; writes demo.png
+#   make build                  the development build, with the package installed in .venv
+#   make test                   lint and all tests, on the CPU and the simulated driver
+#   make test-gpu               the same test bodies on a GPU
+#   make format                 rewrite the sources as lint wants them
+
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+NATIVE = $(shell find include src tests bench -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
+RUN := .venv/bin/python
+
+.PHONY: build module demo test test-gpu test-cpp test-cpu-only test-python lint tidy format clean
+.PHONY: system system-test
+
+build: build/dev/build.ninja
+	cmake --build build/dev
+
+module: build/dev/build.ninja
+	cmake --build build/dev --target _core
+
+demo: module .venv/.has-demo
+	$(RUN) scripts/demo.py $${PHOTOS:+"$$PHOTOS"}
+
+# PyTorch downloads while the compiler runs.
+test: system-test
+	$(MAKE) -j2 build .venv/.has-test
+	$(MAKE) -j1 lint tidy test-cpp test-cpu-only test-python
+
+test-gpu: system-test
+	$(MAKE) -j2 build .venv/.has-test
+	HEADRACE_TEST_DEVICE=cuda:0 build/dev/tests/cpp/headrace_tests --gtest_brief=1
+	$(RUN) -m pytest --device cuda
+
+test-cpp: system-test build/asan/build.ninja
+	cmake --build build/asan
+	ctest --test-dir build/asan --output-on-failure --no-tests=error --parallel 2
+
+# A Python module may link with symbols missing, so this looks for any of ours.
+test-cpu-only: build/cpu/build.ninja
+	cmake --build build/cpu
+	nm --dynamic --demangle --undefined-only build/cpu/_core*.so > build/cpu/undefined.txt
+	! grep headrace:: build/cpu/undefined.txt
+
+test-python: build .venv/.has-test
+	$(RUN) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --durations=5
+
+lint: system-test .venv/.has-test
+	@echo clang-format && clang-format --dry-run --Werror $(NATIVE)
+	$(RUN) -m ruff check
+	$(RUN) -m ruff format --check
+	$(RUN) -m mypy
+	$(RUN) scripts/check_layers.py
+
+tidy: system-test build/dev/build.ninja
+	$(RUN) scripts/tidy.py build/dev
+
+format: system-test .venv/.has-test
+	@clang-format -i $(NATIVE)
+	$(RUN) -m ruff check --fix-only
+	$(RUN) -m ruff format
+
+clean:
+	rm -rf build demo.png python/headrace/_core.*.so
+
+system:
+	@scripts/install_system.sh build
+
+system-test: system
+	@scripts/install_system.sh test
+
+.venv/bin/python: | system
+	$(PYTHON) -m venv .venv
+
+.venv/.has-build: pyproject.toml | .venv/bin/python
+	scripts/install_python.sh build
+	@touch $@
+
+.venv/.has-%: .venv/.has-build
+	scripts/install_python.sh $*
+	@touch $@
+
+.PRECIOUS: build/%/build.ninja
+build/%/build.ninja: CMakePresets.json .venv/.has-build | system
+	cmake --preset $*
+	@touch $@

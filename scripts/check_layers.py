@@ -1,0 +1,60 @@
+"""Checks that each folder of C++ includes only the layers below it, and that CUDA stays in its back end."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+# From the bottom up. `headrace` is the public headers, and `backend` the interface of the back ends.
+LAYERS = [
+    "headrace",
+    "core",
+    "codecs",
+    "ops",
+    "plan",
+    "backend",
+    "backend/cpu backend/cuda",
+    "runtime",
+    "transforms",
+    "bindings",
+]
+HEIGHTS = {folder: height for height, folders in enumerate(LAYERS) for folder in folders.split()}
+
+CUDA_HEADER = re.compile(r"cuda|cub/|thrust/|nv/|nvml|nvtx|nvjpeg|cooperative_groups")
+SEES_CUDA = re.compile(r"backend/cuda/|core/trace\.cpp$")
+# The one header through which other folders reach the CUDA back end. It holds no CUDA types.
+CUDA_FRONT = "backend/cuda/cuda.hpp"
+INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')
+
+
+def layer_of(path: str) -> str | None:
+    return max((folder for folder in HEIGHTS if path.startswith(f"{folder}/")), key=len, default=None)
+
+
+def objection(path: str, header: str, quoted: bool) -> str | None:
+    """Why the file at `path` may not include `header`, if it may not. Both are relative to src or include."""
+    own, other = layer_of(path), layer_of(header)
+    if own is None:
+        return "this folder is in no layer; add it to LAYERS in scripts/check_layers.py"
+    if CUDA_HEADER.match(header) or (other == "backend/cuda" and header != CUDA_FRONT):
+        return None if SEES_CUDA.match(path) and path != CUDA_FRONT else "only backend/cuda may see CUDA"
+    if other is None:
+        return "name our headers from src or include on, and others in <>" if quoted else None
+    if other != own and HEIGHTS[other] >= HEIGHTS[own]:
+        return f"{other} is not below {own}"
+    return None
+
+
+def violations(root: Path) -> Iterator[str]:
+    for base in (root / "include", root / "src"):
+        for file in sorted(base.rglob("*.[ch]*")):
+            for number, line in enumerate(file.read_text().splitlines(), 1):
+                found = INCLUDE.match(line)
+                if found and (why := objection(file.relative_to(base).as_posix(), found[2], found[1] == '"')):
+                    yield f"{file.relative_to(root)}:{number}: includes {found[2]}, but {why}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(violations(Path(sys.argv[1]) if sys.argv[1:] else ROOT)) or None)
