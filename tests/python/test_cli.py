@@ -1,0 +1,233 @@
+"""`headrace run` and `headrace bench`, against Pillow and torchvision."""
+
+import csv
+import errno
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from headrace._cli import main, pool, verify
+from PIL import Image
+from support import encode, noise_photo
+
+SIZES = [(90, 60), (50, 80), (90, 60), (300, 260), (33, 33)]
+NAMES = [f"photos/{i}.jpg" for i in range(len(SIZES))]
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    Path("photos").mkdir()
+    for seed, (name, size) in enumerate(zip(NAMES, SIZES, strict=True)):
+        noise_photo(*size, seed).save(name)
+
+
+@pytest.fixture
+def headrace(device, capsys):
+    def call(command, status=0):
+        name, *rest = command.split()
+        try:
+            returned = main([name, "--device", device, *rest])
+        except SystemExit as end:
+            returned = end.code
+        out, err = capsys.readouterr()
+        assert returned == status, err
+        assert not status or err.count("\n") == 1
+        return err if status else out
+
+    return call
+
+
+def manifest(folder="out"):
+    with open(f"{folder}/manifest.csv", newline="", encoding="utf-8", errors="surrogateescape") as file:
+        return list(csv.DictReader(file))
+
+
+def arrays(folder="out"):
+    return [np.load(f"{folder}/{row['file']}")[int(row["row"])] for row in manifest(folder) if row["file"]]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_shards_equal_torchvision(headrace):
+    from torchvision import transforms as tv
+    from torchvision.transforms import v2
+
+    normalize = v2.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    reference = tv.Compose([v2.Resize(256), v2.CenterCrop(224), tv.ToTensor(), normalize])
+    headrace("run photos --recipe imagenet-eval --out out --batch-size 2")
+    assert [(row["source"], row["file"], row["row"]) for row in manifest()] == [
+        (name, f"{i // 2:06}.npy", str(i % 2)) for i, name in enumerate(NAMES)
+    ]
+    for name, array in zip(NAMES, arrays(), strict=True):
+        np.testing.assert_array_equal(array, reference(Image.open(name)).numpy(), strict=True)
+
+
+def test_unequal_sizes_get_their_own_files(headrace):
+    headrace("run photos --recipe decode --out out")
+    for name, array in zip(NAMES, arrays(), strict=True):
+        np.testing.assert_array_equal(array.transpose(1, 2, 0), Image.open(name))
+
+
+@pytest.mark.parametrize(("format", "options"), [("png", {}), ("jpeg", {"quality": 95})])
+def test_pictures_are_what_pillow_writes(headrace, format, options):
+    Path("mine.py").write_text("def small(image):\n    return image.resize((20, 10))\n")
+    headrace(f"run photos --recipe mine.py:small --out out --format {format}")
+    assert [Path("out", row["file"]).read_bytes() for row in manifest()] == [
+        encode(Image.open(name).resize((20, 10)), format, **options) for name in NAMES
+    ]
+
+
+def test_draws_depend_on_the_seed_and_the_index_alone(headrace):
+    same = f"run {' '.join([NAMES[3]] * 4)} --recipe imagenet-train --dtype uint8"
+    headrace(f"{same} --out a --seed 5")
+    headrace(f"{same} --out b --seed 5 --batch-size 3")
+    headrace(f"{same} --out c --seed 6")
+    Path("bad.jpg").touch()
+    headrace(f"{same.replace(NAMES[3], 'bad.jpg', 1)} --out d --seed 5 --format png --dtype uint8")
+    np.testing.assert_array_equal(arrays("a"), arrays("b"))
+    assert len({array.tobytes() for array in arrays("a") + arrays("c")}) == 8
+    pictures = [np.asarray(Image.open(f"d/{row['file']}")) for row in manifest("d")[1:]]
+    np.testing.assert_array_equal(np.transpose(pictures, (0, 3, 1, 2)), arrays("a")[1:])
+
+
+def test_bad_files_are_listed_and_harm_no_other(headrace):
+    headrace("run photos --recipe imagenet-eval --out good")
+    Path("photos/0a.jpg").write_text("<html>")
+    Path("photos/0b.jpg").write_bytes(Path(NAMES[3]).read_bytes()[:3000])
+    Path("photos/0c.jpg").symlink_to("nowhere")
+    assert "5 images written" in headrace("run photos --recipe imagenet-eval --out out")
+    assert [row["source"][7:] for row in manifest() if row["error"]] == ["0a.jpg", "0b.jpg", "0c.jpg"]
+    assert Path("out/000000.npy").read_bytes() == Path("good/000000.npy").read_bytes()
+    np.testing.assert_array_equal(arrays(), arrays("good"))
+    assert "none of the 1 files" in headrace("run photos/0b.jpg --recipe decode --out none", 1)
+
+
+def test_names_stay_text_and_can_be_read_back(headrace):
+    names = [
+        "=1+1.jpg",
+        "+a.jpg",
+        "-b.jpg",
+        "@c.jpg",
+        "'d.jpg",
+        "\te.jpg",
+        'f,"\n;=g.jpg',
+        "猫.jpg",
+        "h\udce9.jpg",
+    ]
+    for name in names:
+        os.link(NAMES[4], name)
+    assert main(["run", "--device=cpu", "--recipe=decode", "--out=out", "--", *names]) == 0
+    assert [row["error"] for row in manifest()] == [""] * len(names)
+    assert not [row for row in manifest() if row["source"][0] in "=+-@\t"]
+    assert [row["source"].removeprefix("'") for row in manifest()] == names
+
+
+def test_a_folder_belongs_to_one_run(headrace):
+    command = "run photos --recipe imagenet-train --format png --out photos/out"
+    headrace(command)
+    before = contents("photos")
+    assert json.loads(Path("photos/out/run.json").read_text())["headrace_run_version"] == 1
+    headrace(command)
+    assert "seed" in headrace(f"{command} --seed 1", 1)
+    assert "recipe" in headrace(f"{command} --recipe decode", 1)
+    assert "inputs" in headrace(command.replace("run", f"run {NAMES[0]}"), 1)
+    assert "holds other files" in headrace(f"run {NAMES[0]} --recipe decode --out photos", 1)
+    assert contents("photos") == before
+    Path("photos/out/run.json").write_text('{"headrace_run_version": 2}')
+    assert "upgrade" in headrace(command, 1)
+
+
+def test_a_full_disk_leaves_no_part_of_a_shard(headrace, monkeypatch):
+    def save(file, *args, **options):
+        file.write(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "save", save)
+        assert "out/000000.npy: No space left" in headrace("run photos --recipe decode --out out", 1)
+    assert os.listdir("out") == ["run.json"]
+    headrace("run photos --recipe decode --out out")
+    assert len(arrays()) == len(NAMES)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ("missing --recipe decode", 1, "'missing' does not exist"),
+        ("@missing.txt --recipe decode", 1, "missing.txt: No such file"),
+        ("photos --recipe imagenet", 1, "imagenet-train, imagenet-eval"),
+        ("photos --recipe mine.py:other", 1, "other is not defined"),
+        ("photos --recipe mine.py:broken", 1, "ZeroDivisionError"),
+        ("photos --recipe mine.py:floats --format png", 1, "--format npy"),
+        ("photos --recipe decode --device cuda:99", 1, "headrace run: "),
+        ("photos --recipe decode --batch-size 0", 2, "above 0"),
+    ],
+)
+def test_a_mistake_is_one_line_and_leaves_nothing(headrace, options, status, message):
+    Path("mine.py").write_text(
+        "from headrace.transforms import *\nfloats = ToTensor()\nbroken = lambda _: 1 / 0"
+    )
+    assert message in headrace(f"run {options} --out out", status)
+    assert not Path("out").exists()
+
+
+QUICK = "--pool-mb 0.2 --seconds 0.01 --runs 3 --batch-size 4"
+
+
+@pytest.mark.parametrize(("recipe", "dtype"), [("imagenet-train", "float16"), ("decode", "uint8")])
+def test_bench_reports_what_it_timed(headrace, recipe, dtype):
+    Path("photos/bad.jpg").write_bytes(Path(NAMES[3]).read_bytes()[:3000])
+    result = json.loads(headrace(f"bench photos --recipe {recipe} {QUICK} --json"))
+    assert result["images_per_second"] == sorted(result["runs"])[1] > 0
+    assert result["pool_bytes"] >= 200_000
+    assert [result[key] for key in ("dtype", "files", "left_out", "checked", "exact")] == [
+        dtype,
+        5,
+        1,
+        12,
+        True,
+    ]
+
+
+def test_bench_fails_on_one_wrong_value(headrace, monkeypatch):
+    def replay(node, right=verify.replay):
+        pixels = right(node)
+        pixels.view(np.uint16)[5, 5, 1] ^= 1
+        return pixels
+
+    monkeypatch.setattr(verify, "replay", replay)
+    assert re.search(r"photos/\d.jpg: 1 of 150528 values differ", headrace(f"bench photos {QUICK}", 1))
+
+
+def test_the_pool_holds_no_object_twice():
+    files = pool.Pool(NAMES, 200_000, 7, "cpu")
+    assert len(set(map(id, files.data))) == len(files.data) > 7
+    for _ in files.data:
+        place, batch = files.take()
+        assert batch == [Path(files.name(place + row)).read_bytes() for row in range(7)]
+
+
+def test_the_module_runs_without_torch(device):
+    Path("torch.py").write_text("raise SystemExit('torch was imported')")
+    command = [sys.executable, "-m", "headrace", "bench", "photos", "--device", device, *QUICK.split()]
+    assert "equal Pillow's in every byte" in subprocess.check_output(command, text=True)
+
+
+def test_the_manual_s_examples_run(headrace):
+    manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
+    recipe, reader = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    Path("thumbnails.py").write_text(recipe)
+    headrace("run photos --recipe thumbnails.py:recipe --out shards")
+    exec(reader, names := {})
+    assert names["source"] == NAMES[-1]
+    expected = Image.open(NAMES[-1]).resize((128, 128), Image.Resampling.BILINEAR)
+    np.testing.assert_array_equal(names["image"].transpose(1, 2, 0), expected)

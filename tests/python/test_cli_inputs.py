@@ -1,0 +1,54 @@
+"""Folders and lists, as people give them."""
+
+from pathlib import Path
+
+import pytest
+from headrace._cli.errors import CommandError
+from headrace._cli.inputs import find
+
+NAMES = ["set/a b.JPEG", "set/download", "set/sub/z.Png", "set/猫.jpg"]
+LITTER = ["set/.DS_Store", "set/._a b.JPEG", "set/Thumbs.db", "set/__MACOSX/x.jpg", "set/.cache/x.jpg"]
+
+
+@pytest.fixture(autouse=True)
+def dataset(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in NAMES + LITTER:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(b"\xff\xd8\xff\xe0")
+    Path("set/labels.csv").write_text("a,1")
+
+
+def test_a_folder_gives_its_images_and_no_litter():
+    Path("set/sub/loop").symlink_to("..")
+    assert find(["set"]) == NAMES
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_list_in_any_encoding(encoding, newline):
+    lines = [NAMES[0], "", f" {NAMES[1]}\t", "  ", f'"{NAMES[2]}"', *LITTER[:3], NAMES[3]]
+    Path("list.txt").write_bytes(newline.join(lines).encode(encoding))
+    assert find(["@list.txt"]) == NAMES
+
+
+def test_a_list_may_count_from_its_own_folder_and_keeps_missing_files():
+    Path("set/list.txt").write_text("gone.jpg\ndownload\n/absolute.jpg\ndownload\n")
+    assert find(["@set/list.txt"]) == ["set/gone.jpg", "set/download", "/absolute.jpg", "set/download"]
+
+
+def test_spaces_that_a_name_really_has_are_kept():
+    Path(" a.jpg ").touch()
+    Path("list.txt").write_text(" a.jpg \n")
+    assert find(["@list.txt"]) == [" a.jpg "]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [("empty", "holds no images"), ("@blank", "holds no images"), ("@set/download", "leave out the @")],
+)
+def test_what_gives_nothing_is_refused(given, message):
+    Path("empty").mkdir()
+    Path("blank").write_text("\r\n")
+    with pytest.raises(CommandError, match=message):
+        find([given])
