@@ -1,0 +1,136 @@
+"""Measures Headrace and its peers side by side. A row whose folder is not given is left out."""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import headrace as hr
+import nvjpeg
+from headrace._cli.options import positive
+
+RECIPES = Path(__file__).with_name("recipes.py")
+
+# Holds `images_per_second`; a peer's also its `name`, and one that could not run only `error`.
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Row:
+    folder: str
+    measure: Callable[[Path, argparse.Namespace], list[Result]]
+
+
+def ours(folder: Path, args: argparse.Namespace, **options: object) -> Result:
+    options = {
+        "device": args.device,
+        "seconds": args.seconds,
+        "runs": args.runs,
+        "pool_mb": args.pool_mb,
+        **options,
+    }
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    command = [sys.executable, "-m", "headrace", "bench", "--json", *flags, "--", str(folder)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return (
+        {"error": done.stderr.strip() or f"status {done.returncode}"}
+        if done.returncode
+        else json.loads(done.stdout)
+    )
+
+
+def against_nvjpeg(folder: str, recipe: str, batch_size: int, threads: int = 8) -> Row:
+    def measure(path: Path, args: argparse.Namespace) -> list[Result]:
+        result = ours(path, args, recipe=recipe, batch_size=batch_size, threads=threads)
+        try:
+            if args.no_nvjpeg or args.device.type == "cpu":
+                raise nvjpeg.Unavailable("nvJPEG was not run")
+            return [result, nvjpeg.rates(path, args.peer_seconds or args.seconds, args.device.ordinal)]
+        except nvjpeg.Unavailable as error:
+            return [result, {"error": str(error)}]
+
+    return Row(folder, measure)
+
+
+def latency(folder: Path, args: argparse.Namespace) -> list[Result]:
+    import one_by_one
+
+    return one_by_one.latency(folder, args.device, args.seconds, args.runs)
+
+
+def cpu(folder: Path, args: argparse.Namespace) -> list[Result]:
+    import one_by_one
+
+    return [
+        ours(folder, args, recipe="imagenet-train", device="cpu", threads=1, dtype="float32"),
+        one_by_one.pillow_training(folder, args.seconds, args.runs),
+    ]
+
+
+ROWS = {
+    "train-4": against_nvjpeg("photos", "imagenet-train", 256, threads=4),
+    "train-8": against_nvjpeg("photos", "imagenet-train", 256),
+    "decode": against_nvjpeg("photos", "decode", 256),
+    "frames": against_nvjpeg("frames", f"{RECIPES}:frames", 48),
+    "large": against_nvjpeg("large", f"{RECIPES}:large", 16),
+    "latency": Row("photos", latency),
+    "cpu": Row("photos", cpu),
+}
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", type=Path, metavar="DIR", help="photos like ImageNet's")
+    parser.add_argument("--frames", type=Path, metavar="DIR", help="camera frames of 1600x900")
+    parser.add_argument("--large", type=Path, metavar="DIR", help="photos of about 12 megapixels")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, help="(default: all that have their folder)")
+    parser.add_argument("--device", help="(default: a GPU if there is one)")
+    parser.add_argument("--seconds", type=positive(float), default=1.0, help="of each run")
+    parser.add_argument("--runs", type=positive(int), default=5, help="for the median")
+    parser.add_argument("--peer-seconds", type=positive(float), help="of each of nvJPEG's 16 set-ups")
+    parser.add_argument("--no-nvjpeg", action="store_true", help="save the time that nvJPEG takes")
+    parser.add_argument("--pool-mb", type=positive(float), default=1000.0)
+    parser.add_argument("--out", type=Path, default=Path("build/bench/results.json"), help="for the JSON")
+    args = parser.parse_args()
+    args.rows = args.rows or [name for name, row in ROWS.items() if getattr(args, row.folder)] or list(ROWS)
+    for name in args.rows:
+        folder = getattr(args, ROWS[name].folder)
+        if folder is None or not folder.is_dir():
+            parser.error(f"the row {name} needs a folder as --{ROWS[name].folder}")
+    try:
+        args.device = hr.Device(args.device)
+    except (ValueError, hr.DeviceError) as error:
+        parser.error(str(error))
+    return args
+
+
+def line(name: str, row: dict[str, Any]) -> str:
+    sides = [row["headrace"], row["peer"]]
+    rates = [f"{side['images_per_second']:,.0f}" if "error" not in side else "-" for side in sides]
+    notes = [side["error"] for side in sides if "error" in side] or [row["peer"]["name"]]
+    notes += [f"{side['milliseconds']:.3f} ms" for side in sides if "milliseconds" in side]
+    ratio = f"{row['ratio']:.2f}x" if row["ratio"] else "-"
+    return f"{name:9}{rates[0]:>10}{rates[1]:>10}{ratio:>9}  {'; '.join(notes)}"
+
+
+def main() -> None:
+    args = arguments()
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    rows: dict[str, dict[str, Any]] = {}
+    print(f"{args.device.name}, images/s\n{'':9}{'Headrace':>10}{'peer':>10}{'ratio':>9}", flush=True)
+    for name in args.rows:
+        headrace, peer = ROWS[name].measure(getattr(args, ROWS[name].folder), args)
+        both = "error" not in headrace and "error" not in peer
+        ratio = headrace["images_per_second"] / peer["images_per_second"] if both else None
+        rows[name] = {"headrace": headrace, "peer": peer, "ratio": ratio}
+        print(line(name, rows[name]), flush=True)
+        args.out.write_text(json.dumps({"hardware": args.device.name, "rows": rows}, indent=2) + "\n")
+    sys.exit(any("error" in row["headrace"] for row in rows.values()))
+
+
+if __name__ == "__main__":
+    main()
