@@ -5,8 +5,7 @@
 
 namespace headrace::ops {
 
-/// Scales `box` to `size`. Bytes are rounded between the two passes, as in Pillow; floats are summed in
-/// float32.
+/// Scales `box` to `size`. As in Pillow, floats are summed in double, and each pass rounds its result.
 struct Resize : ResampleOp {
   static constexpr std::string_view name = "resize";
   Size size;

@@ -79,15 +79,22 @@ struct Axis {
 /// The taps of a run of output pixels. Weight k of output i is at `i * output_step + k * tap_step`.
 struct Taps {
   Span* spans;
-  std::int32_t* weights;  ///< The bits of floats, for a float image.
+  std::int32_t* weights;  ///< For a float image they are doubles, as in Pillow, and take twice the room.
   std::int64_t output_step;
   std::int64_t tap_step;
-};
 
-HR_SHARED std::int32_t encode_weight(double weight, bool real) {
-  if (real) return same_bits<std::int32_t>(static_cast<float>(weight));
-  return static_cast<std::int32_t>(weight * (1 << kWeightBits) + (weight < 0 ? -0.5 : 0.5));
-}
+  HR_SHARED std::int64_t index(int i, int k) const { return i * output_step + k * tap_step; }
+  HR_SHARED double* real_weights() const { return reinterpret_cast<double*>(weights); }
+
+  HR_SHARED void set(int i, int k, double weight, bool real) const {
+    if (real) {
+      real_weights()[index(i, k)] = weight;
+    } else {
+      weights[index(i, k)] =
+          static_cast<std::int32_t>(weight * (1 << kWeightBits) + (weight < 0 ? -0.5 : 0.5));
+    }
+  }
+};
 
 /// Computes the taps of every `stride`th of `outputs`, from the `offset`th on.
 HR_SHARED void fill_taps(const Axis& axis, Span outputs, bool real, const Taps& taps, int offset,
@@ -99,7 +106,7 @@ HR_SHARED void fill_taps(const Axis& axis, Span outputs, bool real, const Taps& 
       for (; reached < outputs.first + i; ++reached) position += axis.scale;
       const int pixel = static_cast<int>(position);
       taps.spans[i] = pixel < axis.in_length ? Span{pixel, 1} : Span{axis.in_length - 1, 0};
-      taps.weights[i * taps.output_step] = encode_weight(1, real);
+      taps.set(i, 0, 1, real);
     }
     return;
   }
@@ -112,10 +119,7 @@ HR_SHARED void fill_taps(const Axis& axis, Span outputs, bool real, const Taps& 
     };
     double sum = 0;
     for (int k = 0; k < span.count; ++k) sum += weight(k);
-    for (int k = 0; k < span.count; ++k) {
-      taps.weights[i * taps.output_step + k * taps.tap_step] =
-          encode_weight(sum != 0 ? weight(k) / sum : weight(k), real);
-    }
+    for (int k = 0; k < span.count; ++k) taps.set(i, k, sum != 0 ? weight(k) / sum : weight(k), real);
     taps.spans[i] = span;
   }
 }
@@ -143,18 +147,20 @@ HR_SHARED Pixel resample_pixel(const View& in, DType dtype, bool vertical, const
                                int y) {
   const Span span = taps.spans[i];
   ByteSum<kMaxChannels> bytes;
-  Pixel sum;
+  double reals[kMaxChannels] = {};
   for (int k = 0; k < span.count; ++k) {
     const Pixel tap = vertical ? load(in, x, span.first + k) : load(in, span.first + k, y);
-    const std::int32_t weight = taps.weights[i * taps.output_step + k * taps.tap_step];
     if (is_float(dtype)) {
       HR_UNROLL
-      for (int c = 0; c < kMaxChannels; ++c) sum.real[c] += tap.real[c] * same_bits<float>(weight);
+      for (int c = 0; c < kMaxChannels; ++c) reals[c] += tap.real[c] * taps.real_weights()[taps.index(i, k)];
     } else {
-      bytes.add(tap.bytes, weight);
+      bytes.add(tap.bytes, taps.weights[taps.index(i, k)]);
     }
   }
+  Pixel sum;
   sum.bytes = bytes.result();
+  HR_UNROLL
+  for (int c = 0; c < kMaxChannels; ++c) sum.real[c] = static_cast<float>(reals[c]);
   return sum;
 }
 

@@ -152,18 +152,14 @@ def test_geometry_after_to_tensor(device):
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "LA"])
-def test_tensors_are_resized_by_channel_with_pillows_arithmetic(mode, device):
-    picture = noise_photo(41, 30, mode=mode)
-    # Floats are summed in float32, and in double by Pillow's mode F.
-    for convert, tolerance in [("PILToTensor", 0), ("ToTensor", 4 * 2**-24)]:
+@pytest.mark.parametrize("resample", ["BILINEAR", "BICUBIC"])
+def test_tensors_are_resized_by_channel_with_pillows_arithmetic(mode, resample, device):
+    picture, resample = noise_photo(41, 30, mode=mode), PIL.Image.Resampling[resample]
+    for convert in ("PILToTensor", "ToTensor"):
         planes = build(v2, [(convert, {})])(picture).numpy()
-        expected = [
-            np.array(PIL.Image.fromarray(plane).resize((17, 20), PIL.Image.BILINEAR)) for plane in planes
-        ]
-        result = build(T, [(convert, {}), ("Resize", {"size": (20, 17)})])(picture)
-        torch.testing.assert_close(
-            pixels(result, device), torch.from_numpy(np.stack(expected)), rtol=0, atol=tolerance
-        )
+        expected = [np.array(PIL.Image.fromarray(plane).resize((17, 20), resample)) for plane in planes]
+        result = build(T, [(convert, {}), ("Resize", {"size": (20, 17), "interpolation": resample})])(picture)
+        assert_same(pixels(result, device), torch.from_numpy(np.stack(expected)))
 
 
 def test_antialias_matters_only_for_tensors(device):

@@ -25,7 +25,7 @@ void resample(const ResampleWork& work, Rect region, const View& input, const St
   const Span outputs = work.outputs(region);
   const int max_taps = work.axis.max_taps();
   std::vector<Span> spans(outputs.count);
-  std::vector<std::int32_t> weights(spans.size() * max_taps);
+  std::vector<std::int32_t> weights(spans.size() * max_taps * (store.real ? 2 : 1));
   const Taps taps{spans.data(), weights.data(), max_taps, 1};
   fill_taps(work.axis, outputs, store.real, taps, 0, 1);
 

@@ -41,7 +41,7 @@ struct TapsItem {
   bool real;
 
   std::size_t bytes() const {
-    return outputs.count * (sizeof(Span) + sizeof(std::int32_t) * axis.max_taps());
+    return outputs.count * (sizeof(Span) + (real ? sizeof(double) : sizeof(std::int32_t)) * axis.max_taps());
   }
 };
 
