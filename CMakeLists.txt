@@ -3,6 +3,7 @@ project(headrace VERSION 0.1.0 LANGUAGES CXX)
 
 set(HEADRACE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
 option(HEADRACE_PYTHON "Build the Python module" OFF)
+option(HEADRACE_SHARED_FMT "Link the fmt library, which compiles faster than using only its headers" OFF)
 option(HEADRACE_DEVELOP "Build the tests, and put the Python module into the source tree" OFF)
 set(architectures "75;80;86;90;100;120")
 if(HEADRACE_DEVELOP)
@@ -29,7 +30,7 @@ target_compile_features(headrace_private INTERFACE cxx_std_20)
 target_include_directories(headrace_private INTERFACE include src)
 # A fused multiply-add rounds once where Pillow rounds twice.
 target_compile_options(headrace_private INTERFACE -ffp-contract=off -fno-strict-aliasing -Wall -Wextra)
-target_link_libraries(headrace_private INTERFACE fmt::fmt-header-only)
+target_link_libraries(headrace_private INTERFACE $<IF:$<BOOL:${HEADRACE_SHARED_FMT}>,fmt::fmt,fmt::fmt-header-only>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/(bindings|backend/cuda)/")

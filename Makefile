@@ -27,11 +27,11 @@ demo: module .venv/.has-demo
 
 # PyTorch downloads while the compiler runs.
 test: system-test
-	$(MAKE) -j2 build .venv/.has-test
+	$(MAKE) -j build .venv/.has-test
 	$(MAKE) -j1 lint tidy test-cpp test-cpu-only test-python
 
 test-gpu: system-test
-	$(MAKE) -j2 build .venv/.has-test
+	$(MAKE) -j build .venv/.has-test
 	HEADRACE_TEST_DEVICE=cuda:0 build/dev/tests/cpp/headrace_tests --gtest_brief=1
 	$(RUN) -m pytest --device cuda
 

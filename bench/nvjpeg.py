@@ -35,8 +35,8 @@ def _find(pattern: str) -> Path:
     raise Unavailable(f"no {pattern} was found; install a CUDA toolkit and `pip install nvidia-nvjpeg`")
 
 
-def _output_of(command: list[Any]) -> str:
-    result = subprocess.run(command, capture_output=True, text=True)
+def _output_of(command: list[Any], **variables: str) -> str:
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
     if result.returncode:
         raise Unavailable(f"{Path(command[0]).name} failed: {result.stderr.strip()[-500:]}")
     return result.stdout
@@ -68,9 +68,9 @@ def build() -> Path:
 def rates(folder: Path, seconds: float, ordinal: int) -> dict[str, Any]:
     """Each set-up's rates, and the best of them all, whether it decodes whole images or random crops."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpu = f"CUDA_VISIBLE_DEVICES={visible.split(',')[ordinal] if visible else ordinal}"
+    gpu = visible.split(",")[ordinal] if visible else str(ordinal)
     result: dict[str, Any] = json.loads(
-        _output_of(["env", gpu, build(), folder, str(seconds), "--json"]).splitlines()[-1]
+        _output_of([build(), folder, str(seconds), "--json"], CUDA_VISIBLE_DEVICES=gpu).splitlines()[-1]
     )
     best, name = max(
         (rate, f"nvJPEG, {setup}, {part}")

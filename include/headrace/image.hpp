@@ -46,7 +46,7 @@ class Image {
   static Image open(const std::filesystem::path& path);
   /// Reads the header of an encoded file. The bytes are copied unless `owner` keeps them alive and unchanged.
   static Image from_bytes(std::span<const std::uint8_t> bytes, std::shared_ptr<const void> owner = nullptr,
-                          std::string name = {});
+                          const std::string& name = {});
   /// Copies an HW or HWC tensor of uint8 or float32, on its own device. The mode follows the channels.
   static Image from_pixels(const Tensor& pixels, std::optional<Mode> mode = std::nullopt,
                            const Stream& stream = {});

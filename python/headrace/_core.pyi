@@ -159,7 +159,7 @@ class Batch:
     ) -> Batch:
         """Opens `bytes` and `str` paths on several threads, and converts them to `mode`.
 
-        `other` gets every other source, and those that cannot be read or are for Pillow; its node is used as it is.
+        `other` gets the rest, and those that cannot be read or are for Pillow; its node is used as it is.
         """
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -186,7 +186,7 @@ class Packed:
     def write(self, buffer: Buffer) -> None: ...
 
 def unpack(buffer: Buffer) -> Batch:
-    """Reads what `Packed` wrote, without copying: `buffer` is held, and must not change, while any node lives."""
+    """Reads what `Packed` wrote, in place: `buffer` is held, and must not change, while any node lives."""
 
 def stack(
     batch: Batch,
@@ -214,7 +214,7 @@ def stack_into(
     """
 
 class transforms:
-    """A submodule. Sizes are (height, width), and values per role are for a picture, a tensor and a tv image."""
+    """A submodule. Sizes are (height, width). Values per role are for a picture, a tensor and a tv image."""
 
     class Unrecordable(ValueError):
         """Something that torchvision can do and no recorded operation can."""

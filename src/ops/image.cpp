@@ -34,8 +34,8 @@ bool shrinks_height_first(Size in, Size out) {
 Image Image::open(const std::filesystem::path& path) { return open_or_throw(read_file(path), path.string()); }
 
 Image Image::from_bytes(std::span<const std::uint8_t> bytes, std::shared_ptr<const void> owner,
-                        std::string name) {
-  return open_or_throw(owner ? SharedBytes{bytes, std::move(owner)} : copy_of(bytes), std::move(name));
+                        const std::string& name) {
+  return open_or_throw(owner ? SharedBytes{bytes, std::move(owner)} : copy_of(bytes), name);
 }
 
 Size Image::size() const noexcept { return node_->format.size; }

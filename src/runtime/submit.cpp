@@ -102,7 +102,8 @@ std::vector<Failure> submit(std::span<const Output> outputs, Storages writes, co
   Job job = builder.job(std::move(writes), stream);
   std::vector<Failure> failures = backend.run(job);
   std::ranges::stable_sort(failures, {}, &Failure::result);
-  failures.erase(std::ranges::unique(failures, {}, &Failure::result).begin(), failures.end());
+  const auto same_result = [](const Failure& a, const Failure& b) { return a.result == b.result; };
+  failures.erase(std::unique(failures.begin(), failures.end(), same_result), failures.end());
   return failures;
 }
 
