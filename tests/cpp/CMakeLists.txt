@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
 add_executable(headrace_tests ${tests})
 headrace_unite_folders(headrace_tests)
-target_link_libraries(headrace_tests PRIVATE headrace headrace_private JPEG::JPEG GTest::gtest_main)
+target_link_libraries(headrace_tests PRIVATE headrace headrace_private JPEG::JPEG hwy::hwy GTest::gtest_main)
 # Optimising GoogleTest's macros takes far longer than running them.
 target_compile_options(headrace_tests PRIVATE -O0)
 

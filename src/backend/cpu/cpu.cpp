@@ -1,5 +1,7 @@
 #include "backend/cpu/cpu.hpp"
 
+#include <sys/mman.h>
+
 #include <atomic>
 #include <cstring>
 #include <limits>
@@ -17,18 +19,31 @@ namespace {
 // A thread keeps its scratch memory between tasks up to this size, since fresh pages are slow to touch.
 constexpr std::size_t kKeptScratch = std::size_t{64} << 20;
 
+// Touching fresh memory in small pages takes a fifth of a training batch's time, so large blocks ask for huge
+// pages. Where the system has none, the advice does nothing.
+std::shared_ptr<Storage> allocate_pixels(std::size_t bytes) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  std::shared_ptr<Storage> memory = allocate_on_host(bytes);
+  if (bytes >= 2 * kHugePage) {
+    const Address first = round_up<Address>(memory->address(), kHugePage);
+    madvise(pointer_to<void>(first), (memory->address() + bytes - first) / kHugePage * kHugePage,
+            MADV_HUGEPAGE);
+  }
+  return memory;
+}
+
 class Scratch {
  public:
   explicit Scratch(std::size_t bytes) {
     if (bytes > kKeptScratch) {
-      memory_ = allocate_on_host(bytes);
+      memory_ = allocate_pixels(bytes);
       return;
     }
     thread_local std::shared_ptr<Storage> kept;
     thread_local std::size_t kept_bytes = 0;
     if (!kept || bytes > kept_bytes) {
       const std::size_t grown = std::min(bytes + bytes / 2, kKeptScratch);
-      kept = allocate_on_host(grown);
+      kept = allocate_pixels(grown);
       kept_bytes = grown;
     }
     memory_ = kept;
@@ -43,7 +58,7 @@ class Scratch {
 class CpuBackend final : public Backend {
  public:
   std::shared_ptr<Storage> allocate(std::size_t bytes) override {
-    std::shared_ptr<Storage> memory = allocate_on_host(bytes);
+    std::shared_ptr<Storage> memory = allocate_pixels(bytes);
     const std::size_t now = in_use_ += bytes;
     for (std::size_t peak = peak_; peak < now && !peak_.compare_exchange_weak(peak, now);) {
     }

@@ -1,5 +1,7 @@
 #include "backend/cpu/filter_rows.hpp"
 
+#include <algorithm>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/filter_rows.cpp"
 #include <hwy/foreach_target.h>
@@ -10,44 +12,79 @@ HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Sums `count` runs of bytes, `step` apart, into one vector's worth of bytes.
-template <class D>
-HWY_INLINE void weigh(D d, Address in, std::int64_t step, const std::int32_t* weights, int count,
-                      std::uint8_t* out) {
-  const hn::Rebind<std::uint8_t, D> bytes;
-  auto sum = hn::Set(d, kHalfWeight);
-  for (int k = 0; k < count; ++k, in += static_cast<Address>(step)) {
-    sum = hn::Add(sum, hn::Mul(hn::PromoteTo(d, hn::LoadU(bytes, pointer_to<const std::uint8_t>(in))),
-                               hn::Set(d, weights[k])));
-  }
-  hn::StoreU(hn::DemoteTo(bytes, hn::ShiftRight<kWeightBits>(sum)), bytes, out);
+template <int Channel, class D, class V>
+HWY_INLINE void add_tap(D d, V words, V weight, V& sum) {
+  sum = hn::Add(sum, hn::Mul(hn::And(hn::ShiftRight<8 * Channel>(words), hn::Set(d, 255)), weight));
 }
 
-HWY_INLINE void weigh_pixel(Address in, std::int64_t step, const std::int32_t* weights, int count,
-                            std::uint32_t* out) {
-  const hn::CappedTag<std::int32_t, 4> d;
-  for (std::size_t c = 0; c < 4; c += hn::Lanes(d))
-    weigh(d, in + c, step, weights, count, reinterpret_cast<std::uint8_t*>(out) + c);
+template <int Channel, class D, class V>
+HWY_INLINE V level_in_word(D d, V sum) {
+  return hn::ShiftLeft<8 * Channel>(
+      hn::Clamp(hn::ShiftRight<kWeightBits>(sum), hn::Zero(d), hn::Set(d, 255)));
 }
 
-void across(Address row, const Taps& taps, std::span<std::uint32_t> out) {
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    const Span span = taps.spans[i];
-    weigh_pixel(row + Address{4} * span.first, 4, taps.weights + i * taps.output_step, span.count, &out[i]);
+// A lane is a pixel, and each channel has its own sum, so nothing moves between lanes.
+template <int Channels, class D>
+HWY_INLINE void filter_with(D d, WordRows in, Taps taps, Size size, WordRows out) {
+  const auto lanes = static_cast<int>(hn::Lanes(d));
+  for (int y = 0; y < size.height; ++y) {
+    const Span span = taps.spans[y];
+    const std::int32_t* weights = taps.weights + taps.index(y, 0);
+    for (int next = 0; next < size.width; next += lanes) {
+      const int x = std::min(next, size.width - lanes);  // The last vector overlaps the one before.
+      auto sum0 = hn::Set(d, kHalfWeight);
+      auto sum1 = sum0;
+      auto sum2 = sum0;
+      auto sum3 = sum0;
+      for (int k = 0; k < span.count; ++k) {
+        const auto words = hn::LoadU(d, reinterpret_cast<const std::int32_t*>(in[span.first + k] + x));
+        const auto weight = hn::Set(d, weights[k]);
+        add_tap<0>(d, words, weight, sum0);
+        if (Channels > 1) add_tap<1>(d, words, weight, sum1);
+        if (Channels > 2) add_tap<2>(d, words, weight, sum2);
+        if (Channels > 3) add_tap<3>(d, words, weight, sum3);
+      }
+      hn::StoreU(hn::Or(hn::Or(level_in_word<0>(d, sum0), level_in_word<1>(d, sum1)),
+                        hn::Or(level_in_word<2>(d, sum2), level_in_word<3>(d, sum3))),
+                 d, reinterpret_cast<std::int32_t*>(out[y] + x));
+    }
   }
 }
 
-void down(Address first_row, std::int64_t row_step, std::span<const std::int32_t> weights,
-          std::span<std::uint32_t> out) {
-  const hn::ScalableTag<std::int32_t> d;
-  const auto count = static_cast<int>(weights.size());
-  std::size_t done = 0;
-  for (; done + hn::Lanes(d) <= out.size_bytes(); done += hn::Lanes(d)) {
-    weigh(d, first_row + done, row_step, weights.data(), count,
-          reinterpret_cast<std::uint8_t*>(out.data()) + done);
+void filter_words(WordRows in, const Taps& taps, int channels, Size size, WordRows out) {
+  const hn::CappedTag<std::int32_t, 16> d;
+  if (size.width < static_cast<int>(hn::Lanes(d)))
+    return filter_with<4>(hn::CappedTag<std::int32_t, 1>(), in, taps, size, out);
+  if (channels == 1) return filter_with<1>(d, in, taps, size, out);
+  if (channels <= 3) return filter_with<3>(d, in, taps, size, out);
+  filter_with<4>(d, in, taps, size, out);
+}
+
+void transpose_words(WordRows in, Size size, WordRows out) {
+  Size done;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::FixedTag<std::uint32_t, 4> d;
+  done = {size.width / 4 * 4, size.height / 4 * 4};
+  for (int y = 0; y < done.height; y += 4) {
+    for (int x = 0; x < done.width; x += 4) {
+      const auto row0 = hn::LoadU(d, in[y] + x);
+      const auto row1 = hn::LoadU(d, in[y + 1] + x);
+      const auto row2 = hn::LoadU(d, in[y + 2] + x);
+      const auto row3 = hn::LoadU(d, in[y + 3] + x);
+      const auto left_even = hn::InterleaveLower(d, row0, row2);
+      const auto left_odd = hn::InterleaveLower(d, row1, row3);
+      const auto right_even = hn::InterleaveUpper(d, row0, row2);
+      const auto right_odd = hn::InterleaveUpper(d, row1, row3);
+      hn::StoreU(hn::InterleaveLower(d, left_even, left_odd), d, out[x] + y);
+      hn::StoreU(hn::InterleaveUpper(d, left_even, left_odd), d, out[x + 1] + y);
+      hn::StoreU(hn::InterleaveLower(d, right_even, right_odd), d, out[x + 2] + y);
+      hn::StoreU(hn::InterleaveUpper(d, right_even, right_odd), d, out[x + 3] + y);
+    }
   }
-  for (std::size_t i = done / 4; i < out.size(); ++i)
-    weigh_pixel(first_row + 4 * i, row_step, weights.data(), count, &out[i]);
+#endif
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = y < done.height ? done.width : 0; x < size.width; ++x) out[x][y] = in[y][x];
+  }
 }
 
 }  // namespace headrace::cpu::HWY_NAMESPACE
@@ -56,17 +93,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace headrace::cpu {
 
-HWY_EXPORT(across);
-HWY_EXPORT(down);
+HWY_EXPORT(filter_words);
+HWY_EXPORT(transpose_words);
 
-void filter_across(Address row, const Taps& taps, std::span<std::uint32_t> out) {
-  HWY_DYNAMIC_DISPATCH(across)(row, taps, out);
+void filter_rows(WordRows in, const Taps& taps, int channels, Size size, WordRows out) {
+  HWY_DYNAMIC_DISPATCH(filter_words)(in, taps, channels, size, out);
 }
 
-void filter_down(Address first_row, std::int64_t row_step, std::span<const std::int32_t> weights,
-                 std::span<std::uint32_t> out) {
-  HWY_DYNAMIC_DISPATCH(down)(first_row, row_step, weights, out);
-}
+void transpose(WordRows in, Size size, WordRows out) { HWY_DYNAMIC_DISPATCH(transpose_words)(in, size, out); }
 
 }  // namespace headrace::cpu
 #endif

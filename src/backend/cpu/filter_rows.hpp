@@ -1,17 +1,24 @@
-// ByteSum over a row of words, with the widest vectors that the processor has.
+// ByteSum over rows of words, with the widest vectors that the processor has.
 #pragma once
-
-#include <span>
 
 #include "ops/taps.hpp"
 
 namespace headrace::cpu {
 
-/// Makes each output from the words that its taps name in `row`. The taps' weights lie side by side.
-void filter_across(Address row, const Taps& taps, std::span<std::uint32_t> out);
+/// Rows of words. The first word of row i is at `first + i * step`.
+struct WordRows {
+  Address first;
+  std::int64_t step;
 
-/// Makes each output from the words at its position in one row for each weight.
-void filter_down(Address first_row, std::int64_t row_step, std::span<const std::int32_t> weights,
-                 std::span<std::uint32_t> out);
+  std::uint32_t* operator[](int row) const {
+    return pointer_to<std::uint32_t>(first + static_cast<Address>(row * step));
+  }
+};
+
+/// Makes each of `size.height` rows from the rows of `in` that its taps name. Its weights lie side by side.
+void filter_rows(WordRows in, const Taps& taps, int channels, Size size, WordRows out);
+
+/// Turns the columns of `in`, which has `size`, into the rows of `out`.
+void transpose(WordRows in, Size size, WordRows out);
 
 }  // namespace headrace::cpu

@@ -2,9 +2,66 @@
 
 #include "backend/cpu/filter_rows.hpp"
 #include "backend/cpu/rows.hpp"
+#include "core/storage.hpp"
 
 namespace headrace::cpu {
 namespace {
+
+// A pass makes this many rows at a time: as many as the widest vector has words.
+constexpr int kStripRows = 16;
+
+// Uninitialised rows, from the start of a cache line.
+class RowBuffer {
+ public:
+  explicit RowBuffer(Size size)
+      : step_(std::int64_t{4} * size.width), memory_(allocate_on_host(step_ * size.height)) {}
+
+  /// The rows, numbered from `first`.
+  WordRows rows(int first = 0) const {
+    return {memory_->address() - static_cast<Address>(first * step_), step_};
+  }
+
+ private:
+  std::int64_t step_;
+  std::shared_ptr<Storage> memory_;
+};
+
+// Has `make(y, height, out)` fill each strip of `region`, in place where the store allows that.
+template <class Make>
+void store_strips(const Store& store, Rect region, Make make) {
+  const bool direct = has_word_rows(store.view);
+  const RowBuffer strip({region.width, direct ? 0 : kStripRows});
+  for (int y = region.y; y < bottom(region); y += kStripRows) {
+    const int height = std::min(kStripRows, bottom(region) - y);
+    const WordRows out = direct ? WordRows{store.view.at(region.x, y), store.view.step_y} : strip.rows();
+    make(y, height, out);
+    for (int i = 0; i < height && !direct; ++i)
+      store_row(store, region.x, y + i, std::span(out[i], region.width));
+  }
+}
+
+void filter_down(const View& in, const Taps& taps, Rect region, const Store& store) {
+  store_strips(store, region, [&](int y, int height, WordRows out) {
+    const int i = y - region.y;
+    const Taps rest{taps.spans + i, taps.weights + taps.index(i, 0), taps.output_step, 1};
+    filter_rows({in.at(region.x, 0), in.step_y}, rest, in.channels, {region.width, height}, out);
+  });
+}
+
+// Neighbours in a row have different taps, but those in a column share them. So each strip is turned on its
+// side, where a column is one vector, and filtered as rows are.
+void filter_across(const View& in, Span read, const Taps& taps, Rect region, const Store& store) {
+  const RowBuffer columns({kStripRows, read.count});
+  const RowBuffer filtered({kStripRows, region.width});
+  store_strips(store, region, [&](int y, int height, WordRows out) {
+    transpose({in.at(read.first, y), in.step_y}, {read.count, height}, columns.rows());
+    // A short strip is filtered whole, since vectors are quicker even so. It needs defined words to read.
+    for (int x = 0; x < read.count && height < kStripRows; ++x)
+      std::fill_n(columns.rows()[x] + height, kStripRows - height, 0);
+    filter_rows(columns.rows(read.first), taps, in.channels, {kStripRows, region.width}, filtered.rows());
+    transpose(filtered.rows(), {height, region.width}, out);
+  });
+}
 
 // `region` of a view of bytes as rows of words: the view itself, or a copy in `memory`.
 View as_word_rows(const View& view, Rect region, std::vector<std::uint32_t>& memory) {
@@ -45,20 +102,8 @@ void resample(const ResampleWork& work, Rect region, const View& input, const St
                                work.vertical ? Rect{region.x, read.first, region.width, read.count}
                                              : Rect{read.first, region.y, read.count, region.height},
                                copy);
-  const bool direct = has_word_rows(store.view);
-  std::vector<std::uint32_t> row(region.width);
-  for (int y = region.y; y < bottom(region); ++y) {
-    const std::span out(direct ? pointer_to<std::uint32_t>(store.view.at(region.x, y)) : row.data(),
-                        row.size());
-    if (work.vertical) {
-      const auto i = static_cast<std::size_t>(y - region.y);
-      filter_down(in.at(region.x, spans[i].first), in.step_y,
-                  std::span(weights).subspan(i * max_taps, spans[i].count), out);
-    } else {
-      filter_across(in.at(0, y), taps, out);
-    }
-    if (!direct) store_row(store, region.x, y, row);
-  }
+  if (work.vertical) return filter_down(in, taps, region, store);
+  filter_across(in, read, taps, region, store);
 }
 
 }  // namespace headrace::cpu

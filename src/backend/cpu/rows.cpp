@@ -2,36 +2,47 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 
 namespace headrace::cpu {
 namespace {
 
-// A step that the compiler knows lets it use vectors, so the usual ones get their own loops.
+// Pixel by pixel, which is the quickest way through a table: few processors gather faster than they load.
+template <class Element, int Channels, class Value>
+void store_pixels(const View view, Address to, std::span<const std::uint32_t> words, Value value) {
+  for (const std::uint32_t word : words) {
+    for (int c = 0; c < Channels; ++c) {
+      *pointer_to<Element>(to + static_cast<Address>(c * view.step_channel)) =
+          static_cast<Element>(value(c, byte_of(word, c)));
+    }
+    to += static_cast<Address>(view.step_x);
+  }
+}
+
 template <class Element, class Value>
-void store_channel(Address first, std::int64_t step, std::span<const std::uint32_t> words, Value value) {
-  Element* __restrict out = pointer_to<Element>(first);
-  const auto loop = [&](auto stride) {
-    for (std::int64_t i = 0; i < std::ssize(words); ++i)
-      out[i * stride] = static_cast<Element>(value(words[i]));
-  };
-  const std::int64_t stride = step / static_cast<std::int64_t>(sizeof(Element));
-  if (stride == 1) return loop(std::integral_constant<int, 1>{});
-  loop(stride);
+void store_pixels(const View& view, Address to, std::span<const std::uint32_t> words, Value value) {
+  switch (view.channels) {
+    case 1: return store_pixels<Element, 1>(view, to, words, value);
+    case 2: return store_pixels<Element, 2>(view, to, words, value);
+    case 3: return store_pixels<Element, 3>(view, to, words, value);
+    default: return store_pixels<Element, 4>(view, to, words, value);
+  }
 }
 
 template <class Element>
-void store_channels(const Store& store, Address first, std::span<const std::uint32_t> words) {
-  for (int c = 0; c < store.view.channels; ++c) {
-    const Address channel = first + static_cast<Address>(c * store.view.step_channel);
-    if (store.table == 0) {
-      store_channel<Element>(channel, store.view.step_x, words,
-                             [c](std::uint32_t word) { return byte_of(word, c); });
-    } else {
-      const std::int32_t* table = pointer_to<const std::int32_t>(store.table) + std::ptrdiff_t{c} * 256;
-      store_channel<Element>(channel, store.view.step_x, words,
-                             [c, table](std::uint32_t word) { return table[byte_of(word, c)]; });
-    }
+void store_elements(const Store& store, Address to, std::span<const std::uint32_t> words) {
+  if (store.table == 0)
+    return store_pixels<Element>(store.view, to, words, [](int, int byte) { return byte; });
+  const auto* table = pointer_to<const std::int32_t>(store.table);
+  store_pixels<Element>(store.view, to, words,
+                        [table](std::size_t c, std::size_t byte) { return table[c * 256 + byte]; });
+}
+
+// The compiler makes vectors of this loop.
+void store_planes(const View view, Address to, std::span<const std::uint32_t> words) {
+  for (int c = 0; c < view.channels; ++c, to += static_cast<Address>(view.step_channel)) {
+    std::uint8_t* __restrict out = pointer_to<std::uint8_t>(to);
+    for (std::int64_t i = 0; i < std::ssize(words); ++i)
+      out[i] = static_cast<std::uint8_t>(words[i] >> 8 * c);
   }
 }
 
@@ -39,12 +50,18 @@ void store_channels(const Store& store, Address first, std::span<const std::uint
 
 void store_row(const Store& store, int x, int y, std::span<const std::uint32_t> words) {
   const Address first = store.view.at(x, y);
-  if (store.view.words) return store_channel<std::uint32_t>(first, store.view.step_x, words, std::identity{});
+  if (store.view.words) {
+    const std::int64_t step = store.view.step_x / 4;
+    for (std::int64_t i = 0; i < std::ssize(words); ++i)
+      pointer_to<std::uint32_t>(first)[i * step] = words[i];
+    return;
+  }
+  if (store.table == 0 && store.view.step_x == 1) return store_planes(store.view, first, words);
   switch (size_of(store.view.dtype)) {
-    case 1: return store_channels<std::uint8_t>(store, first, words);
-    case 2: return store_channels<std::uint16_t>(store, first, words);
-    case 4: return store_channels<std::uint32_t>(store, first, words);
-    default: return store_channels<std::int64_t>(store, first, words);
+    case 1: return store_elements<std::uint8_t>(store, first, words);
+    case 2: return store_elements<std::uint16_t>(store, first, words);
+    case 4: return store_elements<std::uint32_t>(store, first, words);
+    default: return store_elements<std::int64_t>(store, first, words);
   }
 }
 

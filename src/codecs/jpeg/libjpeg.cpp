@@ -1,5 +1,6 @@
 #include "codecs/jpeg/libjpeg.hpp"
 
+#include <algorithm>
 #include <csetjmp>
 #include <cstdio>
 #include <vector>
@@ -52,6 +53,15 @@ class Decompressor {
   }
 
  private:
+  // libjpeg guesses the low coefficients that a progressive file leaves rough from neighbouring blocks, some
+  // of which a crop would hide.
+  bool may_smooth_blocks() const {
+    if (state_.coef_bits == nullptr) return false;
+    return std::any_of(state_.coef_bits, state_.coef_bits + state_.num_components, [](const auto& missing) {
+      return std::ranges::any_of(missing, [](int bits) { return bits != 0; });
+    });
+  }
+
   // libjpeg jumps out of this function on an error, so it must hold nothing with a destructor.
   bool read(Size size, bool complete, Rect region, const View& out) {
     jpeg_create_decompress(&state_);
@@ -64,6 +74,8 @@ class Decompressor {
     state_.out_color_space = cmyk ? JCS_CMYK : JCS_EXT_RGBX;
     if (jpeg_start_decompress(&state_) == FALSE) return false;
 
+    // Of a file with several scans, libjpeg has by now read every one.
+    complete = complete || (jpeg_input_complete(&state_) != FALSE && !may_smooth_blocks());
     JDIMENSION left = 0;
     if (complete && !is_empty(region)) {
       const Rect wider = intersection(grown(region, kCropMargin, 0), whole(size));
