@@ -55,7 +55,7 @@ headrace_unite_folders(headrace)
 
 if(HEADRACE_PYTHON)
   file(GLOB bindings CONFIGURE_DEPENDS src/bindings/*.cpp)
-  nanobind_add_module(_core NB_DOMAIN headrace NB_SUPPRESS_WARNINGS NOMINSIZE ${bindings})
+  nanobind_add_module(_core NB_DOMAIN headrace NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${bindings})
   headrace_unite_folders(_core)
   target_compile_definitions(_core PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
   target_link_libraries(_core PRIVATE headrace headrace_private)
