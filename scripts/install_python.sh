@@ -13,7 +13,8 @@ certificates=${SSL_CERT_FILE:-${PIP_CERT:-$(pip_setting cert)}}
 [[ -z $index ]] || export UV_DEFAULT_INDEX=$index
 [[ -z $certificates ]] || export SSL_CERT_FILE=$certificates
 export UV_HTTP_TIMEOUT=${UV_HTTP_TIMEOUT:-300}
-install() { .venv/bin/uv pip install --quiet --python $python "$@"; }
+# Without bytecode, each process that may not write it would compile PyTorch anew.
+install() { .venv/bin/uv pip install --quiet --compile-bytecode --python $python "$@"; }
 
 install --group "$1"
 if [[ $1 == build ]]; then
