@@ -13,7 +13,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 NATIVE = $(shell find include src tests bench -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 RUN := .venv/bin/python
 
-.PHONY: build module demo test test-gpu test-cpp test-cpu-only test-python lint tidy format clean
+.PHONY: build module demo test test-gpu test-cpp test-threads test-cpu-only test-python lint tidy format clean
 .PHONY: system system-test
 
 build: build/dev/build.ninja
@@ -28,7 +28,7 @@ demo: module .venv/.has-demo
 # PyTorch downloads while the compiler runs.
 test: system-test
 	$(MAKE) -j build .venv/.has-test
-	$(MAKE) -j1 lint tidy test-cpp test-cpu-only test-python
+	$(MAKE) -j1 lint tidy test-cpp test-threads test-cpu-only test-python
 
 test-gpu: system-test
 	$(MAKE) -j build .venv/.has-test
@@ -39,6 +39,11 @@ test-cpp: system-test build/asan/build.ninja
 	cmake --build build/asan
 	ctest --test-dir build/asan --output-on-failure --no-tests=error --parallel 2
 
+# ThreadSanitizer before GCC 14 cannot start under the widest address randomisation, so that is off where allowed.
+test-threads: system-test build/tsan/build.ninja
+	cmake --build build/tsan --target stress
+	$$(setarch -R true 2>/dev/null && echo setarch -R) ctest --test-dir build/tsan -C Stress -R stress --output-on-failure --no-tests=error
+
 # A Python module may link with symbols missing, so this looks for any of ours.
 test-cpu-only: build/cpu/build.ninja
 	cmake --build build/cpu
@@ -46,7 +51,7 @@ test-cpu-only: build/cpu/build.ninja
 	! grep headrace:: build/cpu/undefined.txt
 
 test-python: build .venv/.has-test
-	$(RUN) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --durations=5
+	OMP_NUM_THREADS=1 $(RUN) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --durations=5
 
 lint: system-test .venv/.has-test
 	@echo clang-format && clang-format --dry-run --Werror $(NATIVE)
