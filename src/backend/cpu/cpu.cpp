@@ -1,12 +1,10 @@
 #include "backend/cpu/cpu.hpp"
 
-#include <sys/mman.h>
-
-#include <atomic>
 #include <cstring>
 #include <limits>
 #include <mutex>
 
+#include "backend/cpu/memory.hpp"
 #include "backend/cpu/stages.hpp"
 #include "core/process.hpp"
 #include "core/thread_pool.hpp"
@@ -18,19 +16,6 @@ namespace {
 
 // A thread keeps its scratch memory between tasks up to this size, since fresh pages are slow to touch.
 constexpr std::size_t kKeptScratch = std::size_t{64} << 20;
-
-// Touching fresh memory in small pages takes a fifth of a training batch's time, so large blocks ask for huge
-// pages. Where the system has none, the advice does nothing.
-std::shared_ptr<Storage> allocate_pixels(std::size_t bytes) {
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  std::shared_ptr<Storage> memory = allocate_on_host(bytes);
-  if (bytes >= 2 * kHugePage) {
-    const Address first = round_up<Address>(memory->address(), kHugePage);
-    madvise(pointer_to<void>(first), (memory->address() + bytes - first) / kHugePage * kHugePage,
-            MADV_HUGEPAGE);
-  }
-  return memory;
-}
 
 class Scratch {
  public:
@@ -57,13 +42,7 @@ class Scratch {
 
 class CpuBackend final : public Backend {
  public:
-  std::shared_ptr<Storage> allocate(std::size_t bytes) override {
-    std::shared_ptr<Storage> memory = allocate_pixels(bytes);
-    const std::size_t now = in_use_ += bytes;
-    for (std::size_t peak = peak_; peak < now && !peak_.compare_exchange_weak(peak, now);) {
-    }
-    return {memory.get(), [this, memory, bytes](Storage*) { in_use_ -= bytes; }};
-  }
+  std::shared_ptr<Storage> allocate(std::size_t bytes) override { return results_.allocate(bytes); }
 
   std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner,
                                  const Stream& /*stream*/) override {
@@ -79,7 +58,9 @@ class CpuBackend final : public Backend {
 
   void make_ready_everywhere(Storage& /*storage*/) override {}
 
-  MemoryInfo memory() override { return {in_use_, in_use_, peak_}; }
+  MemoryInfo memory() override { return results_.info(); }
+
+  void empty_cache() override { results_.empty_cache(); }
 
   JobLimits limits(std::size_t output_count) override {
     // A task runs on one thread. Views of one image stay together unless that would leave threads idle.
@@ -113,8 +94,7 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  std::atomic<std::size_t> in_use_{0};
-  std::atomic<std::size_t> peak_{0};
+  ResultMemory results_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "backend/cpu/resample.hpp"
 
+#include <algorithm>
+
 #include "backend/cpu/filter_rows.hpp"
 #include "backend/cpu/rows.hpp"
 #include "core/storage.hpp"
@@ -26,6 +28,16 @@ class RowBuffer {
   std::shared_ptr<Storage> memory_;
 };
 
+// As store_row(), but a mirrored row is reversed first, since memory is quicker to write upwards.
+void store_ascending(Store store, int x, int y, std::span<std::uint32_t> words) {
+  if (store.view.step_x < 0) {
+    std::ranges::reverse(words);
+    store.view.step_x = -store.view.step_x;
+    x = 1 - x - static_cast<int>(words.size());
+  }
+  store_row(store, x, y, words);
+}
+
 // Has `make(y, height, out)` fill each strip of `region`, in place where the store allows that.
 template <class Make>
 void store_strips(const Store& store, Rect region, Make make) {
@@ -36,7 +48,7 @@ void store_strips(const Store& store, Rect region, Make make) {
     const WordRows out = direct ? WordRows{store.view.at(region.x, y), store.view.step_y} : strip.rows();
     make(y, height, out);
     for (int i = 0; i < height && !direct; ++i)
-      store_row(store, region.x, y + i, std::span(out[i], region.width));
+      store_ascending(store, region.x, y + i, std::span(out[i], region.width));
   }
 }
 
