@@ -106,7 +106,7 @@ def batch():
         (lambda: hr.stack([GOOD]), TypeError, "got bytes"),
         (lambda: hr.stack([image().convert("HSV")]), ValueError, "HSV"),
         (lambda: hr.stack([Image.new("RGB", (0, 4))]), ValueError, "0x4"),
-        (lambda: hr.stack(batch(), device="cuda:99"), hr.DeviceError, "99|no GPU"),
+        (lambda: hr.stack(batch(), device="cuda:99"), hr.DeviceError, "99|no GPU|no NVIDIA driver"),
     ],
 )
 def test_bad_arguments(call, error, message):

@@ -222,7 +222,9 @@ def test_copies_draw_the_same(clone, device):
     ],
 )
 def test_repr_and_attributes_are_torchvisions(step):
-    assert repr(build(T, [step]).transforms[0]) == repr(build(v2, [step]).transforms[0])
+    ours, theirs = (repr(build(library, [step]).transforms[0]) for library in (T, v2))
+    # Newer releases of torchvision print an interpolation as its value.
+    assert theirs in (ours, ours.replace("InterpolationMode.BILINEAR", "bilinear"))
 
 
 def test_get_params():
