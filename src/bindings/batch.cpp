@@ -59,6 +59,11 @@ Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view
   const auto names = mode_names();
   const bool known = !mode_name || std::find(names.begin(), names.end(), *mode_name) != names.end();
   const std::optional<Mode> mode = known && mode_name ? std::optional(to_mode(*mode_name)) : std::nullopt;
+  // In a large data set each source is a cache miss, so start them all before the first is touched.
+  if (PyList_Check(sources.ptr())) {
+    for (Py_ssize_t i = 0; i < PyList_Size(sources.ptr()); ++i)
+      __builtin_prefetch(PyList_GetItem(sources.ptr(), i), 1);
+  }
   std::vector<Opening> openings;
   openings.reserve(nb::len_hint(sources));
   bool reads = false;

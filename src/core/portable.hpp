@@ -12,8 +12,10 @@
 
 #ifdef __CUDA_ARCH__
 #define HR_UNROLL _Pragma("unroll")
+#define HR_NO_UNROLL _Pragma("unroll 1")
 #else
 #define HR_UNROLL
+#define HR_NO_UNROLL
 #endif
 
 namespace headrace {

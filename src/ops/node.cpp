@@ -1,5 +1,6 @@
 #include "ops/node.hpp"
 
+#include "core/recycling_allocator.hpp"
 #include "headrace/settings.hpp"
 
 namespace headrace {
@@ -41,8 +42,8 @@ Image record(const Image& input, const Op& op) {
     format = operation.output(from.format);
     if (format.size != from.format.size) check_size(operation.name, format.size);
   });
-  return ImageAccess::make(
-      std::make_shared<const Node>(Node{format, op, ImageAccess::node(input), from.source, from.depth + 1}));
+  return ImageAccess::make(std::allocate_shared<Node>(
+      RecyclingAllocator<Node>(), Node{format, op, ImageAccess::node(input), from.source, from.depth + 1}));
 }
 
 Image from_source(Source source, const Format& format) {

@@ -6,6 +6,7 @@
 
 #include "codecs/jpeg/idct.hpp"
 #include "codecs/jpeg/scan.hpp"
+#include "core/prefetch.hpp"
 
 namespace headrace::cuda {
 namespace {
@@ -14,6 +15,11 @@ using jpeg::kBlockSide;
 
 // Bit positions are 32 bits wide, and restart markers can make a scan grow.
 constexpr std::size_t kLargestFile = std::size_t{256} << 20;
+
+// A flat image repeats one short MCU, and a wrong guess can stay wrong to its end. The GPU would then
+// walk it on one thread, ten times slower than the host. So the host walks such scans, which are small.
+constexpr int kFlatBitsInBlock = 8;
+constexpr std::size_t kShortChain = 32;
 
 constexpr auto kNaturalOrder = [] {
   std::array<std::uint32_t, jpeg::kBlockSize> order{};
@@ -51,12 +57,17 @@ JpegJob::JpegJob(const JpegFile& file, Rect region) : file_(&file) {
   choose_blocks(region);
   const std::size_t scan_bytes = file_bytes() - file.header.scan;
   const std::size_t capacity = jpeg::unstuffed_capacity(scan_bytes, scan_.segment_count);
-  upload_bytes_ = round_up(words_offset() + capacity, Arena::kAlignment);
   scan_.piece_count = static_cast<std::uint32_t>(capacity / (4 * jpeg::kPieceWords) + scan_.segment_count);
+  const std::size_t segment_bytes = scan_bytes / scan_.segment_count;
+  hinted_ = segment_bytes > kShortChain * 4 * jpeg::kPieceWords &&
+            segment_bytes * 8 < std::size_t{kFlatBitsInBlock} * scan_.blocks_in_segment;
+  words_offset_ = round_up<std::size_t>(
+      hints_offset() + (hinted_ ? scan_.piece_count * sizeof(jpeg::PieceState) : 0), 64);
+  upload_bytes_ = round_up(words_offset_ + capacity, Arena::kAlignment);
 }
 
-std::size_t JpegJob::words_offset() const {
-  return round_up<std::size_t>(sizeof(FileTables) + (scan_.segment_count + 1) * sizeof(Segment), 64);
+std::size_t JpegJob::hints_offset() const {
+  return sizeof(FileTables) + (scan_.segment_count + 1) * sizeof(Segment);
 }
 
 void JpegJob::assign_tables() {
@@ -111,7 +122,7 @@ void JpegJob::choose_blocks(Rect region) {
   }
   scan_.mcus_across = divide_up(header.size.width, most_across * kBlockSide);
   const int mcus = scan_.mcus_across * divide_up(header.size.height, most_down * kBlockSide);
-  const int interval = header.restart_interval > 0 ? header.restart_interval : mcus;
+  const int interval = header.restart_interval > 0 ? std::min(header.restart_interval, mcus) : mcus;
   scan_.segment_count = divide_up(mcus, interval);
   scan_.blocks_in_segment = interval * scan_.mcu.length;
   scan_.first_block = first_row * scan_.mcus_across * scan_.mcu.length;
@@ -138,10 +149,11 @@ bool JpegJob::stage_tables(FileTables& tables) const {
 }
 
 bool JpegJob::stage(std::uint8_t* upload) {
+  prefetch(file_->file.bytes.subspan(file_->header.scan), jpeg::kReadAhead);
   if (!stage_tables(*reinterpret_cast<FileTables*>(upload))) return false;
   std::vector<std::uint32_t> ends(scan_.segment_count);
   const auto written =
-      jpeg::unstuff(file_->file.bytes.subspan(file_->header.scan), upload + words_offset(), ends);
+      jpeg::unstuff(file_->file.bytes.subspan(file_->header.scan), upload + words_offset_, ends);
   if (!written) return false;
   auto* segment = reinterpret_cast<Segment*>(upload + sizeof(FileTables));
   std::uint32_t word = 0;
@@ -155,7 +167,31 @@ bool JpegJob::stage(std::uint8_t* upload) {
   *segment = {word, 4 * word, piece};
   scan_.word_count = word;
   scan_.piece_count = piece;
+  if (hinted_) stage_hints(upload);
   return true;
+}
+
+void JpegJob::stage_hints(std::uint8_t* upload) const {
+  const jpeg::HuffmanSpec* specs = reinterpret_cast<const FileTables*>(upload)->huffman;
+  std::vector<jpeg::TablePair> tables(scan_.pair_count);
+  for (jpeg::TablePair& pair : tables) {
+    pair.dc.fill(*specs++, true, 0, 1);
+    pair.ac.fill(*specs++, false, 0, 1);
+    pair.strides.fill(pair.ac, 0, 1);
+  }
+  const jpeg::SegmentWords words{reinterpret_cast<const std::uint32_t*>(upload + words_offset_),
+                                 scan_.word_count};
+  const auto* segments = reinterpret_cast<const Segment*>(upload + sizeof(FileTables));
+  auto* hints = reinterpret_cast<jpeg::PieceState*>(upload + hints_offset());
+  for (const Segment* segment = segments; segment < segments + scan_.segment_count; ++segment) {
+    jpeg::PieceState state;
+    for (std::uint32_t i = 0; i < segment[1].first_piece - segment->first_piece; ++i) {
+      *hints++ = state;
+      state = jpeg::skim_piece(words, 32 * segment->first_word + i * jpeg::kPieceBits, state, tables.data(),
+                               scan_.pairs)
+                  .state;
+    }
+  }
 }
 
 void JpegJob::place(Address upload, Arena& arena, Scan& scan, jpeg::Planes& planes) const {
@@ -163,7 +199,8 @@ void JpegJob::place(Address upload, Arena& arena, Scan& scan, jpeg::Planes& plan
   planes = planes_;
   scan.file_tables = upload;
   scan.segments = upload + sizeof(FileTables);
-  scan.words = upload + words_offset();
+  scan.hints = hinted_ ? upload + hints_offset() : 0;
+  scan.words = upload + words_offset_;
   const std::size_t pieces = scan.piece_count;
   const std::size_t groups = scan.group_count();
   scan.tables = arena.take(scan.pair_count * sizeof(jpeg::TablePair));
@@ -199,8 +236,7 @@ void launch_decoding(Commands& commands, const std::vector<Scan>& scans) {
   constexpr int kJoins = 2;
   const int most_groups = groups(*std::ranges::max_element(scans, {}, groups));
 
-  commands.launch(Kernel::hr_build_tables, scans, uploaded,
-                  [](const Scan& scan) { return 2 * scan.pair_count; });
+  commands.launch(Kernel::hr_build_tables, scans, uploaded, [](const Scan& scan) { return scan.pair_count; });
   commands.launch(Kernel::hr_guess_pieces, scans, uploaded, groups, with_group);
   for (int join = 0; join < std::min(kJoins, most_groups - 2); ++join)
     commands.launch(Kernel::hr_join_groups, scans, uploaded, groups, with_group);

@@ -33,12 +33,16 @@ class JpegJob {
   void assign_tables();
   void choose_blocks(Rect region);
   bool stage_tables(FileTables& tables) const;
-  std::size_t words_offset() const;
+  void stage_hints(std::uint8_t* upload) const;
+  std::size_t hints_offset() const;
 
   const JpegFile* file_;
   /// With every field but the addresses.
   Scan scan_{};
   jpeg::Planes planes_;
+  /// The upload holds the file's tables, the segments, any hints, and the words.
+  bool hinted_ = false;
+  std::size_t words_offset_ = 0;
   std::size_t upload_bytes_ = 0;
 };
 

@@ -10,8 +10,9 @@ namespace headrace::cuda {
 Lane& Lanes::take(std::size_t bytes) {
   const std::size_t limit = std::max<std::size_t>(get(Setting::ScratchBytes), bytes);
   // Headroom, so that the next batch of about this size does not allocate again.
-  const std::size_t grown =
-      bytes > limit / kLanes ? bytes : std::min(bytes + bytes / 2 + (1 << 20), limit / kLanes);
+  const std::size_t grown = bytes > limit / kPartsInScratch
+                                ? bytes
+                                : std::min(bytes + bytes / 2 + (1 << 20), limit / kPartsInScratch);
   const std::size_t total = capacity();
 
   // Best is an idle lane that is large enough, so a light load keeps to one. Then an idle one that

@@ -11,6 +11,9 @@ namespace headrace::cuda {
 /// one after another. So a context runs this many at once.
 constexpr std::size_t kLanes = 4;
 
+/// A part takes at most this fraction of the scratch limit, so that as many always fit at once.
+constexpr std::size_t kPartsInScratch = 3;
+
 /// A stream, and scratch memory that only that stream touches.
 struct Lane {
   CUstream stream = nullptr;
@@ -31,6 +34,9 @@ class Lanes {
   Lane& take(std::size_t bytes);
   /// The scratch memory of work that is not done.
   std::size_t busy_bytes() const;
+  void release_all() {
+    for (Lane& lane : lanes_) release(lane);
+  }
 
  private:
   void release(Lane& lane);

@@ -38,9 +38,18 @@ Extras extras_of(const Plan& plan, const Task& task) {
 struct Level {
   std::vector<ColourItem> colours;
   std::vector<ResampleItem> word_resamples;
+  std::vector<ResampleItem> wide_resamples;
   std::vector<ResampleItem> other_resamples;
   std::vector<WarpItem> warps;
   std::vector<PointItem> points;
+
+  std::vector<ResampleItem>& resamples_for(const View& input, const ResampleWork& work) {
+    constexpr double kWideScale = 4;
+    if (!input.words) return other_resamples;
+    const bool wide =
+        !work.vertical && input.step_x == 4 && work.axis.scale >= kWideScale && work.axis.max_taps() > kQuad;
+    return wide ? wide_resamples : word_resamples;
+  }
 
   void launch(Commands& commands) const {
     const auto lines = [](const ResampleItem& item) {
@@ -50,8 +59,9 @@ struct Level {
       return threads_for<kPixelRows>(item.region.height, item.region.width);
     };
     commands.launch_threads(Kernel::hr_colour, colours,
-                            [](const ColourItem& item) { return item.threads(); });
+                            [](const ColourItem& item) { return area(item.patches()); });
     commands.launch_threads(Kernel::hr_resample, word_resamples, lines);
+    commands.launch_threads(Kernel::hr_resample_wide, wide_resamples, lines);
     commands.launch_threads(Kernel::hr_resample_any, other_resamples, lines);
     commands.launch_threads(Kernel::hr_warp, warps, columns);
     commands.launch_threads(Kernel::hr_point, points, columns);
@@ -86,7 +96,7 @@ class Lowering {
     if (const auto* resample = std::get_if<ResampleWork>(&stage.work)) {
       TapsItem& taps = append(taps_, taps_of(stage, *resample));
       taps.memory = arena_.take(taps.bytes());
-      append(input.words ? level.word_resamples : level.other_resamples,
+      append(level.resamples_for(input, *resample),
              {input, stage.region, store, taps.memory, resample->dtype, resample->vertical});
     } else if (const auto* warp = std::get_if<WarpWork>(&stage.work)) {
       append(level.warps, {input, stage.region, store, warp->step});

@@ -11,7 +11,7 @@ struct Samples {
   /// Where sample (0, 0) would be. A multiple of 8, like `pitch`.
   Address origin = 0;
   int pitch = 0;
-  /// The last column and row that may be read: the component's own, or else the last that were decoded.
+  /// The samples that may be read. Neighbours past them are clamped, as libjpeg does at the image's edges.
   int first_x = 0, first_y = 0, last_x = 0, last_y = 0;
   /// Pixels for each sample.
   int ratio_x = 1, ratio_y = 1;
@@ -30,46 +30,64 @@ inline bool upsamples_smoothly(int ratio_x, int ratio_y, int width) {
   return ratio_x == 2 ? ratio_y <= 2 && width > 2 : ratio_x == 1 && ratio_y == 2;
 }
 
-/// A component's values at the quad from pixel (x, y) on.
-HR_SHARED void upsample_quad(const Samples& samples, int x, int y, int (&out)[kQuad]) {
-  const auto quad_in = [x](const std::uint8_t* row) {
-    return *reinterpret_cast<const std::uint32_t*>(row + x);
-  };
-  if (samples.ratio_x == 1 && samples.ratio_y == 1) {
-    const std::uint32_t quad = quad_in(samples.row(y));
-    HR_UNROLL
-    for (int i = 0; i < kQuad; ++i) out[i] = byte_of(quad, i);
-    return;
-  }
-  if (!samples.smooth) {
-    const std::uint8_t* row = samples.row(y / samples.ratio_y);
-    HR_UNROLL
-    for (int i = 0; i < kQuad; ++i) out[i] = row[samples.column((x + i) / samples.ratio_x)];
-    return;
-  }
-  const bool tall = samples.ratio_y == 2;
-  const std::uint8_t* near = samples.row(tall ? y >> 1 : y);
-  const std::uint8_t* far = tall ? samples.row((y >> 1) + ((y & 1) != 0 ? 1 : -1)) : near;
-  if (samples.ratio_x == 1) {
-    const std::uint32_t a = quad_in(near);
-    const std::uint32_t b = quad_in(far);
-    HR_UNROLL
-    for (int i = 0; i < kQuad; ++i) out[i] = (3 * byte_of(a, i) + byte_of(b, i) + 1 + (y & 1)) >> 2;
-    return;
-  }
-  // With one row, each sum is four times a sample, and so are the biases.
-  int sums[4];
+/// A patch is 4x4 pixels, from multiples of four on. One component of it is a word for each row.
+using PatchRows = std::uint32_t[kQuad];
+
+/// Interpolates across, and with `Tall` also down. Without, a row stands for both of its neighbours.
+template <bool Tall>
+HR_SHARED void widen_patch(const Samples& samples, int x, int y, PatchRows& out) {
+  int columns[4];
+  int around[4][4];
   HR_UNROLL
-  for (int i = 0; i < 4; ++i) {
-    const int column = samples.column((x >> 1) - 1 + i);
-    sums[i] = 3 * near[column] + far[column];
+  for (int i = 0; i < 4; ++i) columns[i] = samples.column(x / 2 - 1 + i);
+  HR_UNROLL
+  for (int j = 0; j < 4; ++j) {
+    const std::uint8_t* row = samples.row(Tall ? y / 2 - 1 + j : y + j);
+    HR_UNROLL
+    for (int i = 0; i < 4; ++i) around[j][i] = row[columns[i]];
   }
-  const int even_bias = tall ? 8 : 4;
-  const int odd_bias = tall ? 7 : 8;
-  out[0] = (3 * sums[1] + sums[0] + even_bias) >> 4;
-  out[1] = (3 * sums[1] + sums[2] + odd_bias) >> 4;
-  out[2] = (3 * sums[2] + sums[1] + even_bias) >> 4;
-  out[3] = (3 * sums[2] + sums[3] + odd_bias) >> 4;
+  // Output k lies between sample kNear[k], with weight 3, and sample kFar[k].
+  constexpr int kNear[] = {1, 1, 2, 2};
+  constexpr int kFar[] = {0, 2, 1, 3};
+  HR_UNROLL
+  for (int j = 0; j < kQuad; ++j) {
+    const auto down = [&](int i) {
+      return Tall ? 3 * around[kNear[j]][i] + around[kFar[j]][i] : 4 * around[j][i];
+    };
+    const auto value = [&](int i) {
+      const int bias = i % 2 == 0 ? (Tall ? 8 : 4) : (Tall ? 7 : 8);
+      return (3 * down(kNear[i]) + down(kFar[i]) + bias) >> 4;
+    };
+    out[j] = pack_clamped(value(0), value(1), value(2), value(3));
+  }
+}
+
+/// A component's value at one pixel, for the samplings that are rare.
+HR_SHARED int upsample_pixel(const Samples& samples, int x, int y) {
+  const int column = samples.column(x / samples.ratio_x);
+  const int near = samples.row(y / samples.ratio_y)[column];
+  if (!samples.smooth) return near;
+  return (3 * near + samples.row(y / 2 + (y % 2 != 0 ? 1 : -1))[column] + 1 + y % 2) >> 2;
+}
+
+HR_SHARED void upsample_patch(const Samples& samples, int x, int y, PatchRows& out) {
+  if (samples.ratio_x == 1 && samples.ratio_y == 1) {
+    // A patch lies within one block, so all of it has been decoded.
+    const Address corner = samples.origin + static_cast<Address>(std::int64_t{y} * samples.pitch + x);
+    HR_UNROLL
+    for (int j = 0; j < kQuad; ++j)
+      out[j] = *pointer_to<const std::uint32_t>(corner + static_cast<Address>(j * samples.pitch));
+  } else if (samples.smooth && samples.ratio_x == 2) {
+    samples.ratio_y == 2 ? widen_patch<true>(samples, x, y, out) : widen_patch<false>(samples, x, y, out);
+  } else {
+    HR_UNROLL
+    for (int j = 0; j < kQuad; ++j) {
+      out[j] = 0;
+      HR_NO_UNROLL
+      for (int i = 0; i < kQuad; ++i)
+        out[j] |= static_cast<std::uint32_t>(upsample_pixel(samples, x + i, y + j)) << (8 * i);
+    }
+  }
 }
 
 HR_SHARED std::uint32_t ycc_to_rgb(int luma, int cb, int cr) {
@@ -85,18 +103,22 @@ struct Planes {
   int count = 0;
   bool ycc = false;
 
-  /// The quad of pixels from (x, y) on, as words.
-  HR_SHARED void read_quad(int x, int y, std::uint32_t (&pixels)[kQuad]) const {
-    int values[3][kQuad] = {};
+  /// The patch of pixels from (x, y) on, as words. Those outside the decoded region mean nothing.
+  HR_SHARED void read_patch(int x, int y, std::uint32_t (&pixels)[kQuad][kQuad]) const {
+    PatchRows values[3] = {};
     HR_UNROLL
     for (int c = 0; c < 3; ++c) {
-      if (c < count) upsample_quad(components[c], x, y, values[c]);
+      if (c < count) upsample_patch(components[c], x, y, values[c]);
     }
-    HR_UNROLL
-    for (int i = 0; i < kQuad; ++i) {
-      pixels[i] = ycc ? ycc_to_rgb(values[0][i], values[1][i], values[2][i])
-                      : pack_clamped(values[0][i], values[1][i], values[2][i], 0);
-    }
+    const auto fill = [&](auto convert) {
+      HR_UNROLL
+      for (int i = 0; i < kQuad * kQuad; ++i) {
+        const auto value = [&](int c) { return byte_of(values[c][i / kQuad], i % kQuad); };
+        pixels[i / kQuad][i % kQuad] = convert(value(0), value(1), value(2));
+      }
+    };
+    if (ycc) return fill([](int luma, int cb, int cr) { return ycc_to_rgb(luma, cb, cr); });
+    fill([](int red, int green, int blue) { return pack_clamped(red, green, blue, 0); });
   }
 };
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <string_view>
 
+#include "core/prefetch.hpp"
+
 namespace headrace::jpeg {
 namespace {
 
@@ -27,6 +29,7 @@ enum Marker : std::uint8_t {
 
 constexpr int kMaxSide = 65500;  // libjpeg's limit
 constexpr std::size_t kTableSlots = 4;
+constexpr std::size_t kUsualHeaderBytes = 640;
 
 using Bytes = std::span<const std::uint8_t>;
 
@@ -193,6 +196,10 @@ class Parser {
 
 }  // namespace
 
-std::optional<Header> read_header(std::span<const std::uint8_t> file) { return Parser(file).parse(); }
+std::optional<Header> read_header(std::span<const std::uint8_t> file) {
+  // Each segment says where the next is, so without this the cache misses would come one after another.
+  prefetch(file, kUsualHeaderBytes);
+  return Parser(file).parse();
+}
 
 }  // namespace headrace::jpeg

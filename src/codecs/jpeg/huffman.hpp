@@ -31,6 +31,15 @@ struct HuffmanSpec {
   }
 };
 
+/// Shifts `high` left by the low five bits of `count`, and fills it from the top of `low`.
+HR_SHARED std::uint32_t shift_in(std::uint32_t high, std::uint32_t low, std::uint32_t count) {
+#ifdef __CUDA_ARCH__
+  return __funnelshift_l(low, high, count);
+#else
+  return static_cast<std::uint32_t>(((std::uint64_t{high} << 32 | low) << count % 32) >> 32);
+#endif
+}
+
 /// What a decoder needs to know of a code and the value that follows it.
 struct Symbol {
   std::uint32_t packed;
@@ -47,12 +56,14 @@ struct Symbol {
   /// How far it moves the zigzag index. The end of a block moves it past the last.
   HR_SHARED int advance() const { return static_cast<int>(packed >> 9); }
 
+  /// The bits of the value alone.
+  HR_SHARED int size() const { return static_cast<int>((packed >> 5) & 15); }
+
   /// The coefficient, given the 32 bits that start with the code. It is 0 for a symbol without one.
   HR_SHARED int value(std::uint32_t window) const {
-    const int size = static_cast<int>((packed >> 5) & 15);
-    const std::uint32_t rest = window << (bits() - size);
-    const auto magnitude = static_cast<int>((rest >> 1) >> (31 - size));
-    return rest >> 31 != 0 ? magnitude : magnitude + 1 - (1 << size);
+    const std::uint32_t ones = ~(~0U << size());
+    const std::uint32_t magnitude = shift_in(0, window, packed) & ones;
+    return static_cast<int>(magnitude > ones / 2 ? magnitude : magnitude - ones);
   }
 };
 
@@ -72,10 +83,15 @@ struct alignas(16) HuffmanTable {
   std::int32_t offsets[kDropped];
   std::uint8_t symbols[256];
 
-  HR_SHARED Symbol look_up(std::uint32_t window, bool dc) const {
+  /// The symbol that starts `window`, or 0 if it is not in `slots`.
+  HR_SHARED Symbol look_up_quickly(std::uint32_t window) const {
     const auto top = static_cast<int>(window >> kLongestCode);
-    const Symbol found{slots[greater(top >> kDropped, top - kFirstFine + kCoarseSlots)]};
-    if (found.packed != 0) return found;
+    return {slots[greater(top >> kDropped, top - kFirstFine + kCoarseSlots)]};
+  }
+
+  HR_SHARED Symbol look_up(std::uint32_t window, bool dc) const {
+    if (const Symbol found = look_up_quickly(window); found.packed != 0) return found;
+    const auto top = static_cast<int>(window >> kLongestCode);
     for (int i = 0; i < kDropped; ++i) {
       if (top < limits[i])
         return Symbol::make(kShortBits + 1 + i, symbols[(top >> (kDropped - 1 - i)) + offsets[i]], dc);
@@ -121,11 +137,6 @@ struct alignas(16) HuffmanTable {
   HR_SHARED static Symbol invalid(bool dc) { return Symbol::make(kLongestCode + 1, 0, dc); }
 };
 
-struct TablePair {
-  HuffmanTable dc;
-  HuffmanTable ac;
-};
-
 HR_SHARED std::uint32_t swap_bytes(std::uint32_t word) {
 #ifdef __CUDA_ARCH__
   return __byte_perm(word, 0, 0x0123);
@@ -134,46 +145,25 @@ HR_SHARED std::uint32_t swap_bytes(std::uint32_t word) {
 #endif
 }
 
-/// Reads bits from a `Words`, which gives 32 of them for an index, the first in the highest place.
-/// It fetches a word ahead, so that a load's latency is not part of each symbol's.
-template <class Words>
-class BitReader {
- public:
-  HR_SHARED BitReader(Words words, std::uint32_t position)
-      : words_(words),
-        position_(position),
-        high_(words(position / 32)),
-        low_(words(position / 32 + 1)),
-        next_(words(position / 32 + 2)) {}
+/// The next 64 bits. Fetching them anew for every few symbols leaves no branch in a symbol's work,
+/// and the threads of a warp would all wait for any one's branch.
+struct Window {
+  std::uint32_t high;
+  std::uint32_t low;
 
-  HR_SHARED std::uint32_t position() const { return position_; }
-
-  /// The next 32 bits.
-  HR_SHARED std::uint32_t window() const {
-#ifdef __CUDA_ARCH__
-    return __funnelshift_l(low_, high_, position_);
-#else
-    return static_cast<std::uint32_t>(((std::uint64_t{high_} << 32 | low_) << position_ % 32) >> 32);
-#endif
+  /// `words(index)` gives 32 bits, the first in the highest place.
+  template <class Words>
+  HR_SHARED static Window at(const Words& words, std::uint32_t position) {
+    const std::uint32_t index = position / 32;
+    const std::uint32_t middle = words(index + 1);
+    return {shift_in(words(index), middle, position), shift_in(middle, words(index + 2), position)};
   }
 
-  /// Moves on by fewer than 32 bits.
-  HR_SHARED void skip(int bits) {
-    const std::uint32_t before = position_;
-    position_ += static_cast<std::uint32_t>(bits);
-    if (((before ^ position_) & 32) != 0) {
-      high_ = low_;
-      low_ = next_;
-      next_ = words_(position_ / 32 + 2);
-    }
+  /// Moves on by the low five bits of `count`.
+  HR_SHARED void drop(std::uint32_t count) {
+    high = shift_in(high, low, count);
+    low = shift_in(low, 0, count);
   }
-
- private:
-  Words words_;
-  std::uint32_t position_;
-  std::uint32_t high_;
-  std::uint32_t low_;
-  std::uint32_t next_;
 };
 
 /// The words of unstuffed data, followed by zeros, as libjpeg feeds them after a marker.
@@ -188,17 +178,26 @@ struct SegmentWords {
 
 /// One more than the highest index that read_ac() reports.
 constexpr int kAcIndices = 2 * kBlockSize;
+/// The DC's index, which read_ac() uses for a step that reads nothing.
+constexpr int kNoIndex = 0;
 
-/// Reads a block's AC coefficients, and calls `put(zigzag index, value)` for each. An index past 63
-/// means 63. It may also put zeros, but only where nothing else goes.
+/// Reads the AC coefficients from bit `position` on, and calls `put(zigzag index, value)` for each. An
+/// index past 63 means 63. It may also put zeros, but only at the DC and where nothing else goes.
 template <class Words, class Put>
-HR_SHARED void read_ac(BitReader<Words> reader, const HuffmanTable& table, Put put) {
+HR_SHARED void read_ac(const Words& words, std::uint32_t position, const HuffmanTable& table, Put put) {
+  constexpr int kSymbolsInWindow = 5;
   for (int index = 0; index < kBlockSize - 1;) {
-    const std::uint32_t window = reader.window();
-    const Symbol symbol = table.look_up(window, false);
-    reader.skip(symbol.bits());
-    index += symbol.advance();
-    put(index, symbol.value(window));
+    Window window = Window::at(words, position);
+    const std::uint32_t last_whole = position + 32;
+    HR_UNROLL
+    for (int i = 0; i < kSymbolsInWindow; ++i) {
+      Symbol symbol = i == 0 ? table.look_up(window.high, false) : table.look_up_quickly(window.high);
+      if (i > 0 && (index >= kBlockSize - 1 || position > last_whole)) symbol = {0};
+      index += symbol.advance();
+      put(symbol.packed != 0 ? index : kNoIndex, symbol.value(window.high));
+      position += static_cast<std::uint32_t>(symbol.bits());
+      window.drop(symbol.packed);
+    }
   }
 }
 

@@ -8,7 +8,7 @@
 // (Weissenberger and Schmidt, arXiv 2111.09219.)
 #pragma once
 
-#include "codecs/jpeg/huffman.hpp"
+#include "codecs/jpeg/strides.hpp"
 
 namespace headrace::jpeg {
 
@@ -46,45 +46,54 @@ class Walker {
  public:
   HR_SHARED Walker(Words words, std::uint32_t first_bit, PieceState state, const TablePair* tables,
                    Cycle pairs)
-      : reader_(words, first_bit + state.overshoot()),
+      : words_(words),
         tables_(tables),
         pairs_(pairs),
+        position_(first_bit + state.overshoot()),
         index_(state.index()),
-        phase_(state.phase()),
-        pair_(tables + pairs.at(phase_)) {}
+        phase_(state.phase()) {}
 
-  HR_SHARED std::uint32_t position() const { return reader_.position(); }
+  HR_SHARED std::uint32_t position() const { return position_; }
   HR_SHARED bool at_dc() const { return index_ == 0; }
-  HR_SHARED int phase() const { return phase_; }
   /// The blocks that have ended so far.
   HR_SHARED std::uint32_t blocks() const { return blocks_; }
   /// The state for a piece that starts at `edge`, which the walk has just reached.
   HR_SHARED PieceState state(std::uint32_t edge) const {
-    return PieceState::make(position() - edge, index_, phase_);
+    return PieceState::make(position_ - edge, index_, phase_);
   }
 
-  /// Reads one symbol and gives its value.
-  HR_SHARED int step() {
-    const std::uint32_t window = reader_.window();
-    const Symbol symbol = (at_dc() ? pair_->dc : pair_->ac).look_up(window, at_dc());
-    reader_.skip(symbol.bits());
-    index_ += symbol.advance();
-    if (index_ >= kBlockSize) {
-      index_ = 0;
-      phase_ = pairs_.after(phase_);
-      pair_ = tables_ + pairs_.at(phase_);
-      ++blocks_;
-    }
-    return symbol.value(window);
+  struct Read {
+    int value;
+    /// The bit after it.
+    std::uint32_t end;
+  };
+
+  /// Reads one symbol, and then passes over some more of its block that end before `edge`. So a walk
+  /// stops at the first symbol from `edge` on, however it has grouped those before.
+  HR_SHARED Read step(std::uint32_t edge) {
+    const TablePair& pair = tables_[pairs_.at(phase_)];
+    Window window = Window::at(words_, position_);
+    const Symbol symbol = (at_dc() ? pair.dc : pair.ac).look_up(window.high, at_dc());
+    const Read read{symbol.value(window.high), position_ + static_cast<std::uint32_t>(symbol.bits())};
+    window.drop(symbol.packed);
+
+    const int room = lesser(static_cast<int>(edge - read.end), 64 - symbol.bits());
+    const Progress more = stride(pair.strides, window, index_ + symbol.advance(), greater(room, 0));
+    const bool ends = more.index >= kBlockSize;
+    position_ = read.end + static_cast<std::uint32_t>(more.bits);
+    index_ = ends ? 0 : more.index;
+    phase_ = ends ? pairs_.after(phase_) : phase_;
+    blocks_ += ends ? 1 : 0;
+    return read;
   }
 
  private:
-  BitReader<Words> reader_;
+  Words words_;
   const TablePair* tables_;
   Cycle pairs_;
+  std::uint32_t position_;
   int index_;
   int phase_;
-  const TablePair* pair_;
   std::uint32_t blocks_ = 0;
 };
 
@@ -99,7 +108,7 @@ HR_SHARED PieceEnd skim_piece(Words words, std::uint32_t first_bit, PieceState s
                               Cycle pairs) {
   Walker<Words> walker(words, first_bit, start, tables, pairs);
   const std::uint32_t edge = first_bit + kPieceBits;
-  while (walker.position() < edge) walker.step();
+  while (walker.position() < edge) walker.step(edge);
   return {walker.state(edge), static_cast<std::uint16_t>(walker.blocks())};
 }
 
@@ -140,21 +149,21 @@ HR_SHARED DcSums list_blocks(Words words, const PieceRange& range, PieceState st
   DcSums sums;
   if (range.first_block >= range.stop_block) return sums;
   Walker<Words> walker(words, range.first_bit, start, tables, pairs);
-  const std::uint32_t edge = range.last ? UINT32_MAX : range.first_bit + kPieceBits;
+  const std::uint32_t edge = range.first_bit + (range.last ? INT32_MAX : kPieceBits);
   std::uint32_t block = range.first_block + (walker.at_dc() ? 0 : 1);
   auto place = static_cast<int>(block % static_cast<std::uint32_t>(components.length));
   while (walker.position() < edge && block < range.stop_block) {
     const bool dc = walker.at_dc();
     const std::uint32_t before = walker.position();
-    const int value = walker.step();
+    const auto read = walker.step(edge);
     if (!dc) continue;
     if (place == 0 && before > range.data_end) {
       while (block < range.stop_block) missing(block++);
       break;
     }
     const int component = components.at(place);
-    sums = sums + DcSums::of(component, value);
-    found(block++, walker.position(), sums[component]);
+    sums = sums + DcSums::of(component, read.value);
+    found(block++, read.end, sums[component]);
     place = components.after(place);
   }
   return sums;

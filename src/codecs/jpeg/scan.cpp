@@ -18,16 +18,16 @@ namespace headrace::jpeg::HWY_NAMESPACE {  // NOLINT(readability-identifier-nami
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr std::size_t kLine = 64;
-constexpr std::size_t kPrefetchDistance = 2048;
+
 using Bytes = hn::CappedTag<std::uint8_t, kLine>;
 
-// One bit for each of the 64 bytes at `in` that is 0xFF.
-HWY_INLINE std::uint64_t find_ff(const std::uint8_t* in) {
+// One bit for each of the 64 bytes at `in` that is `value`.
+HWY_INLINE std::uint64_t find(const std::uint8_t* in, std::uint8_t value) {
   const Bytes d;
   std::uint64_t found = 0;
   for (std::size_t i = 0; i < kLine; i += hn::Lanes(d)) {
     std::uint64_t bits = 0;
-    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, in + i), hn::Set(d, 0xFF)),
+    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, in + i), hn::Set(d, value)),
                       reinterpret_cast<std::uint8_t*>(&bits));
     found |= bits << i;
   }
@@ -39,29 +39,33 @@ HWY_INLINE void copy_line(const std::uint8_t* in, std::uint8_t* out) {
   for (std::size_t i = 0; i < kLine; i += hn::Lanes(d)) hn::StoreU(hn::LoadU(d, in + i), d, out + i);
 }
 
-// Copies data and drops stuffed zeros, until a marker is near, or the end of the input or of the output.
-// It may write two lines past `out_end`.
+// Copies lines and drops their stuffed zeros, until one has a marker, or the input or the output nearly
+// ends. It may write three lines past `out_end`.
 void copy_data(const std::uint8_t** from, const std::uint8_t* in_end, std::uint8_t** to,
                const std::uint8_t* out_end) {
+  constexpr std::uint64_t kLastByte = std::uint64_t{1} << 63;
   const std::uint8_t* in = *from;
   std::uint8_t* out = *to;
   while (in_end - in > static_cast<std::ptrdiff_t>(2 * kLine) && out < out_end) {
-    hwy::Prefetch(in + kPrefetchDistance);
+    __builtin_prefetch(in + kReadAhead, 0, 2);
     copy_line(in, out);
+    std::uint64_t found = find(in, 0xFF);
+    const std::uint64_t markers = found & ~find(in + 1, 0);
     std::size_t taken = kLine;
-    for (std::uint64_t found = find_ff(in); found != 0; found &= found - 1) {
-      const std::size_t zero = hwy::Num0BitsBelowLS1Bit_Nonzero64(found) + 1;
-      if (in[zero] != 0) {
-        *from = in + zero - 1;
-        *to = out + zero - 1;
-        return;
-      }
-      copy_line(in + zero + 1, out + zero);
-      --out;
-      taken = std::max(taken, zero + 1);
+    if (HWY_UNLIKELY((markers | (found & kLastByte)) != 0)) {
+      taken = markers != 0 ? hwy::Num0BitsBelowLS1Bit_Nonzero64(markers) : kLine + 1;
+      found &= (markers & (0 - markers)) - 1;
     }
+    // A line in three has a zero to drop. Doing that once for every line is cheaper than mispredicting.
+    do {
+      const std::size_t zero = hwy::Num0BitsBelowLS1Bit_Nonzero64(found | kLastByte) + 1;
+      copy_line(in + zero + 1, out + zero);
+      out -= found != 0 ? 1 : 0;
+      found &= found - 1;
+    } while (found != 0);
     in += taken;
     out += taken;
+    if (markers != 0) break;
   }
   *from = in;
   *to = out;

@@ -11,6 +11,9 @@ namespace headrace::jpeg {
 /// Whether the first marker in `scan`, restart markers aside, is the end of the image.
 bool runs_to_end_of_image(std::span<const std::uint8_t> scan);
 
+/// How far ahead unstuff() asks for its input. The caller may ask for the first stretch.
+constexpr std::size_t kReadAhead = 4096;
+
 /// What unstuff() may write for a scan of this size.
 std::size_t unstuffed_capacity(std::size_t scan_bytes, std::size_t segments);
 

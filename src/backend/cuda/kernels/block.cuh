@@ -3,7 +3,8 @@
 
 #include "backend/cuda/kernels/items.hpp"
 
-#define HR_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+/// Takes the threads of a block, and optionally the blocks that must fit on a multiprocessor.
+#define HR_KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 #define HR_DEVICE __device__ __forceinline__
 
 namespace headrace::cuda {
@@ -57,9 +58,9 @@ HR_DEVICE const Item& own_item(const Launch<Item>& launch) {
 }
 
 /// Copies `bytes`, a multiple of 16. A barrier must follow.
-HR_DEVICE void copy_together(void* to, Address from, std::size_t bytes) {
+HR_DEVICE void copy_together(void* to, const void* from, unsigned bytes) {
   for (unsigned i = threadIdx.x; i < bytes / sizeof(uint4); i += blockDim.x)
-    static_cast<uint4*>(to)[i] = pointer_to<const uint4>(from)[i];
+    static_cast<uint4*>(to)[i] = static_cast<const uint4*>(from)[i];
 }
 
 template <class T>

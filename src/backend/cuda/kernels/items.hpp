@@ -24,13 +24,15 @@ HR_SHARED std::int64_t threads_for(int lines, int pixels_in_line) {
 }
 
 struct ColourItem {
-  static constexpr int kRows = 4;
   jpeg::Planes planes;
   Rect region;
   Store store;
 
-  HR_SHARED int quads_across() const { return divide_up(right(region), kQuad) - region.x / kQuad; }
-  HR_SHARED std::int64_t threads() const { return threads_for<kRows>(region.height, quads_across()); }
+  /// The patches that cover the region, one for each thread.
+  HR_SHARED Rect patches() const {
+    return from_edges(region.x / kQuad, region.y / kQuad, divide_up(right(region), kQuad),
+                      divide_up(bottom(region), kQuad));
+  }
 };
 
 struct TapsItem {

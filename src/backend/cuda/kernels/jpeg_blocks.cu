@@ -19,7 +19,7 @@ static_assert(kTileBlocks == jpeg::kAcIndices, "each thread prepares one placeme
 HR_DEVICE void prepare_tile(Tile& tile, const Scan& scan, int component) {
   const jpeg::TablePair* pair =
       pointer_to<const jpeg::TablePair>(scan.tables) + scan.components[component].pair;
-  copy_together(&tile.ac, reinterpret_cast<Address>(&pair->ac), sizeof tile.ac);
+  copy_together(&tile.ac, &pair->ac, sizeof tile.ac);
   const std::uint32_t entry = pointer_to<const FileTables>(scan.file_tables)
                                   ->coefficients[component][lesser(thread(), jpeg::kBlockSize - 1)];
   const std::uint32_t position = entry >> 16;
@@ -49,7 +49,7 @@ HR_DEVICE void read_coefficients(Tile& tile, const Scan& scan, int component, co
   if (entry.segment > 0) dc -= scan.dc.before(segment.first_piece)[component];
   const jpeg::SegmentWords words{pointer_to<const std::uint32_t>(scan.words),
                                  divide_up(segment.end_byte, 4U)};
-  jpeg::read_ac(jpeg::BitReader(words, entry.ac_bit), tile.ac, put);
+  jpeg::read_ac(words, entry.ac_bit, tile.ac, put);
   put(0, static_cast<int>(dc));
 }
 

@@ -50,7 +50,7 @@ HR_DEVICE Group load_group(const Scan& scan, std::uint32_t first_piece) {
       if (first + i * kThreads < kGroupWords) words[first + i * kThreads] = loaded[i];
     }
   }
-  copy_together(tables, scan.tables, scan.pair_count * sizeof(jpeg::TablePair));
+  copy_together(tables, pointer_to<const void>(scan.tables), scan.pair_count * sizeof(jpeg::TablePair));
   return {words, first_word, tables};
 }
 

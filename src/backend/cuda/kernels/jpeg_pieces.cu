@@ -48,8 +48,9 @@ HR_DEVICE void settle_group(const Scan& scan, int group_index, bool guess, jpeg:
   PieceRecord* records = pointer_to<PieceRecord>(scan.pieces);
   const Group group = load_group(scan, first_index + first_thread);
 
-  const PieceRecord known = exists && !guess ? records[piece.index] : PieceRecord{};
-  board.starts[t] = t == first_thread ? start.packed : known.start.packed;
+  PieceRecord known = exists && !guess ? records[piece.index] : PieceRecord{};
+  if (guess && scan.hints != 0) known.start = pointer_to<const jpeg::PieceState>(scan.hints)[piece.index];
+  board.starts[t] = t == first_thread && !guess ? start.packed : known.start.packed;
   board.ends[t] = known.end.state.packed;
   board.blocks[t] = known.end.blocks;
   board.first_words[t] = static_cast<std::uint16_t>(piece.first_word - group.first_word);
@@ -87,9 +88,15 @@ HR_DEVICE void join_group(const Scan& scan, int group) {
 }
 
 HR_KERNEL(kThreads) hr_build_tables(const Launch<Scan> launch) {
-  const auto [scan, table] = assignment(launch);
-  const jpeg::HuffmanSpec& spec = pointer_to<const FileTables>(scan.file_tables)->huffman[table];
-  pointer_to<jpeg::HuffmanTable>(scan.tables)[table].fill(spec, table % 2 == 0, thread(), kThreads);
+  __shared__ jpeg::TablePair pair;
+  const auto [scan, index] = assignment(launch);
+  const jpeg::HuffmanSpec* specs = pointer_to<const FileTables>(scan.file_tables)->huffman + 2 * index;
+  pair.dc.fill(specs[0], true, thread(), kThreads);
+  pair.ac.fill(specs[1], false, thread(), kThreads);
+  __syncthreads();
+  pair.strides.fill(pair.ac, thread(), kThreads);
+  __syncthreads();
+  copy_together(pointer_to<jpeg::TablePair>(scan.tables) + index, &pair, sizeof pair);
 }
 
 HR_KERNEL(kThreads) hr_guess_pieces(const Launch<Scan> launch) {

@@ -12,6 +12,7 @@
   X(hr_colour)              \
   X(hr_taps)                \
   X(hr_resample)            \
+  X(hr_resample_wide)       \
   X(hr_resample_any)        \
   X(hr_warp)                \
   X(hr_point)

@@ -83,6 +83,8 @@ struct Scan {
   Address file_tables;
   /// With one more at the end, whose first piece is the count of pieces.
   Address segments;
+  /// If set, a PieceState for each piece, which is a better guess at its start than 0.
+  Address hints;
   Address tables;
   Address pieces;
   RunningSum<std::uint32_t> blocks;
