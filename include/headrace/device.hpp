@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace headrace {
 
@@ -16,7 +17,7 @@ class Device {
   static Device cpu() noexcept { return {-1, 0}; }
   /// The primary context of the GPU with this CUDA ordinal. CUDA is not started until it is used.
   static Device cuda(int ordinal);
-  /// Reads "cpu", "cuda", "cuda:1" or "1".
+  /// Reads "cpu", "cuda", "cuda:1", "1", or enough of a "GPU-" or "MIG-" UUID to tell the visible GPUs apart.
   static Device parse(std::string_view text);
   /// A `CUcontext` that the caller made, and keeps alive while it is in use.
   static Device from_context(std::uintptr_t context);
@@ -28,6 +29,15 @@ class Device {
   std::uintptr_t context() const noexcept { return context_; }
   /// "cpu" or "cuda:1", followed by the context where that is not the primary one.
   std::string str() const;
+
+  // Like `devices()`, these three do not start CUDA. They throw DeviceError for a GPU that is not there.
+
+  /// The model, or "CPU".
+  std::string name() const;
+  /// "GPU-..." or "MIG-...", which means the same GPU in every process. The CPU has none.
+  std::optional<std::string> uuid() const;
+  /// The index that nvidia-smi shows. There is none for the CPU, or where NVML is missing.
+  std::optional<int> physical_index() const;
 
   friend bool operator==(const Device&, const Device&) = default;
 
@@ -58,6 +68,9 @@ class Stream {
   std::shared_ptr<void> owner_;
 };
 
+/// The visible GPUs. It does not start CUDA in this process.
+std::vector<Device> devices();
+
 /// The thread's current CUDA context, else the only GPU, GPU `LOCAL_RANK`, GPU 0, or the CPU without one.
 Device default_device();
 
@@ -69,5 +82,8 @@ struct MemoryInfo {
 };
 
 MemoryInfo memory_info(const Device& device);
+
+/// Waits for a GPU's work, and gives the memory that is only kept for reuse back to the driver.
+void empty_cache(const Device& device);
 
 }  // namespace headrace

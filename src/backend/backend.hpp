@@ -53,6 +53,8 @@ class Backend {
   /// Makes all later work on the device, on any stream, wait until `storage` has its values.
   virtual void make_ready_everywhere(Storage& storage) = 0;
   virtual MemoryInfo memory() = 0;
+  /// Gives back the memory that is only kept for reuse.
+  virtual void empty_cache() {}
 
   virtual JobLimits limits(std::size_t output_count) = 0;
   virtual std::size_t scratch_needed(const Plan& plan, const Task& task) = 0;

@@ -17,6 +17,8 @@ nb::tuple dlpack_device(const Device& device);
 nb::dict export_cuda_array(const Tensor& tensor);
 /// The values on the host. NumPy has no bfloat16, so that becomes float32.
 nb::object export_numpy(const Tensor& tensor);
+/// The same, but bfloat16 becomes its bits, as uint16.
+nb::object export_bits(const Tensor& tensor);
 
 /// NumPy's string for a type, or null for bfloat16.
 const char* typestr_of(DType dtype);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <memory>
 #include <optional>
@@ -15,16 +16,43 @@ namespace nb = nanobind;
 
 void bind_errors(nb::module_& module);
 void bind_devices(nb::module_& module);
+void bind_machine(nb::module_& module);
 void bind_tensor(nb::module_& module);
+void bind_tensor_transfer(nb::module_& module);
 void bind_node(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_stack(nb::module_& module);
 void bind_transforms(nb::module_& module);
 
+/// Runs `take`, which takes the GIL. Once Python is ending, that ends a daemon thread by unwinding it, which
+/// aborts the process if it meets a destructor. So the thread sleeps instead, as it does from Python 3.14 on.
+template <class Take>
+auto take_gil_or_sleep(Take take) {
+  try {
+    return take();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+/// Lets other Python threads run while it lives.
+class GilReleased {
+ public:
+  GilReleased() = default;
+  GilReleased(const GilReleased&) = delete;
+  GilReleased& operator=(const GilReleased&) = delete;
+  ~GilReleased() {
+    take_gil_or_sleep([this] { PyEval_RestoreThread(thread_); });
+  }
+
+ private:
+  PyThreadState* thread_ = PyEval_SaveThread();
+};
+
 /// Runs `function` while other Python threads may run.
 template <class Function>
 auto without_gil(Function&& function) {
-  const nb::gil_scoped_release released;
+  const GilReleased released;
   return function();
 }
 
@@ -33,8 +61,11 @@ template <class T>
 std::shared_ptr<void> released_with_gil(T* pointer, void (*release)(T*)) {
   return std::shared_ptr<T>(pointer, [release](T* held) {
     if (!nb::is_alive() || Py_IsInitialized() == 0) return;
-    const nb::gil_scoped_acquire gil;
-    release(held);
+    take_gil_or_sleep([&] {
+      const PyGILState_STATE state = PyGILState_Ensure();
+      release(held);
+      PyGILState_Release(state);
+    });
   });
 }
 

@@ -19,7 +19,7 @@ std::optional<std::uintptr_t> to_handle(nb::handle object) {
     std::uintptr_t handle = 0;
     return nb::try_cast(nb::int_(object), handle) ? std::optional(handle) : std::nullopt;
   }
-  for (const char* name : {"cuda_stream", "ptr", "handle", "value"}) {
+  for (const char* name : {"cuda_stream", "native_handle", "ptr", "handle", "value"}) {
     if (!nb::hasattr(object, name)) continue;
     const nb::object inner = object.attr(name);
     return inner.is_none() ? 0 : to_handle(inner);
@@ -56,8 +56,9 @@ void bind_device(nb::module_& module) {
       .def_prop_ro(
           "ordinal",
           [](const Device& self) { return self.is_cpu() ? std::nullopt : std::optional(self.ordinal()); })
-      .def_prop_ro("name",
-                   [](const Device& self) { return self.is_cpu() ? "CPU" : cuda::gpu_name(self.ordinal()); })
+      .def_prop_ro("name", &Device::name, nb::call_guard<GilReleased>())
+      .def_prop_ro("uuid", &Device::uuid, nb::call_guard<GilReleased>())
+      .def_prop_ro("physical_index", &Device::physical_index, nb::call_guard<GilReleased>())
       .def(
           "__eq__", [](const Device& a, const Device& b) { return a == b; }, nb::is_operator())
       .def("__hash__",
@@ -82,7 +83,7 @@ void bind_stream(nb::module_& module) {
           "device"_a = nb::none())
       .def_prop_ro("device", [](const Stream& self) { return self.device(); })
       .def_prop_ro("handle", &Stream::handle)
-      .def("synchronize", &Stream::synchronize, nb::call_guard<nb::gil_scoped_release>(),
+      .def("synchronize", &Stream::synchronize, nb::call_guard<GilReleased>(),
            "Waits for all work queued so far.")
       .def("__cuda_stream__", [](const Stream& self) { return nb::make_tuple(0, self.handle()); });
 }
@@ -129,7 +130,7 @@ void bind_devices(nb::module_& module) {
                            self.peak);
       });
   module.def(
-      "default_device", default_device, nb::call_guard<nb::gil_scoped_release>(),
+      "default_device", default_device, nb::call_guard<GilReleased>(),
       "The thread's current CUDA context, else the only GPU, GPU LOCAL_RANK, GPU 0, or the CPU without one.");
   module.def(
       "memory_info",
@@ -138,6 +139,13 @@ void bind_devices(nb::module_& module) {
         return without_gil([&] { return memory_info(chosen); });
       },
       "device"_a = nb::none(), "The memory that Headrace holds on a device.");
+  module.def(
+      "empty_cache",
+      [](nb::handle device) {
+        const Device chosen = device_or_default(device);
+        without_gil([&] { empty_cache(chosen); });
+      },
+      "device"_a = nb::none(), "Waits for a GPU's work, and frees the memory that is only kept for reuse.");
 }
 
 }  // namespace headrace::bindings

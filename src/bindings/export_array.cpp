@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kLegacyStream = 1;
 
+bool is_read_only(const Tensor& tensor) { return TensorAccess::storage(tensor)->read_only; }
+
 template <class Managed>
 nb::object make_capsule(const Tensor& tensor, std::uint64_t flags) {
   auto held = std::make_unique<Tensor>(tensor);
@@ -45,6 +47,12 @@ void make_ready_for_torch(const Tensor& tensor) {
   tensor.make_ready_on(to_stream(torch.attr("cuda").attr("current_stream")(tensor.device().ordinal())));
 }
 
+// JAX ignores a default stream that an interface names, and reads on streams that it does not show.
+void make_ready_for_jax(const Tensor& tensor) {
+  if (nb::module_::import_("sys").attr("modules").attr("get")("jax").is_none()) return;
+  without_gil([&] { Stream::wrap(kLegacyStream, tensor.device()).synchronize(); });
+}
+
 }  // namespace
 
 const char* typestr_of(DType dtype) {
@@ -76,7 +84,8 @@ nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max
   });
   if (max_version.is_none() || nb::cast<int>(max_version[0]) < 1)
     return make_capsule<dlpack::Legacy>(result, 0);
-  return make_capsule<dlpack::Versioned>(result, copies ? dlpack::kCopied : 0);
+  return make_capsule<dlpack::Versioned>(
+      result, (copies ? dlpack::kCopied : 0) | (is_read_only(result) ? dlpack::kReadOnly : 0));
 }
 
 nb::dict export_cuda_array(const Tensor& tensor) {
@@ -88,6 +97,7 @@ nb::dict export_cuda_array(const Tensor& tensor) {
   }
   tensor.make_ready_on({});
   make_ready_for_torch(tensor);
+  make_ready_for_jax(tensor);
   Shape strides = tensor.strides();
   for (std::int64_t& stride : strides) stride *= size_of(tensor.dtype());
   nb::dict interface;
@@ -95,19 +105,28 @@ nb::dict export_cuda_array(const Tensor& tensor) {
   interface["shape"] = to_python(tensor.shape());
   interface["strides"] = is_contiguous(tensor) ? nb::none() : nb::object(to_python(strides));
   interface["typestr"] = typestr_of(tensor.dtype());
-  interface["data"] = nb::make_tuple(extent_of(tensor).bytes == 0 ? 0 : address_of(tensor.data()), false);
+  interface["data"] =
+      nb::make_tuple(extent_of(tensor).bytes == 0 ? 0 : address_of(tensor.data()), is_read_only(tensor));
   interface["stream"] = kLegacyStream;
   return interface;
 }
 
-nb::object export_numpy(const Tensor& tensor) {
+nb::object export_bits(const Tensor& tensor) {
   const Tensor host = without_gil([&] { return tensor.to(Device::cpu()); });
-  const bool widen = host.dtype() == DType::BFloat16;
+  const bool as_bits = host.dtype() == DType::BFloat16;
   const std::vector<std::size_t> shape(host.shape().begin(), host.shape().end());
   nb::object array = nb::cast(
       nb::ndarray<nb::numpy>(host.data(), shape.size(), shape.data(), nb::cast(host), host.strides().data(),
-                             widen ? nb::dtype<std::uint16_t>() : dlpack::type_of(host.dtype())));
-  return widen ? (array.attr("astype")("uint32") << nb::int_(16)).attr("view")("float32") : array;
+                             as_bits ? nb::dtype<std::uint16_t>() : dlpack::type_of(host.dtype())));
+  if (is_read_only(host)) array.attr("flags").attr("writeable") = false;
+  return array;
+}
+
+nb::object export_numpy(const Tensor& tensor) {
+  const nb::object array = export_bits(tensor);
+  return tensor.dtype() == DType::BFloat16
+             ? (array.attr("astype")("uint32") << nb::int_(16)).attr("view")("float32")
+             : array;
 }
 
 }  // namespace headrace::bindings

@@ -94,6 +94,8 @@ Foreign from_dlpack(nb::handle array, const Stream& stream, const char* what) {
         "{} is on a device of DLPack type {}, but must be on the CPU or in a CUDA GPU's own memory", what,
         kind);
   }
+  // torch refuses the per-thread default stream. Our work waits for the array on whichever it is ready.
+  const Stream ready_on = is_default_stream(stream.handle()) ? Stream::wrap(0, stream.device()) : stream;
   nb::dict arguments;
   std::shared_ptr<void> entered;
   std::optional<int> ordinal;
@@ -104,7 +106,7 @@ Foreign from_dlpack(nb::handle array, const Stream& stream, const char* what) {
     DeviceChoice(what, std::nullopt, stream).require(device, "the array");
     // Producers order their work on the current device, and torch refuses to export from any other.
     entered = without_gil([&] { return cuda::enter(device); });
-    arguments["stream"] = std::max<std::uintptr_t>(stream.handle(), 1);
+    arguments["stream"] = std::max<std::uintptr_t>(ready_on.handle(), 1);
   }
   nb::object capsule;
   try {
@@ -118,7 +120,7 @@ Foreign from_dlpack(nb::handle array, const Stream& stream, const char* what) {
                         : from_capsule<dlpack::Legacy>(capsule);
   foreign.ordinal = ordinal;
   foreign.on_gpu = ordinal.has_value();
-  foreign.ready_on = stream;
+  foreign.ready_on = ready_on;
   return foreign;
 }
 
@@ -139,25 +141,33 @@ Foreign describe(nb::handle array, const Stream& stream, const char* what) {
           .c_str());
 }
 
-}  // namespace
-
-Tensor import_array(nb::handle array, const Stream& stream, Access access, const char* what) {
-  if (nb::isinstance<Tensor>(array)) return nb::cast<Tensor>(array);
+Tensor import_foreign(nb::handle array, const Stream& stream, const char* what) {
   Foreign foreign = describe(array, stream, what);
   if (!foreign.dtype) {
     refuse("{} has the type {}, but must be uint8, int32, int64, float16, bfloat16 or float32", what,
            nb::str(nb::getattr(array, "dtype", nb::str("?"))).c_str());
   }
-  if (foreign.read_only && access == Access::Write)
-    refuse("{} is read-only; give an array that may be written", what);
   return without_gil([&] {
     const Device device = !foreign.on_gpu        ? Device::cpu()
                           : foreign.address != 0 ? device_of_memory(foreign.address)
                           : foreign.ordinal      ? device_on_gpu(*foreign.ordinal)
                                                  : default_device();
-    return Tensor::wrap(pointer_to<void>(foreign.address), foreign.shape, foreign.strides, *foreign.dtype,
-                        device, foreign.owner, foreign.ready_on);
+    if (!device.is_cpu()) DeviceChoice(what, std::nullopt, stream).require(device, "the array");
+    Tensor tensor = Tensor::wrap(pointer_to<void>(foreign.address), foreign.shape, foreign.strides,
+                                 *foreign.dtype, device, foreign.owner, foreign.ready_on);
+    TensorAccess::storage(tensor)->read_only = foreign.read_only;
+    return tensor;
   });
+}
+
+}  // namespace
+
+Tensor import_array(nb::handle array, const Stream& stream, Access access, const char* what) {
+  Tensor tensor =
+      nb::isinstance<Tensor>(array) ? nb::cast<Tensor>(array) : import_foreign(array, stream, what);
+  if (access == Access::Write && TensorAccess::storage(tensor)->read_only)
+    refuse("{} is read-only; give an array that may be written", what);
+  return tensor;
 }
 
 }  // namespace headrace::bindings

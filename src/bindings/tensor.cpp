@@ -4,8 +4,16 @@
 #include "bindings/arrays.hpp"
 #include "core/dtype.hpp"
 #include "core/errors.hpp"
+#include "runtime/tensor.hpp"
 
 namespace headrace::bindings {
+namespace {
+
+Tensor duplicate(const Tensor& tensor) {
+  return without_gil([&] { return copy_to(tensor, tensor.device(), {}); });
+}
+
+}  // namespace
 
 void bind_tensor(nb::module_& module) {
   using namespace nb::literals;
@@ -31,9 +39,8 @@ void bind_tensor(nb::module_& module) {
             const Tensor& tensor = nb::cast<const Tensor&>(self);
             const Device target = *to_device(device);
             const Stream queue = to_stream(stream);
-            return target == tensor.device()
-                       ? nb::borrow(self)
-                       : nb::cast(without_gil([&] { return tensor.to(target, queue); }));
+            Tensor moved = without_gil([&] { return tensor.to(target, queue); });
+            return target == tensor.device() ? nb::borrow(self) : nb::cast(std::move(moved));
           },
           "device"_a, nb::kw_only(), "stream"_a = nb::none(),
           "This tensor if it is on the device, else a copy there.")
@@ -55,10 +62,18 @@ void bind_tensor(nb::module_& module) {
            "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", [](const Tensor& self) { return dlpack_device(self.device()); })
       .def_prop_ro("__cuda_array_interface__", export_cuda_array)
+      .def("__copy__", duplicate)
+      .def("__deepcopy__", [](const Tensor& self, nb::handle /*memo*/) { return duplicate(self); })
+      .def("__reduce__",
+           [](nb::handle self) { return nb::module_::import_("headrace._tensor").attr("reduce")(self); })
       .def("__repr__", [](const Tensor& self) {
         return fmt::format("Tensor(shape=({}), dtype={}, device={})", listed(self.shape()),
                            name_of(self.dtype()), self.device().str());
       });
+  bind_tensor_transfer(module);
+  // That thread drops other libraries' arrays, which it must not do while Python ends.
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function([] { without_gil(cuda::stop_background_work); }));
 }
 
 }  // namespace headrace::bindings

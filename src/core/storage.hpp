@@ -20,6 +20,9 @@ class Storage {
   const Device& device() const noexcept { return device_; }
   Address address() const noexcept { return address_; }
 
+  /// Another library's memory that it does not let us write. Set before the storage is shared.
+  bool read_only = false;
+
  private:
   Device device_;
   Address address_;

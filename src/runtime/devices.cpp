@@ -5,6 +5,7 @@
 #include "backend/cpu/cpu.hpp"
 #include "backend/cuda/cuda.hpp"
 #include "core/environment.hpp"
+#include "runtime/gpus.hpp"
 
 namespace headrace {
 
@@ -19,11 +20,12 @@ Device Device::parse(std::string_view text) {
     const Device device = default_device();
     return device.is_cpu() ? cuda(0) : device;
   }
+  if (text.starts_with("GPU-") || text.starts_with("MIG-")) return device_with_uuid(text);
   const std::string_view number = text.starts_with("cuda:") ? text.substr(5) : text;
   int ordinal = 0;
   const auto [end, error] = std::from_chars(number.begin(), number.end(), ordinal);
   if (error != std::errc{} || end != number.end()) {
-    refuse("Device: got '{}', but a device is 'cpu', 'cuda', 'cuda:N' or a number", text);
+    refuse("Device: got '{}', but a device is 'cpu', 'cuda', 'cuda:N', a number or a GPU's UUID", text);
   }
   return cuda(ordinal);
 }
@@ -67,7 +69,13 @@ Device device_of_memory(Address address) {
 
 Backend& backend_of(const Device& device) { return device.is_cpu() ? cpu::backend() : cuda::backend(device); }
 
-MemoryInfo memory_info(const Device& device) { return backend_of(device).memory(); }
+MemoryInfo memory_info(const Device& device) {
+  return device.is_cpu() || cuda::is_used(device) ? backend_of(device).memory() : MemoryInfo{};
+}
+
+void empty_cache(const Device& device) {
+  if (device.is_cpu() || cuda::is_used(device)) backend_of(device).empty_cache();
+}
 
 Stream::Stream(const Device& device) : device_(device) {
   if (device.is_cpu()) return;

@@ -36,8 +36,25 @@ Tensor copy_to(const Tensor& tensor, const Device& device, const Stream& stream)
   return copy;
 }
 
+std::optional<SharedTensor> share(const Tensor& tensor) {
+  const Extent extent = extent_of(tensor);
+  std::optional<cuda::SharedMemory> memory = cuda::share(TensorAccess::storage(tensor), extent);
+  if (!memory) return std::nullopt;
+  return SharedTensor{*std::move(memory), address_of(tensor.data()) - extent.first, tensor.shape(),
+                      tensor.strides(), tensor.dtype()};
+}
+
+Tensor receive(const SharedTensor& shared) {
+  const Device device = device_on_gpu(cuda::ordinal_of(shared.memory));
+  return TensorAccess::make(cuda::receive(shared.memory, device), shared.offset, shared.shape, shared.strides,
+                            shared.dtype);
+}
+
 Tensor Tensor::to(const Device& device, const Stream& stream) const {
-  return device == this->device() ? *this : copy_to(*this, device, stream);
+  if (device != this->device()) return copy_to(*this, device, stream);
+  if (!device.is_cpu()) DeviceChoice("Tensor.to", std::nullopt, stream).require(device, "the tensor");
+  make_ready_on(stream);
+  return *this;
 }
 
 void Tensor::make_ready_on(const Stream& stream) const {

@@ -1,5 +1,6 @@
 // Takes the place of the CUDA back end in a build without nvcc.
 #include "backend/cuda/cuda.hpp"
+#include "core/process.hpp"
 
 namespace headrace::cuda {
 namespace {
@@ -18,8 +19,18 @@ std::uintptr_t current_context() { return 0; }
 ContextPlace locate_context(std::uintptr_t /*context*/) { refuse_gpu(); }
 std::uintptr_t context_of_stream(std::uintptr_t /*stream*/) { refuse_gpu(); }
 MemoryPlace locate_memory(Address /*address*/) { refuse_gpu(); }
-std::string gpu_name(int /*ordinal*/) { refuse_gpu(); }
+std::vector<Gpu> visible_gpus() { return {}; }
+std::optional<int> driver_cuda_version() { return std::nullopt; }
+void refuse_missing_gpu(const std::string& /*wanted*/) { refuse_gpu(); }
+const Machine& machine() { return process_local<Machine>(); }
 Backend& backend(const Device& /*device*/) { refuse_gpu(); }
+bool is_used(const Device& /*device*/) { refuse_gpu(); }
+void stop_background_work() {}
+std::optional<SharedMemory> share(const std::shared_ptr<Storage>& /*from*/, Extent /*extent*/) {
+  refuse_gpu();
+}
+int ordinal_of(const SharedMemory& /*shared*/) { refuse_gpu(); }
+std::shared_ptr<Storage> receive(const SharedMemory& /*shared*/, const Device& /*device*/) { refuse_gpu(); }
 std::shared_ptr<void> enter(const Device& /*device*/) { refuse_gpu(); }
 std::shared_ptr<void> make_stream(const Device& /*device*/) { refuse_gpu(); }
 void synchronize(const Device& /*device*/, std::uintptr_t /*stream*/) { refuse_gpu(); }

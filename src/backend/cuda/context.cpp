@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "backend/cuda/cuda.hpp"
 #include "backend/cuda/part.hpp"
 #include "headrace/settings.hpp"
 
@@ -14,8 +15,13 @@ CUstream handle_of(const Stream& stream) { return as_handle<CUstream>(stream.han
 
 std::shared_ptr<Storage> Context::allocate(std::size_t bytes) {
   const ContextScope scope(handles_.context());
-  drop_finished();
-  return memory_.allocate(bytes);
+  held_.drop_finished();
+  try {
+    return memory_.allocate(bytes);
+  } catch (const OutOfMemoryError&) {
+    empty_cache();  // Idle scratch memory may be in the way.
+    return memory_.allocate(bytes);
+  }
 }
 
 std::shared_ptr<Storage> Context::adopt(Address address, std::shared_ptr<void> owner, const Stream& stream) {
@@ -72,11 +78,20 @@ void Context::copy(const std::shared_ptr<Storage>& from, Address address, const 
 
 void Context::make_ready_on(Storage& storage, const Stream& stream) {
   GpuStorage& gpu = own(storage);
-  Handles& consumer =
-      stream.device() && !stream.device()->is_cpu() ? Context::of(*stream.device()).handles_ : handles_;
-  gpu.lend_to(consumer);
+  if (stream.device() && !stream.device()->is_cpu())
+    return order_after(gpu, Context::of(*stream.device()).handles_, stream);
+  order_after(gpu, handles_, stream);
+  // A consumer that names a default stream means that of the context which it has made current.
+  const std::uintptr_t current = current_context();
+  if (current == 0 || current == address_of(handles_.context())) return;
+  if (const Device other = Device::from_context(current); other.ordinal() == device_.ordinal())
+    order_after(gpu, Context::of(other).handles_, stream);
+}
+
+void Context::order_after(GpuStorage& storage, Handles& consumer, const Stream& stream) {
+  storage.lend_to(consumer);
   const ContextScope scope(consumer.context());
-  wait_on_stream(handle_of(stream), gpu.ready());
+  wait_on_stream(handle_of(stream), storage.ready());
 }
 
 void Context::make_ready_everywhere(Storage& storage) {
@@ -88,28 +103,38 @@ void Context::make_ready_everywhere(Storage& storage) {
 void Context::synchronize(CUstream stream) {
   const ContextScope scope(handles_.context());
   check(driver().cuStreamSynchronize(stream), "finish the GPU's work");
-  drop_finished();
+  held_.drop_finished();
 }
 
 MemoryInfo Context::memory() {
   const ContextScope scope(handles_.context());
-  drop_finished();
+  held_.drop_finished();
   const std::lock_guard lock(queue_mutex_);
   MemoryInfo info = memory_.info();
   info.in_use += lanes_.busy_bytes();
   return info;
 }
 
+void Context::empty_cache() {
+  const ContextScope scope(handles_.context());
+  wait_on_host(handles_.mark_everything());
+  held_.drop_finished();
+  memory_.shrink_cache(0);
+  const std::lock_guard lock(queue_mutex_);
+  lanes_.release_all();
+}
+
 JobLimits Context::limits(std::size_t /*output_count*/) {
   const auto limit = static_cast<std::size_t>(get(Setting::ScratchBytes));
-  return {std::numeric_limits<std::size_t>::max(), limit / kLanes - kPartOverhead, limit - kPartOverhead};
+  return {std::numeric_limits<std::size_t>::max(), limit / kPartsInScratch - kPartOverhead,
+          limit - kPartOverhead};
 }
 
 std::size_t Context::scratch_needed(const Plan& plan, const Task& task) { return task_bytes(plan, task); }
 
 std::vector<Failure> Context::run(Job& job) {
   const ContextScope scope(handles_.context());
-  drop_finished();
+  held_.drop_finished();
   const Event caller = handles_.mark(handle_of(job.stream));
   std::vector<Event> ends;
   std::vector<Failure> failures;
@@ -166,16 +191,7 @@ void Context::finish(const Job& job, const std::vector<Event>& ends) {
 
 void Context::hold_until(const Event& done, const std::shared_ptr<Storage>& storage) {
   if (on_gpu(*storage).pooled() && &on_gpu(*storage).home() == &handles_) return;
-  const std::lock_guard lock(held_mutex_);
-  held_.emplace_back(done, storage);
-}
-
-void Context::drop_finished() {
-  // An owner's release may take Python's lock, so it runs after ours is given up.
-  Storages finished;
-  const std::lock_guard lock(held_mutex_);
-  for (; !held_.empty() && has_passed(held_.front().first); held_.pop_front())
-    finished.push_back(std::move(held_.front().second));
+  held_.until(done, storage);
 }
 
 }  // namespace headrace::cuda

@@ -1,9 +1,8 @@
 // The one owner of everything that we hold in a CUDA context. There is no other CUDA state.
 #pragma once
 
-#include <deque>
-
 #include "backend/backend.hpp"
+#include "backend/cuda/held.hpp"
 #include "backend/cuda/kernels.hpp"
 #include "backend/cuda/lanes.hpp"
 #include "backend/cuda/staging.hpp"
@@ -16,10 +15,15 @@ class Context final : public Backend {
   /// The owner for a device. It lives as long as the process.
   static Context& of(const Device& device);
 
-  Context(const Device& device, CUcontext handle)
-      : device_(device), handles_(handle), memory_(device, handles_), lanes_(memory_) {}
+  Context(const Device& device, CUcontext handle, unsigned long long id)
+      : device_(device),
+        handles_(handle, id),
+        memory_(device, handles_),
+        lanes_(memory_),
+        held_(handles_, device.context() == 0) {}
 
   Handles& handles() { return handles_; }
+  Held& held() { return held_; }
 
   std::shared_ptr<Storage> allocate(std::size_t bytes) override;
   std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner, const Stream& stream) override;
@@ -28,6 +32,7 @@ class Context final : public Backend {
   void make_ready_on(Storage& storage, const Stream& stream) override;
   void make_ready_everywhere(Storage& storage) override;
   MemoryInfo memory() override;
+  void empty_cache() override;
   JobLimits limits(std::size_t output_count) override;
   std::size_t scratch_needed(const Plan& plan, const Task& task) override;
   std::vector<Failure> run(Job& job) override;
@@ -41,7 +46,7 @@ class Context final : public Backend {
   GpuStorage& own(Storage& storage);
   void reach(const GpuStorage& storage);
   void hold_until(const Event& done, const std::shared_ptr<Storage>& storage);
-  void drop_finished();
+  static void order_after(GpuStorage& storage, Handles& consumer, const Stream& stream);
 
   Device device_;
   Handles handles_;
@@ -53,9 +58,7 @@ class Context final : public Backend {
   Lanes lanes_;
   Kernels kernels_;
 
-  /// Memory that queued work uses and that its owner could free.
-  std::mutex held_mutex_;
-  std::deque<std::pair<Event, std::shared_ptr<Storage>>> held_;
+  Held held_;
 };
 
 }  // namespace headrace::cuda

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "backend/backend.hpp"
 
@@ -11,6 +12,38 @@ namespace headrace::cuda {
 
 /// Whether this build has the back end. Without it there are no GPUs.
 bool is_built();
+
+// From here to `refuse_missing_gpu`, nothing starts CUDA in this process.
+
+/// A whole GPU or a MIG instance.
+struct Gpu {
+  /// With its "GPU-" or "MIG-".
+  std::string uuid;
+  std::string name;
+  /// NVML's index of the whole GPU, which is the one that nvidia-smi shows.
+  std::optional<int> physical_index;
+};
+
+/// What NVML knows. It ignores CUDA_VISIBLE_DEVICES.
+struct Machine {
+  /// Such as "580.65.06", or empty without NVML.
+  std::string driver_release;
+  /// In PCI order, each followed by its MIG instances.
+  std::vector<Gpu> gpus;
+  /// NVML described every GPU, and none is in MIG mode.
+  bool plain = false;
+};
+const Machine& machine();
+
+/// The visible GPUs by ordinal: CUDA's own answer once anyone has started it here, else the one it would
+/// give.
+std::vector<Gpu> visible_gpus();
+
+/// The newest CUDA that the driver supports, as 1000 * major + 10 * minor, or nothing without a driver.
+std::optional<int> driver_cuda_version();
+
+/// Throws a DeviceError that says why `wanted` is not there, and lists what is.
+[[noreturn]] void refuse_missing_gpu(const std::string& wanted);
 
 /// Starts the driver and counts the visible GPUs. It is 0 where there is no driver or no GPU.
 /// Throws DeviceError where there may be a GPU that this process cannot use.
@@ -38,10 +71,27 @@ struct MemoryPlace {
 };
 MemoryPlace locate_memory(Address address);
 
-std::string gpu_name(int ordinal);
-
 /// The one owner of everything that we hold in a context. It is made, with a primary context, on first use.
 Backend& backend(const Device& device);
+
+/// Whether `backend` has been called for this device. It creates no context.
+bool is_used(const Device& device);
+
+/// Ends the thread that gives finished work's memory back to its owners. Call it before those are gone.
+void stop_background_work();
+
+/// GPU memory that another process can open. The holder closes `file`.
+struct SharedMemory {
+  int file;
+  std::size_t bytes;
+  /// The GPU's UUID, since ordinals differ between processes.
+  std::string gpu;
+};
+/// A finished copy of part of `from`, or nothing where the system cannot share GPU memory.
+std::optional<SharedMemory> share(const std::shared_ptr<Storage>& from, Extent extent);
+/// Throws DeviceError unless this process sees the memory's GPU.
+int ordinal_of(const SharedMemory& shared);
+std::shared_ptr<Storage> receive(const SharedMemory& shared, const Device& device);
 
 /// Makes a device's context current on this thread until the result is dropped.
 std::shared_ptr<void> enter(const Device& device);

@@ -21,6 +21,7 @@ namespace headrace::cuda {
   X(cuDeviceCanAccessPeer)           \
   X(cuDeviceGetCount)                \
   X(cuDeviceGetName)                 \
+  X(cuDeviceGetUuid_v2)              \
   X(cuDevicePrimaryCtxGetState)      \
   X(cuDevicePrimaryCtxRelease)       \
   X(cuDevicePrimaryCtxRetain)        \
@@ -32,10 +33,20 @@ namespace headrace::cuda {
   X(cuGetErrorName)                  \
   X(cuInit)                          \
   X(cuLaunchKernel)                  \
+  X(cuMemAddressFree)                \
+  X(cuMemAddressReserve)             \
   X(cuMemAlloc)                      \
+  X(cuMemCreate)                     \
+  X(cuMemExportToShareableHandle)    \
   X(cuMemFree)                       \
   X(cuMemFreeHost)                   \
+  X(cuMemGetAllocationGranularity)   \
   X(cuMemHostAlloc)                  \
+  X(cuMemImportFromShareableHandle)  \
+  X(cuMemMap)                        \
+  X(cuMemRelease)                    \
+  X(cuMemSetAccess)                  \
+  X(cuMemUnmap)                      \
   X(cuMemcpyDtoDAsync)               \
   X(cuMemcpyDtoHAsync)               \
   X(cuMemcpyHtoDAsync)               \
@@ -46,7 +57,8 @@ namespace headrace::cuda {
   X(cuStreamCreateWithPriority)      \
   X(cuStreamGetCtx)                  \
   X(cuStreamSynchronize)             \
-  X(cuStreamWaitEvent)
+  X(cuStreamWaitEvent)               \
+  X(cuThreadExchangeStreamCaptureMode)
 
 struct Driver {
 #define HEADRACE_DECLARE(name) decltype(&::name) name = nullptr;
@@ -56,6 +68,10 @@ struct Driver {
 
 /// The started driver. Throws DeviceError, with the cause and the fix, where there is no GPU to use.
 const Driver& driver();
+
+/// Where this library has tried to start the driver: nowhere, in this process, or before a fork.
+enum class DriverStart : std::uint8_t { NotByUs, Here, InParent };
+DriverStart driver_start();
 
 /// Throws DeviceError, or OutOfMemoryError, unless `result` is success. `action` completes "cannot".
 void check(CUresult result, const char* action);

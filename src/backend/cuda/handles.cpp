@@ -2,6 +2,11 @@
 
 namespace headrace::cuda {
 
+std::optional<unsigned long long> id_of(CUcontext context) {
+  unsigned long long id = 0;
+  return driver().cuCtxGetId(context, &id) == CUDA_SUCCESS ? std::optional(id) : std::nullopt;
+}
+
 bool has_passed(const Event& event) {
   const CUresult result = event ? driver().cuEventQuery(event.get()) : CUDA_SUCCESS;
   if (result != CUDA_ERROR_NOT_READY) check(result, "finish the GPU's work");

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "backend/cuda/driver.hpp"
@@ -12,6 +13,9 @@ namespace headrace::cuda {
 
 /// A point in a context's work. Null is a point that has passed.
 using Event = std::shared_ptr<CUevent_st>;
+
+/// The driver's number for a context, which is never used again, or nothing for a destroyed one.
+std::optional<unsigned long long> id_of(CUcontext context);
 
 bool has_passed(const Event& event);
 void wait_on_host(const Event& event);
@@ -45,9 +49,11 @@ class Recycler {
 
 class Handles {
  public:
-  explicit Handles(CUcontext context) : context_(context) {}
+  Handles(CUcontext context, unsigned long long id) : context_(context), id_(id) {}
 
   CUcontext context() const { return context_; }
+  /// False once the caller has destroyed the context, also where a new one has its handle.
+  bool is_alive() const { return id_of(context_) == id_; }
 
   /// The point after what is queued on `stream`. The context must be current.
   Event mark(CUstream stream);
@@ -59,6 +65,7 @@ class Handles {
   Event event();
 
   CUcontext context_;
+  unsigned long long id_;
   Recycler<CUevent_st> events_;
   Recycler<CUstream_st> streams_;
 };

@@ -47,24 +47,39 @@ class Memory::Lease final : public GpuStorage {
 
 std::shared_ptr<GpuStorage> Memory::allocate(std::size_t bytes) {
   bytes = size_class(bytes);
-  const std::lock_guard lock(mutex_);
   Address address = 0;
   Event ready;
-  if (const auto fit = cache_.lower_bound(bytes); fit != cache_.end() && fit->first <= 2 * bytes) {
-    ready = guard_for(fit->second);
-    bytes = fit->first;
-    address = fit->second.address;
-    cached_ -= bytes;
-    cache_.erase(fit);
+  if (const Cache::node_type fit = take_fitting(bytes)) {
+    bytes = fit.key();
+    address = fit.mapped().address;
+    ready = guard_for(fit.mapped());
   } else {
     // The cache never grows past what was once in use together, however the sizes vary.
     constexpr std::size_t kAlwaysKept = std::size_t{64} << 20;
-    shrink_cache(std::max(most_in_use_, kAlwaysKept));
+    shrink_cache(std::max<std::size_t>(most_in_use_, kAlwaysKept));
     address = from_driver(bytes);
   }
+  const std::lock_guard lock(mutex_);
   info_.in_use += bytes;
-  most_in_use_ = std::max(most_in_use_, info_.in_use);
+  most_in_use_ = std::max<std::size_t>(most_in_use_, info_.in_use);
   return std::make_shared<Lease>(*this, address, bytes, std::move(ready));
+}
+
+Memory::Cache::node_type Memory::take_fitting(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  const auto fit = cache_.lower_bound(bytes);
+  if (fit == cache_.end() || fit->first > 2 * bytes) return {};
+  cached_ -= fit->first;
+  return cache_.extract(fit);
+}
+
+Memory::Cache::node_type Memory::take_oldest_above(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (cached_ <= bytes) return {};
+  const auto oldest = std::ranges::min_element(
+      cache_, {}, [](const Cache::value_type& entry) { return entry.second.freed_at; });
+  cached_ -= oldest->first;
+  return cache_.extract(oldest);
 }
 
 void Memory::give_back(std::size_t bytes, Block block) {
@@ -78,28 +93,22 @@ void Memory::give_back(std::size_t bytes, Block block) {
 
 Event Memory::guard_for(const Block& block) {
   for (Handles* borrower : block.borrowers) {
-    try {
-      wait_on_host(borrower->mark_everything());
-    } catch (const DeviceError&) {
-      // The caller has destroyed that context, and its work with it.
-    }
+    if (borrower->is_alive()) wait_on_host(borrower->mark_everything());
   }
+  const std::lock_guard lock(guard_mutex_);
   if (block.freed_at > guarded_) {
+    // Counted first: a block that is freed while the event is recorded may have work after it.
+    const std::uint64_t frees = frees_;
     guard_ = handles_.mark_everything();
-    guarded_ = frees_;
+    guarded_ = frees;
   }
   return guard_;
 }
 
 void Memory::shrink_cache(std::size_t bytes) {
-  while (cached_ > bytes) {
-    const auto oldest = std::ranges::min_element(
-        cache_, {}, [](const Cache::value_type& entry) { return entry.second.freed_at; });
-    wait_on_host(guard_for(oldest->second));
-    check(driver().cuMemFree(oldest->second.address), "free GPU memory");
-    cached_ -= oldest->first;
-    info_.reserved -= oldest->first;
-    cache_.erase(oldest);
+  while (const Cache::node_type oldest = take_oldest_above(bytes)) {
+    wait_on_host(guard_for(oldest.mapped()));
+    free_scratch(oldest.mapped().address, oldest.key());
   }
 }
 
@@ -114,18 +123,16 @@ Address Memory::from_driver(std::size_t bytes) {
     refuse<OutOfMemoryError>(
         "{} is out of memory: {} MiB more are needed, and Headrace holds {} MiB; use smaller batches, free "
         "tensors, or lower settings.scratch_bytes",
-        device_.str(), divide_up<std::size_t>(bytes, 1 << 20), info_.reserved >> 20);
+        device_.str(), divide_up<std::size_t>(bytes, 1 << 20), info().reserved >> 20);
   }
   check(result, "allocate GPU memory");
+  const std::lock_guard lock(mutex_);
   info_.reserved += bytes;
   info_.peak = std::max(info_.peak, info_.reserved);
   return address;
 }
 
-Address Memory::allocate_scratch(std::size_t bytes) {
-  const std::lock_guard lock(mutex_);
-  return from_driver(bytes);
-}
+Address Memory::allocate_scratch(std::size_t bytes) { return from_driver(bytes); }
 
 void Memory::free_scratch(Address address, std::size_t bytes) {
   check(driver().cuMemFree(address), "free GPU memory");

@@ -45,10 +45,12 @@ class Memory {
  public:
   Memory(Device device, Handles& handles) : device_(device), handles_(handles) {}
 
-  // The context must be current for these three.
+  // The context must be current for these four.
   std::shared_ptr<GpuStorage> allocate(std::size_t bytes);
   Address allocate_scratch(std::size_t bytes);
   void free_scratch(Address address, std::size_t bytes);
+  /// Frees the oldest blocks until at most `bytes` are cached.
+  void shrink_cache(std::size_t bytes);
 
   /// `in_use` counts tensors only.
   MemoryInfo info();
@@ -65,19 +67,23 @@ class Memory {
   using Cache = std::multimap<std::size_t, Block>;
 
   void give_back(std::size_t bytes, Block block);
+  Cache::node_type take_fitting(std::size_t bytes);
+  Cache::node_type take_oldest_above(std::size_t bytes);
   Event guard_for(const Block& block);
   Address from_driver(std::size_t bytes);
-  void shrink_cache(std::size_t bytes);
 
   const unsigned depth_ = fork_depth();
   Device device_;
   Handles& handles_;
+  /// Never held across a call to the driver: tensors are freed under Python's lock, which would wait too.
   std::mutex mutex_;
   Cache cache_;
   std::size_t cached_ = 0;
-  std::size_t most_in_use_ = 0;
+  std::atomic<std::size_t> most_in_use_ = 0;
   MemoryInfo info_;
-  std::uint64_t frees_ = 0;
+  std::atomic<std::uint64_t> frees_ = 0;
+
+  std::mutex guard_mutex_;
   /// Passes after all uses of the blocks up to free number `guarded_`.
   Event guard_;
   std::uint64_t guarded_ = 0;

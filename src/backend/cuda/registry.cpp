@@ -13,11 +13,19 @@ struct Registry {
   /// By the driver's id. A handle will not do, since a new context may get that of a destroyed one.
   std::map<unsigned long long, Context> contexts;
 
-  CUcontext primary(int ordinal) {
-    if (const auto found = primaries.find(ordinal); found != primaries.end()) return found->second;
+  /// The device's context, or null for a primary one that we have not retained.
+  CUcontext known(const Device& device) {
+    if (device.context() != 0) return as_handle<CUcontext>(device.context());
+    const std::lock_guard lock(mutex);
+    return primaries[device.ordinal()];
+  }
+
+  // Creating a context takes long, so it is done outside the lock. To retain one twice does no harm.
+  CUcontext retain(int ordinal) {
     check_ordinal(ordinal);
     CUcontext handle = nullptr;
     check(driver().cuDevicePrimaryCtxRetain(&handle, ordinal), "create a CUDA context");
+    const std::lock_guard lock(mutex);
     return primaries[ordinal] = handle;
   }
 };
@@ -25,15 +33,19 @@ struct Registry {
 }  // namespace
 
 Context& Context::of(const Device& device) {
-  const Driver& api = driver();
   Registry& registry = process_local<Registry>();
+  CUcontext handle = registry.known(device);
+  std::optional<unsigned long long> id = handle != nullptr ? id_of(handle) : std::nullopt;
+  // A primary context is made on first use, and again after a reset.
+  if (!id && device.context() == 0) id = id_of(handle = registry.retain(device.ordinal()));
+  if (!id) refuse<DeviceError>("the CUDA context of {} has been destroyed", device.str());
   const std::lock_guard lock(registry.mutex);
-  CUcontext handle =
-      device.context() != 0 ? as_handle<CUcontext>(device.context()) : registry.primary(device.ordinal());
-  unsigned long long id = 0;
-  if (api.cuCtxGetId(handle, &id) != CUDA_SUCCESS)
-    refuse<DeviceError>("the CUDA context of {} has been destroyed", device.str());
-  return registry.contexts.try_emplace(id, device, handle).first->second;
+  return registry.contexts.try_emplace(*id, device, handle, *id).first->second;
+}
+
+bool is_used(const Device& device) {
+  check_ordinal(device.ordinal());
+  return process_local<Registry>().known(device) != nullptr;
 }
 
 Backend& backend(const Device& device) { return Context::of(device); }

@@ -1,0 +1,126 @@
+"""Pickles, copies and messages of tensors, on every back end."""
+
+import copy
+import multiprocessing
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import headrace as hr
+import numpy as np
+import pytest
+from support import encode, noise_photo
+from tensor_support import assert_holds, report, sample, send_sample
+
+# Format 1: a 2x3 uint8 tensor from a GPU, with one failure. Every later release must read it.
+STORED = (
+    b"\x80\x04cheadrace._tensor\n_unpickle\n(K\x01\x8c\x04cudaC\x06\x00\x01\x02\x03\x04\x05K\x02K\x03\x86"
+    b"\x8c\x05uint8]\x8c\x05a.jpg\x8c\x09cut shortK\x01\x87atR."
+)
+
+
+def test_a_stored_pickle_opens_on_the_default_device():
+    tensor = pickle.loads(STORED)
+    assert_holds(tensor, np.arange(6, dtype=np.uint8).reshape(2, 3))
+    assert tensor.device == hr.default_device()
+    assert [(e.source, e.reason, e.index) for e in tensor.failures] == [("a.jpg", "cut short", 1)]
+
+
+def test_newer_and_damaged_pickles_are_refused():
+    with pytest.raises(ValueError, match="format 2; upgrade"):
+        pickle.loads(STORED.replace(b"(K\x01", b"(K\x02"))
+    with pytest.raises(ValueError, match="has 6 bytes, but its shape needs 8"):
+        pickle.loads(STORED.replace(b"K\x03\x86", b"K\x04\x86"))
+
+
+def through_a_pipe(tensor):
+    sender, receiver = multiprocessing.Pipe()
+    with sender, receiver:
+        sender.send(tensor)
+        return receiver.recv()
+
+
+COPIES = [copy.copy, copy.deepcopy, lambda tensor: pickle.loads(pickle.dumps(tensor)), through_a_pipe]
+
+
+@pytest.mark.parametrize("duplicate", COPIES)
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "bfloat16", "float32"])
+def test_a_copy_keeps_values_type_and_failures_and_shares_nothing(device, duplicate, dtype):
+    batch, pixels = sample()
+    tensor = hr.stack(hr.Batch([batch[0], b"junk"]), device=device, dtype=dtype, on_error="zeros")
+    expected = np.stack([pixels[0], 0 * pixels[0]])
+    made = duplicate(tensor)
+    hr.stack(batch, out=tensor)
+    assert (made.device, made.dtype, made.shape) == (tensor.device, dtype, tensor.shape)
+    np.testing.assert_array_equal(made.numpy(), expected)
+    assert [error.index for error in made.failures] == [1]
+
+
+@pytest.mark.parametrize("duplicate", COPIES)
+@pytest.mark.parametrize("part", [np.s_[::-1, 1::2], np.s_[:0], np.s_[1, 2, ...]])
+def test_a_copy_of_a_strided_empty_or_scalar_tensor(device, duplicate, part):
+    array = np.arange(24, dtype=np.int64).reshape(4, 6)[part]
+    assert_holds(duplicate(hr.Tensor(array).to(device)), array)
+
+
+def test_read_only_memory_stays_read_only():
+    batch, pixels = sample()
+    tensor = hr.Tensor(np.frombuffer(bytes(pixels.size), np.uint8).reshape(pixels.shape))
+    with pytest.raises(ValueError, match="out is read-only"):
+        hr.stack(batch, out=tensor)
+    assert not tensor.numpy().flags.writeable
+    assert not np.from_dlpack(tensor).flags.writeable
+    assert copy.copy(tensor).numpy().flags.writeable
+
+
+def test_a_tensor_outlives_its_sender_and_is_sent_on(device):
+    spawn = multiprocessing.get_context("spawn")
+    (first, first_end), (second, second_end) = spawn.Pipe(), spawn.Pipe()
+    sender = spawn.Process(target=send_sample, args=(first_end, device), daemon=True)
+    reporter = spawn.Process(target=report, args=(second_end,), daemon=True)
+    for process, end in [(sender, first_end), (reporter, second_end)]:
+        process.start()
+        end.close()
+    tensor = first.recv()
+    first.send(None)
+    sender.join()
+    second.send(tensor)
+    place, values, returned = second.recv()
+    second.send(None)
+    reporter.join()
+    assert (sender.exitcode, reporter.exitcode) == (0, 0)
+    assert place == str(tensor.device) == str(returned.device) == device
+    for found in (tensor.numpy(), values, returned.numpy()):
+        np.testing.assert_array_equal(found, sample()[1])
+
+
+def test_empty_cache_keeps_only_live_tensors(device):
+    batch, pixels = sample()
+    kept = hr.stack(batch, device=device)
+    hr.stack(batch, device=device)
+    hr.empty_cache(device)
+    info = hr.memory_info(device)
+    assert info.reserved == info.in_use >= pixels.size
+    assert_holds(kept, pixels)
+    assert_holds(hr.stack(batch, device=device), pixels)
+
+
+def test_multiprocessing_learns_of_tensors_without_being_imported():
+    code = """
+import sys, headrace
+assert "multiprocessing" not in sys.modules
+from multiprocessing.reduction import ForkingPickler
+assert headrace.Tensor in ForkingPickler(sys.stdout.buffer).dispatch_table
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_page_on_tensors_runs():
+    names = {"paths": [encode(noise_photo(40, 30, seed)) for seed in range(3)]}
+    page = (Path(__file__).parents[2] / "docs" / "tensors.md").read_text()
+    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(code, names)
+    assert_holds(names["received"], names["pixels"])
+    np.testing.assert_array_equal(names["out"].cpu(), names["pixels"])
