@@ -46,4 +46,10 @@ target_include_directories(headrace_sim_driver PRIVATE ${HEADRACE_SIM_KERNELS} $
 set_source_files_properties(emulator/fiber.cpp emulator/kernel_table.cpp emulator/scheduler.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=off;-fno-strict-aliasing;-fno-sanitize=thread;-fcf-protection=none;-Wno-unknown-pragmas")
 
-add_custom_target(headrace_sim DEPENDS headrace_sim_driver headrace_sim_nvml)
+add_library(headrace_sim_profiler MODULE profiler.cpp)
+set_target_properties(headrace_sim_profiler PROPERTIES
+  OUTPUT_NAME profiler
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim)
+target_include_directories(headrace_sim_profiler SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+
+add_custom_target(headrace_sim DEPENDS headrace_sim_driver headrace_sim_nvml headrace_sim_profiler)

@@ -181,9 +181,9 @@ def after_fork(d):
         ("cuCtxSetCurrent", a.handle),
         ("cuDevicePrimaryCtxRetain", unused(), 0),
         ("cuMemAlloc_v2", unused(), size(16)),
-        ("cuStreamSynchronize", a.stream),
     ]:
         yield function, in_fork(d.code, function, *args), "NOT_INITIALIZED"
+    yield "cuStreamSynchronize", in_fork(d.code, "cuStreamSynchronize", a.stream), OK
     yield "the parent", d.launch(a.function, a.stream), OK
 
 

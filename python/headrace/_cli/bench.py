@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import multiprocessing
 import random
 import statistics
 import time
@@ -11,7 +12,9 @@ from typing import Any
 
 import headrace as hr
 from headrace._cli import inputs, options, progress, recipes, verify
+from headrace._cli.errors import CommandError, one_line
 from headrace._cli.pool import Pool
+from headrace._processes import gpus
 
 _CHECKED_PER_RUN = 8
 _WARM_UP_SHARE = 0.5
@@ -22,7 +25,7 @@ _Pixels = hr.Tensor | list[hr.Tensor]
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_inputs(parser)
     options.add_recipe(parser, "imagenet-train")
-    options.add_device(parser)
+    options.add_device(parser, gpus=True)
     parser.add_argument(
         "--dtype",
         choices=["uint8", "float16", "bfloat16", "float32"],
@@ -73,7 +76,9 @@ def _check(run: _Run, pool: Pool) -> list[bool]:
     ]
 
 
-def measure(args: argparse.Namespace) -> dict[str, Any]:
+def measure(
+    args: argparse.Namespace, before_run: Callable[[], object] = lambda: None, *, quiet: bool = False
+) -> dict[str, Any]:
     """Times the recipe, and returns what `--json` prints."""
     recipe, device = recipes.load(args.recipe), options.device_of(args)
     pool = Pool(inputs.find(args.inputs), round(args.pool_mb * 1e6), args.batch_size, device)
@@ -87,9 +92,10 @@ def measure(args: argparse.Namespace) -> dict[str, Any]:
         return batch, finish(batch, stream=stream, dtype=dtype)
 
     rates, checks = [], []
-    with hr.seed(args.seed), progress.bar(args.runs, "runs", leave=False) as bar:
+    with hr.seed(args.seed), progress.bar(args.runs, "runs", leave=False, disable=quiet or None) as bar:
         _time(pool, make, stream, args.seconds * _WARM_UP_SHARE)
         for _ in range(args.runs):
+            before_run()
             run = _time(pool, make, stream, args.seconds)
             rates.append(run.images_per_second)
             checks += _check(run, pool)
@@ -103,6 +109,8 @@ def measure(args: argparse.Namespace) -> dict[str, Any]:
         "recipe": args.recipe,
         "device": str(device),
         "hardware": device.name,
+        "physical_index": device.physical_index,
+        "uuid": device.uuid,
         "threads": hr.settings.threads,
         "batch_size": args.batch_size,
         "dtype": dtype,
@@ -117,6 +125,44 @@ def measure(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
+def _measure_rank(rank: int, args: argparse.Namespace, barrier: Any) -> dict[str, Any]:
+    return measure(args, barrier.wait, quiet=rank > 0)
+
+
+def measure_together(args: argparse.Namespace) -> dict[str, Any]:
+    """Times a process on each of `--gpus`. They start every run together, so their rates add up."""
+    chosen = gpus.select(args.gpus)
+    barrier = multiprocessing.get_context("spawn").Barrier(len(chosen))
+    try:
+        ranks = hr.launch(_measure_rank, args, barrier, gpus=chosen)
+    except RuntimeError as error:
+        raise CommandError(one_line(error.__cause__ or error)) from error
+    for rank in ranks:
+        del rank["device"]  # which is cuda:0 for all
+    totals = [sum(rates) for rates in zip(*(rank["runs"] for rank in ranks), strict=True)]
+    return {"images_per_second": statistics.median(totals), "runs": totals, "gpus": ranks}
+
+
+def _report_together(result: dict[str, Any]) -> str:
+    ranks, runs = result["gpus"], result["runs"]
+    heading = "{recipe}: batch {batch_size}, {dtype}, {threads} host threads in each process"
+    row = "GPU {physical_index} ({hardware}, {uuid}): {images_per_second:,.0f} images/s"
+    return "\n".join(
+        [
+            heading.format(**ranks[0]),
+            *(row.format(**rank) for rank in ranks),
+            f"total: {result['images_per_second']:,.0f} images/s "
+            f"(median of {len(runs)} runs, from {min(runs):,.0f} to {max(runs):,.0f})",
+            _verdict(sum(rank["checked"] for rank in ranks), all(rank["exact"] for rank in ranks)),
+        ]
+    )
+
+
+def _verdict(checked: int, exact: bool) -> str:
+    how = "in every byte" if exact else "to rounding, since the recipe resizes floats"
+    return f"{checked} images of the timed output equal Pillow's {how}"
+
+
 def _report(result: dict[str, Any]) -> str:
     runs = result["runs"]
     return (
@@ -124,17 +170,19 @@ def _report(result: dict[str, Any]) -> str:
         "pool: {megabytes:,.1f} MB, {pool_images:,} shuffled copies of {files:,} files\n"
         "{images_per_second:,.0f} images/s, {megabytes_per_second:,.0f} MB/s "
         "(median of {count} runs of {seconds:g} s, from {low:,.0f} to {high:,.0f})\n"
-        "{checked} images of the timed output equal Pillow's {how}"
+        "{verdict}"
     ).format(
         **result,
         megabytes=result["pool_bytes"] / 1e6,
         count=len(runs),
         low=min(runs),
         high=max(runs),
-        how="in every byte" if result["exact"] else "to rounding, since the recipe resizes floats",
+        verdict=_verdict(result["checked"], result["exact"]),
     )
 
 
 def main(args: argparse.Namespace) -> None:
-    result = measure(args)
-    print(json.dumps(result) if args.json else _report(result))
+    result, report = (
+        (measure(args), _report) if args.gpus is None else (measure_together(args), _report_together)
+    )
+    print(json.dumps(result) if args.json else report(result))

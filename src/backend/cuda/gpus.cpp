@@ -6,12 +6,7 @@ namespace headrace::cuda {
 
 void check_ordinal(int ordinal) {
   driver();
-  if (const int count = gpu_count(); ordinal >= count) {
-    refuse<DeviceError>(
-        "there is no cuda:{}: this process sees {} GPU{}; check CUDA_VISIBLE_DEVICES, or run 'headrace "
-        "doctor'",
-        ordinal, count, count == 1 ? "" : "s");
-  }
+  if (ordinal >= gpu_count()) refuse_missing_gpu(fmt::format("cuda:{}", ordinal));
 }
 
 std::uintptr_t current_context() {
@@ -53,13 +48,6 @@ MemoryPlace locate_memory(Address address) {
   if (driver().cuPointerGetAttribute(&context, CU_POINTER_ATTRIBUTE_CONTEXT, address) != CUDA_SUCCESS)
     context = nullptr;
   return {ordinal, address_of(context)};
-}
-
-std::string gpu_name(int ordinal) {
-  check_ordinal(ordinal);
-  std::array<char, 256> name{};
-  check(driver().cuDeviceGetName(name.data(), name.size() - 1, ordinal), "read a GPU's name");
-  return name.data();
 }
 
 }  // namespace headrace::cuda

@@ -148,7 +148,7 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
               [&] { std::snprintf(name, capacity(name, length), "%s", find_gpu(device).name.c_str()); });
 }
 
-CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return call(__func__,
               [&] { std::memcpy(output(uuid).bytes, find_gpu(device).uuid.data(), sizeof(CUuuid)); });
 }

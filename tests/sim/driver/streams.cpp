@@ -38,6 +38,8 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
+  // The real driver does not notice a fork here, at least for an idle stream.
+  if (state().forked) return CUDA_SUCCESS;
   return call(__func__, [&] { stream_context(stream); });
 }
 

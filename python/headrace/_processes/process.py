@@ -1,0 +1,33 @@
+"""One process on one GPU."""
+
+from collections.abc import Callable, Iterable, Mapping
+from multiprocessing.context import SpawnProcess
+from typing import Any
+
+from . import gpus
+from .spawning import Spawned
+
+
+class Process(SpawnProcess):
+    """A spawned `multiprocessing.Process` whose first GPU is `gpu`, from its first import on."""
+
+    _Popen = Spawned
+    _own_session = False
+    _files: tuple[int, ...] = ()
+
+    def __init__(
+        self,
+        gpu: object,
+        target: Callable[..., object] | None = None,
+        args: Iterable[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        *,
+        name: str | None = None,
+        daemon: bool | None = None,
+    ) -> None:
+        super().__init__(target=target, name=name, args=args, kwargs=kwargs or {}, daemon=daemon)
+        own = gpus.identify(gpu)
+        self._variables = gpus.variables(own, [] if own == gpus.CPU else gpus.visible())
+
+
+Process.__module__ = "headrace"

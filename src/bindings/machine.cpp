@@ -1,0 +1,30 @@
+// What the launcher, the doctor and `trace` need to know and do.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "backend/cuda/cuda.hpp"
+#include "bindings/bindings.hpp"
+#include "core/environment.hpp"
+#include "core/trace.hpp"
+
+namespace headrace::bindings {
+
+void bind_machine(nb::module_& module) {
+  const nb::call_guard<GilReleased> released;
+  nb::class_<cuda::Gpu>(module, "Gpu")
+      .def_ro("uuid", &cuda::Gpu::uuid)
+      .def_ro("name", &cuda::Gpu::name)
+      .def_ro("physical_index", &cuda::Gpu::physical_index);
+  module.def("devices", devices, released, "The visible GPUs. It does not start CUDA in this process.");
+  module.def(
+      "machine_gpus", [] { return cuda::machine().gpus; }, released);
+  module.def(
+      "driver_release", [] { return cuda::machine().driver_release; }, released);
+  module.def("driver_cuda_version", cuda::driver_cuda_version, released);
+  module.def("share_of_cores", share_of_cores);
+  module.def("push_range", push_range);
+  module.def("pop_range", pop_range);
+}
+
+}  // namespace headrace::bindings
