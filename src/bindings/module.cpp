@@ -39,6 +39,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_errors(module);
   bind_settings(module);
   bind_devices(module);
+  bind_machine(module);
   bind_tensor(module);
   bind_node(module);
   bind_batch(module);

@@ -32,6 +32,7 @@ struct State {
   std::string problem;
   /// The problem is only that there is no GPU, so the CPU is a fair default.
   bool no_gpu = false;
+  std::atomic<bool> tried = false;
 
   void start() {
     unsigned first = 0;
@@ -40,6 +41,7 @@ struct State {
       return;
     }
     if (load()) initialise();
+    tried = true;
     if (no_gpu) started_at = 0;
   }
 
@@ -107,6 +109,12 @@ const Driver& driver() {
   const State& started = state();
   if (!started.problem.empty()) throw DeviceError(started.problem);
   return started.functions;
+}
+
+DriverStart driver_start() {
+  if (const unsigned first = started_at; first != 0 && first != fork_depth() + 1)
+    return DriverStart::InParent;
+  return process_local<State>().tried ? DriverStart::Here : DriverStart::NotByUs;
 }
 
 int gpu_count() {
