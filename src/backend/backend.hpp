@@ -26,6 +26,8 @@ struct Job {
 struct JobLimits {
   /// Outputs that share a source are one task up to this many; more are split, and decode it again.
   std::size_t outputs_in_task;
+  /// Likewise for the sources of outputs that are mixed with each other, which can chain a whole batch.
+  std::size_t sources_in_task;
   /// Tasks are gathered into parts up to this much scratch memory.
   std::size_t part_bytes;
   /// No single image may need more.

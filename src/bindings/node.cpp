@@ -37,6 +37,7 @@ nb::list describe_operations(const Image& image) {
     node->op.visit([&](auto op) {
       nb::dict fields;
       op.fields([&](const char* name, const auto& field) { fields[name] = describe_field(field); });
+      if (node->other) fields["other"] = ImageAccess::make(node->other);
       operations.append(nb::make_tuple(op.name, fields));
     });
   }
@@ -98,7 +99,7 @@ void bind_node(nb::module_& module) {
                    })
       .def_prop_ro("device",
                    [](const Image& self) {
-                     const Tensor* pixels = node_of(self).source->on_gpu();
+                     const Tensor* pixels = node_of(self).on_gpu;
                      return pixels != nullptr ? std::optional(pixels->device()) : std::nullopt;
                    })
       .def("encoded",

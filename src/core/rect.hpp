@@ -20,6 +20,12 @@ HR_SHARED bool contains(Rect rect, int x, int y) {
   return x >= rect.x && x < right(rect) && y >= rect.y && y < bottom(rect);
 }
 
+/// Whether `rect`, whatever its numbers, is a part of an image of this size.
+HR_SHARED bool lies_in(Rect rect, Size size) {
+  return lesser(lesser(rect.x, rect.y), lesser(rect.width, rect.height)) >= 0 &&
+         rect.width <= size.width - rect.x && rect.height <= size.height - rect.y;
+}
+
 HR_SHARED Rect intersection(Rect a, Rect b) {
   const Rect common = from_edges(greater(a.x, b.x), greater(a.y, b.y), lesser(right(a), right(b)),
                                  lesser(bottom(a), bottom(b)));

@@ -13,13 +13,8 @@ struct Crop : ViewOp {
     visit("x", rect.x), visit("y", rect.y), visit("width", rect.width), visit("height", rect.height);
   }
 
-  static bool fits(Rect rect, Size size) {
-    return std::min({rect.x, rect.y, rect.width, rect.height}) >= 0 && rect.width <= size.width - rect.x &&
-           rect.height <= size.height - rect.y;
-  }
-
   Format output(const Format& in) const {
-    if (!fits(rect, in.size)) refuse("crop: the rectangle lies outside the image");
+    if (!lies_in(rect, in.size)) refuse("crop: the rectangle lies outside the image");
     return in.with(Size{rect.width, rect.height});
   }
 

@@ -23,6 +23,8 @@ struct IndexMap {
   int xx = 1, xy = 0, x0 = 0;
   int yx = 0, yy = 1, y0 = 0;
 
+  friend bool operator==(const IndexMap&, const IndexMap&) = default;
+
   IndexMap inverse() const { return {xx, yx, -(xx * x0 + yx * y0), xy, yy, -(xy * x0 + yy * y0)}; }
 
   Rect apply(Rect rect) const {
@@ -53,11 +55,25 @@ struct IndexMap {
 /// pixel. Its needs() and matrix() follow from that.
 struct ViewOp {};
 
-/// Changes each pixel by itself: `HR_SHARED void apply(Pixel&, const Format& in)`.
+/// Where a point step is applied.
+struct Site {
+  const Format& in;
+  /// The second input of a binary operation.
+  const View& other;
+  int x;
+  int y;
+};
+
+/// Changes each pixel by itself: `HR_SHARED void apply(Pixel&, const Format& in)`, or, if it is positional
+/// or binary, `apply(Pixel&, const Site&)`.
 struct PointOp {
   /// Each channel's result depends on that channel alone, and a batch usually shares the arguments.
   /// The planner turns a run of such steps on bytes into a table.
   static constexpr bool tabulated = false;
+  /// The result depends on the pixel's place.
+  static constexpr bool positional = false;
+  /// It has a second input, with `output(in, other)` and `needs_of_other(wanted)`.
+  static constexpr bool binary = false;
 
   static Format output(const Format& in) { return in; }
   static Rect needs(Rect wanted, const Format& /*in*/) { return wanted; }
@@ -67,6 +83,34 @@ struct PointOp {
 /// Makes each pixel from anywhere in the input: `HR_SHARED Pixel sample(const View&, const Format& in, x,
 /// y)`.
 struct WarpOp {};
+
+/// A WarpOp that reads around each pixel and moves nothing.
+struct FilterOp : WarpOp {
+  static Matrix matrix(const Format& /*in*/) { return kIdentity; }
+  static Rect around(Rect wanted, int x, int y, const Format& in) {
+    return intersection(grown(wanted, x, y), whole(in.size));
+  }
+};
+
+/// A table with a pixel for each byte value.
+constexpr Size kLevelsSize{256, 1};
+
+using Histogram = std::uint32_t[kMaxChannels][256];
+
+/// Makes a table of kLevelsSize from the histogram of a whole image of bytes, a channel at a time:
+/// `HR_SHARED void levels(const uint32_t* counts, bool alpha, uint8_t* table)`.
+struct ReduceOp {
+  static Rect needs(Rect /*wanted*/, const Format& in) {
+    if (area(whole(in.size)) > UINT32_MAX) refuse("a histogram counts at most {} pixels", UINT32_MAX);
+    return whole(in.size);
+  }
+  static Matrix matrix(const Format& /*in*/) { return kIdentity; }
+  /// What the histogram counts of a pixel.
+  HR_SHARED static std::uint32_t counted(std::uint32_t bytes, const Format& /*in*/) { return bytes; }
+};
+
+template <class T>
+concept BinaryOp = T::binary;
 
 /// A separable filter, run as one pass for each axis: `Axis axis(bool vertical, in)`.
 struct ResampleOp {};

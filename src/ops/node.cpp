@@ -16,6 +16,18 @@ struct SourceNode : Node {
   Source owned;
 };
 
+void join(Node& node, const Image& image) {
+  node.other = ImageAccess::node(image);
+  const Node& other = *node.other;
+  if (node.on_gpu != nullptr && other.on_gpu != nullptr && node.on_gpu->device() != other.on_gpu->device()) {
+    refuse<DeviceError>("one image is on {} and the other on {}; copy one with Tensor.to()",
+                        node.on_gpu->device().str(), other.on_gpu->device().str());
+  }
+  if (node.on_gpu == nullptr) node.on_gpu = other.on_gpu;
+  if (other.source != node.source && other.format.size != kLevelsSize) node.partner = other.source;
+  node.depth = std::max(node.depth, other.depth + 1);
+}
+
 }  // namespace
 
 Rect Node::needs(Rect wanted) const {
@@ -31,24 +43,40 @@ Rect Node::needs(Rect wanted) const {
   return needed;
 }
 
-Image record(const Image& input, const Op& op) {
+Rect Node::needs_of_other(Rect wanted) const {
+  Rect needed;
+  op.visit<PointOp>([&]<class T>(const T& operation) {
+    if constexpr (BinaryOp<T>) needed = is_empty(wanted) ? Rect{} : operation.needs_of_other(wanted);
+  });
+  return needed;
+}
+
+Image record(const Image& input, const Op& op, const std::optional<Image>& other) {
   const Node& from = node_of(input);
-  Format format;
-  op.visit([&](const auto& operation) {
-    if (from.depth >= kMaxDepth) {
-      refuse("{}: an image holds at most {} operations; compute it and go on from its pixels", operation.name,
+  Node node{
+      {}, op, ImageAccess::node(input), nullptr, from.source, from.partner, from.on_gpu, from.depth + 1};
+  if (other) join(node, *other);
+  op.visit([&]<class T>(const T& operation) {
+    if (node.depth > kMaxDepth) {
+      refuse("{}: an image holds at most {} operations; compute it and go on from its pixels", T::name,
              kMaxDepth);
     }
-    format = operation.output(from.format);
-    if (format.size != from.format.size) check_size(operation.name, format.size);
+    if (other.has_value() != BinaryOp<T>) refuse("{}: wrong number of inputs", T::name);
+    if constexpr (BinaryOp<T>) {
+      node.format = operation.output(from.format, node.other->format);
+    } else {
+      node.format = operation.output(from.format);
+    }
+    if (node.format.size != from.format.size && !std::is_base_of_v<ReduceOp, T>)
+      check_size(T::name, node.format.size);
   });
-  return ImageAccess::make(std::allocate_shared<Node>(
-      RecyclingAllocator<Node>(), Node{format, op, ImageAccess::node(input), from.source, from.depth + 1}));
+  return ImageAccess::make(std::allocate_shared<Node>(RecyclingAllocator<Node>(), std::move(node)));
 }
 
 Image from_source(Source source, const Format& format) {
   auto node = std::make_shared<SourceNode>(SourceNode{{format, {}, nullptr}, std::move(source)});
   node->source = &node->owned;
+  node->on_gpu = node->owned.on_gpu();
   return ImageAccess::make(std::move(node));
 }
 

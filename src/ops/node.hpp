@@ -13,12 +13,19 @@ struct Node {
   Op op;
   /// Null for a source.
   std::shared_ptr<const Node> input;
-  /// The source at the start of the chain, which the chain keeps alive.
+  /// The second input of a binary operation.
+  std::shared_ptr<const Node> other = nullptr;
+  /// The source at the start of the chain of first inputs. The inputs keep these three alive.
   const Source* source = nullptr;
+  /// Another source that it is mixed with, if any.
+  const Source* partner = nullptr;
+  /// A source's pixels on a GPU, if any. All such are on one device.
+  const Tensor* on_gpu = nullptr;
   int depth = 0;
 
   /// The part of the input from which `wanted` is made.
   Rect needs(Rect wanted) const;
+  Rect needs_of_other(Rect wanted) const;
 };
 
 struct ImageAccess {
@@ -28,8 +35,8 @@ struct ImageAccess {
 
 inline const Node& node_of(const Image& image) { return *ImageAccess::node(image); }
 
-/// The image that `op` makes of `input`.
-Image record(const Image& input, const Op& op);
+/// The image that `op` makes of `input`, and of `other` if it is binary.
+Image record(const Image& input, const Op& op, const std::optional<Image>& other = std::nullopt);
 
 /// The image of a source as it is.
 Image from_source(Source source, const Format& format);

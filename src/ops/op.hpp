@@ -3,16 +3,28 @@
 
 #include <type_traits>
 
+#include "ops/box_pass.hpp"
 #include "ops/cast.hpp"
 #include "ops/convert.hpp"
 #include "ops/crop.hpp"
+#include "ops/enhance.hpp"
+#include "ops/erase.hpp"
+#include "ops/gaussian_pass.hpp"
+#include "ops/hue.hpp"
+#include "ops/levels.hpp"
+#include "ops/look_up.hpp"
+#include "ops/mix.hpp"
 #include "ops/multiply.hpp"
+#include "ops/noise.hpp"
 #include "ops/normalize.hpp"
 #include "ops/pad.hpp"
+#include "ops/permute.hpp"
 #include "ops/premultiply.hpp"
 #include "ops/relabel.hpp"
 #include "ops/reorient.hpp"
 #include "ops/resize.hpp"
+#include "ops/sharpness.hpp"
+#include "ops/tone.hpp"
 
 namespace headrace {
 
@@ -79,12 +91,27 @@ class AnyOf {
 
 /// Serialised images name an operation by its position here, so add new ones at the end.
 using Op = AnyOf<ops::Crop, ops::Reorient, ops::Relabel, ops::Resize, ops::Pad, ops::Convert,
-                 ops::Premultiply, ops::Cast, ops::Multiply, ops::Normalize>;
+                 ops::Premultiply, ops::Cast, ops::Multiply, ops::Normalize, ops::Brightness, ops::Saturation,
+                 ops::Hue, ops::Tone, ops::Permute, ops::LookUp, ops::ContrastLevels, ops::AutocontrastLevels,
+                 ops::EqualizeLevels, ops::Sharpness, ops::BoxPass, ops::GaussianPass, ops::Erase, ops::Noise,
+                 ops::Mix, ops::Paste, ops::Blend>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {
   Op op;
   Format in;
+  /// The second input of a binary operation.
+  View other = {};
 };
+
+/// Applies a step's PointOp to pixel (x, y).
+template <class T>
+HR_SHARED void apply_at(const T& op, const Format& in, const View& other, Pixel& pixel, int x, int y) {
+  if constexpr (T::positional || T::binary) {
+    op.apply(pixel, Site{in, other, x, y});
+  } else {
+    op.apply(pixel, in);
+  }
+}
 
 }  // namespace headrace

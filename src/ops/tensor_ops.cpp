@@ -6,7 +6,7 @@ namespace headrace {
 
 Image crop_padded(const Image& image, Rect rect, Border border, const std::array<float, 4>& fill) {
   if (rect == whole(image.size())) return image;
-  if (ops::Crop::fits(rect, image.size())) return record(image, ops::Crop{{}, rect});
+  if (lies_in(rect, image.size())) return record(image, ops::Crop{{}, rect});
   return record(image, ops::Pad{{}, rect, border, {fill[0], fill[1], fill[2], fill[3]}});
 }
 

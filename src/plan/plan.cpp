@@ -7,9 +7,11 @@ std::vector<Failure> Plan::abandon(const Task& task, std::size_t load, const std
   std::vector<Failure> failures;
   for (std::size_t i = load; i < task.first_stage + task.stage_count; ++i) {
     Stage& stage = stages[i];
-    const int producer = stage.input.producer;
-    if (i != load && (producer < 0 || !std::holds_alternative<std::monostate>(stages[producer].work)))
-      continue;
+    bool lost = i == load;
+    for_each_input(stage, [&](View&, int producer) {
+      lost |= std::holds_alternative<std::monostate>(stages[producer].work);
+    });
+    if (!lost) continue;
     if (stage.result < 0) {
       stage.work = std::monostate{};
     } else {

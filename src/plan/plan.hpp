@@ -46,6 +46,17 @@ struct WarpWork {
   Step step;
 };
 
+struct ReduceWork {
+  Step step;
+};
+
+/// A point step, whose second input may be in scratch memory.
+struct PlannedStep : Step {
+  int other_producer = -1;
+
+  Step in_scratch(Address scratch) const { return {op, in, Place{other, other_producer}.in(scratch)}; }
+};
+
 /// A run of Plan::steps. With none, it only copies.
 struct PointWork {
   std::size_t first_step = 0;
@@ -54,7 +65,7 @@ struct PointWork {
 
 struct Stage {
   /// Empty for a stage that has been abandoned.
-  std::variant<std::monostate, LoadWork, ResampleWork, WarpWork, PointWork> work;
+  std::variant<std::monostate, LoadWork, ResampleWork, WarpWork, ReduceWork, PointWork> work;
   /// The pixels to make.
   Rect region;
   Place input;
@@ -99,11 +110,26 @@ struct Failure {
 struct Plan {
   std::vector<Task> tasks;
   std::vector<Stage> stages;
-  std::vector<Step> steps;
+  std::vector<PlannedStep> steps;
   std::vector<Table> tables;
 
   std::span<const Stage> stages_of(const Task& task) const {
     return std::span(stages).subspan(task.first_stage, task.stage_count);
+  }
+
+  std::span<const PlannedStep> steps_of(const PointWork& work) const {
+    return std::span(steps).subspan(work.first_step, work.step_count);
+  }
+
+  /// Calls `visit(view, producer)` for each view of scratch memory that a stage reads.
+  template <class Visit>
+  void for_each_input(Stage& stage, Visit visit) {
+    if (stage.input.producer >= 0) visit(stage.input.view, stage.input.producer);
+    const auto* point = std::get_if<PointWork>(&stage.work);
+    for (std::size_t i = 0; point != nullptr && i < point->step_count; ++i) {
+      PlannedStep& step = steps[point->first_step + i];
+      if (step.other_producer >= 0) visit(step.other, step.other_producer);
+    }
   }
 
   /// Drops a load that failed and all that reads it, and has the outputs among those filled with zeros.

@@ -17,15 +17,14 @@ const Task& Planner::add_task(std::span<const Output> outputs) {
     if (output.node != nullptr) entries_[roots_.back()].needed = whole(output.node->format.size);
   }
   for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-    if (entry->input < 0) continue;
-    Rect& needed = entries_[entry->input].needed;
-    needed = bounding(needed, entry->node->needs(entry->needed));
+    if (entry->input >= 0) need(entry->input, entry->node->needs(entry->needed));
+    if (entry->other >= 0) need(entry->other, entry->node->needs_of_other(entry->needed));
   }
   for (std::size_t i = 0; i < entries_.size(); ++i) make(static_cast<int>(i));
   for (std::size_t i = 0; i < outputs.size(); ++i) finish(roots_[i], outputs[i]);
   task.stage_count = plan_.stages.size() - task.first_stage;
   task.new_tables = plan_.tables.size() - earlier_tables;
-  place_buffers(task);
+  buffers_.place(plan_, task);
   return plan_.tasks.emplace_back(task);
 }
 
@@ -40,11 +39,17 @@ int Planner::enter(const Node& node, bool may_repeat) {
     ++entries_[found->second].uses;
     return found->second;
   }
-  const int input = node.input ? enter(*node.input, may_repeat) : -1;
+  const bool may_meet = may_repeat || node.other != nullptr;
+  const int input = node.input ? enter(*node.input, may_meet) : -1;
+  const int other = node.other ? enter(*node.other, may_meet) : -1;
   const int index = static_cast<int>(entries_.size());
-  entries_.push_back({&node, input, 1});
+  entries_.push_back({&node, input, other, 1});
   if (may_repeat) entered_.emplace(&node, index);
   return index;
+}
+
+void Planner::need(int index, Rect region) {
+  entries_[index].needed = bounding(entries_[index].needed, region);
 }
 
 void Planner::make(int index) {
@@ -64,12 +69,24 @@ void Planner::make(int index) {
     if constexpr (std::is_base_of_v<WarpOp, T>) {
       const Place from = settle(entry.input, node.needs(entry.needed));
       entry.place = add_stage({WarpWork{{node.op, in}}, entry.needed, from, {}}, node.format);
+    } else if constexpr (std::is_base_of_v<ReduceOp, T>) {
+      const Place from = settle(entry.input, node.needs(entry.needed));
+      const Rect table = is_empty(entry.needed) ? Rect{} : whole(kLevelsSize);
+      entry.place = add_stage({ReduceWork{{node.op, in}}, table, from, {}}, node.format);
     } else if constexpr (std::is_base_of_v<ResampleOp, T>) {
       make_resize(entry, op);
+    } else if constexpr (std::is_base_of_v<ViewOp, T>) {
+      const IndexMap map = op.map(in);
+      const bool settles = input.positional && map != IndexMap{};
+      entry.place = settles ? settle(entry.input, node.needs(entry.needed)) : input.place;
+      entry.place.view = map.through(entry.place.view);
+      entry.base = settles ? entry.input : input.base;
+      entry.positional = !settles && input.positional;
     } else {
-      entry.base = input.base;
+      if (entry.other >= 0) entry.other_place = settle(entry.other, node.needs_of_other(entry.needed));
       entry.place = input.place;
-      if constexpr (std::is_base_of_v<ViewOp, T>) entry.place.view = op.map(in).through(input.place.view);
+      entry.base = input.base;
+      entry.positional = input.positional || T::positional;
     }
   });
 }
@@ -86,16 +103,24 @@ void Planner::make_resize(Entry& entry, const ops::Resize& op) {
   if (both) pass(first, is_empty(entry.needed) ? Rect{} : op.pass_needs(!first, entry.needed, in));
   pass(op.changes(!first, in) ? !first : first, entry.needed);
   if (in.real() && in.dtype != DType::Float32) {
-    plan_.steps.push_back({ops::Cast{{}, in.dtype}, in});
+    plan_.steps.push_back({{ops::Cast{{}, in.dtype}, in}});
     entry.place = add_stage({PointWork{plan_.steps.size() - 1, 1}, entry.needed, entry.place, {}}, in);
   }
 }
 
 // Runs the point steps that an entry has waiting, so that another kind of stage can read `region` of it.
+// Where that is all that anyone needs, later users start from the result.
 Place Planner::settle(int index, Rect region) {
-  const Entry& entry = entries_[index];
+  Entry& entry = entries_[index];
   const PointWork work = pending_steps(index);
-  return work.step_count == 0 ? entry.place : add_stage({work, region, entry.place, {}}, entry.node->format);
+  if (work.step_count == 0) return entry.place;
+  const Place place = add_stage({work, region, entry.place, {}}, entry.node->format);
+  if (region == entry.needed) {
+    entry.place = place;
+    entry.base = index;
+    entry.positional = false;
+  }
+  return place;
 }
 
 // Appends an entry's waiting point steps to the plan's.
@@ -103,7 +128,10 @@ PointWork Planner::pending_steps(int index) {
   const std::size_t first = plan_.steps.size();
   for (int i = index; i != entries_[index].base; i = entries_[i].input) {
     const Node& node = *entries_[i].node;
-    if (node.op.is<PointOp>()) plan_.steps.push_back({node.op, node.input->format});
+    if (node.op.is<PointOp>()) {
+      const Place& other = entries_[i].other_place;
+      plan_.steps.push_back({{node.op, node.input->format, other.view}, other.producer});
+    }
   }
   std::reverse(plan_.steps.begin() + static_cast<std::ptrdiff_t>(first), plan_.steps.end());
   return {first, plan_.steps.size() - first};
@@ -140,6 +168,7 @@ void Planner::finish(int index, const Output& output) {
 bool Planner::retarget(int index, View view, const Stage& last) {
   const int base = entries_[index].base;
   if (last.input.producer < 0 || entries_[base].uses > 1) return false;
+
   for (int i = index; i != base; i = entries_[i].input) {
     if (entries_[i].uses > 1) return false;
     const Node& node = *entries_[i].node;
@@ -158,20 +187,6 @@ Place Planner::add_stage(Stage stage, const Format& format) {
   stage.output = {scratch_view(stage.region, format.channels(), stage.real),
                   static_cast<int>(plan_.stages.size())};
   return plan_.stages.emplace_back(stage).output;
-}
-
-void Planner::place_buffers(Task& task) {
-  for (Stage& stage : std::span(plan_.stages).subspan(task.first_stage)) {
-    if (stage.input.producer >= 0) {
-      const Stage& producer = plan_.stages[stage.input.producer];
-      stage.input.view.origin +=
-          producer.output.view.at(producer.region.x / kQuad * kQuad, producer.region.y);
-      stage.level = producer.level + 1;
-    }
-    if (stage.result >= 0) continue;
-    stage.output.view.origin += task.scratch_bytes;
-    task.scratch_bytes += scratch_bytes(stage.output.view, stage.region);
-  }
 }
 
 }  // namespace headrace

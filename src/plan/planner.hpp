@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ops/node.hpp"
+#include "plan/buffers.hpp"
 #include "plan/plan.hpp"
 #include "plan/tables.hpp"
 
@@ -44,13 +45,19 @@ class Planner {
   struct Entry {
     const Node* node;
     int input;
+    int other;
     int uses = 0;
     Rect needed = {};
     Place place = {};
     int base = -1;
+    /// One of those steps depends on the pixel's place, so they must run before the pixels move.
+    bool positional = false;
+    /// For a binary operation, the settled pixels of `other`.
+    Place other_place = {};
   };
 
   int enter(const Node& node, bool may_repeat);
+  void need(int index, Rect region);
   void make(int index);
   void make_resize(Entry& entry, const ops::Resize& op);
   Place settle(int index, Rect region);
@@ -58,10 +65,10 @@ class Planner {
   bool retarget(int index, View view, const Stage& last);
   PointWork pending_steps(int index);
   Place add_stage(Stage stage, const Format& format);
-  void place_buffers(Task& task);
 
   Plan plan_;
   TableMaker tables_;
+  BufferPlacer buffers_;
   std::vector<Entry> entries_;
   std::vector<int> roots_;
   std::vector<const Source*> sources_on_gpu_;

@@ -2,7 +2,7 @@
 
 namespace headrace {
 
-std::size_t tabulated_tail(std::span<const Step> steps) {
+std::size_t tabulated_tail(std::span<const PlannedStep> steps) {
   std::size_t start = steps.size();
   for (std::size_t i = steps.size(); i-- > 0;) {
     bool tabulated = false;
@@ -13,7 +13,7 @@ std::size_t tabulated_tail(std::span<const Step> steps) {
   return start;
 }
 
-int TableMaker::table_for(std::span<const Step> steps, DType made, DType stored) {
+int TableMaker::table_for(std::span<const PlannedStep> steps, DType made, DType stored) {
   for (std::size_t i = keys_.size(); i-- > 0 && keys_.size() - i <= kSharedTables;) {
     const auto same = [](const Op& op, const Step& step) { return op == step.op; };
     if (keys_[i].stored == stored &&

@@ -7,7 +7,7 @@ namespace headrace {
 
 /// Where the run at the end of `steps` starts that a table can replace. It is `steps.size()` where there is
 /// none.
-std::size_t tabulated_tail(std::span<const Step> steps);
+std::size_t tabulated_tail(std::span<const PlannedStep> steps);
 
 /// Makes each distinct table once.
 class TableMaker {
@@ -15,7 +15,7 @@ class TableMaker {
   explicit TableMaker(std::vector<Table>& tables) : tables_(tables) {}
 
   /// The index of the table that takes bytes through `steps`, which give `made`, to elements of `stored`.
-  int table_for(std::span<const Step> steps, DType made, DType stored);
+  int table_for(std::span<const PlannedStep> steps, DType made, DType stored);
 
  private:
   struct Key {

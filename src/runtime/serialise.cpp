@@ -16,7 +16,7 @@ constexpr std::uint8_t kVersion = 1;
 constexpr std::size_t kPreamble = 12;
 constexpr std::size_t kBlobAlignment = 16;
 
-enum class Kind : std::uint8_t { File = 0, Pixels = 1, StandIn = 2, Operation = 3 };
+enum class Kind : std::uint8_t { File = 0, Pixels = 1, StandIn = 2, Operation = 3, Binary = 4 };
 
 using Bytes = std::vector<std::uint8_t>;
 
@@ -106,8 +106,9 @@ class Unpacker {
 
   Image read_node() {
     const auto kind = graph_.get<Kind>();
-    if (kind == Kind::Operation) return read_operation();
-    if (kind > Kind::Operation) refuse_newer();
+    if (kind == Kind::Operation) return read_operation(std::nullopt);
+    if (kind == Kind::Binary) return read_operation(earlier_node());
+    if (kind > Kind::Binary) refuse_newer();
     std::string name = graph_.text();
     if (kind == Kind::StandIn) return stand_in(std::move(name), graph_.text());
     if (kind == Kind::Pixels) return read_pixels(std::move(name));
@@ -129,7 +130,7 @@ class Unpacker {
                         mode, std::move(name));
   }
 
-  Image read_operation() {
+  Image read_operation(const std::optional<Image>& other) {
     const Image& input = earlier_node();
     Op op = Op::at(graph_.get<std::uint16_t>());
     Reader fields(graph_.take(graph_.get<std::uint16_t>()));
@@ -140,7 +141,7 @@ class Unpacker {
       op = operation;
     });
     if (op.index() < 0 || fields.left() > 0) refuse_newer();
-    return record(input, op);
+    return record(input, op, other);
   }
 
   const SharedBytes& data_;
@@ -172,7 +173,9 @@ std::uint32_t Packed::add(const std::shared_ptr<const Node>& node) {
   if (const auto found = numbers_.find(node.get()); found != numbers_.end()) return found->second;
   if (node->input) {
     const std::uint32_t input = add(node->input);
-    put(graph_, Kind::Operation);
+    const std::uint32_t other = node->other ? add(node->other) : 0;
+    put(graph_, node->other ? Kind::Binary : Kind::Operation);
+    if (node->other) put(graph_, other);
     put(graph_, input);
     put(graph_, static_cast<std::uint16_t>(node->op.index()));
     put(graph_, std::uint16_t{0});

@@ -9,6 +9,7 @@
 //     1 pixels    text name, u64 blob length, i32 height, width, mode, dtype; the blob is HWC
 //     2 stand-in  text name, text reason
 //     3 operation u32 input node, u16 position in Op, u16 length, its fields() in order
+//     4 binary    u32 other node, and then as 3
 //   text:      u32 length, bytes
 //
 // A later release may append fields to an operation; those that are missing keep their defaults.

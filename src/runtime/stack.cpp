@@ -28,7 +28,7 @@ std::vector<DecodeError> known_failures(const Batch& batch, OnError on_error) {
 
 void require_inputs(DeviceChoice& choice, const Batch& batch) {
   for (std::size_t i = 0; i < batch.images().size(); ++i) {
-    if (const Tensor* pixels = node_of(batch.images()[i]).source->on_gpu())
+    if (const Tensor* pixels = node_of(batch.images()[i]).on_gpu)
       choice.require(pixels->device(), fmt::format("image {}", i));
   }
 }

@@ -13,18 +13,23 @@ const Source* source_of(const Output& output) {
   return output.node != nullptr ? output.node->source : nullptr;
 }
 
-// Puts the outputs of each source side by side, where the first of them was.
-std::vector<Output> grouped_by_source(std::span<const Output> outputs) {
-  std::unordered_map<const Source*, std::size_t> first(outputs.size());
-  std::vector<std::pair<std::size_t, std::size_t>> order;
+using Grouped = std::vector<std::pair<std::size_t, std::size_t>>;
+
+// Each output's group and index, sorted. Outputs of one source, or of sources that are mixed, form a group.
+Grouped grouped_by_source(std::span<const Output> outputs) {
+  std::unordered_map<const Source*, std::size_t> groups(outputs.size());
+  Grouped order;
   order.reserve(outputs.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    order.emplace_back(first.try_emplace(source_of(outputs[i]), i).first->second, i);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Source* partner = outputs[i].node != nullptr ? outputs[i].node->partner : nullptr;
+    const auto known = partner != nullptr ? groups.find(partner) : groups.end();
+    const std::size_t group =
+        groups.try_emplace(source_of(outputs[i]), known != groups.end() ? known->second : i).first->second;
+    if (partner != nullptr) groups.try_emplace(partner, group);
+    order.emplace_back(group, i);
+  }
   std::sort(order.begin(), order.end());
-  std::vector<Output> grouped;
-  grouped.reserve(outputs.size());
-  for (const auto& [group, index] : order) grouped.push_back(outputs[index]);
-  return grouped;
+  return order;
 }
 
 class JobBuilder {
@@ -34,14 +39,21 @@ class JobBuilder {
     const TraceRange range("headrace: plan");
     constexpr std::size_t kUsualStages = 3;
     planner_.plan().stages.reserve(outputs.size() * kUsualStages);
-    const std::vector<Output> grouped = grouped_by_source(outputs);
-    for (std::span<const Output> rest = grouped; !rest.empty();) {
-      const Source* source = source_of(rest[0]);
-      std::size_t count = 1;
-      while (count < std::min(rest.size(), limits_.outputs_in_task) && source_of(rest[count]) == source)
-        ++count;
-      add(rest.first(count));
-      rest = rest.subspan(count);
+    const Grouped order = grouped_by_source(outputs);
+    std::vector<Output> task;
+    std::size_t sources = 0;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      const Output& output = outputs[order[i].second];
+      sources += task.empty() || source_of(task.back()) != source_of(output) ? 1 : 0;
+      task.push_back(output);
+      const bool full =
+          task.size() == limits_.outputs_in_task ||
+          (output.node != nullptr && output.node->partner != nullptr && sources >= limits_.sources_in_task);
+      if (full || i + 1 == order.size() || order[i + 1].first != order[i].first) {
+        add(task);
+        task.clear();
+        sources = 0;
+      }
     }
   }
 

@@ -66,7 +66,8 @@ class CpuBackend final : public Backend {
     // A task runs on one thread. Views of one image stay together unless that would leave threads idle.
     constexpr std::size_t kUsualViews = 16;
     constexpr std::size_t kAny = std::numeric_limits<std::size_t>::max() / 2;
-    return {std::max(kUsualViews, divide_up<std::size_t>(output_count, get(Setting::Threads))), kAny, kAny};
+    const auto share = divide_up<std::size_t>(output_count, get(Setting::Threads));
+    return {std::max(kUsualViews, share), std::min(kUsualViews, share), kAny, kAny};
   }
 
   std::size_t scratch_needed(const Plan& /*plan*/, const Task& task) override { return task.scratch_bytes; }

@@ -12,6 +12,7 @@ struct Runner {
   Rect region;
   View input;
   Store store;
+  Address scratch = 0;
 
   void operator()(std::monostate /*abandoned*/) const {}
 
@@ -38,6 +39,24 @@ struct Runner {
     });
   }
 
+  void operator()(const ReduceWork& work) const {
+    if (is_empty(region)) return;
+    work.step.op.visit<ReduceOp>([&](const auto& op) {
+      const Format in = work.step.in;
+      Histogram histogram = {};
+      for (int y = 0; y < in.size.height; ++y) {
+        for (int x = 0; x < in.size.width; ++x) {
+          const std::uint32_t bytes = op.counted(load(input, x, y).bytes, in);
+          for (int c = 0; c < input.channels; ++c) ++histogram[c][byte_of(bytes, c)];
+        }
+      }
+      std::uint8_t tables[kMaxChannels][256];
+      for (int c = 0; c < kMaxChannels; ++c) op.levels(histogram[c], c >= colours_of(in), tables[c]);
+      for (int i = 0; i < 256; ++i)
+        write(store, i, 0, {pack_bytes(tables[0][i], tables[1][i], tables[2][i], tables[3][i])});
+    });
+  }
+
   void operator()(const PointWork& work) const {
     if (is_empty(region)) return;
     if (work.step_count == 0 && has_word_rows(input)) {
@@ -50,10 +69,12 @@ struct Runner {
     std::vector<Pixel> row(region.width);
     for (int y = region.y; y < bottom(region); ++y) {
       for (int i = 0; i < region.width; ++i) row[i] = load(input, region.x + i, y);
-      for (const Step& step : std::span(plan.steps).subspan(work.first_step, work.step_count)) {
+      for (const PlannedStep& step : plan.steps_of(work)) {
         step.op.visit<PointOp>([&](const auto op) {
           const Format in = step.in;
-          for (Pixel& pixel : row) op.apply(pixel, in);
+          const View other = Place{step.other, step.other_producer}.in(scratch);
+          int x = region.x;
+          for (Pixel& pixel : row) apply_at(op, in, other, pixel, x++, y);
         });
       }
       store_row(store, region.x, y, row);
@@ -64,9 +85,10 @@ struct Runner {
 }  // namespace
 
 void run_stage(const Plan& plan, const Stage& stage, Address scratch) {
-  std::visit(Runner{plan, stage.region, stage.input.in(scratch),
-                    stage.store(scratch, stage.table < 0 ? 0 : address_of(&plan.tables[stage.table]))},
-             stage.work);
+  std::visit(
+      Runner{plan, stage.region, stage.input.in(scratch),
+             stage.store(scratch, stage.table < 0 ? 0 : address_of(&plan.tables[stage.table])), scratch},
+      stage.work);
 }
 
 }  // namespace headrace::cpu

@@ -126,7 +126,8 @@ void Context::empty_cache() {
 
 JobLimits Context::limits(std::size_t /*output_count*/) {
   const auto limit = static_cast<std::size_t>(get(Setting::ScratchBytes));
-  return {std::numeric_limits<std::size_t>::max(), limit / kPartsInScratch - kPartOverhead,
+  constexpr std::size_t kMixedSources = 64;
+  return {std::numeric_limits<std::size_t>::max(), kMixedSources, limit / kPartsInScratch - kPartOverhead,
           limit - kPartOverhead};
 }
 

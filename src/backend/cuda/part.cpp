@@ -12,24 +12,29 @@ TapsItem taps_of(const Stage& stage, const ResampleWork& work) {
   return {work.axis, work.outputs(stage.region), 0, stage.real};
 }
 
+std::size_t slice_bytes(const ReduceWork& work) {
+  return ReduceItem::slice_count(work.step.in.size) * sizeof(Histogram);
+}
+
 // The scratch memory of a task's stages besides their pixels and their sources.
 struct Extras {
   std::size_t items = 0;
-  std::size_t taps = 0;
+  std::size_t work = 0;
 };
 
 Extras extras_of(const Plan& plan, const Task& task) {
   // Beside an item lie its first block and, at worst, the padding of a launch of its own.
   constexpr std::size_t kLargestItem =
       std::max({sizeof(ColourItem) + kScanItemBytes, sizeof(ResampleItem) + sizeof(TapsItem),
-                sizeof(WarpItem), sizeof(PointItem)}) +
+                sizeof(WarpItem), sizeof(ReduceItem), sizeof(PointItem)}) +
       4 * Commands::kAlignment;
   Extras extras{.items = task.stage_count * kLargestItem + task.new_tables * sizeof(Table)};
   for (const Stage& stage : plan.stages_of(task)) {
     if (const auto* point = std::get_if<PointWork>(&stage.work))
       extras.items += point->step_count * sizeof(Step);
+    if (const auto* work = std::get_if<ReduceWork>(&stage.work)) extras.work += slice_bytes(*work);
     if (const auto* work = std::get_if<ResampleWork>(&stage.work))
-      extras.taps += round_up(taps_of(stage, *work).bytes(), Arena::kAlignment);
+      extras.work += round_up(taps_of(stage, *work).bytes(), Arena::kAlignment);
   }
   return extras;
 }
@@ -41,6 +46,7 @@ struct Level {
   std::vector<ResampleItem> wide_resamples;
   std::vector<ResampleItem> other_resamples;
   std::vector<WarpItem> warps;
+  std::vector<ReduceItem> reductions;
   std::vector<PointItem> points;
 
   std::vector<ResampleItem>& resamples_for(const View& input, const ResampleWork& work) {
@@ -64,6 +70,10 @@ struct Level {
     commands.launch_threads(Kernel::hr_resample_wide, wide_resamples, lines);
     commands.launch_threads(Kernel::hr_resample_any, other_resamples, lines);
     commands.launch_threads(Kernel::hr_warp, warps, columns);
+    const Address uploaded = commands.put<ReduceItem>(reductions);
+    commands.launch(Kernel::hr_count, reductions, uploaded,
+                    [](const ReduceItem& item) { return item.slice_count(); });
+    commands.launch(Kernel::hr_levels, reductions, uploaded, [](const ReduceItem&) { return 1; });
     commands.launch_threads(Kernel::hr_point, points, columns);
   }
 };
@@ -100,9 +110,12 @@ class Lowering {
              {input, stage.region, store, taps.memory, resample->dtype, resample->vertical});
     } else if (const auto* warp = std::get_if<WarpWork>(&stage.work)) {
       append(level.warps, {input, stage.region, store, warp->step});
+    } else if (const auto* reduce = std::get_if<ReduceWork>(&stage.work)) {
+      append(level.reductions, {input, store, reduce->step, arena_.take(slice_bytes(*reduce))});
     } else if (const auto* point = std::get_if<PointWork>(&stage.work)) {
-      const Address steps =
-          commands_.put(std::span(plan_.steps).subspan(point->first_step, point->step_count));
+      steps_.clear();
+      for (const PlannedStep& step : plan_.steps_of(*point)) steps_.push_back(step.in_scratch(scratch));
+      const Address steps = commands_.put<Step>(steps_);
       append(level.points, {input, stage.region, store, steps, static_cast<int>(point->step_count)});
     } else {
       add_load(index, store, level);
@@ -155,6 +168,7 @@ class Lowering {
   std::size_t expected_;
   std::vector<Scan> scans_;
   std::vector<TapsItem> taps_;
+  std::vector<Step> steps_;
   std::map<int, Address> tables_;
   std::vector<Level> levels_;
   /// Nothing reads a result, so all go last, and only they wait for the caller's stream.
@@ -169,7 +183,7 @@ void upload(Address to, const PinnedBuffer& from, std::size_t bytes, CUstream st
 
 std::size_t task_bytes(const Plan& plan, const Task& task) {
   const Extras extras = extras_of(plan, task);
-  std::size_t bytes = task.scratch_bytes + extras.items + extras.taps;
+  std::size_t bytes = task.scratch_bytes + extras.items + extras.work;
   for (const Stage& stage : plan.stages_of(task)) {
     if (std::holds_alternative<LoadWork>(stage.work)) bytes += load_bytes(stage);
   }
@@ -181,7 +195,7 @@ Part::Part(Plan& plan, std::span<const Task> tasks, Staging& staging, std::vecto
   for (const Task& task : tasks) {
     const Extras extras = extras_of(plan, task);
     item_bytes_ += extras.items;
-    scratch_bytes_ += task.scratch_bytes + extras.taps;
+    scratch_bytes_ += task.scratch_bytes + extras.work;
   }
   item_bytes_ = item_bytes_ / Arena::kAlignment * Arena::kAlignment;
   scratch_bytes_ += item_bytes_ + staged_.scan_bytes + staged_.pixel_bytes + staged_.work_bytes;

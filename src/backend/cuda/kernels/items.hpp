@@ -73,6 +73,20 @@ struct WarpItem {
   Step step;
 };
 
+struct ReduceItem {
+  static constexpr std::int64_t kSlicePixels = 16384;
+  View input;
+  Store store;
+  Step step;
+  /// A Histogram for each slice.
+  Address slices;
+
+  HR_SHARED static int slice_count(Size size) {
+    return static_cast<int>(divide_up(area(whole(size)), std::int64_t{kSlicePixels}));
+  }
+  HR_SHARED int slice_count() const { return slice_count(step.in.size); }
+};
+
 struct PointItem {
   View input;
   Rect region;

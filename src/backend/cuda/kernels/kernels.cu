@@ -4,5 +4,6 @@
 #include "backend/cuda/kernels/jpeg_index.cu"
 #include "backend/cuda/kernels/jpeg_pieces.cu"
 #include "backend/cuda/kernels/point.cu"
+#include "backend/cuda/kernels/reduce.cu"
 #include "backend/cuda/kernels/resample.cu"
 #include "backend/cuda/kernels/warp.cu"

@@ -15,4 +15,6 @@
   X(hr_resample_wide)       \
   X(hr_resample_any)        \
   X(hr_warp)                \
+  X(hr_count)               \
+  X(hr_levels)              \
   X(hr_point)

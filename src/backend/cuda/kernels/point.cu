@@ -16,7 +16,8 @@ HR_KERNEL(kThreads) hr_point(const Launch<PointItem> launch) {
     const Step& step = pointer_to<const Step>(item.steps)[s];
     step.op.visit<PointOp>([&](const auto& op) {
       HR_UNROLL
-      for (Pixel& pixel : pixels) op.apply(pixel, step.in);
+      for (int i = 0; i < kPixelRows; ++i)
+        apply_at(op, step.in, step.other, pixels[i], run.x, run.y_of(lesser(i, run.count - 1)));
     });
   }
   store_run(item.store, run, pixels);
