@@ -7,10 +7,12 @@ import multiprocessing
 import os
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import pytest
-from headrace.torch import DataLoader
+import torch
+from headrace.torch import DataLoader, collate
 from headrace.torch._ring import Ring
 from loader_support import FILES, Photos, Streamed, assert_right
 from support import encode, noise_photo
@@ -111,20 +113,17 @@ def test_a_full_ring_refuses_instead_of_waiting():
     assert ring.claim(0, 3)[0] == place
 
 
+@pytest.mark.usefixtures("no_collector")
 @pytest.mark.parametrize("persistent", [False, True])
 def test_dropped_iterators_leave_nothing_even_without_the_collector(device, persistent):
     with nothing_left(device):
-        gc.disable()
-        try:
-            loader = DataLoader(
-                Photos(files=FILES * 4), 2, num_workers=2, persistent_workers=persistent, device=device
-            )
-            for _ in range(3):
-                assert_right([next(iter(loader))], [0, 1])
-            del loader
-            assert not multiprocessing.active_children()
-        finally:
-            gc.enable()
+        loader = DataLoader(
+            Photos(files=FILES * 4), 2, num_workers=2, persistent_workers=persistent, device=device
+        )
+        for _ in range(3):
+            assert_right([next(iter(loader))], [0, 1])
+        del loader
+        assert not multiprocessing.active_children()
 
 
 def test_a_dead_worker_raises_and_leaves_nothing(device):
@@ -139,3 +138,61 @@ def test_a_dead_worker_raises_and_leaves_nothing(device):
         with pytest.raises(RuntimeError, match="exited unexpectedly"):
             list(DataLoader(Dying(), 2, num_workers=1, device=device))
         gc.collect()
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.usefixtures("no_collector")
+def test_a_forked_worker_collects_its_own_garbage_and_not_its_parents():
+    finalised = []
+
+    class Cycle:
+        def __init__(self, owner):
+            self.owner, self.cycle = owner, self
+
+        def __del__(self):
+            finalised.append(self.owner)
+
+    class Collecting(Photos):
+        def __getitem__(self, index):
+            Cycle("worker")
+            gc.collect()
+            return " ".join(finalised)
+
+    Cycle("parent")
+    options = {"sampler": [0], "num_workers": 1, "multiprocessing_context": "fork"}
+    assert list(DataLoader(Collecting(), device="cpu", **options)) == [["worker"]]
+    assert list(torch.utils.data.DataLoader(Collecting(), collate_fn=collate, **options)) == [["worker"]]
+    assert not gc.isenabled()
+    gc.collect()
+    assert finalised == ["parent"]
+
+
+def test_the_collector_stays_on_across_a_fork():
+    loader = DataLoader(
+        Photos(), sampler=[0], num_workers=1, collate_fn=lambda _: gc.isenabled(), device="cpu"
+    )
+    assert list(loader) == [True]
+    assert gc.isenabled()
+
+
+@pytest.mark.usefixtures("no_collector")
+@pytest.mark.parametrize(
+    "bad", [b"no image", "missing.jpg", FILES[1][:-200]], ids=["junk", "missing", "late"]
+)
+def test_errors_hold_no_batches_in_cycles(device, bad):
+    def take(count, workers):
+        batches = iter(DataLoader(Photos(files=[FILES[0], bad, *FILES]), num_workers=workers, device=device))
+        images, _ = next(batches)
+        for _ in range(count - 1):
+            with contextlib.suppress(OSError):
+                next(batches)
+        return weakref.ref(images), weakref.ref(batches)
+
+    for count, workers in (1, 1), (2, 1), (2, 0):
+        assert [reference() for reference in take(count, workers)] == [None, None]

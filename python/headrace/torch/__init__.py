@@ -1,5 +1,6 @@
 """PyTorch: a DataLoader whose images are decoded and transformed on the device that trains on them."""
 
+from headrace.torch import _forks as _forks
 from headrace.torch._collate import collate
 from headrace.torch._loader import DataLoader
 from headrace.torch._tensors import stack, to_device

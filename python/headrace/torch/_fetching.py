@@ -39,6 +39,12 @@ class Fetched:
     error: _core.DecodeError | None = None
     """Sent as a value, because torch keeps only the text of a worker's exception."""
 
+    def take_error(self) -> _core.DecodeError:
+        """Lets go of the error, whose traceback would otherwise hold it in a cycle."""
+        error, self.error = self.error, None
+        assert error is not None
+        return error
+
 
 class ForcedError(RuntimeError):
     """Pixels were computed on the CPU under `strict=True`."""

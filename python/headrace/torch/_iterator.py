@@ -45,7 +45,7 @@ def _side_stream(device: torch.device) -> torch.cuda.Stream:
 def _prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> _Ready:
     """Makes a batch's tensors. On a GPU, this runs only on the iterator's own thread."""
     if fetched.error is not None:
-        raise fetched.error
+        raise fetched.take_error()
     stream = None
     if target.device.type == "cuda":
         torch.cuda.set_device(target.device)
@@ -63,6 +63,18 @@ def _prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> 
     if pin and stream is not None:
         batch = pinned(batch)
     return _Ready(batch, fetched, tensors, zeroed, None if stream is None else stream.record_event())
+
+
+class _EarlierError(Exception):
+    """The text of a traceback."""
+
+
+def _without_frames(error: Exception) -> Exception:
+    """An error that can wait in the iterator. Its frames lead back there, and would keep the batches alive."""
+    if error.__cause__ is None:
+        error.__cause__ = _EarlierError("\n" + "".join(traceback.format_exception(error)))
+    traceback.clear_frames(error.__traceback__)  # Torch's frames hold the error too.
+    return error.with_traceback(None)
 
 
 def _unchanged(fetched: Any) -> Any:
@@ -161,8 +173,7 @@ class BatchIterator:
             except StopIteration:
                 self._source = None
             except Exception as error:
-                traceback.clear_frames(error.__traceback__)  # Torch's frames form a cycle with it.
-                self._pending.append(error)
+                self._pending.append(_without_frames(error))
 
     def _stop_thread(self) -> None:
         if self._thread is not None:
