@@ -69,7 +69,12 @@ def test_doctor_explains_trouble(machine, status, words):
 def test_doctor_without_a_driver(tmp_path):
     for name in "libcuda.so.1", "libnvidia-ml.so.1":
         (tmp_path / name).write_text("This hides any real library of its name, and cannot be loaded.")
-    text = headrace("doctor", env=simulation.environment(env={"LD_LIBRARY_PATH": str(tmp_path)}))
+    env = simulation.environment()  # So every machine has a driver to hide.
+    env["LD_LIBRARY_PATH"] = f"{tmp_path}:{env['LD_LIBRARY_PATH']}"
+    load = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libcuda.so.1')"]
+    if subprocess.run(load, env=env, capture_output=True).returncode == 0:
+        pytest.skip("this machine preloads its driver, so the library path cannot hide it")
+    text = headrace("doctor", env=env)
     assert "default device: cpu: no NVIDIA driver was found" in text
 
 
