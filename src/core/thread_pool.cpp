@@ -20,13 +20,26 @@
 namespace headrace {
 namespace {
 
-// Waking a sleeping thread takes about as long as several images do, so a wait starts by polling.
-constexpr std::chrono::microseconds kPollTime{100};
+using Clock = std::chrono::steady_clock;
+
+// Waking a sleeping thread takes about as long as several images do, so a wait starts by polling. A thread
+// whose last wait was short polls for longer: its caller is probably in a tight loop of batches.
+constexpr std::chrono::microseconds kShortPoll{100};
+constexpr std::chrono::microseconds kLongPoll{1000};
 
 template <class Predicate>
-void poll_briefly(Predicate done) {
-  const auto deadline = std::chrono::steady_clock::now() + kPollTime;
-  while (!done() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+bool poll_until(Clock::time_point deadline, Predicate done) {
+  while (!done()) {
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
+// The pool's lock is held for far less time than it takes to sleep and wake.
+std::unique_lock<std::mutex> take_promptly(std::mutex& mutex) {
+  if (!poll_until(Clock::now() + kShortPoll, [&] { return mutex.try_lock(); })) mutex.lock();
+  return {mutex, std::adopt_lock};
 }
 
 struct Loop {
@@ -53,27 +66,33 @@ struct Loop {
 class Pool {
  public:
   void run(Loop& loop, std::size_t wanted_helpers, std::size_t allowed_helpers) {
-    {
-      const std::lock_guard lock(mutex_);
-      allowed_ = allowed_helpers;
-      grow(std::min(allowed_, busy_ + wanted_helpers));
-      open_.push_back(&loop);
-      has_work_ = true;
-    }
-    for (std::size_t i = 0; i < wanted_helpers; ++i) work_arrived_.notify_one();
+    std::unique_lock lock = take_promptly(mutex_);
+    allowed_ = allowed_helpers;
+    grow(std::min(allowed_, busy_ + wanted_helpers));
+    open_.push_back(&loop);
+    note_work();
+    const std::size_t polling = threads_ - busy_ - asleep_;
+    const std::size_t to_wake = std::min(asleep_, wanted_helpers - std::min(wanted_helpers, polling));
+    const bool wake_all = to_wake > 1 && to_wake == asleep_;
+    lock.unlock();
+    if (wake_all) work_arrived_.notify_all();
+    for (std::size_t i = 0; !wake_all && i < to_wake; ++i) work_arrived_.notify_one();
+
     loop.work();
-    std::unique_lock lock(mutex_);
+    lock = take_promptly(mutex_);
     close(loop);
     lock.unlock();
-    poll_briefly([&] { return loop.helpers == 0; });
+    if (poll_until(Clock::now() + kLongPoll, [&] { return loop.helpers == 0; })) return;
     lock.lock();
     helper_left_.wait(lock, [&] { return loop.helpers == 0; });
   }
 
  private:
+  void note_work() { has_work_ = !open_.empty() && busy_ < allowed_; }
+
   void close(Loop& loop) {
     std::erase(open_, &loop);
-    has_work_ = !open_.empty();
+    note_work();
   }
 
   void grow(std::size_t wanted) {
@@ -92,20 +111,35 @@ class Pool {
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
+  // Returns with the lock, and with work to take.
+  std::unique_lock<std::mutex> await_work(Clock::time_point stop_polling) {
+    while (poll_until(stop_polling, [this] { return has_work_.load(); })) {
+      if (std::unique_lock lock = take_promptly(mutex_); has_work_) return lock;
+    }
+    std::unique_lock lock(mutex_);
+    ++asleep_;
+    work_arrived_.wait(lock, [this] { return has_work_.load(); });
+    --asleep_;
+    return lock;
+  }
+
   [[noreturn]] void serve() {
     pthread_setname_np(pthread_self(), "headrace");
-    for (;;) {
-      poll_briefly([this] { return has_work_.load(); });
-      std::unique_lock lock(mutex_);
-      work_arrived_.wait(lock, [this] { return !open_.empty() && busy_ < allowed_; });
-      Loop& loop = *open_.front();
+    for (auto patience = kShortPoll;;) {
+      const Clock::time_point idle_since = Clock::now();
+      std::unique_lock lock = await_work(idle_since + patience);
+      Loop& loop =
+          **std::ranges::min_element(open_, {}, [](const Loop* open) { return open->helpers.load(); });
       ++loop.helpers;
       ++busy_;
+      note_work();
       lock.unlock();
+      patience = Clock::now() - idle_since < kLongPoll ? kLongPoll : kShortPoll;
       loop.work();
-      lock.lock();
-      close(loop);
+      lock = take_promptly(mutex_);
       --busy_;
+      close(loop);
+      // The caller may return as soon as it sees zero, so `loop` is not touched after this.
       if (--loop.helpers == 0) helper_left_.notify_all();
     }
   }
@@ -117,6 +151,7 @@ class Pool {
   std::atomic<bool> has_work_{false};
   std::size_t threads_ = 0;
   std::size_t busy_ = 0;
+  std::size_t asleep_ = 0;
   std::size_t allowed_ = 0;
 };
 

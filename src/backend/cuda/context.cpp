@@ -1,9 +1,11 @@
 #include "backend/cuda/context.hpp"
 
+#include <atomic>
 #include <limits>
 
 #include "backend/cuda/cuda.hpp"
 #include "backend/cuda/part.hpp"
+#include "core/thread_pool.hpp"
 #include "headrace/settings.hpp"
 
 namespace headrace::cuda {
@@ -137,19 +139,29 @@ std::vector<Failure> Context::run(Job& job) {
   const ContextScope scope(handles_.context());
   held_.drop_finished();
   const Event caller = handles_.mark(handle_of(job.stream));
-  std::vector<Event> ends;
-  std::vector<Failure> failures;
+  const std::size_t count = job.parts.size();
+  std::vector<Event> ends(count);
+  std::vector<std::vector<Failure>> failures(count);
+  // A part of large images has fewer of them than we have threads, so several parts are staged at once.
+  std::atomic<std::size_t> next = 0;
+  const auto run_parts = [&](std::size_t /*runner*/) {
+    const ContextScope runner_scope(handles_.context());
+    for (std::size_t i = next++; i < count; i = next++)
+      run_part(job, job.parts[i], caller, ends[i], failures[i]);
+  };
   try {
-    for (const std::span<const Task> tasks : job.parts) run_part(job, tasks, caller, ends, failures);
+    parallel_for(std::min(count, kLanes), run_parts);
   } catch (...) {
-    finish(job, ends);
+    finish(job, std::move(ends));
     throw;
   }
-  finish(job, ends);
-  return failures;
+  finish(job, std::move(ends));
+  std::vector<Failure> all;
+  for (std::vector<Failure>& some : failures) std::ranges::move(some, std::back_inserter(all));
+  return all;
 }
 
-void Context::run_part(Job& job, std::span<const Task> tasks, const Event& caller, std::vector<Event>& ends,
+void Context::run_part(Job& job, std::span<const Task> tasks, const Event& caller, Event& end,
                        std::vector<Failure>& failures) {
   const std::shared_ptr<Staging> staging = staging_.take();
   Part part(job.plan, tasks, *staging, failures);
@@ -163,7 +175,7 @@ void Context::run_part(Job& job, std::span<const Task> tasks, const Event& calle
         wait_on_stream(lane.stream, previous = std::move(ready));
     }
   };
-  const auto mark_end = [&] { ends.push_back(lane.done = staging->done = handles_.mark(lane.stream)); };
+  const auto mark_end = [&] { end = lane.done = staging->done = handles_.mark(lane.stream); };
   try {
     wait_for(job.reads);
     part.queue(lane, kernels_, [&] {
@@ -178,7 +190,8 @@ void Context::run_part(Job& job, std::span<const Task> tasks, const Event& calle
 }
 
 // Orders the caller's stream, and every later user of the results, after the parts.
-void Context::finish(const Job& job, const std::vector<Event>& ends) {
+void Context::finish(const Job& job, std::vector<Event> ends) {
+  std::erase(ends, nullptr);
   if (ends.empty()) return;
   CUstream stream = handle_of(job.stream);
   for (const Event& end : ends) wait_on_stream(stream, end);

@@ -40,9 +40,9 @@ class Context final : public Backend {
   void synchronize(CUstream stream);
 
  private:
-  void run_part(Job& job, std::span<const Task> tasks, const Event& caller, std::vector<Event>& ends,
+  void run_part(Job& job, std::span<const Task> tasks, const Event& caller, Event& end,
                 std::vector<Failure>& failures);
-  void finish(const Job& job, const std::vector<Event>& ends);
+  void finish(const Job& job, std::vector<Event> ends);
   GpuStorage& own(Storage& storage);
   void reach(const GpuStorage& storage);
   void hold_until(const Event& done, const std::shared_ptr<Storage>& storage);

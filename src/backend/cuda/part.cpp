@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/trace.hpp"
+#include "headrace/settings.hpp"
 
 namespace headrace::cuda {
 namespace {
@@ -199,6 +200,13 @@ Part::Part(Plan& plan, std::span<const Task> tasks, Staging& staging, std::vecto
   }
   item_bytes_ = item_bytes_ / Arena::kAlignment * Arena::kAlignment;
   scratch_bytes_ += item_bytes_ + staged_.scan_bytes + staged_.pixel_bytes + staged_.work_bytes;
+  if (const auto limit = static_cast<std::size_t>(get(Setting::ScratchBytes)); scratch_bytes_ > limit) {
+    refuse(
+        "{} must be decoded on the host and then needs {} MiB of scratch memory, but the limit is {} MiB; "
+        "raise settings.scratch_bytes, or use the CPU",
+        std::get<LoadWork>(plan.stages[staged_.sources.at(0).stage].work).source->description(),
+        (scratch_bytes_ >> 20) + 1, limit >> 20);
+  }
   staging.items.reserve(item_bytes_);
 }
 

@@ -8,7 +8,7 @@
 
 namespace headrace::cuda {
 
-/// The most scratch memory that a task adds to a part.
+/// The scratch memory that a task adds to a part.
 std::size_t task_bytes(const Plan& plan, const Task& task);
 
 /// What a part needs whatever its tasks.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/cuda/lanes.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
 
@@ -65,8 +66,10 @@ void decode_pixels(Plan& plan, StagedSources& staged, Staging& staging, std::vec
 
 std::size_t load_bytes(const Stage& load) {
   const std::optional<JpegJob> jpeg = JpegJob::make(source_of(load), load.region);
-  // An irregular scan keeps its place in the upload, and its pixels take the place of its working memory.
-  return jpeg ? jpeg->upload_bytes() + std::max(jpeg->work_bytes(), pixel_bytes(load)) : pixel_bytes(load);
+  if (!jpeg) return pixel_bytes(load);
+  // The pixels of a scan that turns out to be irregular take the place of its working memory. That is rare,
+  // so this only makes sure that a part of nothing else stays within the whole limit.
+  return jpeg->upload_bytes() + std::max(jpeg->work_bytes(), pixel_bytes(load) / kPartsInScratch);
 }
 
 StagedSources stage_sources(Plan& plan, std::span<const Task> tasks, Staging& staging,

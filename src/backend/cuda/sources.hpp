@@ -31,7 +31,7 @@ inline View host_pixels(const Stage& load) {
   return scratch_view(load.region, load.output.view.channels, load.real);
 }
 
-/// The most scratch memory that a load needs for its upload and its decoding.
+/// The scratch memory that a load needs for its upload and its decoding.
 std::size_t load_bytes(const Stage& load);
 
 /// Copies scans and decodes all else. The stages that depend on a bad file are abandoned, and listed in
