@@ -73,10 +73,11 @@ void bind_running(nb::module_& module) {
   module.def("derive", &derive);
   module.def("first_position", &tr::first_position);
   module.def("compose", &tr::compose);
-  module.def("by_role",
-             [](const tr::Transform& picture, const tr::Transform& tensor, const tr::Transform& image) {
-               return tr::by_role({{picture, tensor, image}});
-             });
+  module.def("by_role", [](const std::vector<tr::Transform>& steps) {
+    auto transforms = tr::PerRole<tr::Transform>::all(steps.at(0));
+    for (std::size_t role = 0; role < tr::kRoles; ++role) transforms.values.at(role) = steps.at(role);
+    return tr::by_role(std::move(transforms));
+  });
   module.def("unrecordable", &tr::unrecordable);
 }
 
@@ -97,7 +98,7 @@ void bind_geometry(nb::module_& module) {
   module.def("resize_longer_edge", &tr::resize_longer_edge);
   module.def("center_crop", [](HeightWidth size) { return tr::center_crop(from_pair(size)); });
   module.def("random_crop", [](HeightWidth size, std::array<int, 4> padding, bool pad_if_needed,
-                               std::array<tr::Fill, 3> fill, tr::PaddingMode mode) {
+                               tr::Fills fill, tr::PaddingMode mode) {
     return tr::random_crop(from_pair(size),
                            {.padding = padding, .pad_if_needed = pad_if_needed, .padding_mode = mode},
                            {std::move(fill)});
@@ -117,6 +118,7 @@ void bind_conversion(nb::module_& module) {
   module.def("to_pure_tensor", &tr::to_pure_tensor);
   module.def("to_dtype",
              [](std::string_view dtype, bool scale) { return tr::to_dtype(dtype_named(dtype), scale); });
+  module.def("cast_targets", [](std::string_view dtype) { return tr::cast_targets(dtype_named(dtype)); });
   module.def("normalize", &tr::normalize);
 }
 

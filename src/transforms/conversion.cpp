@@ -44,12 +44,14 @@ Transform pil_to_tensor() {
 
 Transform to_image() {
   return for_each_item([](const Item& item) {
-    return item.role() == Role::TvImage ? item : unscaled_tensor("ToImage", item, Form::TvImage);
+    return item.role() == Role::TvImage || !item.is_image() ? item
+                                                            : unscaled_tensor("ToImage", item, Form::TvImage);
   });
 }
 
 Transform to_pure_tensor() {
   return for_each_item([](const Item& item) {
+    if (!item.is_image()) return Item{item.image, Role::Label, item.marks};
     return item.role() == Role::TvImage ? Item{as_form(item.image, Form::Tensor)} : item;
   });
 }
@@ -57,7 +59,7 @@ Transform to_pure_tensor() {
 Transform to_dtype(DType dtype, bool scale) {
   return for_each_item([=](const Item& item) -> Item {
     const DType from = item.image.dtype();
-    if (item.role() == Role::Picture || from == dtype) return item;
+    if (!item.is_image() || item.role() == Role::Picture || from == dtype) return item;
     const bool widens = is_float(dtype) || from == DType::UInt8;
     const bool keeps_values = !scale || (is_float(from) && is_float(dtype));
     if (widens && keeps_values) return {cast(item.image, dtype)};
@@ -70,6 +72,16 @@ Transform to_dtype(DType dtype, bool scale) {
   });
 }
 
+Transform cast_targets(DType dtype) {
+  return for_each_item([=](const Item& item) {
+    if (item.marks) return item.edited([&](Marks& marks) { marks.cast(name_of(dtype)); });
+    if (is_float(item.image.dtype()) && !is_float(dtype))
+      throw Unrecordable(
+          "ToDtype: a mask of floats is not recorded as becoming integers; start from integers");
+    return item.with(cast(item.image, dtype));
+  });
+}
+
 Transform normalize(std::vector<float> mean, std::vector<float> deviation) {
   if (mean.empty() || deviation.empty()) {
     refuse("Normalize: mean has {} values and std has {}; give one value, or one per channel", mean.size(),
@@ -78,6 +90,7 @@ Transform normalize(std::vector<float> mean, std::vector<float> deviation) {
   if (std::ranges::count(deviation, 0.0F) != 0)
     refuse("Normalize: std holds 0, and the image is divided by it");
   return for_each_item([mean = std::move(mean), deviation = std::move(deviation)](const Item& item) -> Item {
+    if (!item.is_image()) return item;
     if (item.role() == Role::Picture) {
       throw WrongType(
           "Normalize: got a picture (a Pillow image) but needs a float tensor; put ToTensor before it");

@@ -35,7 +35,7 @@ int rounded(double length) { return truncated(std::rint(length)); }
 template <class Edges>
 Transform resize_edges(Interpolation interpolation, Edges edges) {
   return for_each_item([=](const Item& item) {
-    const auto [width, height] = item.image.size();
+    const auto [width, height] = item.size();
     const auto [shorter, longer] = edges(std::min(width, height), std::max(width, height));
     if (shorter < 1) {
       refuse("Resize: an image of {}x{} is less than a pixel thick at a length of {}; raise max_size", width,
@@ -46,9 +46,10 @@ Transform resize_edges(Interpolation interpolation, Edges edges) {
   });
 }
 
-/// Where a centred crop starts. torchvision rounds a margin to even, but padding down.
-int centred(int length, int crop) {
-  return crop > length ? -((crop - length) / 2) : rounded((length - crop) / 2.0);
+/// Where a centred crop starts. torchvision rounds a margin to even, but the padding of pixels down.
+int centred(const Item& item, int length, int crop) {
+  const bool pads = crop > length && item.role() != Role::Boxes && item.role() != Role::KeyPoints;
+  return pads ? -((crop - length) / 2) : rounded((length - crop) / 2.0);
 }
 
 /// Tries ten areas and shapes, then takes the largest central rectangle whose shape is allowed.
@@ -80,9 +81,6 @@ struct PaddedAxis {
   int after;
 
   int padded() const { return before + length + after; }
-  /// Where the part of the image that negative padding leaves starts, and how long it is.
-  int cut() const { return std::max(0, -before); }
-  int kept() const { return length - cut() - std::max(0, -after); }
 
   void pad_to(int crop) {
     const int lack = std::max(0, crop - padded());
@@ -91,13 +89,13 @@ struct PaddedAxis {
   }
 };
 
-Transform random_flip(std::string_view name, Transpose method, double probability) {
+Transform random_flip(std::string_view name, bool horizontally, double probability) {
   if (!(probability >= 0 && probability <= 1))
     refuse("{}: p is {}; it must be from 0 to 1", name, probability);
   return with_draw([=](Sample& sample, Random& random) {
     const bool applied = random.chance(probability);
     sample.note(name, {{"applied", applied}});
-    if (applied) sample.map([&](const Item& item) { return transposed(item, method); });
+    if (applied) sample.map([&](const Item& item) { return flipped(item, horizontally); });
   });
 }
 
@@ -130,8 +128,9 @@ Transform resize_longer_edge(int length, Interpolation interpolation) {
 Transform center_crop(Size size) {
   check_sides("CenterCrop", size);
   return for_each_item([=](const Item& item) {
-    const auto [width, height] = item.image.size();
-    return cropped(item, {centred(width, size.width), centred(height, size.height), size.width, size.height});
+    const auto [width, height] = item.size();
+    return cropped(item, {centred(item, width, size.width), centred(item, height, size.height), size.width,
+                          size.height});
   });
 }
 
@@ -169,10 +168,9 @@ Transform random_crop(Size size, const RandomCropOptions& options, PerRole<Fill>
                         {"pad_top", y.before},
                         {"pad_right", x.after},
                         {"pad_bottom", y.after}});
-    const Rect kept{x.cut(), y.cut(), x.kept(), y.kept()};
-    const Rect rect{left - std::max(0, x.before), top - std::max(0, y.before), size.width, size.height};
     sample.map([&](const Item& item) {
-      return cropped(kName, cropped(item, kept), rect, options.padding_mode, fill[item.role()]);
+      return padded(kName, item, {x.before, y.before, x.after, y.after}, options.padding_mode,
+                    fill[item.role()], Rect{left, top, size.width, size.height});
     });
   });
 }
@@ -196,11 +194,11 @@ Transform random_resized_crop(Size size, const RandomResizedCropOptions& options
 }
 
 Transform random_horizontal_flip(double probability) {
-  return random_flip("RandomHorizontalFlip", Transpose::FlipLeftRight, probability);
+  return random_flip("RandomHorizontalFlip", true, probability);
 }
 
 Transform random_vertical_flip(double probability) {
-  return random_flip("RandomVerticalFlip", Transpose::FlipTopBottom, probability);
+  return random_flip("RandomVerticalFlip", false, probability);
 }
 
 }  // namespace headrace::transforms

@@ -11,51 +11,80 @@
 namespace headrace::transforms {
 namespace {
 
-Border border_of(PaddingMode mode) {
+std::pair<Border, std::string_view> border_of(PaddingMode mode) {
   switch (mode) {
-    case PaddingMode::Edge: return Border::Edge;
-    case PaddingMode::Reflect: return Border::Reflect;
-    case PaddingMode::Symmetric: return Border::Symmetric;
-    default: return Border::Constant;
+    case PaddingMode::Edge: return {Border::Edge, "edge"};
+    case PaddingMode::Reflect: return {Border::Reflect, "reflect"};
+    case PaddingMode::Symmetric: return {Border::Symmetric, "symmetric"};
+    default: return {Border::Constant, "constant"};
   }
 }
 
-/// The fill for each channel, as the image stores it.
-std::array<float, 4> fill_values(std::string_view transform, const Image& image, const Fill& fill) {
+}  // namespace
+
+Colour fill_values(std::string_view transform, const Item& item, const Fill& fill) {
+  const Image& image = item.image;
   const auto channels = static_cast<std::size_t>(image.channels());
-  if (fill.size() != 1 && fill.size() != channels) {
+  if (fill.size() > 1 && !item.is_image()) {
+    refuse(
+        "{}: fill has {} values but a mask takes one; give it by type, as in {{Mask: 255, \"others\": "
+        "colour}}",
+        transform, fill.size());
+  }
+  if (fill.size() > 1 && fill.size() != channels) {
     refuse("{}: fill has {} values but the image has {} channels; give one value, or one per channel",
            transform, fill.size(), channels);
   }
-  std::array<float, 4> values{};
-  for (std::size_t channel = 0; channel < channels; ++channel) {
+  Colour values{};
+  for (std::size_t channel = 0; channel < channels && !fill.empty(); ++channel) {
     float value = fill[fill.size() == 1 ? 0 : channel];
     if (image.dtype() == DType::UInt8) value = std::clamp(std::trunc(value), 0.0F, 255.0F);
+    if (!is_float(image.dtype()) && !(value >= 0 && value <= 255)) {
+      refuse<Unrecordable>("{}: fill is {}, but integers are recorded only from 0 to 255", transform, value);
+    }
     if (image.mode() == Mode::Bilevel && value != 0) value = 255;
     values.at(channel) = value;
   }
   return values;
 }
 
-}  // namespace
-
 Item cropped(const Item& item, Rect rect) {
-  const Size size = item.image.size();
-  return rect == Rect{0, 0, size.width, size.height} ? item : Item{item.image.crop(rect)};
+  if (item.marks) return item.edited([&](Marks& marks) { marks.crop(rect); });
+  return item.with(item.image.crop(rect));
 }
 
-Item cropped(std::string_view transform, const Item& item, Rect rect, PaddingMode mode, const Fill& fill) {
-  const auto values =
-      mode == PaddingMode::Constant ? fill_values(transform, item.image, fill) : std::array<float, 4>{};
-  const Size size = item.image.size();
-  const bool inside =
-      rect.x >= 0 && rect.y >= 0 && rect.x <= size.width - rect.width && rect.y <= size.height - rect.height;
-  return inside ? cropped(item, rect) : Item{crop_padded(item.image, rect, border_of(mode), values)};
+Item padded(std::string_view transform, const Item& item, const Sides& sides, PaddingMode mode,
+            const Fill& fill, std::optional<Rect> part) {
+  const auto [left, top, right, bottom] = sides;
+  const auto [width, height] = item.size();
+  const Size size{left + width + right, top + height + bottom};
+  if (size.width < 1 || size.height < 1) {
+    refuse("{}: the padding leaves {}x{} of an image of {}x{}; cut less", transform, size.width, size.height,
+           width, height);
+  }
+  const auto [border, mode_name] = border_of(mode);
+  Rect rect = part.value_or(whole(size));
+  if (item.marks) {
+    return item.edited([&, name = mode_name](Marks& marks) {
+      if (!part || sides != Sides{}) marks.pad(transform, sides, name, fill);
+      if (rect != whole(size)) marks.crop(rect);
+    });
+  }
+  const auto cut = [](int side) { return std::max(0, -side); };
+  const Rect kept{cut(left), cut(top), width - cut(left) - cut(right), height - cut(top) - cut(bottom)};
+  rect.x -= std::max(0, left);
+  rect.y -= std::max(0, top);
+  const Colour values = mode == PaddingMode::Constant ? fill_values(transform, item, fill) : Colour{};
+  return item.with(crop_padded(item.image.crop(kept), rect, border, values));
 }
 
 Item resized(std::string_view transform, const Item& item, Size size, Interpolation interpolation) {
-  if (size == item.image.size()) return item;
-  if (!interpolation.antialias && item.role() != Role::Picture) {
+  if (size == item.size()) return item;
+  if (item.marks) return item.edited([&](Marks& marks) { marks.resize(size); });
+  const Role role = item.role();
+  if (role == Role::Mask) return item.with(item.image.resize(size, Resampling::Nearest));
+  if (role == Role::TvMask) return item.with(resize_like_torch_nearest(item.image, size, false));
+  if (!interpolation.antialias && role != Role::Picture) {
     if (interpolation.filter == Resampling::Bilinear) return {resize_without_antialias(item.image, size)};
     if (interpolation.filter == Resampling::Bicubic) {
       refuse<Unrecordable>(
@@ -66,6 +95,9 @@ Item resized(std::string_view transform, const Item& item, Size size, Interpolat
   return {item.image.resize(size, interpolation.filter)};
 }
 
-Item transposed(const Item& item, Transpose method) { return {item.image.transpose(method)}; }
+Item flipped(const Item& item, bool horizontally) {
+  if (item.marks) return item.edited([&](Marks& marks) { marks.flip(horizontally); });
+  return item.with(item.image.transpose(horizontally ? Transpose::FlipLeftRight : Transpose::FlipTopBottom));
+}
 
 }  // namespace headrace::transforms

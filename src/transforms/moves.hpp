@@ -1,21 +1,40 @@
 // The geometric changes that transforms are made of. Each knows what it means for every role.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "headrace/transforms.hpp"
+#include "transforms/affine_matrix.hpp"
 #include "transforms/sample.hpp"
 
 namespace headrace::transforms {
 
-/// One value, or one per channel.
+/// One value, or one per channel. Empty is torchvision's None.
 using Fill = std::vector<float>;
+/// What the bindings take for a `PerRole<Fill>`.
+using Fills = std::array<Fill, kRoles>;
 
+/// The fill for each channel, as the item stores it.
+Colour fill_values(std::string_view transform, const Item& item, const Fill& fill);
+
+/// Whatever lies outside the item is zero.
 Item cropped(const Item& item, Rect rect);
-/// Cuts out `rect`, which may overhang.
-Item cropped(std::string_view transform, const Item& item, Rect rect, PaddingMode mode, const Fill& fill);
+/// Negative sides cut. `part`, if given, is then cut out of the result.
+Item padded(std::string_view transform, const Item& item, const Sides& sides, PaddingMode mode,
+            const Fill& fill, std::optional<Rect> part = std::nullopt);
 Item resized(std::string_view transform, const Item& item, Size size, Interpolation interpolation);
-Item transposed(const Item& item, Transpose method);
+Item flipped(const Item& item, bool horizontally);
+
+/// torchvision's `affine`.
+Item affined(std::string_view transform, const Item& item, const AffineMove& move, Resampling filter,
+             const Fill& fill);
+/// torchvision's `rotate`, which turns anticlockwise.
+Item rotated(std::string_view transform, const Item& item, double angle, Resampling filter, bool expand,
+             std::optional<Point> center, const Fill& fill);
+/// torchvision's `perspective`. `inverse` maps the result to the item.
+Item projected(std::string_view transform, const Item& item, const Homography& inverse, Resampling filter,
+               const Fill& fill);
 
 }  // namespace headrace::transforms

@@ -12,7 +12,10 @@ Transform random_crop(Size size, const RandomCropOptions& options, PerRole<Fill>
 /// Makes a `tv_tensors.Image` of a picture or tensor.
 Transform to_image();
 
-/// Makes a plain tensor of a `tv_tensors.Image`.
+/// Makes a plain tensor of a `tv_tensors.Image`, and a label of a target.
 Transform to_pure_tensor();
+
+/// Changes the type of masks, boxes or keypoints, and must be given nothing else.
+Transform cast_targets(DType dtype);
 
 }  // namespace headrace::transforms

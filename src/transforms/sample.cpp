@@ -8,7 +8,13 @@
 
 namespace headrace::transforms {
 
+Item Item::of(Marks marks, Role role) {
+  static const Image kNoPixels = stand_in("marks", "boxes and keypoints have no pixels");
+  return {kNoPixels, role, std::make_shared<const Marks>(std::move(marks))};
+}
+
 Role Item::role() const {
+  if (target) return *target;
   const Form form = node_of(image).format.form;
   if (form == Form::Picture) return Role::Picture;
   return form == Form::Tensor ? Role::Tensor : Role::TvImage;
@@ -23,24 +29,25 @@ Size Sample::size(std::string_view transform) const {
     refuse<WrongType>("{}: the sample holds no image; pass an hr.Image, a Pillow image or a tensor",
                       transform);
   }
-  if (items.size() == 1) return items.front().image.size();
+  if (items.size() == 1) return items.front().size();
   std::optional<Size> common;
   for (const Item& item : items) {
-    if (is_stand_in(item.image)) continue;
-    const Size size = item.image.size();
+    if (item.is_stand_in() || item.target == Role::Label) continue;
+    const Size size = item.size();
     if (common && size != *common) {
       refuse(
-          "{}: the sample holds images of {}x{} and {}x{}, which cannot share a draw; resize them to one "
+          "{}: the sample holds images or targets of {}x{} and {}x{}, which cannot share a draw; resize them "
+          "to one "
           "size first, or transform them one by one",
           transform, common->width, common->height, size.width, size.height);
     }
     common = size;
   }
-  return common.value_or(items.front().image.size());
+  return common.value_or(items.front().size());
 }
 
 bool Sample::has_only_stand_ins() const {
-  return std::ranges::all_of(items, [](const Item& item) { return is_stand_in(item.image); });
+  return std::ranges::all_of(items, [](const Item& item) { return item.is_stand_in(); });
 }
 
 }  // namespace headrace::transforms

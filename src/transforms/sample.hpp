@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
@@ -13,24 +15,50 @@
 #include "core/random.hpp"
 #include "headrace/image.hpp"
 #include "ops/node.hpp"
+#include "transforms/marks.hpp"
 
 namespace headrace::transforms {
 
 /// What an item is to a transform. Arguments that torchvision takes per type are given per role.
-enum class Role : std::size_t { Picture, Tensor, TvImage };
+/// Mask is `hr.Mask`, which moves as in Pillow. A Label is a target that has become a plain tensor.
+enum class Role : std::size_t { Picture, Tensor, TvImage, Mask, TvMask, Boxes, KeyPoints, Label };
+
+/// Labels take no arguments, since no transform touches them.
+constexpr auto kRoles = static_cast<std::size_t>(Role::Label);
 
 template <class Value>
 struct PerRole {
-  std::array<Value, 3> values;
+  std::array<Value, kRoles> values;
 
-  static PerRole all(const Value& value) { return {{value, value, value}}; }
+  static PerRole all(const Value& value) { return {{value, value, value, value, value, value, value}}; }
   const Value& operator[](Role role) const { return values.at(static_cast<std::size_t>(role)); }
 };
 
+/// An image, one plane of a mask, or a set of boxes or keypoints.
 struct Item {
+  /// Means nothing where there are marks.
   Image image;
+  /// The role of what is no image.
+  std::optional<Role> target = std::nullopt;
+  std::shared_ptr<const Marks> marks = nullptr;
 
+  static Item of(Marks marks, Role role);
+
+  bool is_image() const { return !target; }
+  bool is_stand_in() const { return !marks && headrace::is_stand_in(image); }
   Role role() const;
+  Size size() const { return marks ? marks->canvas : image.size(); }
+
+  /// Other pixels in the same role.
+  Item with(Image pixels) const { return {std::move(pixels), target}; }
+
+  /// A copy whose marks `change` has been given.
+  template <class Change>
+  Item edited(const Change& change) const {
+    auto copy = std::make_shared<Marks>(*marks);
+    change(*copy);
+    return {image, target, std::move(copy)};
+  }
 };
 
 /// The parameters that one transform drew for one sample, under torchvision's names.
@@ -67,10 +95,11 @@ struct Sample {
   template <class Function>
   void map(const Function& function) {
     for (Item& item : items) {
+      if (item.target == Role::Label) continue;
       try {
         item = function(std::as_const(item));
       } catch (const std::invalid_argument&) {
-        if (!is_stand_in(item.image)) throw;
+        if (!item.is_stand_in()) throw;
       }
     }
   }

@@ -63,7 +63,9 @@ Transform compose(std::vector<Transform> transforms) {
 
 Transform by_role(PerRole<Transform> transforms) {
   return for_each_item([transforms = std::move(transforms)](const Item& item) {
-    return Item{transforms[item.role()](item.image, 0)};
+    Sample alone{.items = {item}};
+    Step::of(transforms[item.role()]).run(alone);
+    return alone.items.front();
   });
 }
 

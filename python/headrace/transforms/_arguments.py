@@ -83,11 +83,23 @@ def interval(name: str, argument: str, value: Any) -> list[float]:
 
 
 def per_role(value: Any, missing: Any) -> list[Any]:
-    """The value for a picture, a tensor and a `tv_tensors.Image`, from one value or a dict keyed by type."""
+    """A value for each role that C++ knows, in its order, from one value or a dict keyed by type."""
+    image, mask, boxes, points = (tv_class(name) for name in ("Image", "Mask", "BoundingBoxes", "KeyPoints"))
+    own = sys.modules["headrace"]
+    roles: list[list[Any]] = [[own.Image, PIL.Image.Image], [loaded("torch", "Tensor")], [image]]
+    roles += [[getattr(own, "Mask", ()), mask], [mask], [boxes], [points]]
     if not isinstance(value, dict):
-        return [value] * 3
-    types = PIL.Image.Image, loaded("torch", "Tensor"), loaded("torchvision.tv_tensors", "Image")
-    return [value.get(kind, value.get("others", missing)) for kind in types]
+        return [value] * len(roles)
+    return [next((value[key] for key in (*keys, "others") if key in value), missing) for keys in roles]
+
+
+def fills(name: str, fill: Any) -> list[list[float]]:
+    """torchvision's `fill`, which may be a dict keyed by type, for each role. None becomes an empty list."""
+    return [[] if value is None else floats(name, "fill", value) for value in per_role(fill, None)]
+
+
+def tv_class(name: str) -> Any:
+    return loaded("torchvision.tv_tensors", name)
 
 
 def loaded(module: str, name: str) -> Any:

@@ -12,6 +12,7 @@ from headrace.transforms._recorded import Recorded, Step
 
 _steps = _core.transforms
 _MISSING = object()
+_IMAGE_ROLES = 3
 
 
 class ToTensor(Recorded):
@@ -59,22 +60,27 @@ class ToDtype(Recorded):
 
     def _build(self) -> Step:
         if not isinstance(self.dtype, dict):
-            return self._convert(self.dtype)
-        keep = _steps.compose([])
-        _, *tensors = read.per_role(self.dtype, _MISSING)
-        return _steps.by_role(keep, *(keep if dtype is None else self._convert(dtype) for dtype in tensors))
+            return self._by_role(read.per_role(self.dtype, None)[:_IMAGE_ROLES])
+        return self._by_role(read.per_role(self.dtype, _MISSING))
 
-    def _convert(self, dtype: Any) -> Step:
+    def _by_role(self, dtypes: list[Any]) -> Step:
+        """Pictures, and the roles that `dtypes` does not reach, stay as they are."""
+        steps = read.per_role(_steps.compose([]), None)
+        for role, dtype in enumerate(dtypes):
+            if role and (dtype is not None or not isinstance(self.dtype, dict)):
+                steps[role] = self._convert(dtype, is_image=role < _IMAGE_ROLES)
+        return _steps.by_role(steps)
+
+    def _convert(self, dtype: Any, is_image: bool) -> Step:
         if dtype is _MISSING:
             return _steps.unrecordable(
                 f'ToDtype: {self.dtype} has no dtype for this type; add it, or "others"'
             )
         name = _name_of(dtype)
         try:
-            return _steps.to_dtype(name, bool(self.scale))
+            return _steps.to_dtype(name, bool(self.scale)) if is_image else _steps.cast_targets(name)
         except ValueError as error:
-            other = _steps.unrecordable(f"ToDtype: {error}")
-            return _steps.by_role(_steps.compose([]), other, other)
+            return _steps.unrecordable(f"ToDtype: {error}")
 
     def _arguments(self) -> dict[str, Any]:
         def theirs(dtype: Any) -> Any:

@@ -90,10 +90,7 @@ class RandomCrop(Recorded):
             raise ValueError(
                 f"RandomCrop: padding_mode is {self.padding_mode!r}; it must be one of {list(modes)}"
             )
-        fills = [
-            read.floats("RandomCrop", "fill", 0 if fill is None else fill)
-            for fill in read.per_role(self.fill, 0)
-        ]
+        fills = read.fills("RandomCrop", self.fill)
         size = read.height_width("RandomCrop", self.size)
         padding = self._sides()
         return _steps.random_crop(size, padding, bool(self.pad_if_needed), fills, modes[self.padding_mode])

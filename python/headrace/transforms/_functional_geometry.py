@@ -1,0 +1,3 @@
+"""The geometric and conversion functions."""
+
+__all__: list[str] = []

@@ -1,0 +1,275 @@
+#include "transforms/marks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+
+#include "core/errors.hpp"
+#include "transforms/step.hpp"
+
+namespace headrace::transforms {
+namespace {
+
+/// Values are held as doubles and rounded after each operation, which gives a narrower type's own results.
+struct Arithmetic {
+  bool integer;
+  bool wide;
+
+  explicit Arithmetic(const Marks& marks) : integer(marks.dtype[0] == 'i'), wide(marks.dtype == "float64") {}
+
+  /// Integers are scaled and warped as float32.
+  Arithmetic floating() const {
+    Arithmetic result = *this;
+    result.integer = false;
+    return result;
+  }
+
+  double operator()(double value) const {
+    if (integer) return std::trunc(value);
+    return wide ? value : static_cast<float>(value);
+  }
+
+  double row(const double* entries, Point point) const {
+    return wide ? row_times<double>(entries, point) : row_times<float>(entries, point);
+  }
+
+  Point apply(const AffineMatrix& map, Point point) const {
+    return {row(map.data(), point), row(&map[3], point)};
+  }
+
+  Box edges(Box box, std::string_view format) const {
+    const Arithmetic real = format == "CXCYWH" ? floating() : *this;
+    for (std::size_t axis = 0; axis < 2 && format != "XYXY"; ++axis) {
+      const double start = format == "XYWH" ? box[axis] : real(box[axis] - box[axis + 2] / 2);
+      box[axis + 2] = (*this)(real(box[axis + 2] + start));
+      box[axis] = (*this)(start);
+    }
+    return box;
+  }
+
+  Box in_format(Box edges, std::string_view format) const {
+    for (std::size_t axis = 0; axis < 2 && format != "XYXY"; ++axis) {
+      edges[axis + 2] = (*this)(edges[axis + 2] - edges[axis]);
+      if (format == "XYWH") continue;
+      const double middle = (*this)(edges[axis] * 2 + edges[axis + 2]) / 2;
+      edges[axis] = integer ? std::floor(middle) : middle;
+    }
+    return edges;
+  }
+};
+
+double length_along(Size size, std::size_t axis) { return axis % 2 == 0 ? size.width : size.height; }
+
+Box edges_within(Box edges, Size canvas) {
+  for (std::size_t i = 0; i < edges.size(); ++i)
+    edges[i] = std::clamp(edges[i], 0.0, length_along(canvas, i));
+  return edges;
+}
+
+/// Replaces each box or point with `function` of it, in the marks' type.
+template <std::size_t Count, class Function>
+void map_rows(Marks& marks, const Function& function) {
+  const Arithmetic stored(marks);
+  for (auto row = marks.values.begin(); row != marks.values.end(); row += Count) {
+    std::array<double, Count> values{};
+    std::copy_n(row, Count, values.begin());
+    std::ranges::transform(function(values), row, stored);
+  }
+}
+
+void clamp_boxes(Marks& marks) {
+  const Arithmetic real = Arithmetic(marks).floating();
+  map_rows<4>(marks, [&](const Box& box) {
+    return real.in_format(edges_within(real.edges(box, marks.format), marks.canvas), marks.format);
+  });
+}
+
+void shift_marks(Marks& marks, Point offset, Size canvas) {
+  const Arithmetic stored(marks);
+  const bool has_lengths = marks.format == "XYWH" || marks.format == "CXCYWH";
+  for (std::size_t i = 0; i < marks.values.size(); ++i) {
+    if (!has_lengths || i % 4 < 2) marks.values[i] = stored(marks.values[i] + offset.at(i % 2));
+  }
+  marks.canvas = canvas;
+  if (!marks.format.empty() && marks.clamps) clamp_boxes(marks);
+}
+
+/// Moves points, and gives boxes the hull of their moved corners. `reading` finds a box's edges.
+template <class Function>
+void warp_marks(Marks& marks, Arithmetic reading, const Function& moved) {
+  if (marks.format.empty()) return map_rows<2>(marks, moved);
+  map_rows<4>(marks, [&](const Box& box) {
+    const auto [left, top, right, bottom] = reading.edges(box, marks.format);
+    const std::array<Point, 4> corners{moved({left, top}), moved({right, top}), moved({right, bottom}),
+                                       moved({left, bottom})};
+    Box hull{};
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+      const auto [low, high] = std::ranges::minmax(corners, {}, [&](Point point) { return point.at(axis); });
+      hull.at(axis) = low.at(axis);
+      hull.at(axis + 2) = high.at(axis);
+    }
+    return reading.floating().in_format(marks.clamps ? edges_within(hull, marks.canvas) : hull, marks.format);
+  });
+}
+
+void move_marks(Marks& marks, const AffineMove& move, bool expand) {
+  // torchvision leaves even the canvas of an empty set alone.
+  if (marks.values.empty() && !marks.deferred) return;
+  const Arithmetic real = Arithmetic(marks).floating();
+  const Point center = move.center.value_or(middle_of(marks.canvas));
+  const AffineMatrix forward = forward_matrix(move, center);
+  Point origin{};
+  if (expand) {
+    const double width = marks.canvas.width;
+    const double height = marks.canvas.height;
+    origin = real.apply(forward, {0, 0});
+    for (const Point corner : {Point{width, 0}, Point{0, height}, Point{width, height}}) {
+      const Point moved = real.apply(forward, corner);
+      origin = {std::min(origin[0], moved[0]), std::min(origin[1], moved[1])};
+    }
+    marks.canvas = expanded_size(inverse_matrix(move, center), marks.canvas);
+  }
+  warp_marks(marks, real, [&](Point point) {
+    const auto [x, y] = real.apply(forward, point);
+    return Point{real(x - origin[0]), real(y - origin[1])};
+  });
+}
+
+std::vector<double> and_center(std::vector<double> numbers, const std::optional<Point>& center) {
+  if (center) numbers.insert(numbers.end(), center->begin(), center->end());
+  return numbers;
+}
+
+}  // namespace
+
+void Marks::flip(bool horizontally) {
+  if (deferred) calls.push_back({horizontally ? "horizontal_flip" : "vertical_flip"});
+  const std::size_t axis = horizontally ? 0 : 1;
+  const double length = length_along(canvas, axis);
+  if (format.empty()) {
+    return map_rows<2>(*this, [&](Point point) {
+      point.at(axis) = length - 1 - point.at(axis);
+      return point;
+    });
+  }
+  const Arithmetic stored(*this);
+  map_rows<4>(*this, [&](Box box) {
+    double& near = box.at(axis);
+    double& far = box.at(axis + 2);
+    if (format == "XYXY") near = std::exchange(far, length - near);
+    near = length - (format == "XYWH" ? stored(near + far) : near);
+    return box;
+  });
+}
+
+void Marks::crop(Rect rect) {
+  const double left = rect.x;
+  const double top = rect.y;
+  const Size size{rect.width, rect.height};
+  if (deferred) calls.push_back({"crop", {top, left, length_along(size, 1), length_along(size, 0)}});
+  shift_marks(*this, {-left, -top}, size);
+}
+
+void Marks::pad(std::string_view transform, const Sides& sides, std::string_view mode,
+                const std::vector<float>& fill) {
+  if (deferred) {
+    calls.push_back({"pad", {sides.begin(), sides.end()}, std::string(mode), fill});
+  } else if (mode != "constant") {
+    refuse("{}: padding_mode is '{}', which repeats objects but not their boxes or keypoints; use 'constant'",
+           transform, mode);
+  }
+  const auto [left, top, right, bottom] = sides;
+  shift_marks(*this, {static_cast<double>(left), static_cast<double>(top)},
+              {left + canvas.width + right, top + canvas.height + bottom});
+}
+
+void Marks::resize(Size size) {
+  if (deferred) calls.push_back({"resize", {length_along(size, 1), length_along(size, 0)}});
+  const Arithmetic real = Arithmetic(*this).floating();
+  const auto ratio = [&](std::size_t axis) {
+    return static_cast<float>(length_along(size, axis) / length_along(canvas, axis));
+  };
+  map_rows<2>(*this, [&](Point point) {
+    return Point{real(point[0] * ratio(0)), real(point[1] * ratio(1))};
+  });
+  canvas = size;
+}
+
+void Marks::affine(const AffineMove& move, const std::vector<float>& fill) {
+  if (deferred) {
+    const std::vector numbers{move.angle, move.translate[0], move.translate[1],
+                              move.scale, move.shear[0],     move.shear[1]};
+    calls.push_back({"affine", and_center(numbers, move.center), {}, fill});
+  }
+  move_marks(*this, move, false);
+}
+
+void Marks::rotate(double angle, bool expand, std::optional<Point> center, const std::vector<float>& fill) {
+  if (deferred) calls.push_back({"rotate", and_center({angle, expand ? 1.0 : 0.0}, center), {}, fill});
+  move_marks(*this, {.angle = -angle, .center = center}, expand);
+}
+
+void Marks::perspective(std::string_view transform, const Homography& inverse,
+                        const std::vector<float>& fill) {
+  if (deferred) calls.push_back({"perspective", {inverse.begin(), inverse.end()}, {}, fill});
+  if (values.empty()) return;
+  const std::optional<Homography> forward = inverse_of(inverse);
+  if (!forward)
+    refuse("{}: the coefficients have no inverse, so boxes and keypoints have no place", transform);
+  const Homography& map = *forward;
+  const std::array<double, 3> depth{map[6], map[7], 1};
+  const Arithmetic real = Arithmetic(*this).floating();
+  warp_marks(*this, Arithmetic(*this), [&](Point point) {
+    const double divisor = real.row(depth.data(), point);
+    return Point{real(real.row(map.data(), point) / divisor), real(real.row(&map[3], point) / divisor)};
+  });
+}
+
+void Marks::cast(std::string_view name) {
+  if (deferred) return calls.push_back({"to_dtype", {}, std::string(name)});
+  if (name != "float32" && name != "int32" && name != "int64")
+    refuse<Unrecordable>("ToDtype: boxes and keypoints of {} are not recorded; use float32", name);
+  dtype = name;
+  map_rows<2>(*this, [](Point point) { return point; });
+}
+
+void Marks::convert(std::string_view name) {
+  if (deferred) return calls.push_back({"convert_bounding_box_format", {}, std::string(name)});
+  if (name == format) return;
+  if (name != "XYXY" && name != "XYWH" && name != "CXCYWH") {
+    refuse("ConvertBoundingBoxFormat: upright boxes cannot become {}; use XYXY, XYWH or CXCYWH", name);
+  }
+  const Arithmetic stored(*this);
+  map_rows<4>(*this, [&](const Box& box) { return stored.in_format(stored.edges(box, format), name); });
+  format = name;
+}
+
+void Marks::clamp(std::string_view mode) {
+  if (deferred) return calls.push_back({"clamp_bounding_boxes", {}, std::string(mode)});
+  if (clamps || mode != "auto") clamp_boxes(*this);
+}
+
+std::vector<Box> Marks::edges() const {
+  const Arithmetic stored(*this);
+  std::vector<Box> boxes;
+  for (std::size_t i = 0; i + 4 <= values.size(); i += 4) {
+    boxes.push_back(stored.edges({values[i], values[i + 1], values[i + 2], values[i + 3]}, format));
+  }
+  return boxes;
+}
+
+std::vector<bool> Marks::valid(double min_size, double min_area) const {
+  const Arithmetic stored(*this);
+  const Arithmetic real = stored.floating();
+  std::vector<bool> flags;
+  for (const Box& box : edges()) {
+    const double width = stored(box[2] - box[0]);
+    const double height = stored(box[3] - box[1]);
+    flags.push_back(width >= real(min_size) && height >= real(min_size) &&
+                    stored(width * height) >= real(min_area) && box == edges_within(box, canvas));
+  }
+  return flags;
+}
+
+}  // namespace headrace::transforms
