@@ -1,6 +1,7 @@
 // An image: encoded bytes, plus the operations asked of it so far.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -37,6 +38,20 @@ enum class Transpose : std::int32_t {
   Transverse = 6,
 };
 
+/// A value for each channel.
+using Colour = std::array<float, 4>;
+
+struct RotateOptions {
+  Resampling filter = Resampling::Nearest;
+  /// Makes the result large enough for the whole image, were it turned about its middle.
+  bool expand = false;
+  /// By default the middle of the image.
+  std::optional<std::array<double, 2>> center = std::nullopt;
+  /// A shift after the turn.
+  std::array<double, 2> translate = {};
+  Colour fill = {};
+};
+
 struct Node;
 
 /// An immutable, cheaply copied image. Methods record an operation; `stack` and `compute` make the pixels.
@@ -65,6 +80,17 @@ class Image {
   [[nodiscard]] Image resize(Size size, Resampling filter = Resampling::Bicubic,
                              std::optional<Box> box = std::nullopt) const;
   [[nodiscard]] Image transpose(Transpose method) const;
+  /// Takes the pixel at (x, y) from (ax + by + c, dx + ey + f), or `fill` where that lies outside the image.
+  /// The filter is Nearest, Bilinear or Bicubic.
+  [[nodiscard]] Image affine(Size size, const std::array<double, 6>& inverse,
+                             Resampling filter = Resampling::Nearest, const Colour& fill = {}) const;
+  /// As affine(), with both coordinates divided by gx + hy + 1.
+  [[nodiscard]] Image perspective(Size size, const std::array<double, 8>& inverse,
+                                  Resampling filter = Resampling::Nearest, const Colour& fill = {}) const;
+  /// Turns anticlockwise.
+  [[nodiscard]] Image rotate(double degrees, const RotateOptions& options = {}) const;
+  /// Applies the orientation in the file's EXIF data, unless that has been done.
+  [[nodiscard]] Image exif_transpose() const;
 
  private:
   friend struct ImageAccess;

@@ -11,6 +11,7 @@
 #include "core/errors.hpp"
 #include "core/rect.hpp"
 #include "core/storage.hpp"
+#include "core/trace.hpp"
 
 namespace headrace {
 namespace {

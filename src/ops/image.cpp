@@ -2,7 +2,7 @@
 #include "headrace/image.hpp"
 
 #include "headrace/settings.hpp"
-#include "ops/node.hpp"
+#include "ops/filtering.hpp"
 #include "ops/tensor_ops.hpp"
 
 namespace headrace {
@@ -12,14 +12,6 @@ Image open_or_throw(const SharedBytes& file, const std::string& name) {
   if (std::optional<Image> image = open_file(file, name)) return *image;
   throw DecodeError(name.empty() ? fmt::format("<{} bytes>", file.bytes.size()) : name,
                     file.bytes.empty() ? "the file is empty" : "not a JPEG file, or its header is damaged");
-}
-
-Matrix product(const Matrix& a, const Matrix& b) {
-  Matrix result{};
-  for (std::size_t i = 0; i < result.size(); ++i) {
-    for (std::size_t k = 0; k < 3; ++k) result[i] += a[i / 3 * 3 + k] * b[k * 3 + i % 3];
-  }
-  return result;
 }
 
 // Bytes are rounded between the passes of a resize, so their order shows in the result.
@@ -72,11 +64,8 @@ Image Image::resize(Size size, Resampling filter, std::optional<Box> box) const 
   op.output(in);
   op.vertical_first = shrinks_height_first(in.size, size) ? 1 : 0;
   if (!op.changes(false, in) && !op.changes(true, in)) return *this;
-  if (in.mode == Mode::P || in.mode == Mode::Bilevel) op.filter = Resampling::Nearest;
-  const bool has_alpha =
-      (in.mode == Mode::LA || in.mode == Mode::RGBA) && in.form == Form::Picture && !in.real();
-  if (!has_alpha || op.filter == Resampling::Nearest) return record(*this, op);
-  return record(record(record(*this, ops::Premultiply{}), op), ops::Premultiply{{}, 1});
+  op.filter = filter_for(*this, filter);
+  return op.filter == Resampling::Nearest ? record(*this, op) : record_premultiplied(*this, op);
 }
 
 Image Image::transpose(Transpose method) const { return record(*this, ops::Reorient{{}, method}); }

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "ops/affine.hpp"
 #include "ops/box_pass.hpp"
 #include "ops/cast.hpp"
 #include "ops/convert.hpp"
@@ -10,6 +11,7 @@
 #include "ops/enhance.hpp"
 #include "ops/erase.hpp"
 #include "ops/gaussian_pass.hpp"
+#include "ops/grid_warp.hpp"
 #include "ops/hue.hpp"
 #include "ops/levels.hpp"
 #include "ops/look_up.hpp"
@@ -19,10 +21,12 @@
 #include "ops/normalize.hpp"
 #include "ops/pad.hpp"
 #include "ops/permute.hpp"
+#include "ops/perspective.hpp"
 #include "ops/premultiply.hpp"
 #include "ops/relabel.hpp"
 #include "ops/reorient.hpp"
 #include "ops/resize.hpp"
+#include "ops/resize_nearest.hpp"
 #include "ops/sharpness.hpp"
 #include "ops/tone.hpp"
 
@@ -90,11 +94,12 @@ class AnyOf {
 };
 
 /// Serialised images name an operation by its position here, so add new ones at the end.
-using Op = AnyOf<ops::Crop, ops::Reorient, ops::Relabel, ops::Resize, ops::Pad, ops::Convert,
-                 ops::Premultiply, ops::Cast, ops::Multiply, ops::Normalize, ops::Brightness, ops::Saturation,
-                 ops::Hue, ops::Tone, ops::Permute, ops::LookUp, ops::ContrastLevels, ops::AutocontrastLevels,
-                 ops::EqualizeLevels, ops::Sharpness, ops::BoxPass, ops::GaussianPass, ops::Erase, ops::Noise,
-                 ops::Mix, ops::Paste, ops::Blend>;
+using Op =
+    AnyOf<ops::Crop, ops::Reorient, ops::Relabel, ops::Resize, ops::Pad, ops::Convert, ops::Premultiply,
+          ops::Cast, ops::Multiply, ops::Normalize, ops::Brightness, ops::Saturation, ops::Hue, ops::Tone,
+          ops::Permute, ops::LookUp, ops::ContrastLevels, ops::AutocontrastLevels, ops::EqualizeLevels,
+          ops::Sharpness, ops::BoxPass, ops::GaussianPass, ops::Erase, ops::Noise, ops::Mix, ops::Paste,
+          ops::Blend, ops::Affine, ops::Perspective, ops::GridWarp, ops::ResizeNearest, ops::Orientation>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

@@ -31,4 +31,14 @@ struct Reorient : ViewOp {
   }
 };
 
+/// Changes no pixel. From here on the image's EXIF orientation is `tag`, whatever its file says.
+struct Orientation : ViewOp {
+  static constexpr std::string_view name = "orientation";
+  std::int32_t tag = 1;
+
+  void fields(auto&& visit) { visit("tag", tag); }
+  static Format output(const Format& in) { return in; }
+  static IndexMap map(const Format& /*in*/) { return {}; }
+};
+
 }  // namespace headrace::ops

@@ -3,6 +3,18 @@
 #include "ops/node.hpp"
 
 namespace headrace {
+namespace {
+
+Image record_grid_warp(const Image& image, Size size, std::span<const double> inverse, bool bilinear,
+                       const std::optional<Colour>& fill) {
+  ops::GridWarp op{{}, size, {}, inverse.size() == 8 ? 1 : 0, bilinear ? 1 : 0, fill ? 1 : 0};
+  std::transform(inverse.begin(), inverse.end(), op.inverse,
+                 [](double value) { return static_cast<float>(value); });
+  if (fill) std::copy(fill->begin(), fill->end(), op.fill);
+  return record(image, op);
+}
+
+}  // namespace
 
 Image crop_padded(const Image& image, Rect rect, Border border, const std::array<float, 4>& fill) {
   if (rect == whole(image.size())) return image;
@@ -17,6 +29,20 @@ Image resize_without_antialias(const Image& image, Size size) {
                                    Resampling::Bilinear,
                                    {0, 0, static_cast<float>(in.width), static_cast<float>(in.height)},
                                    0});
+}
+
+Image resize_like_torch_nearest(const Image& image, Size size, bool exact) {
+  return size == image.size() ? image : record(image, ops::ResizeNearest{{}, size, exact ? 1 : 0});
+}
+
+Image sample_grid_affine(const Image& image, Size size, const std::array<double, 6>& matrix, bool bilinear,
+                         const std::optional<Colour>& fill) {
+  return record_grid_warp(image, size, matrix, bilinear, fill);
+}
+
+Image sample_grid_perspective(const Image& image, const std::array<double, 8>& coefficients, bool bilinear,
+                              const std::optional<Colour>& fill) {
+  return record_grid_warp(image, image.size(), coefficients, bilinear, fill);
 }
 
 Image as_form(const Image& image, Form form) {

@@ -16,6 +16,18 @@ Image crop_padded(const Image& image, Rect rect, Border border, const std::array
 /// As Image::resize with the bilinear filter, but with two taps at any scale.
 Image resize_without_antialias(const Image& image, Size size);
 
+/// torch's "nearest" resize, or its "nearest-exact".
+Image resize_like_torch_nearest(const Image& image, Size size, bool exact);
+
+/// torchvision's affine warp of a tensor. `matrix` maps the result to the image, each measured from its
+/// middle.
+Image sample_grid_affine(const Image& image, Size size, const std::array<double, 6>& matrix, bool bilinear,
+                         const std::optional<Colour>& fill);
+
+/// torchvision's perspective warp of a tensor, with the coefficients that Image::perspective takes.
+Image sample_grid_perspective(const Image& image, const std::array<double, 8>& coefficients, bool bilinear,
+                              const std::optional<Colour>& fill);
+
 /// Changes what the image stands for in Python, and no pixel.
 Image as_form(const Image& image, Form form);
 

@@ -1,0 +1,22 @@
+// How Pillow treats each mode when it resizes or warps.
+#pragma once
+
+#include "ops/node.hpp"
+
+namespace headrace {
+
+/// Palette indices and single bits are never interpolated.
+inline Resampling filter_for(const Image& image, Resampling asked) {
+  return image.mode() == Mode::P || image.mode() == Mode::Bilevel ? Resampling::Nearest : asked;
+}
+
+/// Records an operation that interpolates, so that transparent pixels lend no colour to their neighbours.
+inline Image record_premultiplied(const Image& image, const Op& op) {
+  const Format& in = node_of(image).format;
+  const bool has_alpha =
+      (in.mode == Mode::LA || in.mode == Mode::RGBA) && in.form == Form::Picture && !in.real();
+  if (!has_alpha) return record(image, op);
+  return record(record(record(image, ops::Premultiply{}), op), ops::Premultiply{{}, 1});
+}
+
+}  // namespace headrace

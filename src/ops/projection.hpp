@@ -1,0 +1,26 @@
+// What a warp's matrix, from the result to the input, tells the planner and the user.
+#pragma once
+
+#include <cmath>
+
+#include "ops/kinds.hpp"
+
+namespace headrace {
+
+/// Not finite where the matrix has no inverse.
+Matrix inverted(const Matrix& matrix);
+Matrix product(const Matrix& a, const Matrix& b);
+
+/// The pixels of the input within `margin` of where `inverse` sends the centres of `wanted`. `precision` is
+/// the relative error of the arithmetic that will find those places.
+Rect projected_region(const Matrix& inverse, Rect wanted, Size in, double margin, double precision);
+
+template <class Number, std::size_t Count>
+void require_finite(std::string_view operation, const Number (&coefficients)[Count]) {
+  for (const Number value : coefficients) {
+    if (!std::isfinite(value))
+      refuse("{}: the coefficients are ({}), but must be finite", operation, listed(coefficients));
+  }
+}
+
+}  // namespace headrace

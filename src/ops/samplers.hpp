@@ -1,0 +1,117 @@
+// Reading an image between its pixels, as Pillow and torch do. Warps choose where.
+#pragma once
+
+#include "ops/pad.hpp"
+
+namespace headrace {
+
+/// A place in an image, where pixel centres are at .5.
+struct Position {
+  double x;
+  double y;
+};
+
+/// How far from a position a filter finds the pixels that it reads. Refuses those that warps do not have.
+inline double warp_margin(std::string_view operation, Resampling filter) {
+  switch (filter) {
+    case Resampling::Nearest: return 0;
+    case Resampling::Bilinear: return 0.5;
+    case Resampling::Bicubic: return 1.5;
+    default:
+      refuse("{}: the filter is {}, but must be NEAREST (0), BILINEAR (2) or BICUBIC (3)", operation,
+             static_cast<int>(filter));
+  }
+}
+
+// Differences are taken in the values' own type, which shows in float images.
+template <class T>
+HR_SHARED double between(const T (&v)[2], double t) {
+  return v[0] + (v[1] - v[0]) * t;
+}
+
+/// The cubic with a = -1, between v[1] and v[2].
+template <class T>
+HR_SHARED double between(const T (&v)[4], double t) {
+  const auto slope = v[2] - v[0];
+  const auto square = 2 * (v[0] - v[1]) + v[2] - v[3];
+  const auto cube = v[1] - v[0] - v[2] + v[3];
+  return v[1] + t * (slope + t * (square + t * cube));
+}
+
+/// Interpolates `Count` pixels along each row, then the rows, repeating the edges. Bytes are truncated.
+template <int Count>
+HR_SHARED Pixel interpolate(const View& view, const Format& in, Position at) {
+  const double left = floor(at.x - 0.5);
+  const double top = floor(at.y - 0.5);
+  const int first_x = static_cast<int>(left) + 1 - Count / 2;
+  const int first_y = static_cast<int>(top) + 1 - Count / 2;
+  Pixel result;
+  HR_NO_UNROLL
+  for (int c = 0; c < view.channels; ++c) {
+    const auto channel = static_cast<Address>(c * view.step_channel);
+    const auto value = [&](auto zero) {
+      double rows[Count];
+      HR_UNROLL
+      for (int j = 0; j < Count; ++j) {
+        const int y = clamped(first_y + j, 0, in.size.height - 1);
+        decltype(zero) row[Count];
+        HR_UNROLL
+        for (int i = 0; i < Count; ++i)
+          row[i] = *pointer_to<const decltype(zero)>(view.at(clamped(first_x + i, 0, in.size.width - 1), y) +
+                                                     channel);
+        rows[j] = between(row, at.x - 0.5 - left);
+      }
+      return between(rows, at.y - 0.5 - top);
+    };
+    if (in.real()) {
+      const float real = rounded_to(in.dtype, static_cast<float>(value(0.0F)));
+      HR_UNROLL
+      for (int k = 0; k < kMaxChannels; ++k) result.real[k] = k == c ? real : result.real[k];
+    } else {
+      result.bytes |= clamp_to_byte(static_cast<int>(value(std::uint8_t{}))) << (8 * c);
+    }
+  }
+  return result;
+}
+
+/// Pillow's rule: a position outside the image gets the fill, never a blend with it.
+HR_SHARED Pixel sample_like_pillow(const View& view, const Format& in, Position at, Resampling filter,
+                                   const float (&fill)[kMaxChannels]) {
+  if (!(at.x >= 0 && at.x < in.size.width && at.y >= 0 && at.y < in.size.height)) return pixel_of(fill, in);
+  if (filter == Resampling::Bilinear) return interpolate<2>(view, in, at);
+  if (filter == Resampling::Bicubic) return interpolate<4>(view, in, at);
+  return load(view, static_cast<int>(at.x), static_cast<int>(at.y));
+}
+
+/// A pixel of floats, and the share of it that came from inside the image.
+struct Covered {
+  float values[kMaxChannels] = {};
+  float share = 0;
+};
+
+/// torch's grid_sample with zeros around the image. Here pixel centres are whole numbers.
+HR_SHARED Covered sample_like_torch(const View& view, const Format& in, float x, float y, bool bilinear) {
+  Covered sum;
+  if (!(fabsf(x) + fabsf(y) < 2.0F * kMaxCoordinate)) return sum;
+  const float left = bilinear ? floorf(x) : rintf(x);
+  const float top = bilinear ? floorf(y) : rintf(y);
+  const float across = bilinear ? x - left : 0;
+  const float down = bilinear ? y - top : 0;
+  HR_NO_UNROLL
+  for (int tap = 0; tap < (bilinear ? 4 : 1); ++tap) {
+    const int column = static_cast<int>(left) + tap % 2;
+    const int row = static_cast<int>(top) + tap / 2;
+    if (!contains(whole(in.size), column, row)) continue;
+    const float weight = (tap / 2 == 0 ? 1 - down : down) * (tap % 2 == 0 ? 1 - across : across);
+    const Pixel pixel = load(view, column, row);
+    HR_UNROLL
+    for (int c = 0; c < kMaxChannels; ++c) {
+      const float value = in.real() ? pixel.real[c] : static_cast<float>(byte_of(pixel.bytes, c));
+      sum.values[c] = bilinear ? fmaf(value, weight, sum.values[c]) : value;
+    }
+    sum.share += weight;
+  }
+  return sum;
+}
+
+}  // namespace headrace
