@@ -6,14 +6,15 @@ import math
 import operator
 import os
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _nesting, _open, _values
+from . import _arguments, _core, _exif, _nesting, _open, _values
 from ._lazy_tensor import Lazy, grid_of
 
 _PICKLE_VERSION = 1
@@ -82,6 +83,93 @@ class Batch(Sequence[Any]):
     def transpose(self, method: ArrayLike) -> Batch:
         """Records `Image.transpose` for every image."""
         return Batch._of(self._batch.transpose(self._rows("transpose", "method", method)))
+
+    def exif_transpose(self) -> Batch:
+        """Records `Image.exif_transpose` for every image."""
+        return Batch._of(self._batch.exif_transpose())
+
+    def rotate(
+        self,
+        angle: ArrayLike,
+        resample: ArrayLike = PIL.Image.Resampling.NEAREST,
+        expand: ArrayLike = False,
+        center: ArrayLike | None = None,
+        translate: ArrayLike | None = None,
+        fillcolor: ArrayLike | None = None,
+    ) -> Batch:
+        """Records `Image.rotate` for every image. Colours for each image need a row each, even in mode L."""
+        rows = partial(self._rows, "rotate")
+        filters = rows("resample", resample)
+        return Batch._of(
+            self._batch.rotate(
+                rows("angle", angle),
+                filters,
+                rows("expand", expand),
+                None if center is None else rows("center", center, (2,)),
+                None if translate is None else rows("translate", translate, (2,)),
+                self._fills("rotate", fillcolor, filters),
+            )
+        )
+
+    def transform(
+        self,
+        size: ArrayLike,
+        method: int,
+        data: ArrayLike,
+        resample: ArrayLike = PIL.Image.Resampling.NEAREST,
+        fill: int = 1,
+        fillcolor: ArrayLike | None = None,
+    ) -> Batch:
+        """Records `Image.transform` for every image, with one method: AFFINE, EXTENT or PERSPECTIVE."""
+        if not isinstance(method, int) or method not in _arguments.COEFFICIENTS:
+            raise ValueError(
+                f"transform: method is {method!r}, but a Batch takes AFFINE, EXTENT or PERSPECTIVE; "
+                "use Image.transform for the others"
+            )
+        rows = partial(self._rows, "transform")
+        filters = rows("resample", resample)
+        coefficients = rows("data", data, (_arguments.COEFFICIENTS[method],))
+        fills = self._fills("transform", fillcolor, filters)
+        return Batch._of(
+            self._batch.transform(rows("size", size, (2,)), method, coefficients, filters, fills)
+        )
+
+    def filter(self, filter: Any) -> Batch:
+        """Records `Image.filter` for every image, with a GaussianBlur or BoxBlur, or a list of them."""
+        filters = np.asarray(filter, object)
+        blurs = [_arguments.blur(one) for one in filters.flat]
+        if None in blurs:
+            raise ValueError(
+                f"filter: got {filter!r:.80}, but a Batch takes GaussianBlur or BoxBlur with a radius "
+                f"of 0 to {_arguments.MOST_RADIUS}; use Image.filter for the others"
+            )
+        rows = np.array(blurs, np.float64).reshape(*filters.shape, 3)
+        return Batch._of(self._batch.blur(self._rows("filter", "filter", rows, (3,))))
+
+    def point(self, lut: Any) -> Batch:
+        """Records `Image.point` for every image, with one function or table."""
+        table = cache(partial(_arguments.table, lut))
+        nodes = [node if node.error else node.look_up(table(node.mode)) for node in self._batch.nodes()]
+        return Batch._of(_core.Batch(nodes, self.shape))
+
+    def getchannel(self, channel: ArrayLike) -> Batch:
+        """Records `Image.getchannel` for every image."""
+        if isinstance(channel, str):
+            channel = [_arguments.channel(channel, node.mode) for node in self._batch.nodes()]
+        return Batch._of(self._batch.getchannel(self._rows("getchannel", "channel", channel)))
+
+    def _fills(self, operation: str, colour: Any, filters: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Four values for each image."""
+        if colour is None:
+            return np.zeros((1, 4))
+        if np.ndim(colour) > 1:
+            rows = self._rows(operation, "fillcolor", colour, np.shape(colour)[-1:])
+            colours = [tuple(int(value) if value.is_integer() else value for value in row) for row in rows]
+        else:
+            plain = np.asarray(colour).tolist()
+            colours = [tuple(plain) if isinstance(plain, list) else plain]
+        each = zip(self._batch.nodes(), cycle(colours), cycle(filters[:, 0]))
+        return np.array([_arguments.fill(*arguments) for arguments in each], np.float64).reshape(-1, 4)
 
     def _rows(
         self, operation: str, name: str, value: ArrayLike, row: tuple[int, ...] = ()
@@ -154,7 +242,10 @@ def _node(mode: str | None, source: object) -> _core.Node:
         return _node(mode, nodes if shape else nodes[0])
     try:
         image = source if isinstance(source, PIL.Image.Image) else _open.open(source)
-        return _nesting.picture_node("Batch", image if mode in (None, image.mode) else image.convert(mode))
+        node = _nesting.picture_node("Batch", image if mode in (None, image.mode) else image.convert(mode))
+        # Metadata that Python has read may not be in the node: Pillow decoded the file, or it was edited.
+        unread = getattr(image, "_info", {}) is None
+        return node if unread else node.with_orientation(_exif.orientation(image))
     except OSError as error:
         failure = _open.failure_of(source, error)
         node = _core.stand_in(failure.source, failure.reason)

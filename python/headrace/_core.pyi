@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import Enum
-from typing import Any, Literal, final
+from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -170,9 +170,58 @@ class Node:
         """The name and fields of each recorded operation, from the source on."""
     def can_convert(self, mode: str) -> bool: ...
     def convert(self, mode: str) -> Node: ...
-    def crop(self, box: Sequence[float]) -> Node: ...
+    def crop(self, box: Sequence[float], fill: Sequence[float] = ...) -> Node:
+        """Here and below, a fill has four values."""
     def resize(self, size: Sequence[int], filter: int, box: Sequence[float] | None = None) -> Node: ...
     def transpose(self, method: int) -> Node: ...
+    def transform(
+        self, size: Sequence[int], method: int, data: Sequence[float], filter: int, fill: Sequence[float]
+    ) -> Node: ...
+    def rotate(
+        self,
+        degrees: float,
+        filter: int,
+        expand: bool,
+        center: Sequence[float] | None,
+        translate: Sequence[float] | None,
+        fill: Sequence[float],
+    ) -> Node: ...
+    @property
+    def orientation(self) -> int:
+        """The EXIF orientation that is still to be applied, 1 to 8."""
+    def with_orientation(self, tag: int) -> Node: ...
+    def exif_transpose(self) -> Node: ...
+    def brightness(self, factor: float) -> Node: ...
+    def contrast(self, factor: float) -> Node: ...
+    def saturation(self, factor: float) -> Node: ...
+    def sharpness(self, factor: float) -> Node: ...
+    def shift_hue(self, shift: int) -> Node: ...
+    def invert(self) -> Node: ...
+    def posterize(self, bits: int) -> Node: ...
+    def solarize(self, threshold: float) -> Node: ...
+    def add_below(self, threshold: float, add: int) -> Node: ...
+    def autocontrast(self) -> Node: ...
+    def equalize(self) -> Node: ...
+    def look_up(self, table: Node) -> Node: ...
+    def permute(self, order: Sequence[int]) -> Node: ...
+    def blur(self, gaussian: bool, radius_x: float, radius_y: float) -> Node:
+        """Pillow's GaussianBlur or BoxBlur."""
+    def blend(self, other: Node, alpha: float) -> Node: ...
+    def paste(self, other: Node, box: Sequence[float]) -> Node:
+        """Takes `box` from an image of the same size."""
+    def erase(self, box: Sequence[float], fill: Sequence[float]) -> Node: ...
+    def resize_nearest(self, size: Sequence[int], exact: bool) -> Node:
+        """From here on the arithmetic is torchvision's, for tensors."""
+    def grid_affine(
+        self, size: Sequence[int], matrix: Sequence[float], bilinear: bool, fill: Sequence[float] | None
+    ) -> Node: ...
+    def grid_perspective(
+        self, coefficients: Sequence[float], bilinear: bool, fill: Sequence[float] | None
+    ) -> Node: ...
+    def gaussian_blur(self, kernel: Sequence[int], sigma: Sequence[float]) -> Node: ...
+    def erase_with_noise(self, box: Sequence[float], seed: int) -> Node: ...
+    def add_noise(self, mean: float, sigma: float, clip: bool, seed: int) -> Node: ...
+    def mix(self, other: Node, weight: float) -> Node: ...
     def as_form(self, form: _Form) -> Node: ...
     def cast(self, dtype: _DType) -> Node:
         """As `torch.Tensor.to(dtype)`. Floats cannot become integers."""
@@ -213,6 +262,20 @@ class Batch:
     def crop(self, boxes: _Rows) -> Batch: ...
     def resize(self, sizes: _Rows, filters: _Rows, boxes: _Rows | None = None) -> Batch: ...
     def transpose(self, methods: _Rows) -> Batch: ...
+    def rotate(
+        self,
+        degrees: _Rows,
+        filters: _Rows,
+        expand: _Rows,
+        centers: _Rows | None,
+        translate: _Rows | None,
+        fills: _Rows,
+    ) -> Batch: ...
+    def transform(self, sizes: _Rows, method: int, data: _Rows, filters: _Rows, fills: _Rows) -> Batch: ...
+    def exif_transpose(self) -> Batch: ...
+    def blur(self, blurs: _Rows) -> Batch:
+        """A row holds the arguments of `Node.blur`."""
+    def getchannel(self, channels: _Rows) -> Batch: ...
     def cast(self, dtype: _DType) -> Batch: ...
     def stacked(self, layout: str = "NCHW", padded: bool = False) -> tuple[tuple[int, ...], _DType]:
         """The shape and type that `stack` gives. Raises what `stack` raises for unequal images."""
@@ -254,6 +317,12 @@ def stack_into(
     Returns each batch's failures. A batch of shape () holds one image and fills a CHW array.
     """
 
+def squeezed(tensor: Tensor, axis: int, /) -> Tensor:
+    """A view without one dimension, whose length is 1."""
+
+_Table: TypeAlias = Sequence[Sequence[float]]
+_Center: TypeAlias = Sequence[float] | None
+
 class transforms:
     """A submodule. Sizes are (height, width). Values per role are in the order of `Role`."""
 
@@ -272,9 +341,45 @@ class transforms:
             self, nodes: Sequence[Node], position: int, index: int, trace: transforms.Trace | None
         ) -> list[Node | None]:
             """Gives None for a node that is unchanged."""
+        def run_items(
+            self,
+            items: Sequence[tuple[Node | transforms.Marks, transforms.Role | None]],
+            position: int,
+            index: int,
+            trace: transforms.Trace | None,
+        ) -> list[tuple[Any, transforms.Role | None]]:
+            """As `run_sample`, with a role for each item that is no image."""
         def run_batch(
             self, batch: Batch, position: int, index: int, trace: transforms.Trace | None
         ) -> Batch: ...
+
+    class Role(Enum):
+        mask = 3
+        tv_mask = 4
+        boxes = 5
+        keypoints = 6
+        label = 7
+
+    class Marks:
+        """Boxes, or keypoints if `format` is empty. Without values, it lists the calls that would move it."""
+
+        def __init__(
+            self,
+            canvas_size: Sequence[int],
+            values: Sequence[float] | None,
+            dtype: str,
+            format: str,
+            clamps: bool,
+            /,
+        ) -> None: ...
+        canvas_size: tuple[int, int]
+        values: list[float]
+        dtype: str
+        format: str
+        deferred: bool
+        def valid(self, min_size: float, min_area: float, /) -> list[bool]: ...
+        def calls(self) -> list[tuple[str, list[float], str, list[float]]]:
+            """The name, numbers, word and fill for each of torchvision's functions."""
 
     class Interpolation:
         def __init__(self, filter: int, antialias: bool, /) -> None: ...
@@ -321,6 +426,55 @@ class transforms:
     @staticmethod
     def random_vertical_flip(p: float, /) -> Step: ...
     @staticmethod
+    def flip(horizontally: bool, /) -> Step: ...
+    @staticmethod
+    def crop(top: int, left: int, size: Sequence[int], /) -> Step: ...
+    @staticmethod
+    def five_crops(size: Sequence[int], /) -> list[Step]: ...
+    @staticmethod
+    def pad(padding: Sequence[int], mode: PaddingMode, fill: _Table, /) -> Step: ...
+    @staticmethod
+    def random_zoom_out(side_range: Sequence[float], p: float, fill: _Table, /) -> Step: ...
+    @staticmethod
+    def random_resize(min_size: int, max_size: int, how: Interpolation, /) -> Step: ...
+    @staticmethod
+    def random_shortest_size(lengths: Sequence[int], max_size: int | None, how: Interpolation, /) -> Step: ...
+    @staticmethod
+    def scale_jitter(width: int, height: int, scale: Sequence[float], how: Interpolation, /) -> Step: ...
+    @staticmethod
+    def rotate(center: _Center, angle: float, expand: bool, how: Interpolation, fill: _Table, /) -> Step: ...
+    @staticmethod
+    def random_rotation(
+        center: _Center, degrees: Sequence[float], expand: bool, how: Interpolation, fill: _Table, /
+    ) -> Step: ...
+    @staticmethod
+    def affine(
+        center: _Center,
+        angle: float,
+        translate: Sequence[float],
+        scale: float,
+        shear: Sequence[float],
+        how: Interpolation,
+        fill: _Table,
+        /,
+    ) -> Step: ...
+    @staticmethod
+    def random_affine(center: _Center, bounds: _Table, how: Interpolation, fill: _Table, /) -> Step: ...
+    @staticmethod
+    def perspective_coefficients(start: _Table, end: _Table, /) -> list[float]: ...
+    @staticmethod
+    def perspective(inverse: Sequence[float], how: Interpolation, fill: _Table, /) -> Step: ...
+    @staticmethod
+    def random_perspective(distortion: float, p: float, how: Interpolation, fill: _Table, /) -> Step: ...
+    @staticmethod
+    def random_iou_crop(
+        scale: Sequence[float], ratio: Sequence[float], overlaps: Sequence[float], trials: int, /
+    ) -> Step: ...
+    @staticmethod
+    def convert_boxes(format: str, /) -> Step: ...
+    @staticmethod
+    def clamp_boxes(mode: str, /) -> Step: ...
+    @staticmethod
     def to_tensor() -> Step: ...
     @staticmethod
     def pil_to_tensor() -> Step: ...
@@ -334,3 +488,158 @@ class transforms:
     def cast_targets(dtype: str, /) -> Step: ...
     @staticmethod
     def normalize(mean: Sequence[float], std: Sequence[float], /) -> Step: ...
+    @staticmethod
+    def color_jitter(*intervals: Sequence[float] | None) -> Step: ...
+    @staticmethod
+    def random_photometric_distort(
+        brightness: Sequence[float],
+        contrast: Sequence[float],
+        saturation: Sequence[float],
+        hue: Sequence[float],
+        p: float,
+        /,
+    ) -> Step: ...
+    @staticmethod
+    def grayscale(channels: int, /) -> Step: ...
+    @staticmethod
+    def random_grayscale(p: float, /) -> Step: ...
+    @staticmethod
+    def to_rgb() -> Step: ...
+    @staticmethod
+    def random_channel_permutation() -> Step: ...
+    @staticmethod
+    def random_invert(p: float, /) -> Step: ...
+    @staticmethod
+    def random_posterize(bits: int, p: float, /) -> Step: ...
+    @staticmethod
+    def random_solarize(threshold: float, p: float, /) -> Step: ...
+    @staticmethod
+    def random_autocontrast(p: float, /) -> Step: ...
+    @staticmethod
+    def random_equalize(p: float, /) -> Step: ...
+    @staticmethod
+    def random_adjust_sharpness(factor: float, p: float, /) -> Step: ...
+    @staticmethod
+    def random_gaussian_blur(width_height: Sequence[int], sigma: Sequence[float], /) -> Step: ...
+    @staticmethod
+    def gaussian_noise(mean: float, sigma: float, clip: bool, /) -> Step: ...
+    @staticmethod
+    def random_erasing(
+        p: float, scale: Sequence[float], ratio: Sequence[float], value: Sequence[float], /
+    ) -> Step: ...
+    @staticmethod
+    def tint_images(name: str, tint: Tint, amount: float, /) -> Step: ...
+    @staticmethod
+    def permute_images(order: Sequence[int], /) -> Step: ...
+    @staticmethod
+    def blur_images(width_height: Sequence[int], sigma_x: float, sigma_y: float, /) -> Step: ...
+    @staticmethod
+    def erase_images(rect: Sequence[int], value: Sequence[float], /) -> Step: ...
+    @staticmethod
+    def rand_augment(
+        count: int, magnitude: int, bins: int, filter: int, fill: Sequence[Sequence[float]], /
+    ) -> Step: ...
+    @staticmethod
+    def trivial_augment_wide(bins: int, filter: int, fill: Sequence[Sequence[float]], /) -> Step: ...
+    @staticmethod
+    def auto_augment(policy: AutoAugmentPolicy, filter: int, fill: Sequence[Sequence[float]], /) -> Step: ...
+    @staticmethod
+    def timm_rand_augment(
+        operations: Sequence[TimmOperation], count: int, weights: Sequence[float], /
+    ) -> Step: ...
+    @staticmethod
+    def timm_auto_augment(policy: Sequence[Sequence[TimmOperation]], /) -> Step: ...
+    @staticmethod
+    def timm_resize_keep_ratio(
+        size: Sequence[int],
+        longest: float,
+        scale_p: float,
+        scale: Sequence[float],
+        scales_area: bool,
+        aspect_p: float,
+        aspect: Sequence[float],
+        how: Interpolation,
+        /,
+    ) -> Step: ...
+    @staticmethod
+    def timm_crop_or_pad(
+        size: Sequence[int], centred: bool, mode: PaddingMode, fill: Sequence[float], /
+    ) -> Step: ...
+    @staticmethod
+    def timm_trim_border(border: int, /) -> Step: ...
+    @staticmethod
+    def timm_random_erasing(
+        p: float,
+        scale: Sequence[float],
+        ratio: Sequence[float],
+        count: Sequence[int],
+        mode: TimmErasingMode,
+        /,
+    ) -> Step: ...
+
+    class Tint(Enum):
+        adjust_brightness = 0
+        adjust_contrast = 1
+        adjust_saturation = 2
+        adjust_sharpness = 3
+        adjust_hue = 4
+        invert = 5
+        posterize = 6
+        solarize = 7
+        autocontrast = 8
+        equalize = 9
+
+    class AutoAugmentPolicy(Enum):
+        imagenet = 0
+        cifar10 = 1
+        svhn = 2
+
+    class TimmErasingMode(Enum):
+        const = 0
+        rand = 1
+        pixel = 2
+
+    class TimmOperation:
+        def __init__(
+            self,
+            name: str,
+            p: float,
+            magnitude: float,
+            deviation: float,
+            max_magnitude: float,
+            translate_pixels: float,
+            translate_share: float,
+            filters: Sequence[int],
+            fill: Sequence[float],
+            /,
+        ) -> None: ...
+
+    class Selector:
+        @staticmethod
+        def all_or_none(count: int, p: float, /) -> transforms.Selector: ...
+        @staticmethod
+        def one(count: int, weights: Sequence[float], /) -> transforms.Selector: ...
+        @staticmethod
+        def shuffled(count: int, /) -> transforms.Selector: ...
+        def over(self, members: Sequence[transforms.Step], /) -> transforms.Step: ...
+        def pick(self, position: int, index: int, trace: transforms.Trace | None, /) -> list[tuple[int, int]]:
+            """The members to run, each with the position at which its draws start."""
+
+    class Mixing:
+        @staticmethod
+        def check(name: str, alpha: float, /) -> None: ...
+        @staticmethod
+        def draw(
+            alpha: float,
+            size: Sequence[int] | None,
+            position: int,
+            index: int,
+            trace: transforms.Trace | None,
+            /,
+        ) -> transforms.Mixing:
+            """CutMix's draw for images of `size`, or else MixUp's."""
+        @property
+        def weight(self) -> float: ...
+        @property
+        def box(self) -> list[int] | None: ...
+        def apply(self, batch: Batch, /) -> Batch: ...

@@ -3,137 +3,27 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import PIL.Image
 import PIL.ImagePalette
-from numpy.typing import NDArray
+import PIL.ImageTransform
 
-from . import _core, _forcing, _pillow
+from . import _arguments, _core, _exif
+from ._deferred import Deferred
 
 _PICKLE_VERSION = 1
 _RECORDED_FILTERS = range(6)
 _Box = tuple[float, float, float, float]
-_Info = dict[Any, Any]
-_ImageT = TypeVar("_ImageT", bound="Image")
 
 
-class Image(PIL.Image.Image):
+class Image(Deferred):
     """Encoded bytes plus the operations asked of them. Make one with `hr.open` or `hr.from_array`.
 
     Whatever is not recorded computes the pixels on the CPU and goes on as in Pillow.
     """
-
-    # An image is lazy while `_im`, Pillow's pixel store, is None. After that the pixels are the truth, since
-    # anyone may change them, and `_node` only remembers where they came from.
-    # Defaults live on the class, so that making an image sets three attributes.
-    _im = None
-    _node: _core.Node | None = None
-    _info: _Info | None = None  # None until the file's header is parsed for it
-    _earlier: NDArray[np.float64] | None = None  # the matrix of what was done before `_node`'s source
-    _scale: tuple[float, float] | None = None  # what `thumbnail` and `draft` did in place
-    _exif = None
-    _readonly = 0
-    palette = None
-
-    def __init__(self) -> None:
-        raise TypeError("Image() cannot be called; use hr.open(source) or hr.from_array(pixels)")
-
-    @classmethod
-    def _lazy(cls: type[_ImageT], node: _core.Node, like: object = None) -> _ImageT:
-        image = cls.__new__(cls)
-        image._node = node
-        image._size = node.size
-        image._mode = mode = node.mode
-        if isinstance(like, Image) and like._im is None:
-            if like._info is not None:
-                image._info = _copied(like._info)
-            if like._earlier is not None:
-                image._earlier = like._earlier
-        elif like is not None and isinstance(like, PIL.Image.Image):
-            image._info = _copied(like.info)
-            image._earlier = like.matrix if isinstance(like, Image) else None
-        if mode == "P":
-            palette = getattr(like, "palette", None)
-            image.palette = palette.copy() if palette else PIL.ImagePalette.ImagePalette()
-        return image
-
-    @classmethod
-    def _computed(
-        cls: type[_ImageT], pillow: PIL.Image.Image, matrix: NDArray[np.float64] | None = None
-    ) -> _ImageT:
-        image = cls.__new__(cls)
-        image._adopt(pillow)
-        image._earlier = matrix
-        return image
-
-    def _adopt(self, pillow: PIL.Image.Image) -> None:
-        """Takes over a Pillow image's pixels, without copying them."""
-        pillow.load()
-        self._im, self._mode, self._size = pillow.im, pillow.mode, pillow.size
-        self._info, self.palette, self._readonly = pillow.info, pillow.palette, pillow.readonly
-
-    def _current_node(self) -> _core.Node | None:
-        return self._node if self._im is None else _pillow.snapshot(self)
-
-    @property
-    def info(self) -> _Info:
-        """The file's metadata, as Pillow reads it."""
-        if self._info is None:
-            data = self._node.encoded() if self._node is not None else None
-            self._info = _pillow.read_header(data).info if data else {}
-        return self._info
-
-    @info.setter
-    def info(self, info: _Info) -> None:
-        self._info = info
-
-    @property
-    def matrix(self) -> NDArray[np.float64]:
-        """The 3x3 map from the source's coordinates to this image's. Pixel centres are at .5."""
-        matrix = np.eye(3) if self._node is None else np.reshape(self._node.matrix, (3, 3))
-        if self._scale is not None:
-            matrix = np.diag((*self._scale, 1)) @ matrix
-        return matrix if self._earlier is None else matrix @ self._earlier
-
-    @property
-    def im(self) -> Any:
-        """Pillow's pixel store."""
-        if self._im is None:
-            self.load()
-        return super().im
-
-    @im.setter
-    def im(self, im: Any) -> None:
-        self._im = im
-
-    def load(self) -> Any:
-        """Computes the pixels on the CPU, once."""
-        if self._im is None:
-            assert self._node is not None
-            if self._node.dtype != "uint8":
-                raise TypeError(
-                    f"load: Pillow cannot hold {self.mode} pixels of {self._node.dtype}; use hr.compute()"
-                )
-            pixels = _forcing.force(_core.Batch([self._node]), "NHWC").numpy()[0]
-            self._im = _pillow.to_image(pixels, self.mode).im
-            if self.palette:
-                self.palette.dirty = 1
-        return super().load()
-
-    def putpalette(self, data: Any, rawmode: str = "RGB") -> None:
-        """As in Pillow."""
-        self.load()  # Pillow may change the mode here without touching the pixels.
-        super().putpalette(data, rawmode)
-
-    def thumbnail(self, *args: Any, **kwargs: Any) -> None:
-        """As in Pillow."""
-        (width, height), (across, down) = self.size, self._scale or (1, 1)
-        super().thumbnail(*args, **kwargs)
-        if self.size != (width, height):
-            self._scale = (across * self.width / width, down * self.height / height)
 
     def copy(self) -> Image:
         """As in Pillow; a lazy image stays lazy."""
@@ -191,10 +81,101 @@ class Image(PIL.Image.Image):
             return Image._lazy(node.transpose(method), self)
         return self._from_pillow(self._plain().transpose(method), lambda blank: blank.transpose(method))
 
-    def _plain(self) -> PIL.Image.Image:
-        """A plain Pillow image that shares this one's pixels."""
-        self.load()
-        return self._new(self.im)
+    def exif_transpose(self) -> Image:
+        """As `PIL.ImageOps.exif_transpose`, and recorded."""
+        if self._im is None and self._info is None and self._node is not None:
+            return Image._lazy(self._node.exif_transpose(), self)
+        tag = _exif.orientation(self)
+        if tag == 1:
+            return self.copy()
+        upright = self.transpose(_exif.TRANSPOSES[tag])
+        upright.info = _exif.with_orientation(self.info, 1)
+        if upright._node is not None:
+            upright._become(upright._node.with_orientation(1))
+        return upright
+
+    def rotate(
+        self,
+        angle: float,
+        resample: PIL.Image.Resampling = PIL.Image.Resampling.NEAREST,
+        expand: int | bool = False,
+        center: tuple[float, float] | None = None,
+        translate: tuple[int, int] | None = None,
+        fillcolor: _arguments.Colour = None,
+    ) -> Image:
+        """As in Pillow, and recorded."""
+        arguments = (angle, resample, bool(expand), center, translate)
+        node = self._current_node()
+        if node is not None:
+            return Image._lazy(node.rotate(*arguments, _arguments.fill(node, fillcolor, resample)), self)
+        rotated = self._plain().rotate(*arguments, fillcolor)
+        return self._from_pillow(rotated, lambda blank: blank.rotate(*arguments, _arguments.BLACK))
+
+    def transform(
+        self,
+        size: tuple[int, int],
+        method: Any,
+        data: Sequence[Any] | None = None,
+        resample: int = PIL.Image.Resampling.NEAREST,
+        fill: int = 1,
+        fillcolor: _arguments.Colour = None,
+    ) -> Image:
+        """As in Pillow, and recorded for AFFINE, EXTENT and PERSPECTIVE."""
+        if getattr(type(method), "transform", None) is PIL.ImageTransform.Transform.transform:
+            (method, data), fillcolor = method.getdata(), None  # Pillow does not pass these a colour.
+        if data is None or method not in _arguments.COEFFICIENTS:
+            result = self._plain().transform(size, method, data, resample, fill, fillcolor)
+            return Image._computed(result, np.full((3, 3), np.nan))
+        node = self._current_node()
+        if node is not None:
+            colour = _arguments.fill(node, fillcolor, resample)
+            return Image._lazy(node.transform(size, method, data, resample, colour), self)
+        return self._from_pillow(
+            self._plain().transform(size, method, data, resample, fill, fillcolor),
+            lambda blank: blank.transform(size, method, data, resample, _arguments.BLACK),
+        )
+
+    def filter(self, filter: Any) -> Image:
+        """As in Pillow, and recorded for GaussianBlur and BoxBlur."""
+        blur = _arguments.blur(filter)
+        if blur is not None and (node := self._node_of_bytes(_arguments.CONTINUOUS_MODES)) is not None:
+            return Image._lazy(node.blur(*blur), self)
+        return Image._computed(self._plain().filter(filter), self.matrix)
+
+    def point(self, lut: Any, mode: str | None = None) -> Image:
+        """As in Pillow, and recorded unless it changes the mode."""
+        if mode in (None, self._mode) and not isinstance(lut, PIL.Image.ImagePointHandler):
+            node = self._node_of_bytes((*_arguments.CONTINUOUS_MODES, "P"))
+            if node is not None:
+                return Image._lazy(node.look_up(_arguments.table(lut, self._mode)), self)
+        return Image._computed(self._plain().point(lut, mode), self.matrix)
+
+    def getchannel(self, channel: int | str) -> Image:
+        """As in Pillow, and recorded."""
+        index = _arguments.channel(channel, self._mode)
+        node = self._current_node()
+        if node is not None:
+            return Image._lazy(node.permute([index]), self)
+        return Image._computed(self._plain().getchannel(index), self.matrix)
+
+    def split(self) -> tuple[Image, ...]:
+        """As in Pillow, and recorded."""
+        node = self._current_node()
+        if node is not None:
+            return tuple(Image._lazy(node.permute([index]), self) for index in range(node.channels))
+        return tuple(Image._computed(band, self.matrix) for band in self._plain().split())
+
+    def paste(self, im: Any, box: Any = None, mask: PIL.Image.Image | None = None) -> None:
+        """As in Pillow. Without a mask, pasting a colour or an `hr.Image` into a lazy image is recorded."""
+        plain = self._im is None and mask is None and not isinstance(box, PIL.Image.Image)
+        node = self._node_of_bytes(_arguments.CONTINUOUS_MODES) if plain else None
+        pasted = None if node is None else _pasted(node, im, (0, 0) if box is None else tuple(box))
+        if pasted is None:
+            super().paste(im, box, mask)
+            return
+        blank = self._blank and not isinstance(im, Image)
+        self._become(pasted)
+        self._blank = blank
 
     def _from_pillow(self, result: PIL.Image.Image, step: Callable[[_core.Node], _core.Node]) -> Image:
         """Wraps what Pillow made of this image. Recording `step` on a blank image gives its matrix."""
@@ -233,6 +214,23 @@ class Image(PIL.Image.Image):
         return _unpickle, (_PICKLE_VERSION, state)
 
 
+def _pasted(node: _core.Node, content: Any, box: tuple[Any, ...]) -> _core.Node | None:
+    """The node after `paste`, or None to leave the work, or the complaint, to Pillow."""
+    if len(box) not in (2, 4) or not all(isinstance(edge, int | np.integer) for edge in box):
+        return None
+    if isinstance(content, int | str | tuple):
+        ordered = len(box) == 4 and box[0] <= box[2] and box[1] <= box[3]
+        return node.erase(box, _arguments.fill(node, content)) if ordered else None
+    other = content._node_of_bytes([node.mode]) if isinstance(content, Image) else None
+    if other is None:
+        return None
+    (x, y), (width, height) = box[:2], node.size
+    whole = (x, y, x + content.width, y + content.height)
+    if len(box) == 4 and box != whole:
+        return None
+    return node.paste(other.crop((-x, -y, width - x, height - y)), whole)
+
+
 def _unpickle(version: int, state: dict[str, Any]) -> Image:
     """Stored pickles name this function, so it keeps its name and place."""
     if version > _PICKLE_VERSION:
@@ -246,7 +244,3 @@ def _unpickle(version: int, state: dict[str, Any]) -> Image:
     if state["matrix"] is not None:
         image._earlier = np.array(state["matrix"])
     return image
-
-
-def _copied(info: _Info) -> _Info:
-    return {key: value.copy() if isinstance(value, list) else value for key, value in info.items()}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import PIL.Image
@@ -17,11 +19,26 @@ _FROM_PLUGIN = frozenset(
 )
 
 
+class _PixelAccess:
+    """Pillow's access to single pixels, which computes them at its first use."""
+
+    def __init__(self, load: Callable[[], Any]) -> None:
+        self._load = cache(load)
+
+    def __getitem__(self, position: tuple[int, int]) -> Any:
+        return self._load()[position]
+
+    def __setitem__(self, position: tuple[int, int], colour: Any) -> None:
+        self._load()[position] = colour
+
+
 class ImageFile(Image):
     """The result of `hr.open`."""
 
     filename: str | bytes = ""
     _file: PIL.ImageFile.ImageFile | None = None
+    _defers_load = False  # for code that calls `load` only so that the file can be closed
+    _may_draft = True
 
     @classmethod
     def _decoded(cls, data: bytes, name: str) -> ImageFile:
@@ -54,13 +71,24 @@ class ImageFile(Image):
     def format(self, format: str | None) -> None:
         self.__dict__["format"] = format
 
+    def _become(self, node: _core.Node) -> None:
+        super()._become(node)
+        self._may_draft = False
+
+    def load(self) -> Any:
+        """Computes the pixels on the CPU, once."""
+        if self._im is not None or not self._defers_load:
+            return super().load()
+        self._may_draft = False
+        return _PixelAccess(super().load)
+
     def getexif(self) -> PIL.Image.Exif:
         """As in Pillow."""
         return self._file.getexif() if self._node is None and self._file else super().getexif()
 
     def draft(self, mode: str | None, size: tuple[int, int] | None) -> Any:
         """As in Pillow, which then decodes the file at the reduced size. `thumbnail` relies on it."""
-        if self._im is not None or self._node is None:
+        if self._im is not None or self._node is None or not self._may_draft:
             return None
         file = self._reopen()
         result = file.draft(mode, size)

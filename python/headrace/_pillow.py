@@ -1,6 +1,9 @@
 """Files and pixels on their way to and from Pillow."""
 
 import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import PIL.Image
@@ -10,8 +13,25 @@ from numpy.typing import NDArray
 from . import _core
 
 
+class _ThisThread(threading.local):
+    redirected = False  # whether Pillow's own functions record; see compat/_redirect.py
+
+
+this_thread = _ThisThread()
+
+
+@contextmanager
+def redirected(value: bool) -> Iterator[None]:
+    earlier, this_thread.redirected = this_thread.redirected, value
+    try:
+        yield
+    finally:
+        this_thread.redirected = earlier
+
+
 def read_header(data: bytes) -> PIL.ImageFile.ImageFile:
-    return PIL.Image.open(io.BytesIO(data))
+    with redirected(False):
+        return PIL.Image.open(io.BytesIO(data))
 
 
 def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
@@ -19,7 +39,8 @@ def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
     name = name or f"<{len(data)} bytes>"
     try:
         file = read_header(data)
-        file.load()
+        with redirected(False):  # Some formats open a file inside the file.
+            file.load()
     except PIL.UnidentifiedImageError:
         reason = f"not a readable image; it starts with {data[:12]!r}" if data else "the file is empty"
         raise _core.DecodeError(name, reason) from None

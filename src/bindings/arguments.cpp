@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/colour_ops.hpp"
 #include "runtime/serialise.hpp"
 
 namespace headrace::bindings {
@@ -15,9 +16,15 @@ int to_int(std::string_view what, double value) {
   return static_cast<int>(value);
 }
 
-Size to_size(std::span<const double> size) {
-  if (size.size() != 2) refuse("resize: the size is ({}), but must be (width, height)", listed(size));
-  return {to_int("resize: the width", size[0]), to_int("resize: the height", size[1])};
+Size to_size(std::string_view operation, std::span<const double> size) {
+  const auto is_side = [](double side) {
+    return std::abs(side) <= kMaxCoordinate && side == std::floor(side);
+  };
+  if (size.size() != 2 || !is_side(size[0]) || !is_side(size[1])) {
+    refuse("{}: the size is ({}), but must be (width, height), each a whole number of at most {}", operation,
+           listed(size), kMaxCoordinate);
+  }
+  return {static_cast<int>(size[0]), static_cast<int>(size[1])};
 }
 
 Box to_box(std::string_view operation, std::span<const double> box) {
@@ -33,6 +40,38 @@ Rect to_crop(std::span<const double> box) {
   const Box edges = to_box("crop", box);
   const auto edge = [&](std::size_t i) { return to_int("crop: an edge", std::nearbyint(edges[i])); };
   return from_edges(edge(0), edge(1), edge(2), edge(3));
+}
+
+Image transform(const Image& image, std::span<const double> size, int method, std::span<const double> data,
+                Resampling filter, const Colour& fill) {
+  constexpr int kAffine = 0;
+  constexpr int kExtent = 1;
+  constexpr int kPerspective = 2;
+  const Size out = to_size("transform", size);
+  const auto& d = data;
+  if (method == kAffine && d.size() >= 6)
+    return image.affine(out, {d[0], d[1], d[2], d[3], d[4], d[5]}, filter, fill);
+  if (method == kExtent && d.size() == 4)
+    return image.affine(out, {(d[2] - d[0]) / size[0], 0, d[0], 0, (d[3] - d[1]) / size[1], d[1]}, filter,
+                        fill);
+  if (method == kPerspective && d.size() >= 8)
+    return image.perspective(out, {d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7]}, filter, fill);
+  refuse(
+      "transform: got method {} with {} numbers, but AFFINE (0) takes 6, EXTENT (1) 4 and PERSPECTIVE (2) 8",
+      method, d.size());
+}
+
+Image rotate(const Image& image, double degrees, RotateOptions options,
+             const std::optional<std::array<double, 2>>& translate) {
+  if (translate) {
+    options.translate = *translate;
+    if (!options.center) options.center = {image.size().width / 2.0, image.size().height / 2.0};
+  }
+  return image.rotate(degrees, options);
+}
+
+Image blur(const Image& image, bool gaussian, double radius_x, double radius_y) {
+  return gaussian ? box_gaussian_blur(image, radius_x, radius_y) : box_blur(image, radius_x, radius_y);
 }
 
 SharedBytes share_bytes(nb::handle bytes) {

@@ -12,10 +12,22 @@ namespace headrace::bindings {
 
 Mode to_mode(std::string_view name);
 int to_int(std::string_view what, double value);
-Size to_size(std::span<const double> size);
+Size to_size(std::string_view operation, std::span<const double> size);
 Box to_box(std::string_view operation, std::span<const double> box);
 /// Rounds the edges half to even, as Pillow does.
 Rect to_crop(std::span<const double> box);
+
+/// Image.transform, with Pillow's numbers for AFFINE, EXTENT and PERSPECTIVE.
+Image transform(const Image& image, std::span<const double> size, int method, std::span<const double> data,
+                Resampling filter, const Colour& fill);
+/// Image.rotate, which never takes its shortcuts once `translate` is given, even as (0, 0).
+Image rotate(const Image& image, double degrees, RotateOptions options,
+             const std::optional<std::array<double, 2>>& translate);
+/// ImageFilter's GaussianBlur or BoxBlur.
+Image blur(const Image& image, bool gaussian, double radius_x, double radius_y);
+
+void bind_node_operations(nb::class_<Image>& node);
+void bind_batch_operations(nb::class_<Batch>& batch);
 
 /// The contents of a `bytes` object, kept alive.
 SharedBytes share_bytes(nb::handle bytes);

@@ -1,4 +1,3 @@
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -7,32 +6,13 @@
 #include "core/storage.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
-#include "ops/tensor_ops.hpp"
+#include "ops/node.hpp"
 #include "runtime/serialise.hpp"
 
 namespace headrace::bindings {
 namespace {
 
 using namespace nb::literals;
-using Array = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-
-// An argument with one row for all images, or one for each.
-class Rows {
- public:
-  Rows(const Array& array, const Batch& batch, std::string_view what) : array_(array) {
-    if ((array.shape(0) != 1 && array.shape(0) != batch.images().size()) || array.shape(1) == 0) {
-      refuse("{} has {} rows, but must have one, or one for each of the {} images", what, array.shape(0),
-             batch.images().size());
-    }
-  }
-
-  std::span<const double> operator[](std::size_t index) const {
-    return {array_.data() + (array_.shape(0) == 1 ? 0 : index) * array_.shape(1), array_.shape(1)};
-  }
-
- private:
-  const Array& array_;
-};
 
 // One source on its way to an image.
 struct Opening {
@@ -95,19 +75,6 @@ Batch take(const Batch& batch, std::size_t start, Shape shape) {
   return {{part.begin(), part.end()}, std::move(shape)};
 }
 
-Batch resize(const Batch& batch, const Array& size_array, const Array& filter_array,
-             const std::optional<Array>& box_array) {
-  const Rows sizes(size_array, batch, "resize: size");
-  const Rows filters(filter_array, batch, "resize: resample");
-  const std::optional<Rows> boxes =
-      box_array ? std::optional(Rows(*box_array, batch, "resize: box")) : std::nullopt;
-  return batch.map([&](const Image& image, std::size_t i) {
-    return image.resize(to_size(sizes[i]),
-                        static_cast<Resampling>(to_int("resize: the filter", filters[i][0])),
-                        boxes ? std::optional(to_box("resize", (*boxes)[i])) : std::nullopt);
-  });
-}
-
 void bind_packing(nb::module_& module) {
   nb::class_<Packed>(module, "Packed")
       .def(nb::init<const Batch&>())
@@ -126,7 +93,9 @@ void bind_packing(nb::module_& module) {
 }  // namespace
 
 void bind_batch(nb::module_& module) {
-  nb::class_<Batch>(module, "Batch")
+  nb::class_<Batch> batch(module, "Batch");
+  bind_batch_operations(batch);
+  batch
       .def(
           "__init__",
           [](Batch* self, std::vector<Image> nodes, std::optional<Shape> shape) {
@@ -144,30 +113,6 @@ void bind_batch(nb::module_& module) {
            })
       .def("nodes", [](const Batch& self) { return self.images(); })
       .def("take", take)
-      .def("convert",
-           [](const Batch& self, std::string_view name) {
-             return self.map(
-                 [mode = to_mode(name)](const Image& image, std::size_t) { return image.convert(mode); });
-           })
-      .def("crop",
-           [](const Batch& self, const Array& array) {
-             return self.map([boxes = Rows(array, self, "crop: box")](const Image& image, std::size_t i) {
-               return image.crop(to_crop(boxes[i]));
-             });
-           })
-      .def("resize", resize, "sizes"_a, "filters"_a, "boxes"_a = nb::none())
-      .def("transpose",
-           [](const Batch& self, const Array& array) {
-             return self.map([methods = Rows(array, self, "transpose: method")](const Image& image,
-                                                                                std::size_t i) {
-               return image.transpose(static_cast<Transpose>(to_int("transpose: the method", methods[i][0])));
-             });
-           })
-      .def("cast",
-           [](const Batch& self, nb::handle name) {
-             return self.map(
-                 [dtype = *to_dtype(name)](const Image& image, std::size_t) { return cast(image, dtype); });
-           })
       .def("__getstate__", pack_to_bytes)
       .def("__setstate__",
            [](Batch& self, const nb::bytes& state) { new (&self) Batch(unpack_buffer(state)); });

@@ -8,13 +8,11 @@
 #include "bindings/arguments.hpp"
 #include "bindings/arrays.hpp"
 #include "ops/node.hpp"
-#include "ops/tensor_ops.hpp"
 
 namespace headrace::bindings {
 namespace {
 
 using namespace nb::literals;
-using Numbers = std::vector<double>;
 
 template <class T>
 nb::object describe_field(const T& field) {
@@ -81,8 +79,9 @@ void bind_opening(nb::module_& module) {
 }  // namespace
 
 void bind_node(nb::module_& module) {
-  nb::class_<Image>(module, "Node")
-      .def_prop_ro("size",
+  nb::class_<Image> node(module, "Node");
+  bind_node_operations(node);
+  node.def_prop_ro("size",
                    [](const Image& self) { return nb::make_tuple(self.size().width, self.size().height); })
       .def_prop_ro("mode", [](const Image& self) { return name_of(self.mode()); })
       .def_prop_ro("channels", &Image::channels)
@@ -115,20 +114,6 @@ void bind_node(nb::module_& module) {
              if (std::find(names.begin(), names.end(), mode) == names.end()) return false;
              return to_mode(mode) == self.mode() || ops::Convert::knows(node_of(self).format, to_mode(mode));
            })
-      .def("convert", [](const Image& self, std::string_view mode) { return self.convert(to_mode(mode)); })
-      .def("crop", [](const Image& self, const Numbers& box) { return self.crop(to_crop(box)); })
-      .def(
-          "resize",
-          [](const Image& self, const Numbers& size, int filter, const std::optional<Numbers>& box) {
-            return self.resize(to_size(size), static_cast<Resampling>(filter),
-                               box ? std::optional(to_box("resize", *box)) : std::nullopt);
-          },
-          "size"_a, "filter"_a, "box"_a = nb::none())
-      .def("transpose",
-           [](const Image& self, int method) { return self.transpose(static_cast<Transpose>(method)); })
-      .def("as_form",
-           [](const Image& self, std::string_view form) { return as_form(self, form_named(form)); })
-      .def("cast", [](const Image& self, nb::handle dtype) { return cast(self, *to_dtype(dtype)); })
       .def("__getstate__", [](const Image& self) { return pack_to_bytes(Batch({self})); })
       .def("__setstate__", [](Image& self, const nb::bytes& state) {
         new (&self) Image(unpack_buffer(state).images().at(0));

@@ -4,6 +4,8 @@ import io
 
 import headrace as hr
 import numpy as np
+import pytest
+from headrace._forcing import on_forced
 from PIL import Image
 from support import encode, noise_photo
 
@@ -23,6 +25,11 @@ def hwc(image):
 
 def nchw(images):
     return np.stack([hwc(image).transpose(2, 0, 1) for image in images])
+
+
+def never_computed():
+    """A context in which the test fails if a lazy image is computed for Pillow or another library."""
+    return on_forced(lambda file, line: pytest.fail(f"{file}:{line} computed a lazy image"))
 
 
 def assert_computes_to(images, expected, device, labels=None):

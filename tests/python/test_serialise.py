@@ -8,9 +8,11 @@ import headrace as hr
 import numpy as np
 import pytest
 import torch
+from chains import steps
 from checks import assert_computes_to, assert_same_image, jpeg, nchw, pillow
-from headrace import transforms
+from headrace import _core, transforms
 from headrace._forcing import on_forced
+from headrace._replay import replay
 from support import encode, noise_photo
 from torchvision.transforms import v2
 
@@ -100,7 +102,23 @@ def test_a_pickle_of_the_first_release_opens(device):
     assert [error.index for error in tensor.failures] == [1]
 
 
-# Never replace this; a new format adds its own.
+def golden_nodes():
+    """What GOLDEN_AUGMENTATIONS holds, each beside the checksum of its replay: one use of every operation."""
+    source = hr.from_array(noise_photo(6, 5))._node
+    floats = source.cast("float32")
+    nodes = {name: step() for name, step in steps(np.random.default_rng(1), source, [source]).items()}
+    return nodes | {"mix": floats.mix(floats.transpose(0), 0.3)}
+
+
+def test_a_pickle_of_every_augmentation_opens(device):
+    names, batch, checksums = pickle.loads(zlib.decompress(base64.b64decode(GOLDEN_AUGMENTATIONS)))
+    results = _core.compute(batch, device, None, None, "HWC", "raise")
+    for name, node, result, checksum in zip(names, batch.nodes(), results, checksums, strict=True):
+        assert zlib.crc32(result.numpy().tobytes()) == zlib.crc32(replay(node).tobytes()) == checksum, name
+    assert set(names) <= golden_nodes().keys()
+
+
+# Never replace these; a new format adds its own.
 GOLDEN = """
 eNprYJnKyssABk6JjAwM/2/8f8Ag4OXm6cbACOQyMoDEbjM4Mwhw8/DxcAnw8fIJCQoIS2hISYiJSRgqq8pqWBnb2lgaW5g7eMT4ObiEu5pb
 BOQGhscnpWek2/kWVhakVMSkpieDDGEUFBKSEJXQl5LST3aycEomGfw/wCDIwcDDIMDMqMTAJMjILMj4/wiDKNipyICFFSgsL8DAxMTEyIoQ
@@ -123,4 +141,32 @@ vfv37z948ODhw4ePHj16/PjxkydPnj59+uzZs+fPn7948eLly5evXr16/fr1mzdv3r59++7du/fv33/4
 t+/fv//48ePnz5+/fv36/fv3nz9//v79++8fqFqaAswciDzawwasA4vzi6b0iCJqwZzEqsp4qHgGC6jCBOdfp4eMkLqwkOi6kAlWazGC6zgW
 sDJwwcQB5DQ2NFiD6zNOYHEGBPZIGAga7JCw/WhdR6+6DlKHJSWWJGegtKUgItAEwdHD6gTmQ5pJgtBm0hz0Eh3KRmqtoCURBgYBsEomaCIC
 qWICNYlsjBWSKktSi+20gZy8/BKFRIUioFsSk3JSFcDNOmuFzBKF4pLEopJihfLMkgyFJPWkxBR1ZiYcpjKiVZajSYkuSQlYzugBAK3TwrY=
+"""
+
+GOLDEN_AUGMENTATIONS = """
+eNqdVglYU1cWfiEEwr7LJlbEAAEBwQVBIGETG6QiiJSChBfyJIGQQPISkYrgPsQoVaKMa4VqqYoWih9CSw2risWNxVhANmEsRVRwio6xTd/L
+gsEZOvPN/b6bd8/2n3PuPed8KdA+2mQAKNZmsasIzxFAXAbIThOLtFO5nCyxSA/mgmxeFocHISwoh7lFLNLhcmAQRmgdcMsWJhs9QDkwxIbF
+IoMsiMvLglJhpgBhG3MhHjMXorIhEDmh4jQuk05VW5kqqFkWRmkgn8djgmwqjcXnikW6iDSTj/rCQVwQjcFU8aVuZcIMKpvDRFl6IJ2uPuOy
+QB6qrp0Kog51lBEgQKkcNpIawtKncZlpDJgN8XhiER5hIwmiqvo8EOZzQZjJYSOQPAbIzVLqYBl81AlyBTDEVYDheRwWqDwqfNMgFmerWGQI
+8mHOe0A8lM0HWUrvLA4ng8pHrlNbmReOxoLYdAQ7k5kjhkTGDAikc8FUyJOayuGiaYSAcCpDXCwm7hSHROsBwNqYEEwPTvlQGGQvUh4BTxUN
+fKZioDo6yNZS0Vj0RxtYPEOot3JNhSBUKAAEI5sXquKbKiAxHxpgEBwdNfERQuBRQlslQR1icSqJ2hawB9YpbFDBx3vKiQaSJyThYBiQ4Dkm
++Yg5Qf52Ak9W0SS1fElNDhwLT0uwc0WIghoiXxNk++T5Fb2TTJJofYSNQ8dqSF7f1cbW2l0mNeZeimD80UKqrGp3tn7+CymRyqxa3dP1v4Eq
+130SMMc6cRxdbSo5njwn6Hwg6f+OtLr21yWpEp4k/csbRYn7c0hzOlmAuNCMXMF0AMJmmCPygySDa1cDm7sZgSGvXILqsiJI/Q++vv5hWpi5
+PKBg6lecC8xWdvqHPv+W1Zj/BmaF1JdaIb3aMhAFxRqrBOrC+Xu4PWkmF2PAcqaetWagVcJ5wJJZta31H/xqJvkXRv9+G/+0v3TVvaImQGFk
+jYShL3UKuNPeHghoCLXVFraqzDRRFZa6SEvMtBEWacbZhaZeDWQAOEuelR1Os5n0EUJ8pjgIq2xSJaFtq9I3UasZaKpZaBKGCLFNrWaEQMhV
+ic7yqRZsA/5CgK7daoEZOmMcP4zDHOU6aXAx76FUBEZjUBFUg0QxsJw/BLNUTBtAmYurioFiJNr0kmZewE4zW/TWFcXlromMPjzKsEHskT4O
+WrZsGQmj8Vg6CktA4U5PcenojQKKJzNSRWSqytlcccFoLGj1omWFVgmKjYaCzhR0BKD9g3YpOhoBYKFqeqMT2QXZRGS7IdtjVil8ltmZsaN+
+xyneiaaADrnhTbnVJ3nSTfuad5bvqxvyGX9tKZe7e10Y9rtyH6r6or0xSj4x//kvNiZdzwg9UmpjkUQa/KJfV/4Qix15affzQPzPhZWtkfIL
+7vJ75kr8OAL96Z5zVsuf/V5ccOS1c+ireRY4739YN4SXDJpE9d+KELwT5d/ctmJ71NcvHKQlZjJgRasEdvOa7ncSW9O7D9TplxpE9kkPCusi
+bj0rjB9eYzvVUcfLW0jUihbHEPFRbzwT7mY4mjvsefROTmEkX3AIK/qOFaVz+stShzKYerXrxsP7T5Ju35o4VS3qbv0e1/XrTRo9M6hpkX53
+5uS1oLMb9j85HzwQo1fCx3L9kxMXT5s4BujxV1l5nstNc2pdR1jT44YFfAtlt0tcfn9xx0RyNITq6P9p1TYtaRJuWAzHsHeR0wUVbqfbdgne
+LJBxj91omMrvNZry7ScEjBQe2Gnc+aBa65IZdmT8StBKdtMWr/y2guPFA5ubjbzPDDofktan3fGoO5/YfeLtUvotSe5g6aBlwtCGVZddXvb4
+nhi7SLbI6ztkZCD1qacPHqjOXx9pcS/nENHkjJae6xpPn5Rxp9b7mC9Sjj18OR11Psm2j+wvi6wVNf/A9H/8tHt+h0juTSCuNbPemHO50Ma3
+OYVS9c2qS1+dvLL8Uae5zd1eifVb2qLq6Ti6zWjJT39zzjK9qw+Fcz+vzI75NMLWcPT2Xmx7zxJflv/C+OLMk2PHks6YjtBw4To9e5Lz/nic
+VuHtIeNF0j8eHyrc9IrQebEzmTgiaIOrhvdVNZn3GhpdWLCyLCxzd19QsmDqcuX+H1seE3hPBqOXrrz4FWEAzrzbdfb73dGL1hqbhu043prg
+HtvZkDjOnyQ4uLlI1xG8y/RSHNO7G8sarDY4LzXFtwpklU2CvdffDNd4bF+eU+RnkA01vl5fkFebhxkn8st29PiE/gY8O1ij25nx3GTBqa3l
+Dva341Zt9midV2anldVC2J4KlsWG65g+rqjj9q/YGdWcWs6LbXddP0hnuzFchwXX8P0P4mXRjJOdpelsoVWnE/veEda5sLHe/Hgy7PXabszj
+QEHh0EDgbrLPnldGTWP2WHlFx3ULMDk0qGHyMEFm2hQcmVa2vvxovXnP867RUzR58Df5HeN+9KRmMQ35uyvE9YC6PwEUpgN+jRDnTlw9ClB+
+W56wXYgjZPdPAkLcvz552QZQWljXcymVtY1RFF2i2JBiFuTtL8RtIjF+BCjTNzcuFOL09sa9BSgmBeF8yvHuFGMhbvOb+l2I+eGptqvIJ4ds
+0AQobYPpcUkUGQl2oRwZEbpSMJs+BygZjdlYIe5pCaf0vcm3QRLUf/Cj5AmAcm6Z9+IZyUrxaDvy2aB1+KxanTLd6BcO7Rd7/gkOnG69
 """

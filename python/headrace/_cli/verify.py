@@ -14,7 +14,9 @@ def _resizes_floats(node: _core.Node) -> bool:
     dtype = node.source().dtype
     for name, fields in node.operations():
         dtype = fields["dtype"] if name == "cast" else dtype
-        if name == "resize" and "float" in dtype:
+        if (name == "resize" and "float" in dtype) or (
+            name in ("mix", "paste") and _resizes_floats(fields["other"])
+        ):
             return True
     return False
 

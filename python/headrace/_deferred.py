@@ -1,0 +1,156 @@
+"""The state of an `hr.Image`: a node until someone needs the pixels, and then Pillow's own store."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+import numpy as np
+import PIL.Image
+import PIL.ImagePalette
+from numpy.typing import NDArray
+
+from . import _core, _exif, _forcing, _pillow
+
+_Info = dict[Any, Any]
+_ImageT = TypeVar("_ImageT", bound="Deferred")
+
+
+class Deferred(PIL.Image.Image):
+    """A Pillow image whose pixels and metadata are made when they are first read."""
+
+    # An image is lazy while `_im`, Pillow's pixel store, is None. After that the pixels are the truth, since
+    # anyone may change them, and `_node` only remembers where they came from.
+    # Defaults live on the class, so that making an image sets three attributes.
+    _im = None
+    _node: _core.Node | None = None
+    _info: _Info | None = None  # None until the file's header is parsed for it
+    _earlier: NDArray[np.float64] | None = None  # the matrix of what was done before `_node`'s source
+    _scale: tuple[float, float] | None = None  # what `thumbnail` and `draft` did in place
+    _blank = False  # made by `Image.new`, so that computing it decodes nothing
+    _exif = None
+    _readonly = 0
+    palette = None
+
+    def __init__(self) -> None:
+        raise TypeError("Image() cannot be called; use hr.open(source) or hr.from_array(pixels)")
+
+    @classmethod
+    def _lazy(cls: type[_ImageT], node: _core.Node, like: object = None) -> _ImageT:
+        image = cls.__new__(cls)
+        image._node = node
+        image._size = node.size
+        image._mode = mode = node.mode
+        if isinstance(like, Deferred) and like._im is None:
+            if like._info is not None:
+                image._info = _copied(like._info)
+            if like._earlier is not None:
+                image._earlier = like._earlier
+        elif like is not None and isinstance(like, PIL.Image.Image):
+            image._info = _copied(like.info)
+            image._earlier = like.matrix if isinstance(like, Deferred) else None
+        if mode == "P":
+            palette = getattr(like, "palette", None)
+            image.palette = palette.copy() if palette else PIL.ImagePalette.ImagePalette()
+        return image
+
+    @classmethod
+    def _computed(
+        cls: type[_ImageT], pillow: PIL.Image.Image, matrix: NDArray[np.float64] | None = None
+    ) -> _ImageT:
+        image = cls.__new__(cls)
+        image._adopt(pillow)
+        image._earlier = matrix
+        return image
+
+    def _adopt(self, pillow: PIL.Image.Image) -> None:
+        """Takes over a Pillow image's pixels, without copying them."""
+        pillow.load()
+        self._im, self._mode, self._size = pillow.im, pillow.mode, pillow.size
+        self._info, self.palette, self._readonly = pillow.info, pillow.palette, pillow.readonly
+
+    def _current_node(self) -> _core.Node | None:
+        return self._node if self._im is None else _pillow.snapshot(self)
+
+    def _node_of_bytes(self, modes: Container[str]) -> _core.Node | None:
+        """The current node, if the image is uint8 and in one of these modes."""
+        node = self._current_node() if self._mode in modes else None
+        return node if node is not None and node.dtype == "uint8" else None
+
+    @property
+    def info(self) -> _Info:
+        """The file's metadata, as Pillow reads it."""
+        if self._info is None:
+            node = self._node
+            data = node.encoded() if node is not None else None
+            self._info = _pillow.read_header(data).info if data else {}
+            if node is not None and node.orientation != node.source().orientation:
+                self._info = _exif.with_orientation(self._info, node.orientation)
+        return self._info
+
+    @info.setter
+    def info(self, info: _Info) -> None:
+        self._info = info
+
+    @property
+    def matrix(self) -> NDArray[np.float64]:
+        """The 3x3 map from the source's coordinates to this image's. Pixel centres are at .5."""
+        matrix = np.eye(3) if self._node is None else np.reshape(self._node.matrix, (3, 3))
+        if self._scale is not None:
+            matrix = np.diag((*self._scale, 1)) @ matrix
+        return matrix if self._earlier is None else matrix @ self._earlier
+
+    @property
+    def im(self) -> Any:
+        """Pillow's pixel store."""
+        if self._im is None:
+            Deferred.load(self)
+        return super().im
+
+    @im.setter
+    def im(self, im: Any) -> None:
+        self._im = im
+
+    def load(self) -> Any:
+        """Computes the pixels on the CPU, once."""
+        if self._im is None:
+            assert self._node is not None
+            if self._node.dtype != "uint8":
+                raise TypeError(
+                    f"load: Pillow cannot hold {self.mode} pixels of {self._node.dtype}; use hr.compute()"
+                )
+            pixels = self._pixels(self._node)
+            self._im = _pillow.to_image(pixels, self.mode).im
+            if self.palette:
+                self.palette.dirty = 1
+        return super().load()
+
+    def _pixels(self, node: _core.Node) -> NDArray[Any]:
+        with _forcing.on_forced(lambda file, line: None) if self._blank else nullcontext():
+            return np.asarray(_forcing.force(_core.Batch([node]), "NHWC").numpy()[0])
+
+    def _become(self, node: _core.Node) -> None:
+        """Changes a lazy image in place."""
+        self._node, self._size, self._blank = node, node.size, False
+
+    def putpalette(self, data: Any, rawmode: str = "RGB") -> None:
+        """As in Pillow."""
+        Deferred.load(self)  # Pillow may change the mode here without touching the pixels.
+        super().putpalette(data, rawmode)
+
+    def thumbnail(self, *args: Any, **kwargs: Any) -> None:
+        """As in Pillow."""
+        (width, height), (across, down) = self.size, self._scale or (1, 1)
+        super().thumbnail(*args, **kwargs)
+        if self.size != (width, height):
+            self._scale = (across * self.width / width, down * self.height / height)
+
+    def _plain(self) -> PIL.Image.Image:
+        """A plain Pillow image that shares this one's pixels."""
+        Deferred.load(self)
+        return self._new(self.im)
+
+
+def _copied(info: _Info) -> _Info:
+    return {key: value.copy() if isinstance(value, list) else value for key, value in info.items()}

@@ -1,0 +1,40 @@
+"""The orientation in an image's metadata, as Pillow reads and clears it."""
+
+import struct
+from typing import Any
+
+import PIL.Image
+import PIL.ImageOps
+from PIL.Image import Transpose
+
+_TAG = 0x0112
+TRANSPOSES = {
+    2: Transpose.FLIP_LEFT_RIGHT,
+    3: Transpose.ROTATE_180,
+    4: Transpose.FLIP_TOP_BOTTOM,
+    5: Transpose.TRANSPOSE,
+    6: Transpose.ROTATE_270,
+    7: Transpose.TRANSVERSE,
+    8: Transpose.ROTATE_90,
+}
+
+
+def orientation(image: PIL.Image.Image) -> int:
+    """2 to 8, or 1 where the tag is missing, unknown or damaged."""
+    try:
+        tag = image.getexif().get(_TAG, 1)
+    except (SyntaxError, ValueError, struct.error):
+        return 1
+    return int(tag) if tag in TRANSPOSES else 1
+
+
+def with_orientation(info: dict[Any, Any], tag: int) -> dict[Any, Any]:
+    """A copy of an image's `info` with another orientation."""
+    pixel = PIL.Image.new("L", (1, 1))
+    pixel.info = info
+    upright = PIL.ImageOps.exif_transpose(pixel)
+    if tag != 1:
+        exif = upright.getexif()
+        exif[_TAG] = tag
+        upright.info["exif"] = exif.tobytes()
+    return upright.info

@@ -1,0 +1,33 @@
+"""Seeded random chains of all operations equal their replay in Pillow and NumPy, also after pickling."""
+
+import pickle
+
+import headrace as hr
+import numpy as np
+import pytest
+from chains import grow
+from checks import jpeg
+from headrace import _core
+from headrace._replay import replay
+from support import noise_photo
+
+
+def check(nodes, device):
+    batch = pickle.loads(pickle.dumps(_core.Batch(nodes)))
+    for node, tensor in zip(nodes, _core.compute(batch, device, None, None, "HWC", "raise"), strict=True):
+        assert np.array_equal(tensor.numpy(), replay(node)), (node.source().size, node.operations())
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA"])
+def test_small_images(device, mode):
+    rng = np.random.default_rng(len(mode))
+    pictures = [noise_photo(*size, mode=mode) for size in ((1, 1), (2, 3), (1, 37), (41, 1), (30, 21))]
+    sources = [hr.from_array(picture)._node for picture in pictures]
+    sources += [hr.open(jpeg(53, 38, seed)).convert(mode)._node for seed in range(3)]
+    for _ in range(12):
+        check(grow(rng, sources, count=12, length=7), device)
+
+
+def test_photos(device, photos):
+    rng = np.random.default_rng(0)
+    check(grow(rng, [hr.open_rgb(path)._node for path in photos[:4]], count=16, length=5), device)
