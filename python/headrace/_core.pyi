@@ -573,6 +573,7 @@ class transforms:
         scale: Sequence[float],
         ratio: Sequence[float],
         count: Sequence[int],
+        splits: int,
         mode: TimmErasingMode,
         /,
     ) -> Step: ...

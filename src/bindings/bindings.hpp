@@ -23,6 +23,9 @@ void bind_node(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_stack(nb::module_& module);
 void bind_transforms(nb::module_& module);
+void bind_geometry_transforms(nb::module_& module);
+void bind_colour_transforms(nb::module_& module);
+void bind_policy_transforms(nb::module_& module);
 
 /// Runs `take`, which takes the GIL. Once Python is ending, that ends a daemon thread by unwinding it, which
 /// aborts the process if it meets a destructor. So the thread sleeps instead, as it does from Python 3.14 on.

@@ -1,4 +1,4 @@
-// `_core.transforms`. Sizes are (height, width) here, as in torchvision.
+// `_core.transforms`: running steps, and those that convert.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
@@ -17,10 +17,7 @@ namespace {
 
 namespace nb = nanobind;
 namespace tr = transforms;
-using HeightWidth = std::array<int, 2>;
 using tr::Trace;
-
-Size from_pair(HeightWidth size) { return {size[1], size[0]}; }
 
 /// An image that the transform left alone comes back as None, so that Python can keep the caller's object.
 std::vector<std::optional<Image>> run_sample(const tr::Transform& transform, const std::vector<Image>& images,
@@ -33,6 +30,33 @@ std::vector<std::optional<Image>> run_sample(const tr::Transform& transform, con
   for (std::size_t i = 0; i < images.size(); ++i) {
     Image& result = sample.items[i].image;
     if (&node_of(result) != &node_of(images[i])) results[i] = std::move(result);
+  }
+  return results;
+}
+
+using Content = std::pair<nb::object, std::optional<tr::Role>>;
+
+/// As run_sample, for nodes and marks, each with its role unless it is an image.
+std::vector<Content> run_items(const tr::Transform& transform, const std::vector<Content>& contents,
+                               std::uint64_t position, std::uint64_t index, Trace* trace) {
+  std::vector<tr::Item> before;
+  before.reserve(contents.size());
+  for (const auto& [content, role] : contents) {
+    before.push_back(role && nb::isinstance<tr::Marks>(content)
+                         ? tr::Item::of(nb::cast<tr::Marks>(content), *role)
+                         : tr::Item{nb::cast<Image>(content), role});
+  }
+  tr::Sample sample{.items = before, .position = position, .index = index, .trace = trace};
+  tr::Step::of(transform).run(sample);
+  std::vector<Content> results;
+  results.reserve(before.size());
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const tr::Item& item = sample.items[i];
+    nb::object content = nb::none();
+    if (item.marks != before[i].marks) content = nb::cast(*item.marks, nb::rv_policy::copy);
+    if (&node_of(item.image) != &node_of(before[i].image))
+      content = nb::cast(item.image, nb::rv_policy::copy);
+    results.emplace_back(std::move(content), item.target);
   }
   return results;
 }
@@ -68,6 +92,7 @@ void bind_running(nb::module_& module) {
   nb::class_<tr::Transform>(module, "Step")
       .def_prop_ro("positions", [](const tr::Transform& self) { return tr::Step::of(self).positions; })
       .def("run_sample", &run_sample, nb::arg("nodes"), position, index, trace)
+      .def("run_items", &run_items, nb::arg("items"), position, index, trace)
       .def("run_batch", &run_batch, nb::arg("batch"), position, index, trace);
 
   module.def("derive", &derive);
@@ -81,34 +106,41 @@ void bind_running(nb::module_& module) {
   module.def("unrecordable", &tr::unrecordable);
 }
 
-void bind_geometry(nb::module_& module) {
-  nb::class_<tr::Interpolation>(module, "Interpolation")
-      .def("__init__", [](tr::Interpolation* self, int filter, bool antialias) {
-        new (self) tr::Interpolation{static_cast<Resampling>(filter), antialias};
+void bind_targets(nb::module_& module) {
+  nb::enum_<tr::Role>(module, "Role")
+      .value("mask", tr::Role::Mask)
+      .value("tv_mask", tr::Role::TvMask)
+      .value("boxes", tr::Role::Boxes)
+      .value("keypoints", tr::Role::KeyPoints)
+      .value("label", tr::Role::Label);
+  nb::class_<tr::Marks>(module, "Marks")
+      .def(
+          "__init__",
+          [](tr::Marks* self, std::array<int, 2> canvas, std::optional<std::vector<double>> values,
+             std::string dtype, std::string format, bool clamps) {
+            if (values && values->size() % (format.empty() ? 2 : 4) != 0)
+              throw std::invalid_argument("a box needs 4 numbers and a keypoint 2; check the shape");
+            new (self) tr::Marks{{canvas[1], canvas[0]},
+                                 values.value_or(std::vector<double>{}),
+                                 std::move(dtype),
+                                 std::move(format),
+                                 clamps,
+                                 !values};
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def_prop_ro("canvas_size",
+                   [](const tr::Marks& self) { return std::pair(self.canvas.height, self.canvas.width); })
+      .def_ro("values", &tr::Marks::values)
+      .def_ro("dtype", &tr::Marks::dtype)
+      .def_ro("format", &tr::Marks::format)
+      .def_ro("deferred", &tr::Marks::deferred)
+      .def("valid", &tr::Marks::valid)
+      .def("calls", [](const tr::Marks& self) {
+        nb::list calls;
+        for (const auto& [function, numbers, word, fill] : self.calls)
+          calls.append(nb::make_tuple(function, numbers, word, fill));
+        return calls;
       });
-  nb::enum_<tr::PaddingMode>(module, "PaddingMode")
-      .value("constant", tr::PaddingMode::Constant)
-      .value("edge", tr::PaddingMode::Edge)
-      .value("reflect", tr::PaddingMode::Reflect)
-      .value("symmetric", tr::PaddingMode::Symmetric);
-
-  module.def("resize",
-             [](HeightWidth size, tr::Interpolation how) { return tr::resize(from_pair(size), how); });
-  module.def("resize_shorter_edge", &tr::resize_shorter_edge, nb::arg(), nb::arg().none(), nb::arg());
-  module.def("resize_longer_edge", &tr::resize_longer_edge);
-  module.def("center_crop", [](HeightWidth size) { return tr::center_crop(from_pair(size)); });
-  module.def("random_crop", [](HeightWidth size, std::array<int, 4> padding, bool pad_if_needed,
-                               tr::Fills fill, tr::PaddingMode mode) {
-    return tr::random_crop(from_pair(size),
-                           {.padding = padding, .pad_if_needed = pad_if_needed, .padding_mode = mode},
-                           {std::move(fill)});
-  });
-  module.def("random_resized_crop", [](HeightWidth size, std::array<double, 2> scale,
-                                       std::array<double, 2> ratio, tr::Interpolation how) {
-    return tr::random_resized_crop(from_pair(size), {scale, ratio, how});
-  });
-  module.def("random_horizontal_flip", &tr::random_horizontal_flip);
-  module.def("random_vertical_flip", &tr::random_vertical_flip);
 }
 
 void bind_conversion(nb::module_& module) {
@@ -127,8 +159,11 @@ void bind_conversion(nb::module_& module) {
 void bind_transforms(nanobind::module_& parent) {
   nb::module_ module = parent.def_submodule("transforms");
   bind_running(module);
-  bind_geometry(module);
+  bind_targets(module);
+  bind_geometry_transforms(module);
   bind_conversion(module);
+  bind_colour_transforms(module);
+  bind_policy_transforms(module);
 }
 
 }  // namespace headrace::bindings

@@ -1,8 +1,43 @@
 """torchvision v2's transforms, recorded on lazy images, with its names, arguments and distributions."""
 
+from headrace.transforms import functional as functional
 from headrace.transforms._arguments import InterpolationMode
+from headrace.transforms._boxes import (
+    ClampBoundingBoxes,
+    ConvertBoundingBoxFormat,
+    RandomIoUCrop,
+    SanitizeBoundingBoxes,
+)
+from headrace.transforms._canvas import (
+    FiveCrop,
+    Pad,
+    RandomResize,
+    RandomShortestSize,
+    RandomZoomOut,
+    ScaleJitter,
+    TenCrop,
+)
+from headrace.transforms._choice import RandomApply, RandomChoice, RandomOrder
+from headrace.transforms._colour import (
+    RGB,
+    ColorJitter,
+    GaussianBlur,
+    GaussianNoise,
+    Grayscale,
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomChannelPermutation,
+    RandomEqualize,
+    RandomErasing,
+    RandomGrayscale,
+    RandomInvert,
+    RandomPhotometricDistort,
+    RandomPosterize,
+    RandomSolarize,
+)
 from headrace.transforms._containers import Compose, Lambda
 from headrace.transforms._conversion import Normalize, PILToTensor, ToDtype, ToImage, ToPureTensor, ToTensor
+from headrace.transforms._convert import from_torchvision
 from headrace.transforms._geometry import (
     CenterCrop,
     RandomCrop,
@@ -11,25 +46,67 @@ from headrace.transforms._geometry import (
     RandomVerticalFlip,
     Resize,
 )
+from headrace.transforms._mixing import CutMix, MixUp
+from headrace.transforms._policies import AutoAugment, AutoAugmentPolicy, RandAugment, TrivialAugmentWide
 from headrace.transforms._transform import Transform
+from headrace.transforms._warps import RandomAffine, RandomPerspective, RandomRotation
 
 __all__ = [
+    "RGB",
+    "AutoAugment",
+    "AutoAugmentPolicy",
     "CenterCrop",
+    "ClampBoundingBoxes",
+    "ColorJitter",
     "Compose",
+    "ConvertBoundingBoxFormat",
+    "CutMix",
+    "FiveCrop",
+    "GaussianBlur",
+    "GaussianNoise",
+    "Grayscale",
     "InterpolationMode",
     "Lambda",
+    "MixUp",
     "Normalize",
     "PILToTensor",
+    "Pad",
+    "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAffine",
+    "RandomApply",
+    "RandomAutocontrast",
+    "RandomChannelPermutation",
+    "RandomChoice",
     "RandomCrop",
+    "RandomEqualize",
+    "RandomErasing",
+    "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomInvert",
+    "RandomIoUCrop",
+    "RandomOrder",
+    "RandomPerspective",
+    "RandomPhotometricDistort",
+    "RandomPosterize",
+    "RandomResize",
     "RandomResizedCrop",
+    "RandomRotation",
+    "RandomShortestSize",
+    "RandomSolarize",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Resize",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
+    "TenCrop",
     "ToDtype",
     "ToImage",
     "ToPureTensor",
     "ToTensor",
     "Transform",
+    "TrivialAugmentWide",
+    "from_torchvision",
 ]
 
 # Pickles then name this module, and not the private ones.

@@ -16,45 +16,69 @@ from headrace.transforms._transform import Transform, sample_in
 _Stage = Callable[..., Any]
 
 
-class Compose(Transform):
-    """Applies each transform or plain callable in turn. On a Batch, a callable gets one image at a time."""
+class Container(Transform):
+    """Holds `transforms`, and keeps in `_plan` what it last made of them."""
 
-    _plan: tuple[list[_Stage], list[_Stage]] = [], []
-
-    def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
-        if not isinstance(transforms, Sequence) or not all(map(callable, transforms)):
-            raise TypeError(f"Compose: transforms is {transforms!r}; it must be a sequence of callables")
-        if not transforms:
-            raise ValueError("Compose: transforms is empty; pass at least one")
-        self.transforms = transforms
+    transforms: Sequence[_Stage]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_plan"}
-
-    def forward(self, *inputs: Any) -> Any:
-        value = sample_in(self, inputs)
-        for stage in self._stages():
-            if type(stage) is Run:
-                value = stage(value)
-            elif not _is_stock(stage) and any(isinstance(leaf, Batch) for leaf in leaves_of(value)):
-                value = per_sample("Compose", functools.partial(each_alike, stage), value)
-            else:
-                value = stage(*value) if len(inputs) > 1 else stage(value)
-        return value
 
     def extra_repr(self) -> str:
         return "\n" + "".join(textwrap.indent(f"{transform!r}\n", "    ") for transform in self.transforms)
 
     def _parts(self) -> list[_Stage]:
-        parts: list[_Stage] = []
-        for transform in self.transforms:
-            if isinstance(transform, Recorded) and transform._is_stock:
-                parts.append(transform._built or transform._run())
-            elif isinstance(transform, Compose) and transform._is_stock:
-                parts += transform._parts()
-            else:
-                parts.append(transform)
-        return parts
+        """The runs and other callables that stand for it, in order."""
+        raise NotImplementedError
+
+    @staticmethod
+    def _parts_of(transform: _Stage) -> list[_Stage]:
+        if isinstance(transform, Container) and transform._is_stock:
+            return transform._parts()
+        if isinstance(transform, Recorded) and transform._is_stock:
+            return [transform._built or transform._run()]
+        return [transform]
+
+
+def checked_members(name: str, transforms: Any) -> Sequence[_Stage]:
+    if isinstance(transforms, loaded("torch.nn", "ModuleList")):
+        transforms = list(transforms)
+    if not isinstance(transforms, Sequence) or not all(map(callable, transforms)):
+        raise TypeError(f"{name}: transforms is {transforms!r}; it must be a sequence of callables")
+    if not transforms:
+        raise ValueError(f"{name}: transforms is empty; pass at least one")
+    return transforms
+
+
+def holds_batch(value: Any) -> bool:
+    return any(isinstance(leaf, Batch) for leaf in leaves_of(value))
+
+
+def apply_stage(name: str, stage: _Stage, value: Any, unpack: bool) -> Any:
+    """Calls a container's member. On a Batch, a plain callable gets one image at a time."""
+    if isinstance(stage, Run):
+        return stage(value)
+    if not (isinstance(stage, Transform) and stage._is_stock) and holds_batch(value):
+        return per_sample(name, functools.partial(each_alike, stage), value)
+    return stage(*value) if unpack else stage(value)
+
+
+class Compose(Container):
+    """Applies each transform or plain callable in turn. On a Batch, a callable gets one image at a time."""
+
+    _plan: tuple[list[_Stage], list[_Stage]] = [], []
+
+    def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
+        self.transforms = checked_members("Compose", transforms)
+
+    def forward(self, *inputs: Any) -> Any:
+        value = sample_in(self, inputs)
+        for stage in self._stages():
+            value = apply_stage("Compose", stage, value, len(inputs) > 1)
+        return value
+
+    def _parts(self) -> list[_Stage]:
+        return [part for transform in self.transforms for part in self._parts_of(transform)]
 
     def _stages(self) -> list[_Stage]:
         """The parts, with neighbouring runs joined. Users edit the list and its members at any time."""
@@ -62,15 +86,11 @@ class Compose(Transform):
         seen, stages = self._plan
         if parts != seen:
             stages = []
-            for is_run, group in itertools.groupby(parts, lambda part: type(part) is Run):
+            for is_run, group in itertools.groupby(parts, lambda part: isinstance(part, Run)):
                 members: list[Any] = list(group)
                 stages += [Run.joined(members)] if is_run else members
             self._plan = parts, stages
         return stages
-
-
-def _is_stock(stage: _Stage) -> bool:
-    return isinstance(stage, Transform) and stage._is_stock
 
 
 class Lambda(Transform):

@@ -1,0 +1,104 @@
+"""Transforms that draw their operations from a fixed set."""
+
+import enum
+from typing import Any
+
+import PIL.Image
+
+from headrace import _core
+from headrace.transforms import _arguments as read
+from headrace.transforms._arguments import InterpolationMode
+from headrace.transforms._recorded import Recorded, Step
+
+_steps = _core.transforms
+
+
+class AutoAugmentPolicy(enum.Enum):
+    """The data set that a policy was learned on."""
+
+    IMAGENET = "imagenet"
+    CIFAR10 = "cifar10"
+    SVHN = "svhn"
+
+
+class _Policy(Recorded):
+    def __init__(self, interpolation: Any, fill: read.Fill) -> None:
+        self.interpolation = read.interpolation_mode(type(self).__name__, interpolation)
+        self.fill = fill
+        super().__init__()
+
+    def _integer(self, argument: str) -> int:
+        return read.integer(type(self).__name__, argument, getattr(self, argument))
+
+    def _warping(self) -> tuple[int, list[list[float]]]:
+        name = type(self).__name__
+        mode = read.interpolation_mode(name, self.interpolation)
+        return int(PIL.Image.Resampling[mode.name.removesuffix("_EXACT")]), read.fills(name, self.fill)
+
+
+class RandAugment(_Policy):
+    """Applies `num_ops` random operations, each at step `magnitude` of `num_magnitude_bins`."""
+
+    def __init__(
+        self,
+        num_ops: int = 2,
+        magnitude: int = 9,
+        num_magnitude_bins: int = 31,
+        interpolation: InterpolationMode | int = InterpolationMode.NEAREST,
+        fill: read.Fill = None,
+    ) -> None:
+        self.num_ops = num_ops
+        self.magnitude = magnitude
+        self.num_magnitude_bins = num_magnitude_bins
+        super().__init__(interpolation, fill)
+
+    def _build(self) -> Step:
+        count, magnitude, bins = map(self._integer, ("num_ops", "magnitude", "num_magnitude_bins"))
+        return _steps.rand_augment(count, magnitude, bins, *self._warping())
+
+
+class TrivialAugmentWide(_Policy):
+    """Applies one random operation at a random strength."""
+
+    def __init__(
+        self,
+        num_magnitude_bins: int = 31,
+        interpolation: InterpolationMode | int = InterpolationMode.NEAREST,
+        fill: read.Fill = None,
+    ) -> None:
+        self.num_magnitude_bins = num_magnitude_bins
+        super().__init__(interpolation, fill)
+
+    def _build(self) -> Step:
+        return _steps.trivial_augment_wide(self._integer("num_magnitude_bins"), *self._warping())
+
+
+class AutoAugment(_Policy):
+    """Applies one of the pairs of operations that were learned for a data set."""
+
+    def __init__(
+        self,
+        policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET,
+        interpolation: InterpolationMode | int = InterpolationMode.NEAREST,
+        fill: read.Fill = None,
+    ) -> None:
+        self.policy = _policy(policy)
+        super().__init__(interpolation, fill)
+
+    def _build(self) -> Step:
+        return _steps.auto_augment(_steps.AutoAugmentPolicy[_policy(self.policy).value], *self._warping())
+
+    def _arguments(self) -> dict[str, Any]:
+        from torchvision.transforms import v2
+
+        return {**super()._arguments(), "policy": v2.AutoAugmentPolicy(_policy(self.policy).value)}
+
+
+def _policy(value: object) -> AutoAugmentPolicy:
+    """Takes our enum, torchvision's, or their values."""
+    try:
+        return AutoAugmentPolicy(getattr(value, "value", value))
+    except ValueError:
+        raise ValueError(
+            f"AutoAugment: policy is {value!r}; it must be AutoAugmentPolicy.IMAGENET, CIFAR10 or SVHN"
+        ) from None

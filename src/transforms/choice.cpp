@@ -1,0 +1,77 @@
+#include "transforms/choice.hpp"
+
+#include <numeric>
+
+#include "core/errors.hpp"
+#include "headrace/transforms/policies.hpp"
+#include "transforms/distributions.hpp"
+#include "transforms/step.hpp"
+
+namespace headrace::transforms {
+
+Selector::Selector(std::string_view name, int count, std::function<std::vector<int>(Random&)> draw)
+    : name_(name), draw_(std::move(draw)) {
+  if (count < 1) refuse("{}: transforms is empty; pass at least one", name);
+}
+
+Selector Selector::all_or_none(int count, double probability) {
+  draw::check_chance("RandomApply", probability);
+  return {"RandomApply", count, [=](Random& random) {
+            std::vector<int> members(random.chance(probability) ? static_cast<std::size_t>(count) : 0);
+            std::iota(members.begin(), members.end(), 0);
+            return members;
+          }};
+}
+
+Selector Selector::one(int count, std::vector<double> weights) {
+  if (weights.empty()) weights.assign(static_cast<std::size_t>(count), 1);
+  if (count > 0) draw::check_weights("RandomChoice", weights, static_cast<std::size_t>(count));
+  return {"RandomChoice", count, [weights = std::move(weights)](Random& random) {
+            return std::vector{static_cast<int>(draw::weighted(random, weights))};
+          }};
+}
+
+Selector Selector::shuffled(int count) {
+  return {"RandomOrder", count, [=](Random& random) { return draw::permutation(random, count); }};
+}
+
+std::vector<Selector::Pick> Selector::pick(Sample& sample) const {
+  const std::uint64_t key = ~sample.position;
+  Random random = sample.next_random();
+  std::vector<Pick> picks;
+  for (const int member : draw_(random)) {
+    sample.note(name_, {{"member", member}});
+    picks.push_back({member, derive(key, static_cast<std::uint64_t>(member))});
+  }
+  return picks;
+}
+
+Transform Selector::over(std::vector<Transform> members) const {
+  auto run = [selector = *this, members = std::move(members)](Sample& sample) {
+    const std::vector<Pick> picks = selector.pick(sample);
+    const std::uint64_t next = sample.position;
+    for (const auto [member, position] : picks) {
+      sample.position = position;
+      Step::of(members.at(static_cast<std::size_t>(member))).run(sample);
+    }
+    sample.position = next;
+  };
+  return Step{std::move(run), 1}.finish();
+}
+
+Transform random_apply(std::vector<Transform> transforms, double probability) {
+  const Selector selector = Selector::all_or_none(static_cast<int>(transforms.size()), probability);
+  return selector.over(std::move(transforms));
+}
+
+Transform random_choice(std::vector<Transform> transforms, std::vector<double> weights) {
+  const Selector selector = Selector::one(static_cast<int>(transforms.size()), std::move(weights));
+  return selector.over(std::move(transforms));
+}
+
+Transform random_order(std::vector<Transform> transforms) {
+  const Selector selector = Selector::shuffled(static_cast<int>(transforms.size()));
+  return selector.over(std::move(transforms));
+}
+
+}  // namespace headrace::transforms

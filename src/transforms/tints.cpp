@@ -1,0 +1,63 @@
+#include "transforms/tints.hpp"
+
+#include <optional>
+
+#include "core/errors.hpp"
+#include "ops/colour_ops.hpp"
+#include "transforms/step.hpp"
+
+namespace headrace::transforms {
+
+Image tinted(const Image& image, Tint tint, double amount) {
+  switch (tint) {
+    case Tint::Brightness: return adjust_brightness(image, amount);
+    case Tint::Contrast: return adjust_contrast(image, amount);
+    case Tint::Saturation: return adjust_saturation(image, amount);
+    case Tint::Sharpness: return adjust_sharpness(image, amount);
+    case Tint::Hue: return shift_hue(image, static_cast<int>(amount * 255));
+    case Tint::Invert: return invert(image);
+    case Tint::Posterize: return posterize(image, static_cast<int>(amount));
+    case Tint::Solarize: return solarize(image, amount);
+    case Tint::Autocontrast: return autocontrast(image);
+    default: return equalize(image);
+  }
+}
+
+void require_pixels(std::string_view transform, const Sample& sample, Pixels pixels) {
+  for (const Item& item : sample.items) {
+    if (!item.is_image() || is_stand_in(item.image)) continue;
+    const Mode mode = item.image.mode();
+    const bool bytes = item.image.dtype() == DType::UInt8;
+    const bool alpha_is_fine = pixels == Pixels::WithAlpha && item.role() == Role::Picture;
+    if (mode <= Mode::RGBA && (pixels == Pixels::Channels || (bytes && alpha_is_fine))) continue;
+    if (bytes && (mode == Mode::L || mode == Mode::RGB)) continue;
+    refuse<Unrecordable>("{}: it is not recorded for {} {} images; {}", transform,
+                         name_of(item.image.dtype()), name_of(mode),
+                         bytes ? "convert them to RGB or L first" : "put it before ToTensor or ToDtype");
+  }
+}
+
+void require_policy_input(std::string_view transform, const Sample& sample) {
+  for (const Item& item : sample.items) {
+    if (!item.is_image() && item.role() != Role::Label)
+      refuse<WrongType>("{}: it takes no boxes, masks or keypoints; pass the image alone", transform);
+  }
+  require_pixels(transform, sample, Pixels::Plain);
+}
+
+int shared_channels(std::string_view transform, const Sample& sample) {
+  std::optional<int> shared;
+  for (const Item& item : sample.items) {
+    if (!item.is_image() || is_stand_in(item.image)) continue;
+    const int channels = item.image.channels();
+    if (shared && channels != *shared) {
+      refuse(
+          "{}: the sample holds images of {} and {} channels, which cannot share a draw; convert them first",
+          transform, *shared, channels);
+    }
+    shared = channels;
+  }
+  return shared.value_or(channels_of(Mode::RGB));
+}
+
+}  // namespace headrace::transforms

@@ -1,0 +1,62 @@
+// The changes of colour that transforms are made of, and the images that each is recorded for.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "headrace/transforms.hpp"
+#include "transforms/sample.hpp"
+
+namespace headrace::transforms {
+
+enum class Tint {
+  Brightness,
+  Contrast,
+  Saturation,
+  Sharpness,
+  Hue,
+  Invert,
+  Posterize,
+  Solarize,
+  Autocontrast,
+  Equalize
+};
+
+/// `amount` is torchvision's factor, number of bits or threshold.
+Image tinted(const Image& image, Tint tint, double amount);
+
+enum class Pixels {
+  /// uint8 L or RGB.
+  Plain,
+  /// Those, and pictures with alpha.
+  WithAlpha,
+  /// Any type, in L, LA, RGB or RGBA.
+  Channels,
+};
+
+/// Throws Unrecordable unless every image has such pixels. Call it before drawing: torchvision draws again
+/// when it takes over, which would skew the odds if only some outcomes went there.
+void require_pixels(std::string_view transform, const Sample& sample, Pixels pixels);
+
+/// Also refuses boxes, masks and keypoints, which the policies of torchvision and timm do not move.
+void require_policy_input(std::string_view transform, const Sample& sample);
+
+/// Replaces each image with `function(image)`, and leaves boxes, masks and keypoints alone.
+template <class Function>
+void map_images(Sample& sample, const Function& function) {
+  sample.map([&](Item item) {
+    if (item.is_image()) item.image = function(item.image);
+    return item;
+  });
+}
+
+/// The number of channels that all images must have for `transform` to draw.
+int shared_channels(std::string_view transform, const Sample& sample);
+
+// torchvision's functions, which draw nothing.
+Transform tint_images(std::string_view name, Tint tint, double amount);
+Transform permute_images(std::vector<int> order);
+Transform blur_images(Size kernel, double sigma_x, double sigma_y);
+Transform erase_images(Rect rect, std::vector<float> value);
+
+}  // namespace headrace::transforms
