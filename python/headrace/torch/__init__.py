@@ -4,5 +4,6 @@ from headrace.torch import _forks as _forks
 from headrace.torch._collate import collate
 from headrace.torch._loader import DataLoader
 from headrace.torch._tensors import stack, to_device
+from headrace.torch._wrapping import wrap_dataset
 
-__all__ = ["DataLoader", "collate", "stack", "to_device"]
+__all__ = ["DataLoader", "collate", "stack", "to_device", "wrap_dataset"]

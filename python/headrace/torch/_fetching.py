@@ -125,7 +125,7 @@ class MapFetcher(Fetcher, Dataset[Fetched | None]):
 
     def _get(self, indices: list[Any], key: int, first: int) -> Any:
         dataset = self.dataset
-        if self._batched and _fetches_batches(dataset):
+        if self._batched and fetches_batches(dataset):
             return self._call(dataset.__getitems__, indices, key, first)
         get = dataset.__getitem__
         return [self._call(get, index, key, position) for position, index in enumerate(indices, first)]
@@ -142,7 +142,7 @@ class MapFetcher(Fetcher, Dataset[Fetched | None]):
             return get(index)
 
     def _skipping(self, task: Task, key: int, fetched: Fetched) -> Any:
-        at_once = self._batched and _fetches_batches(self.dataset)
+        at_once = self._batched and fetches_batches(self.dataset)
         if at_once:
             with contextlib.suppress(Exception):  # Fetching one by one finds the culprit.
                 return self._get(task.indices, key, task.position)
@@ -176,7 +176,7 @@ class MapFetcher(Fetcher, Dataset[Fetched | None]):
             return _FAILED
 
 
-def _fetches_batches(dataset: Any) -> bool:
+def fetches_batches(dataset: Any) -> bool:
     while type(dataset) is Subset:  # Its __getitems__ only loops, unless what it wraps has one.
         dataset = dataset.dataset
     return bool(getattr(dataset, "__getitems__", None))

@@ -18,7 +18,7 @@ from headrace import _core
 from headrace.torch._fetching import Fetched, Fetcher, MapFetcher, StreamFetcher
 from headrace.torch._parcel import unpack
 from headrace.torch._ring import Ring
-from headrace.torch._structure import pinned, replace_lazy
+from headrace.torch._structure import Pending, pinned, replace_lazy
 from headrace.torch._tasks import Tasks
 from headrace.torch._tensors import Target
 
@@ -54,7 +54,7 @@ def _prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> 
     tensors: list[torch.Tensor] = []
     zeroed: list[_core.DecodeError] = []
 
-    def compute(batches: list[_core.Batch]) -> list[torch.Tensor]:
+    def compute(batches: list[Pending]) -> list[torch.Tensor]:
         tensors.extend(target.fill(batches, stream, zeroed))
         return tensors
 
@@ -70,7 +70,7 @@ class _EarlierError(Exception):
 
 
 def _without_frames(error: Exception) -> Exception:
-    """An error that can wait in the iterator. Its frames lead back there, and would keep the batches alive."""
+    """An error that can wait in the iterator, to which its frames would lead back in a cycle."""
     if error.__cause__ is None:
         error.__cause__ = _EarlierError("\n" + "".join(traceback.format_exception(error)))
     traceback.clear_frames(error.__traceback__)  # Torch's frames hold the error too.

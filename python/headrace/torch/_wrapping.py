@@ -1,0 +1,79 @@
+"""Makes a dataset lazy that calls Pillow itself and cannot be edited."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from torch.utils.data import Dataset, IterableDataset
+
+from headrace.compat._redirect import lazy_pillow
+from headrace.torch._adapting import Adapter
+from headrace.torch._fetching import fetches_batches
+
+
+def wrap_dataset(dataset: Any) -> Dataset[Any]:
+    """Makes `PIL.Image.open` lazy while a sample is fetched, and converts the dataset's transforms.
+
+    `dataset` itself is not changed. The result has its attributes, and is iterable if it is.
+    """
+    if isinstance(dataset, _Wrapped):
+        return dataset
+    kind = type(dataset)
+    if isinstance(dataset, IterableDataset):
+        return _WrappedIterable(Adapter().adapt(dataset))
+    if isinstance(dataset, (str, bytes)) or not hasattr(kind, "__getitem__"):
+        raise TypeError(
+            f"wrap_dataset: got a {kind.__name__}; pass a dataset with __getitem__, or an IterableDataset"
+        )
+    return _WrappedMap(Adapter().adapt(dataset) if hasattr(dataset, "__dict__") else dataset)
+
+
+class _Wrapped(Dataset[Any]):
+    _wrapped: Any
+
+    def __init__(self, dataset: Any) -> None:
+        vars(self)["_wrapped"] = dataset
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_wrapped" or name.startswith("__"):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self._wrapped, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._wrapped, name, Adapter().attribute(self._wrapped, name, value))
+
+    def __len__(self) -> int:
+        return len(self._wrapped)
+
+    def __repr__(self) -> str:
+        return f"wrap_dataset({self._wrapped!r})"
+
+
+class _WrappedMap(_Wrapped):
+    def __getitem__(self, index: Any) -> Any:
+        with lazy_pillow():
+            return self._wrapped[index]
+
+    @property
+    def __getitems__(self) -> Callable[[list[Any]], Any] | None:
+        return self._get_batch if fetches_batches(self._wrapped) else None
+
+    def _get_batch(self, indices: list[Any]) -> Any:
+        with lazy_pillow():
+            return self._wrapped.__getitems__(indices)
+
+
+class _WrappedIterable(_Wrapped, IterableDataset[Any]):
+    def __iter__(self) -> Iterator[Any]:
+        with lazy_pillow():
+            return _Samples(iter(self._wrapped))
+
+
+class _Samples(Iterator[Any]):
+    """Pillow is itself again between samples, when the caller's code runs."""
+
+    def __init__(self, samples: Iterator[Any]) -> None:
+        self._samples = samples
+
+    def __next__(self) -> Any:
+        with lazy_pillow():
+            return next(self._samples)
