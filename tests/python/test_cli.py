@@ -1,4 +1,4 @@
-"""`headrace run` and `headrace bench`, against Pillow and torchvision."""
+"""`headrace run`, `bench` and `preview`, against Pillow and torchvision."""
 
 import csv
 import errno
@@ -9,9 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import headrace as hr
 import numpy as np
 import pytest
-from headrace._cli import main, pool, verify
+from headrace._cli import main, pool, recipes, verify
+from headrace._cli.presets import PRESETS
 from PIL import Image
 from support import encode, noise_photo
 
@@ -198,6 +200,13 @@ def test_bench_reports_what_it_timed(headrace, recipe, dtype):
     ]
 
 
+def test_bench_counts_its_callers_among_the_threads(headrace, monkeypatch):
+    monkeypatch.setattr(hr.settings, "threads", hr.settings.threads)
+    result = json.loads(headrace(f"bench photos {QUICK} --threads 4 --in-flight 3 --json"))
+    assert (result["threads"], result["in_flight"], result["exact"]) == (4, 3, True)
+    assert hr.settings.threads == 2
+
+
 def test_bench_fails_on_one_wrong_value(headrace, monkeypatch):
     def replay(node, right=verify.replay):
         pixels = right(node)
@@ -231,3 +240,70 @@ def test_the_manual_s_examples_run(headrace):
     assert names["source"] == NAMES[-1]
     expected = Image.open(NAMES[-1]).resize((128, 128), Image.Resampling.BILINEAR)
     np.testing.assert_array_equal(names["image"].transpose(1, 2, 0), expected)
+
+
+def cell(sheet, row, column, size=224):
+    left, top = 8 + column * (size + 8), 24 + row * (size + 24)
+    return np.asarray(Image.open(sheet))[top : top + size, left : left + size]
+
+
+def test_the_sheet_shows_each_source_and_what_run_gives(headrace):
+    assert "5 of 5 sources drawn" in headrace(
+        "preview photos --recipe imagenet-train --out a/b.png --draws 2"
+    )
+    assert Image.open("a/b.png").size == (8 + 3 * 232, 8 + 5 * 248)
+    np.testing.assert_array_equal(cell("a/b.png", 1, 0)[:80, :50], Image.open(NAMES[1]))
+    for draw in range(2):
+        headrace(f"run photos --recipe imagenet-train --dtype uint8 --seed {draw} --out {draw}")
+        for row, pixels in enumerate(arrays(str(draw))):
+            np.testing.assert_array_equal(cell("a/b.png", row, 1 + draw), pixels.transpose(1, 2, 0))
+
+
+def test_preview_of_a_users_grey_floats(headrace):
+    steps = "T.Grayscale(), T.ToImage(), T.ToDtype('float32', True), T.Normalize([0.5], [0.2])"
+    Path("mine.py").write_text(f"from headrace import transforms as T\nrecipe = T.Compose([{steps}])")
+    headrace(f"preview {NAMES[4]} --recipe mine.py:recipe --out sheet.png --size 33")
+    np.testing.assert_array_equal(
+        cell("sheet.png", 0, 6, 33), Image.open(NAMES[4]).convert("L").convert("RGB")
+    )
+
+
+def test_preview_of_bad_input(headrace):
+    Path("photos/bad\u00e9.jpg").write_text("no image")
+    assert "1 failed" in headrace("preview photos --recipe decode --out sheet.png --draws 1")
+    assert "none of the 1 files" in headrace("preview photos/bad\u00e9.jpg --recipe decode --out b.png", 1)
+    assert "must end in .png" in headrace("preview photos --recipe decode --out sheet", 1)
+    before = Path(NAMES[0]).read_bytes()
+    assert "one of the inputs" in headrace(f"preview photos --recipe decode --out {NAMES[0]}", 1)
+    assert Path(NAMES[0]).read_bytes() == before
+    assert not Path("b.png").exists()
+
+
+def test_evaluation_presets_equal_their_sources(device):
+    from torchvision import models
+
+    data = pytest.importorskip("timm.data")
+    clip = {"mean": data.OPENAI_CLIP_MEAN, "std": data.OPENAI_CLIP_STD, "crop_pct": 1.0}
+    for name, theirs in {
+        "imagenet-v2-eval": models.ResNet50_Weights.IMAGENET1K_V2.transforms(),
+        "deit-eval": data.create_transform(224, interpolation="bicubic", crop_pct=0.875),
+        "clip-eval": data.create_transform(224, interpolation="bicubic", **clip),
+    }.items():
+        ours = hr.stack(recipes.load(name)(hr.Batch(NAMES[3:4])), device=device).numpy()[0]
+        np.testing.assert_array_equal(ours, theirs(Image.open(NAMES[3])).numpy(), strict=True)
+
+
+def test_training_presets_run_as_pictures_and_as_floats(headrace):
+    pytest.importorskip("timm")
+    for name, side in {"imagenet-v2-train": 176, "deit-train": 224, "clip-train": 224}.items():
+        for dtype in "uint8", "float32":
+            headrace(f"run {NAMES[0]} {NAMES[0]} --recipe {name} --dtype {dtype} --out {name}{dtype}")
+            first, _ = arrays(name + dtype)
+            assert (first.shape, first.dtype) == ((3, side, side), dtype)
+            assert (first.min() < 0) == (dtype == "float32")
+
+
+def test_the_page_lists_every_preset():
+    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
+    table = page.partition("| `--recipe` | Steps |")[2].partition("\n\n")[0]
+    assert re.findall(r"^\| `([\w-]+)`", table, re.MULTILINE) == list(PRESETS)

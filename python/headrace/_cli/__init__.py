@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from headrace import __version__
-from headrace._cli import bench, doctor, run
+from headrace._cli import bench, doctor, preview, run
 from headrace._cli.errors import one_line
 
-_COMMANDS = {"run": run, "bench": bench, "doctor": doctor}
+_COMMANDS = {"run": run, "bench": bench, "preview": preview, "doctor": doctor}
 _SIGNALLED = 128
 
 

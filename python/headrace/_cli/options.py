@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import headrace as hr
-from headrace._cli.recipes import PRESETS
+from headrace._cli.presets import PRESETS
 
 _Number = TypeVar("_Number", int, float)
 
@@ -36,7 +36,7 @@ def add_recipe(parser: argparse.ArgumentParser, default: str | None = None) -> N
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the recipe's draws (default: 0)")
 
 
-def add_device(parser: argparse.ArgumentParser, *, gpus: bool = False) -> None:
+def add_device(parser: argparse.ArgumentParser, *, gpus: bool = False, batches: bool = True) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
         "--device", metavar="D", help="cpu, cuda, cuda:1 or a UUID (default: a GPU if there is one)"
@@ -46,7 +46,10 @@ def add_device(parser: argparse.ArgumentParser, *, gpus: bool = False) -> None:
     parser.add_argument(
         "--threads", type=positive(int), metavar="N", help="host threads (default: all cores)"
     )
-    parser.add_argument("--batch-size", type=positive(int), default=256, metavar="N", help="(default: 256)")
+    if batches:
+        parser.add_argument(
+            "--batch-size", type=positive(int), default=256, metavar="N", help="(default: 256)"
+        )
 
 
 def device_of(args: argparse.Namespace) -> hr.Device:

@@ -11,15 +11,7 @@ from typing import Any
 import headrace as hr
 from headrace import transforms as T
 from headrace._cli.errors import CommandError, one_line
-
-_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-
-# Each preset's steps on pictures. Those with any are then normalised as ImageNet models expect.
-PRESETS: dict[str, Callable[[], list[T.Transform]]] = {
-    "imagenet-train": lambda: [T.RandomResizedCrop(224), T.RandomHorizontalFlip()],
-    "imagenet-eval": lambda: [T.Resize(256), T.CenterCrop(224)],
-    "decode": list,
-}
+from headrace._cli.presets import PRESETS
 
 
 @dataclass(frozen=True)
@@ -39,9 +31,8 @@ class Recipe:
 def load(name: str, *, pictures: bool = False) -> Recipe:
     """The recipe of this name. With `pictures`, a preset stops before its pixels become floats."""
     if name in PRESETS:
-        steps = PRESETS[name]()
-        if steps and not pictures:
-            steps += [T.ToTensor(), T.Normalize(_MEAN, _STD)]
+        on_pictures, on_tensors = PRESETS[name]()
+        steps = on_pictures if pictures else on_pictures + on_tensors
         return Recipe(name, T.Compose(steps) if steps else None)
     path, _, attribute = name.rpartition(":")
     if not path.endswith(".py") or not attribute:

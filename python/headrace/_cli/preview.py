@@ -1,0 +1,100 @@
+"""Draw a contact sheet of each source beside several draws of a recipe."""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+import headrace as hr
+from headrace import _core, _pillow, _random
+from headrace._cli import inputs, options, recipes
+from headrace._cli.errors import CommandError
+
+_GAP, _CAPTION = 8, 16
+_PAPER, _INK = "white", "black"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_inputs(parser)
+    options.add_recipe(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="such as sheet.png")
+    options.add_device(parser, batches=False)
+    count = options.positive(int)
+    parser.add_argument("--rows", type=count, default=8, metavar="N", help="sources shown (default: 8)")
+    parser.add_argument("--draws", type=count, default=6, metavar="N", help="of each source (default: 6)")
+    parser.add_argument("--size", type=count, default=224, metavar="PIXELS", help="of a cell (default: 224)")
+
+
+def _picture(batch: hr.Batch, device: hr.Device) -> Image.Image:
+    """The batch's one image in RGB, with any scaling and normalising undone."""
+    node = batch._batch[0]
+    if node.dtype == "uint8":
+        pixels = hr.stack(batch, device=device, layout="NHWC").numpy()[0]
+        return _pillow.to_image(pixels, node.mode).convert("RGB")
+    values = hr.stack(batch, device=device, dtype="float32", layout="NHWC").numpy()[0]
+    levels = np.rint(np.nan_to_num(_as_levels(values, node))).clip(0, 255).astype(np.uint8)
+    return Image.fromarray(levels[..., :3] if levels.shape[2] >= 3 else levels[..., 0]).convert("RGB")
+
+
+def _as_levels(values: NDArray[np.float32], node: _core.Node) -> NDArray[np.float32]:
+    if node.source().dtype != "uint8":  # A function computed these floats, so their range is unknown.
+        low, high = min(values.min(), 0), max(values.max(), 1)
+        return np.asarray((values - low) * (255 / (high - low)))
+    channels = values.shape[2]
+    for name, fields in reversed(node.operations()):
+        if name == "normalize":
+            values = values * fields["deviation"][:channels] + fields["mean"][:channels]
+        elif name == "multiply":
+            values = values / fields["factor"]
+    return values
+
+
+def _row(source: str, position: int, recipe: recipes.Recipe, args: argparse.Namespace) -> list[Image.Image]:
+    """The source and its draws. The first draw is what `headrace run` gives with this seed."""
+    batches = [hr.Batch([source])]
+    for draw in range(args.draws):
+        with _random.seed_at(args.seed + draw, position):
+            batches.append(recipe(batches[0]))
+    pictures = [_picture(batch, args.device) for batch in batches]
+    for picture in pictures:
+        picture.thumbnail((args.size, args.size))
+    return pictures
+
+
+def _check_out(out: Path, sources: list[str]) -> None:
+    if Image.registered_extensions().get(out.suffix.lower()) not in ("PNG", "JPEG", "WEBP"):
+        raise CommandError(f"--out is {str(out)!r}, but must end in .png, .jpg or .webp")
+    if out.exists() and any(os.path.exists(source) and out.samefile(source) for source in sources):
+        raise CommandError(f"--out is {str(out)!r}, which is one of the inputs; write the sheet elsewhere")
+
+
+def main(args: argparse.Namespace) -> None:
+    recipe = recipes.load(args.recipe)
+    args.device = options.device_of(args)
+    sources = inputs.find(args.inputs)
+    _check_out(args.out, sources)
+    rows = min(args.rows, len(sources))
+    across, down = args.size + _GAP, args.size + _CAPTION + _GAP
+    sheet = Image.new("RGB", (_GAP + across * (1 + args.draws), _GAP + down * rows), _PAPER)
+    errors = []
+    for row in range(rows):
+        position = row * len(sources) // rows
+        caption, top = sources[position], _GAP + row * down
+        try:
+            for column, picture in enumerate(_row(sources[position], position, recipe, args)):
+                sheet.paste(picture, (_GAP + column * across, top + _CAPTION))
+        except hr.DecodeError as error:
+            errors.append(error)
+            caption += f": {error.reason}"
+        printable = caption.encode("ascii", "backslashreplace").decode().replace("\n", " ")
+        ImageDraw.Draw(sheet).text((_GAP, top), printable, _INK)
+    if len(errors) == rows:
+        raise CommandError(
+            f"none of the {rows} files could be decoded; {errors[0].source}: {errors[0].reason}"
+        )
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    sheet.save(args.out)
+    print(f"{rows - len(errors)} of {len(sources):,} sources drawn, {len(errors)} failed; see {args.out}")
