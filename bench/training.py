@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 import torchvision
-from loader import arguments, class_folders, hardware, headrace_batches, measure, prefetched
+from loader import arguments, class_folders, hardware, measure, prefetched
+from loader_recipes import imagenet
 
 
 def compare(name: str, root: Path, args: argparse.Namespace) -> dict[str, Any]:
@@ -23,7 +24,7 @@ def compare(name: str, root: Path, args: argparse.Namespace) -> dict[str, Any]:
         loss.backward()  # type: ignore[no-untyped-call]
         optimizer.step()
 
-    batches = headrace_batches(root, args, memory_format=torch.channels_last, pin_memory=True)
+    batches = imagenet(root, args, memory_format=torch.channels_last, pin_memory=True)
     ready = [tensor.to(device) for tensor in next(batches)]
     runs: dict[str, list[float]] = {"ready": [], "headrace": []}
     for _ in range(args.repeats):
@@ -35,7 +36,8 @@ def compare(name: str, root: Path, args: argparse.Namespace) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = arguments(__doc__, workers=2, repeats=3, seconds=1.0)
+    parser = arguments(__doc__, repeats=3, seconds=1.0)
+    parser.set_defaults(workers=2, batch_size=256)
     parser.add_argument("--models", nargs="+", default=["resnet50", "resnet18"])
     args = parser.parse_args()
     torch.backends.cudnn.benchmark = True
