@@ -5,6 +5,7 @@
 #include "core/errors.hpp"
 #include "headrace/transforms/policies.hpp"
 #include "transforms/distributions.hpp"
+#include "transforms/lengths.hpp"
 #include "transforms/step.hpp"
 
 namespace headrace::transforms {
@@ -15,7 +16,7 @@ Selector::Selector(std::string_view name, int count, std::function<std::vector<i
 }
 
 Selector Selector::all_or_none(int count, double probability) {
-  draw::check_chance("RandomApply", probability);
+  check_share("RandomApply", "p", probability);
   return {"RandomApply", count, [=](Random& random) {
             std::vector<int> members(random.chance(probability) ? static_cast<std::size_t>(count) : 0);
             std::iota(members.begin(), members.end(), 0);

@@ -8,6 +8,7 @@
 #include "core/errors.hpp"
 #include "ops/colour_ops.hpp"
 #include "transforms/distributions.hpp"
+#include "transforms/lengths.hpp"
 #include "transforms/step.hpp"
 #include "transforms/tints.hpp"
 
@@ -53,7 +54,7 @@ void shuffle_channels(std::string_view transform, Sample& sample, Random& random
 
 template <class Change>
 Transform by_chance(std::string_view name, double probability, Pixels pixels, Change change) {
-  draw::check_chance(name, probability);
+  check_share(name, "p", probability);
   return with_draw([=](Sample& sample, Random& random) {
     require_pixels(name, sample, pixels);
     const bool applied = random.chance(probability);
@@ -100,7 +101,7 @@ Transform random_photometric_distort(const PhotometricDistortOptions& options) {
   const std::array ranges{options.brightness, options.contrast, options.saturation, options.hue};
   for (std::size_t i = 0; i < ranges.size(); ++i)
     draw::check_interval(kName, kJitters.at(i).name, ranges.at(i), kJitters.at(i).bounds);
-  draw::check_chance(kName, options.probability);
+  check_share(kName, "p", options.probability);
   return with_draw([=](Sample& sample, Random& random) {
     require_pixels(kName, sample, Pixels::Plain);
     const auto maybe = [&](const Jitter& what, Interval range) {

@@ -6,6 +6,7 @@
 #include "ops/colour_ops.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/erasing.hpp"
+#include "transforms/lengths.hpp"
 #include "transforms/step.hpp"
 #include "transforms/tints.hpp"
 
@@ -101,7 +102,7 @@ std::optional<Rect> draw_patch(Random& random, Size size, Interval scale, Interv
 }
 
 void check_erasing(const RandomErasingOptions& options) {
-  draw::check_chance(kErasing, options.probability);
+  check_share(kErasing, "p", options.probability);
   draw::check_interval(kErasing, "scale", options.scale, {0, 1});
   for (const double ratio : options.ratio) {
     if (!(ratio > 0 && std::isfinite(ratio)))

@@ -62,11 +62,6 @@ std::vector<int> permutation(Random& random, int count) {
   return order;
 }
 
-void check_chance(std::string_view transform, double probability) {
-  if (!(probability >= 0 && probability <= 1))
-    refuse("{}: p is {}; it must be from 0 to 1", transform, probability);
-}
-
 void check_interval(std::string_view transform, std::string_view argument, std::array<double, 2> interval,
                     std::array<double, 2> bounds) {
   const auto [low, high] = interval;

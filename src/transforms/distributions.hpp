@@ -24,7 +24,6 @@ std::size_t weighted(Random& random, std::span<const double> weights);
 /// The numbers below `count`, in a random order.
 std::vector<int> permutation(Random& random, int count);
 
-void check_chance(std::string_view transform, double probability);
 /// Both ends must be finite, in order, and within `bounds`.
 void check_interval(std::string_view transform, std::string_view argument, std::array<double, 2> interval,
                     std::array<double, 2> bounds);

@@ -8,17 +8,12 @@
 #include "ops/colour_ops.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/erasing.hpp"
+#include "transforms/lengths.hpp"
 #include "transforms/step.hpp"
 #include "transforms/tints.hpp"
 
 namespace headrace::transforms::timm {
 namespace {
-
-void check_target(std::string_view transform, Size size) {
-  if (std::min(size.width, size.height) < 1 || std::max(size.width, size.height) > kMaxCoordinate)
-    refuse("{}: size is ({}, {}); each must be from 1 to {}", transform, size.height, size.width,
-           kMaxCoordinate);
-}
 
 constexpr std::string_view kTimmErasing = "timm's RandomErasing";
 
@@ -42,7 +37,7 @@ Image with_patches(Image image, const ErasingOptions& options, const Sample& sam
 
 Transform resize_keep_ratio(const KeepRatioOptions& options, Interpolation interpolation) {
   static constexpr std::string_view kName = "ResizeKeepRatio";
-  check_target(kName, options.size);
+  check_sides(kName, options.size);
   return with_draw([=](Sample& sample, Random& random) {
     const auto [width, height] = sample.size(kName);
     const double across = static_cast<double>(width) / options.size.width;
@@ -67,7 +62,7 @@ Transform resize_keep_ratio(const KeepRatioOptions& options, Interpolation inter
 
 Transform crop_or_pad(Size size, bool centred, PaddingMode mode, Fill fill) {
   const std::string_view name = centred ? "CenterCropOrPad" : "RandomCropOrPad";
-  check_target(name, size);
+  check_sides(name, size);
   return with_draw([=, fill = std::move(fill)](Sample& sample, Random& random) {
     const auto start = [&](int spare) {
       if (!centred) return random.integer(std::min(spare, 0), std::max(spare, 0));
