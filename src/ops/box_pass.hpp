@@ -28,13 +28,26 @@ struct BoxPass : FilterOp {
     return vertical != 0 ? around(wanted, 0, reach, in) : around(wanted, reach, 0, in);
   }
 
-  HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {
+  /// The two pixels at a distance of `reach` have the outer weight. All add up to 2^24.
+  struct Weights {
+    int reach;
+    std::uint32_t inner;
+    std::uint32_t outer;
+  };
+
+  HR_SHARED Weights weights() const {
     constexpr std::uint32_t kOne = 1 << 24;
     const int reach = static_cast<int>(radius) + 1;
     const auto inner = static_cast<std::uint32_t>(static_cast<float>(kOne) / (radius * 2 + 1));
-    const std::uint32_t outer = (kOne - static_cast<std::uint32_t>(2 * reach - 1) * inner) / 2;
+    return {reach, inner, (kOne - static_cast<std::uint32_t>(2 * reach - 1) * inner) / 2};
+  }
+
+  HR_SHARED static std::uint32_t level(std::uint32_t sum) { return (sum + (1 << 23)) >> 24; }
+
+  HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {
+    const auto [reach, inner, outer] = weights();
     const int last = (vertical != 0 ? in.size.height : in.size.width) - 1;
-    std::uint32_t sums[kMaxChannels] = {kOne / 2, kOne / 2, kOne / 2, kOne / 2};
+    std::uint32_t sums[kMaxChannels] = {};
     for (int k = -reach; k <= reach; ++k) {
       const int at = clamped((vertical != 0 ? y : x) + k, 0, last);
       const std::uint32_t bytes = load(view, vertical != 0 ? x : at, vertical != 0 ? at : y).bytes;
@@ -43,7 +56,7 @@ struct BoxPass : FilterOp {
         sums[c] +=
             static_cast<std::uint32_t>(byte_of(bytes, c)) * (k == -reach || k == reach ? outer : inner);
     }
-    return {pack_bytes(sums[0] >> 24, sums[1] >> 24, sums[2] >> 24, sums[3] >> 24)};
+    return {pack_bytes(level(sums[0]), level(sums[1]), level(sums[2]), level(sums[3]))};
   }
 };
 

@@ -10,7 +10,7 @@ namespace headrace {
 /// From `plain` at 0 through `value` at 1, and beyond.
 HR_SHARED std::uint32_t blend_byte(int plain, int value, float factor) {
   const float blended = static_cast<float>(plain) + factor * static_cast<float>(value - plain);
-  return static_cast<std::uint32_t>(fminf(fmaxf(blended, 0), 255));
+  return truncated_to_byte(blended);
 }
 
 /// The channels that are not alpha.
@@ -21,8 +21,7 @@ HR_SHARED int colours_of(const Format& format) {
 /// Blends the first `count` bytes, and keeps the others of `value`.
 HR_SHARED std::uint32_t blend_bytes(std::uint32_t plain, std::uint32_t value, float factor, int count) {
   const auto channel = [&](int c) {
-    return c < count ? blend_byte(byte_of(plain, c), byte_of(value, c), factor)
-                     : static_cast<std::uint32_t>(byte_of(value, c));
+    return blend_byte(byte_of(plain, c), byte_of(value, c), c < count ? factor : 1);
   };
   return pack_bytes(channel(0), channel(1), channel(2), channel(3));
 }

@@ -28,7 +28,7 @@ HR_SHARED Pixel pixel_of(const float (&values)[kMaxChannels], const Format& form
     if (format.real()) {
       pixel.real[c] = rounded_to(format.dtype, values[c]);
     } else {
-      pixel.bytes |= static_cast<std::uint32_t>(fminf(fmaxf(values[c], 0), 255)) << (8 * c);
+      pixel.bytes |= truncated_to_byte(values[c]) << (8 * c);
     }
   }
   return pixel;

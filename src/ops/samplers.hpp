@@ -38,13 +38,14 @@ HR_SHARED double between(const T (&v)[4], double t) {
   return v[1] + t * (slope + t * (square + t * cube));
 }
 
-/// Interpolates `Count` pixels along each row, then the rows, repeating the edges. Bytes are truncated.
+/// Interpolates `Count` pixels along each row, then the rows, around a position inside the image. The edges
+/// are repeated, and bytes are truncated.
 template <int Count>
 HR_SHARED Pixel interpolate(const View& view, const Format& in, Position at) {
-  const double left = floor(at.x - 0.5);
-  const double top = floor(at.y - 0.5);
-  const int first_x = static_cast<int>(left) + 1 - Count / 2;
-  const int first_y = static_cast<int>(top) + 1 - Count / 2;
+  const int left = at.x < 0.5 ? -1 : static_cast<int>(at.x - 0.5);
+  const int top = at.y < 0.5 ? -1 : static_cast<int>(at.y - 0.5);
+  const int first_x = left + 1 - Count / 2;
+  const int first_y = top + 1 - Count / 2;
   Pixel result;
   HR_NO_UNROLL
   for (int c = 0; c < view.channels; ++c) {

@@ -3,9 +3,17 @@
 #include <numbers>
 
 #include "ops/filtering.hpp"
+#include "ops/tensor_ops.hpp"
 
 namespace headrace {
 namespace {
+
+bool is_whole_shift(const std::array<double, 6>& m) {
+  const auto is_whole = [](double value) {
+    return std::abs(value) <= kMaxCoordinate && value == std::floor(value);
+  };
+  return m[0] == 1 && m[1] == 0 && is_whole(m[2]) && m[3] == 0 && m[4] == 1 && is_whole(m[5]);
+}
 
 template <class Warp, std::size_t Count>
 Image record_warp(const Image& image, Size size, const std::array<double, Count>& inverse, Resampling filter,
@@ -16,7 +24,14 @@ Image record_warp(const Image& image, Size size, const std::array<double, Count>
   if (image.mode() == Mode::Bilevel && fill[0] != 0) fill[0] = 255;
   std::copy(inverse.begin(), inverse.end(), op.inverse);
   std::copy(fill.begin(), fill.end(), op.fill);
-  if constexpr (std::is_same_v<Warp, ops::Affine>) op.prepare();
+  if constexpr (std::is_same_v<Warp, ops::Affine>) {
+    if (op.filter == Resampling::Nearest && is_whole_shift(inverse)) {
+      check_size(Warp::name, size);
+      const Rect rect{static_cast<int>(inverse[2]), static_cast<int>(inverse[5]), size.width, size.height};
+      return crop_padded(image, rect, Border::Constant, fill);
+    }
+    op.prepare();
+  }
   return op.filter == Resampling::Nearest ? record(image, op) : record_premultiplied(image, op);
 }
 

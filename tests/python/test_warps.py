@@ -88,6 +88,7 @@ def test_transform(device):
         for method, data in (
             (Transform.AFFINE, matrix[:6]),
             (Transform.AFFINE, matrix[:6].round(1) * [1, 0, 1, 0, 1, 1]),
+            (Transform.AFFINE, matrix[:6].round() * [0, 0, 1, 0, 0, 1] + [1, 0, 0, 0, 1, 0]),
             (Transform.PERSPECTIVE, matrix),
             (Transform.EXTENT, rng.integers(-3, 40, 4)),
         ):

@@ -74,7 +74,7 @@ def resize_nearest(picture: Picture, width: int, height: int, exact: int) -> Pic
     def picks(old: int, new: int) -> Array:
         scale, at = np.float32(old) / np.float32(new), np.arange(new, dtype=np.float32) + _HALF * exact
         places = _fused(scale, at, -0.5) + _HALF if exact and width + height > 128 else scale * at
-        return np.minimum(places.astype(int), old - 1)
+        return np.asarray(places, int).clip(0, old - 1)
 
     rows, columns, _ = picture.pixels.shape
     return picture.with_pixels(picture.pixels[np.ix_(picks(rows, height), picks(columns, width))])

@@ -1,11 +1,32 @@
 #include "backend/cpu/stages.hpp"
 
+#include "backend/cpu/box_blur.hpp"
 #include "backend/cpu/resample.hpp"
 #include "backend/cpu/rows.hpp"
 #include "core/storage.hpp"
 
 namespace headrace::cpu {
 namespace {
+
+// These two take copies, and state what is known of them, so that their loops lose their branches.
+template <class Warp>
+[[gnu::flatten]] void warp_words(const Warp op, View input, Format in, int x, int y,
+                                 std::span<std::uint32_t> row) {
+  input.words = true;
+  in.dtype = DType::UInt8;
+  for (std::uint32_t& word : row) word = op.sample(input, in, x++, y).bytes;
+}
+
+template <class Point>
+[[gnu::flatten]] void apply_to_words(const Point op, const View other, Format in, int x, int y,
+                                     std::span<std::uint32_t> row) {
+  in.dtype = DType::UInt8;
+  for (std::uint32_t& word : row) {
+    Pixel pixel{word};
+    apply_at(op, in, other, pixel, x++, y);
+    word = pixel.bytes;
+  }
+}
 
 struct Runner {
   const Plan& plan;
@@ -29,12 +50,27 @@ struct Runner {
     if (!is_empty(region)) resample(work, region, input, store);
   }
 
+  // Makes the region from rows of Pixels or of words.
+  template <class Element>
+  void by_rows(auto&& fill) const {
+    std::vector<Element> row(std::max(region.width, 0));
+    for (int y = region.y; y < bottom(region); ++y) {
+      fill(y, std::span(row));
+      store_row(store, region.x, y, row);
+    }
+  }
+
   void operator()(const WarpWork& work) const {
-    work.step.op.visit<WarpOp>([&](const auto& op) {
-      std::vector<Pixel> row(std::max(region.width, 0));
-      for (int y = region.y; y < bottom(region); ++y) {
-        for (int i = 0; i < region.width; ++i) row[i] = op.sample(input, work.step.in, region.x + i, y);
-        store_row(store, region.x, y, row);
+    const Format& in = work.step.in;
+    work.step.op.visit<WarpOp>([&]<class T>(const T& op) {
+      if constexpr (std::is_same_v<T, ops::BoxPass>) {
+        box_blur_rows(op, in, region, input, store);
+      } else if (input.words && !store.real) {
+        by_rows<std::uint32_t>([&](int y, auto row) { warp_words(op, input, in, region.x, y, row); });
+      } else {
+        by_rows<Pixel>([&](int y, auto row) {
+          for (int i = 0; i < region.width; ++i) row[i] = op.sample(input, in, region.x + i, y);
+        });
       }
     });
   }
@@ -66,19 +102,30 @@ struct Runner {
       }
       return;
     }
-    std::vector<Pixel> row(region.width);
-    for (int y = region.y; y < bottom(region); ++y) {
+    const auto steps = plan.steps_of(work);
+    const auto other_of = [&](const PlannedStep& step) {
+      return Place{step.other, step.other_producer}.in(scratch);
+    };
+    // No point step makes bytes of floats, so what ends as bytes is bytes throughout.
+    if (!store.real) {
+      return by_rows<std::uint32_t>([&, view = input](int y, auto row) {
+        for (int i = 0, x = region.x; i < std::ssize(row); ++i) row[i] = load(view, x + i, y).bytes;
+        for (const PlannedStep& step : steps)
+          step.op.visit<PointOp>(
+              [&](const auto& op) { apply_to_words(op, other_of(step), step.in, region.x, y, row); });
+      });
+    }
+    by_rows<Pixel>([&](int y, auto row) {
       for (int i = 0; i < region.width; ++i) row[i] = load(input, region.x + i, y);
-      for (const PlannedStep& step : plan.steps_of(work)) {
+      for (const PlannedStep& step : steps) {
         step.op.visit<PointOp>([&](const auto op) {
           const Format in = step.in;
-          const View other = Place{step.other, step.other_producer}.in(scratch);
+          const View other = other_of(step);
           int x = region.x;
           for (Pixel& pixel : row) apply_at(op, in, other, pixel, x++, y);
         });
       }
-      store_row(store, region.x, y, row);
-    }
+    });
   }
 };
 
