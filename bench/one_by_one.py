@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import headrace as hr
+import numpy as np
 import torch
 from headrace import transforms as T
 from headrace._cli import inputs
@@ -43,6 +44,12 @@ def _durations(step: _Step, items: Sequence[Any], seconds: float) -> list[float]
     return durations
 
 
+def _median_time(name: str, step: _Step, items: Sequence[Any], seconds: float) -> dict[str, Any]:
+    _durations(step, items, 0)
+    median = statistics.median(_durations(step, items, seconds))
+    return {"name": name, "images_per_second": 1 / median, "milliseconds": median * 1e3}
+
+
 def latency(folder: Path, device: hr.Device, seconds: float, runs: int) -> list[dict[str, Any]]:
     """Ours and torchvision's median time from a photo's bytes to a complete 224x224 tensor of uint8."""
     files, stream, gpu = _plain_jpegs(folder), hr.Stream(device), torch.device(str(device))
@@ -58,16 +65,30 @@ def latency(folder: Path, device: hr.Device, seconds: float, runs: int) -> list[
             torch.cuda.synchronize(gpu)
 
     tensors = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files]
-    sides: list[tuple[str, _Step, Sequence[Any]]] = [
-        ("Headrace", ours, files),
-        (f"torchvision's decode_jpeg and resize on {gpu}", theirs, tensors),
+    return [
+        _median_time("Headrace", ours, files, seconds * runs),
+        _median_time(f"torchvision's decode_jpeg and resize on {gpu}", theirs, tensors, seconds * runs),
     ]
-    results = []
-    for name, step, items in sides:
-        _durations(step, items, 0)
-        median = statistics.median(_durations(step, items, seconds * runs))
-        results.append({"name": name, "images_per_second": 1 / median, "milliseconds": median * 1e3})
-    return results
+
+
+def hard_file(kind: str, device: hr.Device, seconds: float) -> list[dict[str, Any]]:
+    """Ours and Pillow's median time for a file whose Huffman codes resynchronise badly or never."""
+    buffer, stream = io.BytesIO(), hr.Stream(device)
+    if kind == "flat":
+        Image.new("RGB", (4000, 3000), (90, 140, 200)).save(buffer, "JPEG", quality=90)
+    else:
+        noise = np.random.default_rng(0).integers(0, 256, (1000, 1000, 3), dtype=np.uint8)
+        Image.fromarray(noise).save(buffer, "JPEG", quality=100)
+
+    def ours(file: bytes) -> None:
+        hr.compute(hr.Batch([file]), stream=stream)
+        stream.synchronize()
+
+    files = [buffer.getvalue()] * 3
+    return [
+        _median_time("Headrace", ours, files, seconds),
+        _median_time("Pillow", lambda file: Image.open(io.BytesIO(file)).load(), files, seconds),
+    ]
 
 
 def pillow_training(folder: Path, seconds: float, runs: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Measures Headrace and its peers side by side. A row whose folder is not given is left out."""
+"""Measures Headrace and its peers side by side, and draws the chart. A row needs its folder."""
 
 import argparse
 import json
@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import chart
 import headrace as hr
 import nvjpeg
 from headrace._cli.options import positive
 
 RECIPES = Path(__file__).with_name("recipes.py")
+PIPELINES = Path(__file__).with_name("pipelines.py")
 
 # Holds `images_per_second`; a peer's also its `name`, and one that could not run only `error`.
 Result = dict[str, Any]
@@ -25,27 +27,27 @@ class Row:
     measure: Callable[[Path, argparse.Namespace], list[Result]]
 
 
+def result_of(*arguments: object) -> Result:
+    """What a Python program prints last. A process of its own keeps its memory and threads from the next."""
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode:
+        return {"error": done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"}
+    result: Result = json.loads(done.stdout.splitlines()[-1])
+    return result
+
+
+def flags(args: argparse.Namespace, **options: object) -> list[str]:
+    shared = {"device": args.device, "seconds": args.seconds, "runs": args.runs, "pool_mb": args.pool_mb}
+    return [f"--{name.replace('_', '-')}={value}" for name, value in (shared | options).items()]
+
+
 def ours(folder: Path, args: argparse.Namespace, **options: object) -> Result:
-    options = {
-        "device": args.device,
-        "seconds": args.seconds,
-        "runs": args.runs,
-        "pool_mb": args.pool_mb,
-        **options,
-    }
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    command = [sys.executable, "-m", "headrace", "bench", "--json", *flags, "--", str(folder)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    return (
-        {"error": done.stderr.strip() or f"status {done.returncode}"}
-        if done.returncode
-        else json.loads(done.stdout)
-    )
+    return result_of("-m", "headrace", "bench", "--json", *flags(args, **options), "--", folder)
 
 
-def against_nvjpeg(folder: str, recipe: str, batch_size: int, threads: int = 8) -> Row:
+def against_nvjpeg(folder: str, recipe: str, batch_size: int, threads: int = 8, in_flight: int = 1) -> Row:
     def measure(path: Path, args: argparse.Namespace) -> list[Result]:
-        result = ours(path, args, recipe=recipe, batch_size=batch_size, threads=threads)
+        result = ours(path, args, recipe=recipe, batch_size=batch_size, threads=threads, in_flight=in_flight)
         try:
             if args.no_nvjpeg or args.device.type == "cpu":
                 raise nvjpeg.Unavailable("nvJPEG was not run")
@@ -54,6 +56,25 @@ def against_nvjpeg(folder: str, recipe: str, batch_size: int, threads: int = 8) 
             return [result, {"error": str(error)}]
 
     return Row(folder, measure)
+
+
+def against_pipeline(peer: str) -> Row:
+    def measure(path: Path, args: argparse.Namespace) -> list[Result]:
+        return [
+            ours(path, args, recipe="imagenet-train", threads=8),
+            result_of(PIPELINES, peer, *flags(args), "--", path),
+        ]
+
+    return Row("photos", measure)
+
+
+def hard_file(kind: str) -> Row:
+    def measure(_: Path, args: argparse.Namespace) -> list[Result]:
+        import one_by_one
+
+        return one_by_one.hard_file(kind, args.device, args.seconds)
+
+    return Row("photos", measure)
 
 
 def latency(folder: Path, args: argparse.Namespace) -> list[Result]:
@@ -74,9 +95,15 @@ def cpu(folder: Path, args: argparse.Namespace) -> list[Result]:
 ROWS = {
     "train-4": against_nvjpeg("photos", "imagenet-train", 256, threads=4),
     "train-8": against_nvjpeg("photos", "imagenet-train", 256),
+    "train-8x2": against_nvjpeg("photos", "imagenet-train", 256, in_flight=2),
     "decode": against_nvjpeg("photos", "decode", 256),
+    "decode-x2": against_nvjpeg("photos", "decode", 256, in_flight=2),
     "frames": against_nvjpeg("frames", f"{RECIPES}:frames", 48),
     "large": against_nvjpeg("large", f"{RECIPES}:large", 16),
+    "dali": against_pipeline("dali"),
+    "cvcuda": against_pipeline("cvcuda"),
+    "flat": hard_file("flat"),
+    "noise": hard_file("noise"),
     "latency": Row("photos", latency),
     "cpu": Row("photos", cpu),
 }
@@ -95,6 +122,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--no-nvjpeg", action="store_true", help="save the time that nvJPEG takes")
     parser.add_argument("--pool-mb", type=positive(float), default=1000.0)
     parser.add_argument("--out", type=Path, default=Path("build/bench/results.json"), help="for the JSON")
+    parser.add_argument("--chart", type=Path, help="an SVG file (default: beside the JSON)")
     args = parser.parse_args()
     args.rows = args.rows or [name for name, row in ROWS.items() if getattr(args, row.folder)] or list(ROWS)
     for name in args.rows:
@@ -114,14 +142,14 @@ def line(name: str, row: dict[str, Any]) -> str:
     notes = [side["error"] for side in sides if "error" in side] or [row["peer"]["name"]]
     notes += [f"{side['milliseconds']:.3f} ms" for side in sides if "milliseconds" in side]
     ratio = f"{row['ratio']:.2f}x" if row["ratio"] else "-"
-    return f"{name:9}{rates[0]:>10}{rates[1]:>10}{ratio:>9}  {'; '.join(notes)}"
+    return f"{name:10}{rates[0]:>10}{rates[1]:>10}{ratio:>9}  {'; '.join(notes)}"
 
 
 def main() -> None:
     args = arguments()
     args.out.parent.mkdir(parents=True, exist_ok=True)
     rows: dict[str, dict[str, Any]] = {}
-    print(f"{args.device.name}, images/s\n{'':9}{'Headrace':>10}{'peer':>10}{'ratio':>9}", flush=True)
+    print(f"{args.device.name}, images/s\n{'':10}{'Headrace':>10}{'peer':>10}{'ratio':>9}", flush=True)
     for name in args.rows:
         headrace, peer = ROWS[name].measure(getattr(args, ROWS[name].folder), args)
         both = "error" not in headrace and "error" not in peer
@@ -129,6 +157,7 @@ def main() -> None:
         rows[name] = {"headrace": headrace, "peer": peer, "ratio": ratio}
         print(line(name, rows[name]), flush=True)
         args.out.write_text(json.dumps({"hardware": args.device.name, "rows": rows}, indent=2) + "\n")
+    chart.draw(args.out, args.chart or args.out.with_suffix(".svg"))
     sys.exit(any("error" in row["headrace"] for row in rows.values()))
 
 

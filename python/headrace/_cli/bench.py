@@ -1,16 +1,19 @@
 """Measure images per second, from encoded bytes in memory to a batch on the device."""
 
 import argparse
+import itertools
 import json
 import multiprocessing
 import random
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import headrace as hr
+from headrace import _random
 from headrace._cli import inputs, options, progress, recipes, verify
 from headrace._cli.errors import CommandError, one_line
 from headrace._cli.pool import Pool
@@ -20,6 +23,7 @@ _CHECKED_PER_RUN = 8
 _WARM_UP_SHARE = 0.5
 
 _Pixels = hr.Tensor | list[hr.Tensor]
+_Make = Callable[[list[bytes], hr.Stream], tuple[hr.Batch, _Pixels]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pool-mb", type=amount, default=1000.0, metavar="MB", help="of files in memory (default: 1000)"
     )
+    parser.add_argument(
+        "--in-flight", type=count, default=1, metavar="N", help="threads that make batches (default: 1)"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -50,17 +57,40 @@ class _Run:
     pixels: _Pixels
 
 
-def _time(
-    pool: Pool, make: Callable[[list[bytes]], tuple[hr.Batch, _Pixels]], stream: hr.Stream, seconds: float
-) -> _Run:
-    stream.synchronize()
-    images, start = 0, time.perf_counter()
-    while not images or time.perf_counter() - start < seconds:
-        place, files = pool.take()
-        batch, pixels = make(files)
-        images += len(files)
-    stream.synchronize()
-    return _Run(images / (time.perf_counter() - start), place, batch, pixels)
+class _Timer:
+    """Makes batches on `--in-flight` threads, each with its own stream and draws."""
+
+    def __init__(self, args: argparse.Namespace, device: hr.Device, pool: Pool, make: _Make) -> None:
+        self._pool, self._make = pool, make
+        self._streams = [hr.Stream(device) for _ in range(args.in_flight)]
+        self._seeds = (_random.derive(args.seed, turn) for turn in itertools.count())
+
+    def run(self, seconds: float) -> _Run:
+        first, *others = self._streams
+        with ThreadPoolExecutor(len(others) or 1) as threads:
+            start = time.perf_counter()
+            futures = [
+                threads.submit(self._loop, other, next(self._seeds), start + seconds) for other in others
+            ]
+            images, place, batch, pixels = self._loop(first, next(self._seeds), start + seconds)
+            images += sum(future.result()[0] for future in futures)
+            return _Run(images / (time.perf_counter() - start), place, batch, pixels)
+
+    def _loop(self, stream: hr.Stream, seed: int, end: float) -> tuple[int, int, hr.Batch, _Pixels]:
+        images = 0
+        with hr.seed(seed):
+            while not images or time.perf_counter() < end:
+                place, files = self._pool.take()
+                batch, pixels = self._make(files, stream)
+                images += len(files)
+        stream.synchronize()
+        return images, place, batch, pixels
+
+
+def _share_threads(in_flight: int) -> int:
+    """Counts the threads that make batches among the host threads, and returns their total."""
+    hr.settings.threads = max(hr.settings.threads - in_flight + 1, 1)
+    return hr.settings.threads + in_flight - 1
 
 
 def _check(run: _Run, pool: Pool) -> list[bool]:
@@ -82,21 +112,21 @@ def measure(
     """Times the recipe, and returns what `--json` prints."""
     recipe, device = recipes.load(args.recipe), options.device_of(args)
     pool = Pool(inputs.find(args.inputs), round(args.pool_mb * 1e6), args.batch_size, device)
-    stream = hr.Stream(device)
+    threads = _share_threads(args.in_flight)
     made = recipe(hr.Batch(pool.data[:1]))._batch[0].dtype
     dtype = args.dtype or ("float16" if "float" in made else made)
     finish = hr.compute if recipe.transform is None else hr.stack
 
-    def make(files: list[bytes]) -> tuple[hr.Batch, _Pixels]:
+    def make(files: list[bytes], stream: hr.Stream) -> tuple[hr.Batch, _Pixels]:
         batch = recipe(hr.Batch(files))
         return batch, finish(batch, stream=stream, dtype=dtype)
 
-    rates, checks = [], []
-    with hr.seed(args.seed), progress.bar(args.runs, "runs", leave=False, disable=quiet or None) as bar:
-        _time(pool, make, stream, args.seconds * _WARM_UP_SHARE)
+    timer, rates, checks = _Timer(args, device, pool, make), [], []
+    with progress.bar(args.runs, "runs", leave=False, disable=quiet or None) as bar:
+        timer.run(args.seconds * _WARM_UP_SHARE)
         for _ in range(args.runs):
             before_run()
-            run = _time(pool, make, stream, args.seconds)
+            run = timer.run(args.seconds)
             rates.append(run.images_per_second)
             checks += _check(run, pool)
             del run  # or its tensor would make the next run allocate another
@@ -111,7 +141,8 @@ def measure(
         "hardware": device.name,
         "physical_index": device.physical_index,
         "uuid": device.uuid,
-        "threads": hr.settings.threads,
+        "threads": threads,
+        "in_flight": args.in_flight,
         "batch_size": args.batch_size,
         "dtype": dtype,
         "seconds": args.seconds,
@@ -166,7 +197,8 @@ def _verdict(checked: int, exact: bool) -> str:
 def _report(result: dict[str, Any]) -> str:
     runs = result["runs"]
     return (
-        "{recipe} on {device} ({hardware}): batch {batch_size}, {dtype}, {threads} host threads\n"
+        "{recipe} on {device} ({hardware}): batch {batch_size}, {dtype}, {threads} host threads, "
+        "{in_flight} in flight\n"
         "pool: {megabytes:,.1f} MB, {pool_images:,} shuffled copies of {files:,} files\n"
         "{images_per_second:,.0f} images/s, {megabytes_per_second:,.0f} MB/s "
         "(median of {count} runs of {seconds:g} s, from {low:,.0f} to {high:,.0f})\n"

@@ -2,6 +2,7 @@
 
 import random
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,11 +27,13 @@ class Pool:
         self.size = sum(map(len, self.data))
         self._batch_size = batch_size
         self._next = 0
+        self._lock = threading.Lock()
 
     def take(self) -> tuple[int, list[bytes]]:
         """The next batch's place and files. After the last file comes the first."""
-        start, end = self._next, self._next + self._batch_size
-        self._next = end % len(self.data)
+        with self._lock:
+            start, end = self._next, self._next + self._batch_size
+            self._next = end % len(self.data)
         return start, self.data[start:end] + self.data[: max(end - len(self.data), 0)]
 
     def name(self, place: int) -> str:

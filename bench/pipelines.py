@@ -1,0 +1,118 @@
+"""The ImageNet training recipe in DALI, and in CV-CUDA with nvImageCodec, where they are installed.
+
+Each is timed as `headrace bench` times us: from bytes in memory to float16 NCHW on the GPU. The best of
+several set-ups counts, and may use every core.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import time
+from collections.abc import Callable
+
+import headrace as hr
+import numpy as np
+from headrace._cli import inputs
+from headrace._cli.pool import Pool
+from numpy.typing import NDArray
+from recipes import MEAN, STD
+
+BATCH, SIDE = 256, 224
+
+_Files = Callable[[], list[NDArray[np.uint8]]]
+# A function that makes a batch, and one that waits for all batches.
+_Pipeline = tuple[Callable[[], object], Callable[[], object]]
+
+
+def dali(files: _Files, ordinal: int, threads: int) -> _Pipeline:
+    from nvidia.dali import Pipeline, fn, types
+
+    pipeline = Pipeline(BATCH, threads, ordinal, prefetch_queue_depth=2)
+    with pipeline:
+        encoded = fn.external_source(files, dtype=types.UINT8, no_copy=True)
+        crops = fn.decoders.image_random_crop(
+            encoded, device="mixed", random_area=[0.08, 1.0], random_aspect_ratio=[3 / 4, 4 / 3]
+        )
+        pipeline.set_outputs(
+            fn.crop_mirror_normalize(
+                fn.resize(crops, size=[SIDE, SIDE]),
+                dtype=types.FLOAT16,
+                mean=[255 * value for value in MEAN],
+                std=[255 * value for value in STD],
+                mirror=fn.random.coin_flip(),
+            )
+        )
+    pipeline.build()
+    return pipeline.run, lambda: None
+
+
+def cvcuda(files: _Files, ordinal: int, threads: int) -> _Pipeline:
+    """Its random crop has no antialiasing, which is less work. It mirrors every image, not half of them."""
+    import torch
+
+    gpu = torch.device("cuda", ordinal)
+    torch.cuda.set_device(gpu)
+    import cvcuda as cv
+    from nvidia import nvimgcodec
+
+    decoder, stream = nvimgcodec.Decoder(device_id=ordinal, max_num_cpu_threads=threads), cv.Stream()
+    mean, deviation = (
+        cv.as_tensor(255 * torch.tensor(values, device=gpu).view(1, 1, 1, 3), "NHWC")
+        for values in (MEAN, STD)
+    )
+    mirror = cv.as_tensor(torch.ones(BATCH, dtype=torch.int32, device=gpu), "N")
+
+    def make() -> object:
+        with stream, torch.cuda.stream(torch.cuda.ExternalStream(stream.handle)):  # type: ignore[no-untyped-call]
+            images = cv.as_images(decoder.decode(files(), cuda_stream=stream.handle))
+            crops = cv.random_resized_crop(images, [(SIDE, SIDE)] * BATCH)
+            floats = cv.convertto(cv.stack(cv.flip(crops, mirror)), np.float32)
+            normal = cv.normalize(floats, mean, deviation, cv.NormalizeFlags.SCALE_IS_STDDEV)
+            return torch.as_tensor(cv.reformat(normal, "NCHW").cuda(), device=gpu).half()
+
+    return make, stream.sync
+
+
+PEERS = {"dali": ("DALI", dali), "cvcuda": ("CV-CUDA with nvImageCodec", cvcuda)}
+
+
+def rate(pipeline: _Pipeline, seconds: float) -> float:
+    make, wait = pipeline
+    batches, start = 0, time.perf_counter()
+    while not batches or time.perf_counter() - start < seconds:
+        make()
+        batches += 1
+    wait()
+    return batches * BATCH / (time.perf_counter() - start)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("folder")
+    parser.add_argument("--device", type=hr.Device, default="cuda:0")
+    parser.add_argument("--seconds", type=float, default=1.0)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--pool-mb", type=float, default=1000.0)
+    args = parser.parse_args()
+    name, build = PEERS[args.peer]
+    if args.device.ordinal is None:
+        raise SystemExit(f"{name} needs a GPU")
+    pool = Pool(inputs.find([args.folder]), round(args.pool_mb * 1e6), BATCH, args.device)
+
+    def files() -> list[NDArray[np.uint8]]:
+        return [np.frombuffer(file, np.uint8) for file in pool.take()[1]]
+
+    cores, rates = len(os.sched_getaffinity(0)), {}
+    for threads in sorted({min(8, cores), cores}):
+        pipeline = build(files, args.device.ordinal, threads)
+        rate(pipeline, 0)
+        rate(pipeline, args.seconds)
+        rates[threads] = statistics.median(rate(pipeline, args.seconds) for _ in range(args.runs))
+    best = max(rates, key=rates.__getitem__)
+    print(json.dumps({"name": f"{name}, {best} threads", "images_per_second": rates[best], "setups": rates}))
+
+
+if __name__ == "__main__":
+    main()
