@@ -195,4 +195,7 @@ def test_errors_hold_no_batches_in_cycles(device, bad):
         return weakref.ref(images), weakref.ref(batches)
 
     for count, workers in (1, 1), (2, 1), (2, 0):
-        assert [reference() for reference in take(count, workers)] == [None, None]
+        references, deadline = take(count, workers), time.monotonic() + 20
+        while any(reference() is not None for reference in references):  # A thread may still be ending.
+            assert time.monotonic() < deadline, (count, workers)
+            time.sleep(0.02)

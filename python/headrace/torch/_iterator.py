@@ -1,8 +1,8 @@
 """One pass over a loader, or every pass where its workers persist.
 
 A plain torch loader runs the workers, and is advanced on the caller's thread, so samplers, timeouts and dead
-workers behave as they do in torch. Only the making of tensors runs ahead on a thread. That thread has no
-reference to the iterator, so dropping the iterator ends both it and the workers.
+workers behave as they do in torch. Only the making of tensors runs ahead, on threads. They have no
+reference to the iterator, so dropping the iterator ends both them and the workers.
 """
 
 import functools
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from headrace.torch._loader import DataLoader
 
 _BATCHES_AHEAD = 2
+# Unpacking and planning a batch are serial, so one batch's overlap the next one's.
+_THREADS_FOR_A_GPU = 2
 
 
 class _Ready(NamedTuple):
@@ -43,7 +45,7 @@ def _side_stream(device: torch.device) -> torch.cuda.Stream:
 
 
 def _prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> _Ready:
-    """Makes a batch's tensors. On a GPU, this runs only on the iterator's own thread."""
+    """Makes a batch's tensors. On a GPU, this runs only on the iterator's own threads."""
     if fetched.error is not None:
         raise fetched.take_error()
     stream = None
@@ -112,12 +114,12 @@ class BatchIterator:
             worker_init_fn=fetcher.start_worker,
             **_worker_options(loader),
         )
-        self._thread: ThreadPoolExecutor | None = None
+        self._threads: ThreadPoolExecutor | None = None
         self._pending: deque[Future[_Ready] | Exception] = deque()
 
     def start(self, key: int, target: Target) -> None:
         """Begins an epoch. Workers take back all slots then, so the last epoch's reading must end first."""
-        self._stop_thread()
+        self._stop_threads()
         self._pending.clear()
         self._device = target.device
         self._prepare = functools.partial(_prepare, ring=self._ring, target=target, pin=self._pin)
@@ -127,8 +129,9 @@ class BatchIterator:
         if isinstance(self._fetcher, StreamFetcher):
             self._fetcher.key.value = key
         self._source: Any = iter(self._workers)
-        if self._ring is not None or target.device.type == "cuda":
-            self._thread = ThreadPoolExecutor(1, "headrace-loader")
+        on_gpu = target.device.type == "cuda"
+        if self._ring is not None or on_gpu:
+            self._threads = ThreadPoolExecutor(_THREADS_FOR_A_GPU if on_gpu else 1, "headrace-loader")
 
     def __iter__(self) -> "BatchIterator":
         return self
@@ -139,7 +142,7 @@ class BatchIterator:
     def __next__(self) -> Any:
         ready = self._next_ready()
         if ready is None:
-            self._stop_thread()
+            self._stop_threads()
             self._source = None
             self._report.check_share()
             raise StopIteration
@@ -152,10 +155,10 @@ class BatchIterator:
         return ready.batch
 
     def _next_ready(self) -> _Ready | None:
-        if self._thread is None:
+        if self._threads is None:
             fetched = None if self._source is None else next(self._source, None)
             return None if fetched is None else self._prepare(fetched)
-        self._run_ahead(self._thread)
+        self._run_ahead(self._threads)
         if not self._pending:
             return None
         # No local variable holds the exception or its future: a cycle would keep the workers alive.
@@ -163,19 +166,19 @@ class BatchIterator:
             raise self._pending.popleft()  # type: ignore[misc]
         return self._pending.popleft().result()  # type: ignore[union-attr]
 
-    def _run_ahead(self, thread: ThreadPoolExecutor) -> None:
+    def _run_ahead(self, threads: ThreadPoolExecutor) -> None:
         """An error waits for its turn, so that the batches before it are not lost."""
         while self._source is not None and len(self._pending) <= _BATCHES_AHEAD:
             if self._pending and isinstance(self._pending[-1], Exception):
                 return
             try:
-                self._pending.append(thread.submit(self._prepare, next(self._source)))
+                self._pending.append(threads.submit(self._prepare, next(self._source)))
             except StopIteration:
                 self._source = None
             except Exception as error:
                 self._pending.append(_without_frames(error))
 
-    def _stop_thread(self) -> None:
-        if self._thread is not None:
-            self._thread.shutdown(cancel_futures=True)
-            self._thread = None
+    def _stop_threads(self) -> None:
+        if self._threads is not None:
+            self._threads.shutdown(cancel_futures=True)
+            self._threads = None

@@ -35,9 +35,10 @@ class _File:
         weakref.finalize(self, os.close, descriptor).atexit = False
 
     def mapped(self, end: int = _FLAGS_BYTES) -> mmap.mmap:
-        if self.memory is None or len(self.memory) < end:
-            self.memory = mmap.mmap(self.descriptor, 0)
-        return self.memory
+        memory = self.memory  # Another thread may replace it meanwhile.
+        if memory is None or len(memory) < end:
+            memory = self.memory = mmap.mmap(self.descriptor, 0)
+        return memory
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _inherit, (DupFd(self.descriptor),)
