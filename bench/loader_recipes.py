@@ -115,7 +115,7 @@ def _frames(root: Path, given: Path | None) -> Sequence[Path]:
     files = [root / f"frame-{number}.jpg" for number in range(_FRAMES)]
     for file in files:
         frame = Image.new("RGB", _FRAME)
-        for corner in itertools.product(*map(range, (0, 0), _FRAME, _TILE)):
+        for corner in itertools.product(range(0, _FRAME[0], _TILE[0]), range(0, _FRAME[1], _TILE[1])):
             with Image.open(next(photos)) as photo:
                 frame.paste(photo, corner)
         frame.save(file, quality=_QUALITY)

@@ -72,6 +72,7 @@ def fixed_transforms(tv):
         tv.RandomApply(torch.nn.ModuleList([tv.CenterCrop(9), tv.RandomInvert(1)]), p=1),
         tv.RandomApply([tv.CenterCrop(9)], p=0),
         tv.RandomChoice([tv.CenterCrop(9), tv.CenterCrop(5)], p=[0, 3]),
+        torch.nn.Sequential(tv.CenterCrop(9), tv.RandomInvert(1)),
         tv.RandomOrder([tv.CenterCrop(9), tv.RandomInvert(1)]),
         tv.Compose([to_tensor, tv.Normalize(torch.tensor([0.1, 0.2, 0.3]), [0.3, 0.2, 0.7], inplace=True)]),
         tv.Compose([tv.PILToTensor(), tv.ConvertImageDtype(torch.float32)]),

@@ -131,6 +131,17 @@ def test_a_dataset_that_reseeds_torch_keeps_its_pairs_together(device):
     assert torch.equal(images, masks.cpu())
 
 
+def test_a_dataset_that_closes_its_file_is_not_copied():
+    class Closing(Theirs):
+        def __del__(self):
+            self.file.close()
+
+    dataset = Closing(fixed(v2))
+    dataset.file = io.BytesIO()
+    assert torch.equal(wrap_dataset(dataset)[3][0], expected([3])[0])
+    assert not dataset.file.closed
+
+
 def test_coco_detection_gives_torchvisions_images_boxes_and_masks(shared_data, device):
     pytest.importorskip("pycocotools")
     transform = v2.Compose(

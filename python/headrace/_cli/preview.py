@@ -41,7 +41,7 @@ def _picture(batch: hr.Batch, device: hr.Device) -> Image.Image:
 
 def _as_levels(values: NDArray[np.float32], node: _core.Node) -> NDArray[np.float32]:
     if node.source().dtype != "uint8":  # A function computed these floats, so their range is unknown.
-        low, high = min(values.min(), 0), max(values.max(), 1)
+        low, high = float(values.min(initial=0)), float(values.max(initial=1))
         return np.asarray((values - low) * (255 / (high - low)))
     channels = values.shape[2]
     for name, fields in reversed(node.operations()):

@@ -8,7 +8,7 @@ from headrace.transforms import Transform
 from headrace.transforms._convert import convert, is_foreign
 
 _HOLDERS = frozenset({"transform", "transforms", "datasets"})
-_RESEEDING = frozenset({"manual_seed", "set_rng_state", "fork_rng", "seed_everything"})
+_RESEEDING = frozenset({"manual_seed", "set_rng_state", "fork_rng", "set_seed", "seed_everything"})
 
 
 class Adapter:
@@ -57,8 +57,8 @@ def _differ(new: Any, old: Any) -> bool:
 
 def _twin(value: Any, state: dict[str, Any]) -> Any:
     """`copy.copy` would run the class's pickling code, which may close files or rebuild an index."""
-    if any(getattr(kind, "__slots__", ()) for kind in type(value).__mro__):
-        return value
+    if hasattr(type(value), "__del__") or any(getattr(kind, "__slots__", ()) for kind in type(value).__mro__):
+        return value  # The first twin to go would close the other's files, or the twin would lack its slots.
     try:
         twin = object.__new__(type(value))
     except TypeError:  # It keeps part of its state in C, as a function does.

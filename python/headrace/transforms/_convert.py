@@ -1,12 +1,17 @@
-"""Makes our transforms of those that torchvision and timm built."""
+"""Makes our transforms of those that torchvision and timm built.
+
+Stored pickles name this module's classes, so they keep their names and place.
+"""
 
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from headrace import _core
 from headrace import transforms as T
 from headrace._batch import Batch
+from headrace.transforms._arguments import loaded
 from headrace.transforms._recorded import Recorded, Step
 from headrace.transforms._transform import Transform
 
@@ -68,7 +73,13 @@ def from_torchvision(transform: _Callable) -> Transform:
 
 def is_foreign(transform: object) -> bool:
     """Whether its class is torchvision's or timm's own. A user's subclass may do anything."""
-    return callable(transform) and type(transform).__module__.startswith(_LIBRARIES)
+    kind = type(transform)
+    return (callable(transform) and kind.__module__.startswith(_LIBRARIES)) or _is_sequential(kind)
+
+
+def _is_sequential(kind: type) -> bool:
+    """torchvision has people write `nn.Sequential` for a Compose that can be scripted."""
+    return kind is loaded("torch.nn", "Sequential")
 
 
 def convert(transform: _Callable, problems: list[str]) -> _Callable:
@@ -83,7 +94,7 @@ def convert(transform: _Callable, problems: list[str]) -> _Callable:
             from headrace.transforms import _timm
 
             converted: _Callable | None = _timm.convert(transform)
-        elif kind.__name__ in _CONTAINERS:
+        elif kind.__name__ in _CONTAINERS or _is_sequential(kind):
             converted = _container(transform, problems)
         elif kind.__module__.endswith("._presets"):
             converted = _preset(transform)
@@ -99,8 +110,15 @@ def convert(transform: _Callable, problems: list[str]) -> _Callable:
 
 
 def _container(theirs: Any, problems: list[str]) -> _Callable | None:
-    members = [convert(member, problems) for member in theirs.transforms]
-    return _namesake(theirs, transforms=members) if members else Identity()
+    is_sequential = _is_sequential(type(theirs))
+    given = list(theirs if is_sequential else theirs.transforms)
+    members = [convert(member, problems) for member in given]
+    if (is_sequential or isinstance(theirs, Transform)) and all(map(operator.is_, members, given)):
+        unchanged: _Callable = theirs
+        return unchanged
+    if not members:
+        return Identity()
+    return T.Compose(members) if is_sequential else _namesake(theirs, transforms=members)
 
 
 def _namesake(theirs: Any, **given: Any) -> Transform | None:
