@@ -84,3 +84,7 @@ Transform to_dtype(DType dtype, bool scale = false);
 Transform normalize(std::vector<float> mean, std::vector<float> deviation);
 
 }  // namespace headrace::transforms
+
+#include "headrace/transforms/colour.hpp"
+#include "headrace/transforms/geometry.hpp"
+#include "headrace/transforms/policies.hpp"
