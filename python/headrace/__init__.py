@@ -21,6 +21,7 @@ from ._core import (
     settings,
 )
 from ._image import Image
+from ._mask import Mask
 from ._open import from_array, open, open_rgb
 from ._random import seed
 from ._stack import compute, stack
@@ -32,6 +33,7 @@ __all__ = [
     "Device",
     "DeviceError",
     "Image",
+    "Mask",
     "OutOfMemoryError",
     "Process",
     "Resampling",

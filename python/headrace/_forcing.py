@@ -21,6 +21,12 @@ def on_forced(callback: Callable[[str, int], None]) -> Iterator[None]:
         _callback.reset(token)
 
 
+def is_fetching() -> bool:
+    """Whether this code runs for a loader, whose main process is the place to make pixels."""
+    data = sys.modules.get("torch.utils.data")
+    return _callback.get() is not None or (data is not None and data.get_worker_info() is not None)
+
+
 def announce() -> None:
     """Says that lazy pixels are about to be computed."""
     callback = _callback.get()
@@ -28,12 +34,12 @@ def announce() -> None:
         callback(*_user_line())
 
 
-def force(batch: _core.Batch, layout: str) -> _core.Tensor:
+def force(batch: _core.Batch, layout: str, pad: float | None = None) -> _core.Tensor:
     """Stacks a batch in host memory."""
     announce()
     # Pixels that a GPU holds are worked on there; only the result travels.
     device = next((node.device for node in batch.nodes() if node.device is not None), None)
-    tensor = _core.stack(batch, device or "cpu", None, None, layout, None, None, "raise")
+    tensor = _core.stack(batch, device or "cpu", None, None, layout, pad, None, "raise")
     return tensor if device is None else tensor.to("cpu")
 
 

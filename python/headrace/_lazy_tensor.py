@@ -13,8 +13,9 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from . import _core, _forcing
+from ._kind import IMAGES, MASK, TV_MASK, Kind
 
-_PICKLE_VERSION = 1
+_PICKLE_VERSION = 2
 
 # One image, or images with leading dimensions.
 Content = _core.Node | _core.Batch
@@ -24,6 +25,7 @@ class Lazy:
     """The state of a lazy tensor, whichever library it belongs to."""
 
     _content: Content
+    _kind: Kind = IMAGES
     _value: Any = None  # Once this is set it is the truth, since anyone may change it.
     # A view such as `batch[0]` shares memory with its parent, so they are computed together: the parent,
     # and the step that makes the view from the parent's value.
@@ -37,8 +39,16 @@ class Lazy:
         raise NotImplementedError
 
     def _pending(self) -> Content | None:
-        """The images, unless they have been computed."""
-        if self._value is not None or (self._view_of is not None and self._view_of[0]._pending() is None):
+        """The images, unless they have been computed, or are masks or padded."""
+        return self._recorded() if self._kind == IMAGES else None
+
+    def _slices(self) -> Content | None:
+        """The images or planes, if they are uncomputed and can be rearranged."""
+        return self._recorded() if self._kind.is_regular else None
+
+    def _recorded(self) -> Content | None:
+        """The images or planes, unless they have been computed."""
+        if self._value is not None or (self._view_of is not None and self._view_of[0]._recorded() is None):
             return None
         return self._content
 
@@ -54,34 +64,36 @@ class Lazy:
     def _on_host(self) -> _core.Tensor:
         """The images, with a leading dimension of 1 where there is only one."""
         content = self._content
-        return _forcing.force(_core.Batch([content]) if isinstance(content, _core.Node) else content, "NCHW")
+        batch = _core.Batch([content]) if isinstance(content, _core.Node) else content
+        return _forcing.force(batch, "NCHW", self._kind.pad)
 
     def _view(self, content: Content, step: Callable[[Any], Any]) -> Lazy:
-        view = make(content.as_form("tensor") if isinstance(content, _core.Node) else content)
+        content = content.as_form("tensor") if isinstance(content, _core.Node) else content
+        view = make(content, self._kind.plain())
         view._view_of = (self, step)
         return view
 
     def __getitem__(self, index: Any) -> Any:
-        content = self._pending()
+        content = self._slices()
         picked = None if content is None else _pick(content, index)
         if picked is None:
             return self._force()[index]
         if isinstance(index, list | np.ndarray):
-            return make(picked)
+            return make(picked, self._kind.plain())
         return self._view(picked, lambda value: value[index])
 
     def __iter__(self) -> Iterator[Any]:
-        content = self._pending()
+        content = self._slices()
         if isinstance(content, _core.Batch):
             return (self[index] for index in range(content.shape[0]))
         rows: Iterator[Any] = iter(self._force())
         return rows
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        content = self._pending()
+        content = self._recorded()
         if content is None:
             return self._force().__reduce_ex__(protocol)
-        return _unpickle, (_PICKLE_VERSION, content)
+        return _unpickle, (1, content) if self._kind == IMAGES else (_PICKLE_VERSION, content, *self._kind)
 
     def __repr__(self) -> str:
         return repr(self._force())
@@ -95,12 +107,14 @@ class LazyArray(Lazy, NDArrayOperatorsMixin):
 
     @classmethod
     def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
-        array = cls()
+        array = object.__new__(cls)
         array._content, array.shape = content, shape
         array.dtype = dtype if dtype == "bfloat16" else np.dtype(dtype)
         return array
 
     def _compute(self) -> NDArray[Any]:
+        if self._kind.empty:
+            return np.zeros(self.shape, self.dtype)
         return self._on_host().numpy().reshape(self.shape)
 
     @property
@@ -134,7 +148,7 @@ class LazyArray(Lazy, NDArrayOperatorsMixin):
         return self._force().__dlpack_device__()
 
 
-def make(content: Content) -> Lazy:
+def make(content: Content, kind: Kind = IMAGES) -> Lazy:
     """A lazy tensor of the kind that suits the libraries which are loaded."""
     if isinstance(content, _core.Batch) and not content.shape:
         content = content[0]
@@ -143,9 +157,19 @@ def make(content: Content) -> Lazy:
         shape: tuple[int, ...] = (content.channels, height, width)
         dtype, tv_image = content.dtype, content.form == "tv_image" and "torchvision" in sys.modules
     else:
-        (shape, dtype), tv_image = content.stacked(), False
-    kind = _torch_class(tv_image) if "torch" in sys.modules else LazyArray
-    return kind._make(content, shape, dtype)
+        (shape, dtype), tv_image = content.stacked(padded=kind.pad is not None), False
+    role = "tv_image" if tv_image else kind.role
+    lazy = _class_for(role, "torch" in sys.modules, "torchvision" in sys.modules)._make(
+        content, kind.shape(shape), dtype
+    )
+    if kind is not IMAGES:
+        lazy._kind = kind
+    return lazy
+
+
+def as_batch(content: Content) -> _core.Batch:
+    """One image has shape ()."""
+    return _core.Batch([content], ()) if isinstance(content, _core.Node) else content
 
 
 def forced(value: Any) -> Any:
@@ -195,14 +219,25 @@ def _is_basic(part: Any) -> bool:
 
 
 @cache
-def _torch_class(tv_image: bool) -> type[Lazy]:
-    from . import _lazy_torch
+def _class_for(role: str, has_torch: bool, has_torchvision: bool) -> type[Lazy]:
+    from ._mask import Mask
 
-    return _lazy_torch.tv_image_class() if tv_image else _lazy_torch.LazyTensor
+    base: type[Lazy] = LazyArray
+    if has_torch:
+        from . import _lazy_torch
+
+        base = _lazy_torch.LazyTensor
+        if role in ("tv_image", TV_MASK.role) or (role == MASK.role and has_torchvision):
+            base = _lazy_torch.tv_subclass("Image" if role == "tv_image" else "Mask")
+    if role == MASK.role:
+        base = type("Mask", (Mask, base), {})
+    if has_torch:
+        _lazy_torch.register(base)
+    return base
 
 
-def _unpickle(version: int, content: Content) -> Lazy:
+def _unpickle(version: int, content: Content, *kind: Any) -> Lazy:
     """Stored pickles name this function, so it keeps its name and place."""
     if version > _PICKLE_VERSION:
         raise ValueError(f"this tensor was pickled in format {version}; upgrade headrace to read it")
-    return make(content)
+    return make(content, Kind(*kind))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from torch.utils.data._utils.collate import collate_tensor_fn, default_collate_f
 from torch.utils.dlpack import from_dlpack
 
 from . import _core
-from ._lazy_tensor import Content, Lazy, content_of, forced, grid_of, make
+from ._kind import IMAGES, TV_MASK, Kind
+from ._lazy_tensor import Content, Lazy, as_batch, content_of, forced, grid_of, make
 
 _DTYPES = {
     name: getattr(torch, name) for name in ("uint8", "int32", "int64", "float16", "bfloat16", "float32")
@@ -50,15 +52,18 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             if self._content is None:
                 with torch._C._DisableTorchDispatch():
                     return torch.Tensor.as_subclass(self, self._plain_class)
-            value = from_dlpack(self._on_host()).view(torch.Tensor.size(self))
+            shape = torch.Tensor.size(self)
+            if self._kind.empty:
+                value = torch.empty(shape, dtype=self.dtype, device=_CPU)
+            else:
+                value = from_dlpack(self._on_host()).view(shape)
         return value if self._plain_class is torch.Tensor else value.as_subclass(self._plain_class)
 
     def _on_gpu(self, content: Content, device: torch.device) -> torch.Tensor:
-        out = torch.empty(self.shape, dtype=self.dtype, device=device)
-        batch, rows = (
-            (_core.Batch([content]), out[None]) if isinstance(content, _core.Node) else (content, out)
-        )
-        _core.stack_into([batch], [rows], [None], torch.cuda.current_stream(out.device), "raise")
+        batch, pad = as_batch(content), self._kind.pad
+        out = torch.empty(batch.stacked(padded=pad is not None)[0], dtype=self.dtype, device=device)
+        _core.stack_into([batch], [out], [pad], torch.cuda.current_stream(out.device), "raise")
+        out = self._kind.present(out)
         return out if self._plain_class is torch.Tensor else out.as_subclass(self._plain_class)
 
     @classmethod
@@ -66,7 +71,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         cls, func: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        if func in _METADATA and args and args[0]._pending() is not None:
+        if func in _METADATA and args and args[0]._recorded() is not None:
             with torch._C.DisableTorchFunctionSubclass():
                 return func(*args, **kwargs)
         if func in _RECORDED and kwargs.keys() <= {"dim"}:
@@ -86,14 +91,16 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
     def __getitem__(self, index: Any) -> Any:
         if type(index) is torch.Tensor and index.ndim == 1 and index.is_cpu and index.dtype == torch.int64:
             index = index.tolist()
+        elif type(index) is torch.Tensor and index.ndim == 1 and index.is_cpu and index.dtype == torch.bool:
+            index = index.numpy()
         return super().__getitem__(index)
 
     def to(self, *args: Any, **kwargs: Any) -> Any:
         """Records a change of type. A device gives the tensor itself, computed there."""
-        content = self._pending()
+        content = self._recorded()
         if content is not None and "copy" not in kwargs and len(args) <= 3:
             device, dtype, _, memory_format = torch._C._nn._parse_to(*args, **kwargs)
-            cast = self if dtype in (None, self.dtype) else _cast(content, dtype)
+            cast = self if dtype in (None, self.dtype) else _cast(content, dtype, self._kind)
             if device is not None and device.type == "cuda":
                 source = self if cast is None else cast
                 return source._on_gpu(source._content, device).to(*args, **kwargs)
@@ -103,6 +110,9 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
 
     def cuda(self, device: Any = None, non_blocking: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
         return self.to("cuda" if device is None else device, non_blocking=non_blocking, **kwargs)
+
+    def long(self, **kwargs: Any) -> Any:
+        return self._untyped().to(torch.int64, **kwargs)
 
     def float(self, **kwargs: Any) -> Any:
         return self._untyped().to(torch.float32, **kwargs)
@@ -114,22 +124,22 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         return self._untyped().to(torch.bfloat16, **kwargs)
 
     def contiguous(self, memory_format: torch.memory_format = torch.contiguous_format) -> Any:
-        if memory_format == torch.contiguous_format and self._pending() is not None:
+        if memory_format == torch.contiguous_format and self._recorded() is not None:
             return self._untyped()
         return self._force().contiguous(memory_format=memory_format)
 
     def pin_memory(self, *args: Any, **kwargs: Any) -> Any:
         """Leaves a lazy tensor as it is: it has no pixels to copy to a GPU."""
-        return self if self._pending() is not None else self._force().pin_memory(*args, **kwargs)
+        return self if self._recorded() is not None else self._force().pin_memory(*args, **kwargs)
 
     def as_subclass(self, cls: Any) -> Any:
         return self._force().as_subclass(cls)
 
     def _untyped(self) -> Any:
-        """This tensor as no `tv_tensors.Image`, which is what most of that class's methods return."""
+        """This tensor as none of `tv_tensors`, which is what most of their methods return."""
         if self._plain_class is torch.Tensor:
             return self
-        content = self._pending()
+        content = self._recorded()
         return _as_tensor(self._force()) if content is None else self._view(content, _as_tensor)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -139,63 +149,64 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         return super().__reduce_ex__(protocol)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        content = self._pending()
-        return self._force().__deepcopy__(memo) if content is None else make(content)
+        content = self._recorded()
+        return self._force().__deepcopy__(memo) if content is None else make(content, self._kind)
 
 
-def tv_image_class() -> type[LazyTensor]:
-    """Makes the lazy tensor that is also a `tv_tensors.Image`."""
+@cache
+def tv_subclass(name: str) -> type[LazyTensor]:
+    """Makes the lazy tensor that is also a `tv_tensors.Image` or `tv_tensors.Mask`."""
     from torchvision import tv_tensors
 
-    class LazyImage(LazyTensor, tv_tensors.Image):  # type: ignore[misc]
-        _plain_class = tv_tensors.Image
-        # tv_tensors read these from the tensor without storage, which misses changes such as `unsqueeze_`.
-        shape, ndim = torch.Tensor.shape, torch.Tensor.ndim
+    plain = getattr(tv_tensors, name)
+    members = {"_plain_class": plain, "_kind": TV_MASK if name == "Mask" else IMAGES}
+    # tv_tensors read these from the tensor without storage, which misses changes such as `unsqueeze_`.
+    members |= {"shape": torch.Tensor.shape, "ndim": torch.Tensor.ndim}
+    return type(f"Lazy{name}", (LazyTensor, plain), members)
 
-    default_collate_fn_map[LazyImage] = _collate
-    return LazyImage
+
+def register(lazy_class: type) -> None:
+    """Has torch's default collation keep this class lazy."""
+    default_collate_fn_map[lazy_class] = _collate
 
 
 def _as_tensor(value: torch.Tensor) -> torch.Tensor:
     return value.as_subclass(torch.Tensor)
 
 
-def _cast(content: Content, dtype: torch.dtype) -> Any:
+def _cast(content: Content, dtype: torch.dtype, kind: Kind) -> Any:
     try:
-        return make(content.cast(_NAMES[dtype]))
+        return make(content.cast(_NAMES[dtype]), kind)
     except (KeyError, ValueError):
         return None
 
 
-def _contents(tensors: Sequence[Any]) -> list[Content] | None:
-    contents = [tensor._pending() if isinstance(tensor, Lazy) else None for tensor in tensors]
-    return None if None in contents else contents  # type: ignore[return-value]
-
-
-def _join(join: Callable[..., Any], contents: list[Content] | None, dim: Any, added: int) -> Lazy | None:
+def _join(join: Callable[..., Any], tensors: Sequence[Any], dim: Any, added: int) -> Lazy | None:
     """Joins along a leading dimension, or returns None to leave the work, or the error, to torch."""
-    if contents is None or type(dim) is not int:
+    contents: list[Any] = [tensor._slices() if isinstance(tensor, Lazy) else None for tensor in tensors]
+    if None in contents or type(dim) is not int or len({tensor._kind for tensor in tensors}) != 1:
         return None
+    kind = tensors[0]._kind
     try:
         if added and dim == 0 and all(type(content) is _core.Node for content in contents):
-            joined: Content = _core.Batch(contents)  # type: ignore[arg-type]
+            joined: Content = _core.Batch(contents)
         else:
             grids = [grid_of(content) for content in contents]
-            axis = dim + grids[0].ndim + added + 3 if dim < 0 else dim
+            axis = dim + tensors[0].ndim + added if dim < 0 else dim
             if not 0 <= axis < grids[0].ndim + added:
                 return None
             joined = content_of(join(grids, axis))
-        return make(joined)
+        return make(joined, kind.plain())
     except ValueError:
         return None
 
 
 def _stack(tensors: Sequence[Any], dim: Any = 0) -> Lazy | None:
-    return _join(np.stack, _contents(tensors), dim, added=1)
+    return _join(np.stack, tensors, dim, added=1)
 
 
 def _cat(tensors: Sequence[Any], dim: Any = 0) -> Lazy | None:
-    return _join(np.concatenate, _contents(tensors), dim, added=0)
+    return _join(np.concatenate, tensors, dim, added=0)
 
 
 def _unsqueeze(tensor: LazyTensor, dim: int) -> Lazy | None:
@@ -219,4 +230,4 @@ _RECORDED: dict[Callable[..., Any], Callable[..., Lazy | None]] = {
     torch.unsqueeze: _unsqueeze,
     torch.Tensor.unsqueeze: _unsqueeze,
 }
-default_collate_fn_map[LazyTensor] = _collate
+register(LazyTensor)

@@ -8,6 +8,7 @@ import PIL.Image
 
 from . import _core, _pillow
 from ._image import Image
+from ._kind import IMAGES
 from ._lazy_tensor import Lazy
 
 Flat = tuple[list[Any], tuple[int, ...]]
@@ -53,6 +54,8 @@ def picture_node(operation: str, image: PIL.Image.Image) -> _core.Node:
 
 def tensor_nodes(operation: str, tensor: Any) -> Flat:
     """The nodes of a [..., C, H, W] tensor that is lazy, or once was."""
+    if isinstance(tensor, Lazy) and tensor._kind.role != IMAGES.role:
+        raise TypeError(f"{operation}: got a mask, but takes images; transform each with its own image")
     content = tensor._pending() if isinstance(tensor, Lazy) else None
     if isinstance(content, _core.Node):
         return [content], ()

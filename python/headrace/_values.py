@@ -4,7 +4,7 @@ from typing import Any
 
 from . import _core
 from ._image import Image
-from ._lazy_tensor import Lazy, make
+from ._lazy_tensor import Lazy, as_batch, make
 
 
 def node_of(value: object) -> _core.Node | None:
@@ -23,7 +23,7 @@ def wrap(node: _core.Node, like: object = None) -> Any:
 def lazy_batch_of(value: object) -> _core.Batch | None:
     """The images of a lazy tensor that has not been computed. One image has shape ()."""
     content = value._pending() if isinstance(value, Lazy) else None
-    return _core.Batch([content], ()) if isinstance(content, _core.Node) else content
+    return None if content is None else as_batch(content)
 
 
 def wrap_batch(batch: _core.Batch) -> Any:

@@ -49,7 +49,7 @@ AffineMatrix inverse_matrix(const AffineMove& move, Point center) {
 template <class Real>
 double row_times(const double* row, Point point) {
   const auto real = [](double value) { return static_cast<Real>(value); };
-  return std::fma(real(point[1]), real(row[1]), real(point[0]) * real(row[0])) + real(row[2]);
+  return real(point[0]) * real(row[0]) + real(point[1]) * real(row[1]) + real(row[2]);
 }
 
 template double row_times<float>(const double*, Point);
@@ -76,6 +76,7 @@ std::optional<Homography> homography_between(const std::array<Point, 4>& from,
   // Gauss-Jordan elimination, in the widest type so that the last bit of a float32 is safe.
   constexpr std::size_t kUnknowns = 8;
   constexpr long double kNoPivot = 1e-9L;
+  constexpr long double kNoise = 1e-13L;
   std::array<std::array<long double, kUnknowns + 1>, kUnknowns> rows{};
   for (std::size_t i = 0; i < from.size(); ++i) {
     const auto [x, y] = from.at(i);
@@ -96,8 +97,11 @@ std::optional<Homography> homography_between(const std::array<Point, 4>& from,
     }
   }
   Homography map{};
-  for (std::size_t i = 0; i < kUnknowns; ++i)
-    map.at(i) = static_cast<float>(rows.at(i).back() / rows.at(i).at(i));
+  for (std::size_t i = 0; i < kUnknowns; ++i) {
+    // What rounding left of a zero would make Pillow's truncation take a level off unmoved pixels.
+    const long double entry = rows.at(i).back() / rows.at(i).at(i);
+    map.at(i) = std::abs(entry) < kNoise ? 0 : static_cast<float>(entry);
+  }
   return map;
 }
 

@@ -31,7 +31,7 @@ AffineMatrix forward_matrix(const AffineMove& move, Point center);
 /// Where a point of the result comes from.
 AffineMatrix inverse_matrix(const AffineMove& move, Point center);
 
-/// One row of a matrix applied to a point, with the roundings of torch's matrix product.
+/// One row of a matrix applied to a point, rounding each step to `Real`.
 template <class Real>
 double row_times(const double* row, Point point);
 

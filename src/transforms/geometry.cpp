@@ -4,32 +4,13 @@
 #include <string_view>
 
 #include "core/errors.hpp"
+#include "transforms/lengths.hpp"
 #include "transforms/moves.hpp"
 #include "transforms/per_role.hpp"
 #include "transforms/step.hpp"
 
 namespace headrace::transforms {
 namespace {
-
-/// Keeps the sum of an edge, its padding and a crop within an int.
-constexpr int kMaxLength = 1 << 28;
-
-void check_length(std::string_view transform, std::string_view argument, int length) {
-  if (length < 1 || length > kMaxLength) {
-    refuse("{}: {} is {}; it must be from 1 to {}", transform, argument, length, kMaxLength);
-  }
-}
-
-void check_sides(std::string_view transform, Size size) {
-  check_length(transform, "the height in size", size.height);
-  check_length(transform, "the width in size", size.width);
-}
-
-/// Python's int(), which stops at a length that no image has.
-int truncated(double length) { return static_cast<int>(std::min(length, double{kMaxLength} * 4)); }
-
-/// Python's round(): halves go to the even neighbour.
-int rounded(double length) { return truncated(std::rint(length)); }
 
 /// A resize that keeps the orientation. `edges` maps the shorter and longer edge to their new lengths.
 template <class Edges>
@@ -90,8 +71,7 @@ struct PaddedAxis {
 };
 
 Transform random_flip(std::string_view name, bool horizontally, double probability) {
-  if (!(probability >= 0 && probability <= 1))
-    refuse("{}: p is {}; it must be from 0 to 1", name, probability);
+  check_share(name, "p", probability);
   return with_draw([=](Sample& sample, Random& random) {
     const bool applied = random.chance(probability);
     sample.note(name, {{"applied", applied}});
@@ -134,6 +114,32 @@ Transform center_crop(Size size) {
   });
 }
 
+Transform crop(Rect rect) {
+  check_sides("crop", {rect.width, rect.height});
+  check_padding("crop", {rect.x, rect.y});
+  return for_each_item([=](const Item& item) { return cropped(item, rect); });
+}
+
+std::vector<Transform> five_crops(Size size) {
+  check_sides("FiveCrop", size);
+  const auto corner = [size](int right, int bottom) {
+    return for_each_item([=](const Item& item) {
+      const auto [width, height] = item.size();
+      if (size.width > width || size.height > height) {
+        refuse("FiveCrop: the crop of {}x{} is larger than the image, which is {}x{}; resize it first",
+               size.width, size.height, width, height);
+      }
+      return cropped(
+          item, {right * (width - size.width), bottom * (height - size.height), size.width, size.height});
+    });
+  };
+  return {corner(0, 0), corner(1, 0), corner(0, 1), corner(1, 1), center_crop(size)};
+}
+
+Transform flip(bool horizontally) {
+  return for_each_item([=](const Item& item) { return flipped(item, horizontally); });
+}
+
 Transform random_crop(Size size, const RandomCropOptions& options) {
   return random_crop(size, options, PerRole<Fill>::all(options.fill));
 }
@@ -141,11 +147,7 @@ Transform random_crop(Size size, const RandomCropOptions& options) {
 Transform random_crop(Size size, const RandomCropOptions& options, PerRole<Fill> fill) {
   static constexpr std::string_view kName = "RandomCrop";
   check_sides(kName, size);
-  for (const int side : options.padding) {
-    if (side < -kMaxLength || side > kMaxLength) {
-      refuse("{}: padding holds {}; it must be from -{} to {}", kName, side, kMaxLength, kMaxLength);
-    }
-  }
+  check_padding(kName, options.padding);
   return with_draw([=, fill = std::move(fill)](Sample& sample, Random& random) {
     const Size whole = sample.size(kName);
     PaddedAxis x{whole.width, options.padding[0], options.padding[2]};

@@ -11,6 +11,12 @@
 namespace headrace::transforms {
 namespace {
 
+/// GCC 12 drops a pair of casts to float and back when it vectorises them, unless the float is volatile.
+double to_single(double value) {
+  const volatile auto single = static_cast<float>(value);
+  return single;
+}
+
 /// Values are held as doubles and rounded after each operation, which gives a narrower type's own results.
 struct Arithmetic {
   bool integer;
@@ -27,7 +33,7 @@ struct Arithmetic {
 
   double operator()(double value) const {
     if (integer) return std::trunc(value);
-    return wide ? value : static_cast<float>(value);
+    return wide ? value : to_single(value);
   }
 
   double row(const double* entries, Point point) const {
@@ -188,7 +194,7 @@ void Marks::resize(Size size) {
   if (deferred) calls.push_back({"resize", {length_along(size, 1), length_along(size, 0)}});
   const Arithmetic real = Arithmetic(*this).floating();
   const auto ratio = [&](std::size_t axis) {
-    return static_cast<float>(length_along(size, axis) / length_along(canvas, axis));
+    return to_single(length_along(size, axis) / length_along(canvas, axis));
   };
   map_rows<2>(*this, [&](Point point) {
     return Point{real(point[0] * ratio(0)), real(point[1] * ratio(1))};

@@ -112,17 +112,12 @@ def test_gradients_flow():
     assert torch.equal(tensor.grad, torch.full((3, 2, 2), 0.25))
 
 
-@pytest.mark.parametrize(
-    "annotation",
-    [
-        tv_tensors.Mask(torch.zeros(30, 40)),
-        tv_tensors.BoundingBoxes([[0, 0, 5, 5]], format="XYXY", canvas_size=(30, 40)),
-        tv_tensors.KeyPoints([[1, 2]], canvas_size=(30, 40)),
-    ],
-)
-def test_annotations_are_not_left_behind(annotation):
-    with pytest.raises(TypeError, match=type(annotation).__name__):
-        T.RandomHorizontalFlip(1)(PICTURE, {"target": annotation})
+def test_unknown_targets_are_not_left_behind():
+    class Polygons(tv_tensors.TVTensor):
+        pass
+
+    with pytest.raises(TypeError, match="Polygons"):
+        T.RandomHorizontalFlip(1)(PICTURE, {"target": torch.zeros(3, 2).as_subclass(Polygons)})
 
 
 class Shift(T.Transform):

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import torch
 
 from headrace import _core
+from headrace._kind import Kind
 from headrace.torch._ring import Place, Ring
-from headrace.torch._structure import images_of
+from headrace.torch._structure import Pending, images_of
 
 SMALL_TENSOR_BYTES = 1 << 20
 
@@ -27,7 +28,7 @@ class Parcel(NamedTuple):
     content: Place | bytes
     """The packed images, and then the pickled structure."""
     images_bytes: int
-    shapes: list[tuple[int, ...]]
+    shapes: list[tuple[tuple[int, ...], Kind]]
     tensors: list[torch.Tensor]
     """Those that are left to torch."""
 
@@ -63,7 +64,7 @@ class _Pickler(ForkingPickler):
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.batches: list[_core.Batch] = []
+        self.batches: list[Pending] = []
         self.tensors: list[torch.Tensor] = []
         self._seen: dict[int, tuple[object, int]] = {}
 
@@ -101,16 +102,17 @@ def pack(batch: object, ring: Ring, worker: int) -> Parcel:
     structure = io.BytesIO()
     pickler = _Pickler(structure)
     pickler.dump(batch)
-    lazy = pickler.batches
+    lazy = [batch for batch, _ in pickler.batches]
     packed = _core.Packed(lazy[0] if len(lazy) == 1 else _core.Batch([n for b in lazy for n in b.nodes()]))
     nbytes = packed.nbytes + structure.tell()
     place, memory = ring.claim(worker, nbytes) or (None, memoryview(bytearray(nbytes)))
     packed.write(memory[: packed.nbytes])
     memory[packed.nbytes :] = structure.getvalue()
-    return Parcel(place or bytes(memory), packed.nbytes, [images.shape for images in lazy], pickler.tensors)
+    shapes = [(batch.shape, kind) for batch, kind in pickler.batches]
+    return Parcel(place or bytes(memory), packed.nbytes, shapes, pickler.tensors)
 
 
-def unpack(parcel: Parcel, ring: Ring, compute: Callable[[list[_core.Batch]], list[torch.Tensor]]) -> Any:
+def unpack(parcel: Parcel, ring: Ring, compute: Callable[[list[Pending]], list[torch.Tensor]]) -> Any:
     """Rebuilds the batch around `compute`'s tensors, and frees the slot."""
     content = parcel.content
     reading = (
@@ -119,8 +121,8 @@ def unpack(parcel: Parcel, ring: Ring, compute: Callable[[list[_core.Batch]], li
     with reading as memory:
         images = _core.unpack(memory[: parcel.images_bytes])
         batches, start = [], 0
-        for shape in parcel.shapes:
-            batches.append(images.take(start, shape))
-            start += len(batches[-1])
+        for shape, kind in parcel.shapes:
+            batches.append(Pending(images.take(start, shape), kind))
+            start += len(batches[-1].batch)
         tensors = compute(batches) if batches else []
         return _Unpickler(memory[parcel.images_bytes :], tensors + parcel.tensors[::-1]).load()

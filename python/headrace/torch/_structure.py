@@ -5,33 +5,43 @@ import dataclasses
 import types
 from collections import deque
 from collections.abc import Callable, Mapping, MutableMapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import PIL.Image
 import torch
 
 from headrace import _core
 from headrace._batch import Batch
-from headrace._values import lazy_batch_of, node_of
+from headrace._kind import IMAGES, Kind
+from headrace._lazy_tensor import Lazy, as_batch
+from headrace._values import node_of
 
 _SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
 _OPAQUE = (torch.Tensor, PIL.Image.Image, torch.nn.Module, type, types.ModuleType, types.FunctionType)
 
 
-def images_of(value: object) -> _core.Batch | None:
+class Pending(NamedTuple):
+    """What a lazy value needs to become a tensor."""
+
+    batch: _core.Batch
+    kind: Kind = IMAGES
+
+
+def images_of(value: object) -> Pending | None:
     """The images behind a lazy tensor, an `hr.Batch` or an `hr.Image`."""
-    if isinstance(value, torch.Tensor):
-        return lazy_batch_of(value)
+    if isinstance(value, Lazy):
+        content = value._recorded()
+        return None if content is None else Pending(as_batch(content), value._kind)
     if isinstance(value, Batch):
-        return value._batch
+        return Pending(value._batch)
     if isinstance(value, PIL.Image.Image) and (node := node_of(value)) is not None:
-        return _core.Batch([node], ())
+        return Pending(as_batch(node))
     return None
 
 
-def replace_lazy(value: Any, compute: Callable[[list[_core.Batch]], list[torch.Tensor]]) -> Any:
+def replace_lazy(value: Any, compute: Callable[[list[Pending]], list[torch.Tensor]]) -> Any:
     """Calls `compute` once for all lazy values. Only the containers that hold one are copied."""
-    found: dict[int, tuple[object, _core.Batch]] = {}
+    found: dict[int, tuple[object, Pending]] = {}
 
     def collect(leaf: object) -> object:
         if id(leaf) not in found and (images := images_of(leaf)) is not None:

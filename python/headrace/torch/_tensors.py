@@ -8,8 +8,9 @@ import torch
 from torch.utils.dlpack import from_dlpack
 
 from headrace import _core
-from headrace._stack import batch_of
-from headrace.torch._structure import replace_lazy
+from headrace._kind import IMAGES, TV_MASK, Kind
+from headrace._stack import contents_of, lazily, may_wait
+from headrace.torch._structure import Pending, replace_lazy
 
 _FLOATS = ("float32", "float16", "bfloat16")
 _FORMATS = (None, torch.contiguous_format, torch.channels_last, torch.channels_last_3d)
@@ -58,16 +59,19 @@ class Target(NamedTuple):
     on_error: str
 
     def fill(
-        self, batches: list[_core.Batch], stream: torch.cuda.Stream | None, failures: list[_core.DecodeError]
+        self, batches: list[Pending], stream: torch.cuda.Stream | None, failures: list[_core.DecodeError]
     ) -> list[torch.Tensor]:
         """`stream` must be torch's current one: fresh memory is only safe on the stream that allocated it."""
-        tensors = [self._empty(batch) for batch in batches]
-        for errors in _core.stack_into(batches, tensors, [None] * len(batches), stream, self.on_error):
+        tensors = [self._empty(*pending) for pending in batches]
+        images, pads = [batch for batch, _ in batches], [kind.pad for _, kind in batches]
+        for errors in _core.stack_into(images, tensors, pads, stream, self.on_error):
             failures += errors
-        return tensors
+        return [_presented(tensor, kind) for tensor, (_, kind) in zip(tensors, batches, strict=True)]
 
-    def _empty(self, batch: _core.Batch) -> torch.Tensor:
-        shape, own = batch.stacked()
+    def _empty(self, batch: _core.Batch, kind: Kind) -> torch.Tensor:
+        shape, own = batch.stacked(padded=kind.pad is not None)
+        if kind.role != IMAGES.role:
+            return torch.empty(shape, dtype=getattr(torch, own), device=self.device)
         dtype = self.dtype if self.dtype is not None and own in _FLOATS else getattr(torch, own)
         order = list(range(len(shape)))
         if self.memory_format == torch.channels_last_3d and len(shape) == 5:
@@ -75,6 +79,16 @@ class Target(NamedTuple):
         elif self.memory_format in (torch.channels_last, torch.channels_last_3d):
             order.append(order.pop(-3))
         return torch.empty_permuted(shape, order, dtype=dtype, device=self.device)
+
+
+def _presented(stacked: torch.Tensor, kind: Kind) -> torch.Tensor:
+    tensor = kind.present(stacked)
+    if kind.role != TV_MASK.role:
+        return tensor
+    from torchvision import tv_tensors
+
+    mask: torch.Tensor = tensor.as_subclass(tv_tensors.Mask)
+    return mask
 
 
 def _on(device: torch.device) -> contextlib.AbstractContextManager[Any]:
@@ -112,8 +126,32 @@ def stack(
     out: torch.Tensor | None = None,
     on_error: str = "raise",
 ) -> torch.Tensor:
-    """`hr.stack` with a torch result, on torch's current stream. With "zeros", the result has `failures`."""
-    batch = batch_of("stack", images)
+    """`hr.stack` with a torch result, on torch's current stream. With "zeros", the result has `failures`.
+
+    In a loader's Dataset or `collate_fn`, and with no device, the result is lazy.
+    """
+    batch, kind = contents_of("stack", images)
+    if may_wait(device, stream, layout, out, on_error):
+        return lazily(batch, kind, dtype, pad)  # type: ignore[no-any-return]
+    if kind == IMAGES:
+        return _stack(batch, device, stream, dtype, layout, pad, out, on_error)
+    planes = out.unsqueeze(-3) if isinstance(out, torch.Tensor) else out
+    made = _stack(batch, device, stream, dtype, "NCHW", pad, planes, on_error)
+    masks = made.squeeze(-3) if out is None else out
+    vars(masks).update(vars(made))
+    return masks
+
+
+def _stack(
+    batch: _core.Batch,
+    device: object,
+    stream: object,
+    dtype: object,
+    layout: str,
+    pad: float | None,
+    out: torch.Tensor | None,
+    on_error: str,
+) -> torch.Tensor:
     if stream is not None and not isinstance(stream, torch.cuda.Stream):
         # Torch cannot allocate safely for a stream that it does not own, so the memory is ours.
         made = _core.stack(batch, device, stream, dtype, layout, pad, out, on_error)

@@ -10,6 +10,11 @@ from typing import Any
 import PIL.Image
 
 from headrace import _core
+from headrace._image import Image
+from headrace._mask import Mask
+
+_OneFill = float | Sequence[float] | None
+Fill = _OneFill | dict[Any, _OneFill]
 
 
 class InterpolationMode(enum.Enum):
@@ -55,6 +60,24 @@ def integers(name: str, argument: str, value: Any, lengths: tuple[int, ...]) -> 
     return values
 
 
+def integer(name: str, argument: str, value: Any) -> int:
+    if not hasattr(value, "__index__") or abs(operator.index(value)) >= 2**31:
+        raise ValueError(f"{name}: {argument} is {value!r}; it must be a 32-bit integer")
+    return operator.index(value)
+
+
+def sides(name: str, padding: Any) -> list[int]:
+    """The left, top, right and bottom, from one number, (x, y) or all four."""
+    return (integers(name, "padding", padding, (1, 2, 4)) * 4)[:4]
+
+
+def padding_mode(name: str, value: Any) -> _core.transforms.PaddingMode:
+    modes = _core.transforms.PaddingMode.__members__
+    if value not in modes:
+        raise ValueError(f"{name}: padding_mode is {value!r}; it must be one of {list(modes)}")
+    return modes[value]
+
+
 def height_width(name: str, size: Any) -> tuple[int, int]:
     values = integers(name, "size", int(size) if isinstance(size, float) else size, (1, 2))
     return values[0], values[-1]
@@ -82,12 +105,22 @@ def interval(name: str, argument: str, value: Any) -> list[float]:
     return floats(name, argument, value)
 
 
+def pair(name: str, argument: str, value: Any) -> list[float]:
+    values = floats(name, argument, value)
+    if len(values) != 2:
+        raise ValueError(f"{name}: {argument} is {value!r}; it must be two numbers, (x, y)")
+    return values
+
+
+def center(name: str, value: Any) -> list[float] | None:
+    return None if value is None else pair(name, "center", value)
+
+
 def per_role(value: Any, missing: Any) -> list[Any]:
     """A value for each role that C++ knows, in its order, from one value or a dict keyed by type."""
     image, mask, boxes, points = (tv_class(name) for name in ("Image", "Mask", "BoundingBoxes", "KeyPoints"))
-    own = sys.modules["headrace"]
-    roles: list[list[Any]] = [[own.Image, PIL.Image.Image], [loaded("torch", "Tensor")], [image]]
-    roles += [[getattr(own, "Mask", ()), mask], [mask], [boxes], [points]]
+    roles: list[list[Any]] = [[Image, PIL.Image.Image], [loaded("torch", "Tensor")], [image]]
+    roles += [[Mask, mask], [mask], [boxes], [points]]
     if not isinstance(value, dict):
         return [value] * len(roles)
     return [next((value[key] for key in (*keys, "others") if key in value), missing) for keys in roles]

@@ -13,6 +13,7 @@ from headrace import _core, _random
 from headrace._batch import Batch
 from headrace._values import node_of, wrap
 from headrace.transforms._sample import images_of, leaves_of, rebuilt
+from headrace.transforms._targets import role_of
 
 
 def per_sample(name: str, function: Callable[[list[Any]], list[Any]], value: Any) -> Any:
@@ -54,6 +55,11 @@ def batches_in(name: str, leaves: Sequence[Any]) -> dict[int, _core.Batch]:
     if batches and any(isinstance(leaf, PIL.Image.Image) or node_of(leaf) is not None for leaf in leaves):
         raise TypeError(
             f"{name}: got a Batch and a single image, which cannot share draws; pass them one by one"
+        )
+    if batches and any(role_of(leaf) is not None for leaf in leaves):
+        raise TypeError(
+            f"{name}: got a Batch and a mask, boxes or keypoints, which follow one image; "
+            "transform one sample at a time"
         )
     return batches
 

@@ -6,12 +6,11 @@ from typing import Any
 
 from headrace import _core, _random
 from headrace.transforms import _arguments as read
-from headrace.transforms._arguments import InterpolationMode
+from headrace.transforms._arguments import Fill, InterpolationMode
 from headrace.transforms._recorded import Recorded, Step
 from headrace.transforms._sample import images_of
 
 _steps = _core.transforms
-_Fill = float | Sequence[float] | None
 
 
 class Resize(Recorded):
@@ -66,7 +65,7 @@ class RandomCrop(Recorded):
         size: int | Sequence[int],
         padding: int | Sequence[int] | None = None,
         pad_if_needed: bool = False,
-        fill: _Fill | dict[type | str, _Fill] = 0,
+        fill: Fill = 0,
         padding_mode: str = "constant",
     ) -> None:
         self.size = read.height_width("RandomCrop", size)
@@ -85,15 +84,11 @@ class RandomCrop(Recorded):
         return drawn["top"], drawn["left"], *crop.size
 
     def _build(self) -> Step:
-        modes = _steps.PaddingMode.__members__
-        if self.padding_mode not in modes:
-            raise ValueError(
-                f"RandomCrop: padding_mode is {self.padding_mode!r}; it must be one of {list(modes)}"
-            )
+        mode = read.padding_mode("RandomCrop", self.padding_mode)
         fills = read.fills("RandomCrop", self.fill)
         size = read.height_width("RandomCrop", self.size)
         padding = self._sides()
-        return _steps.random_crop(size, padding, bool(self.pad_if_needed), fills, modes[self.padding_mode])
+        return _steps.random_crop(size, padding, bool(self.pad_if_needed), fills, mode)
 
     def _sides(self) -> list[int]:
         return _swap_middle(self.padding or 0)
@@ -103,7 +98,7 @@ class RandomCrop(Recorded):
 
 
 def _swap_middle(padding: int | Sequence[int]) -> list[int]:
-    first, second, third, last = (read.integers("RandomCrop", "padding", padding, (1, 2, 4)) * 4)[:4]
+    first, second, third, last = read.sides("RandomCrop", padding)
     return [first, third, second, last]
 
 

@@ -10,18 +10,21 @@ import numpy as np
 
 from headrace import _core, _random
 from headrace._batch import Batch
+from headrace._lazy_tensor import forced
+from headrace._mask import Mask
 from headrace._values import node_of, wrap
-from headrace.transforms._arguments import InterpolationMode
+from headrace.transforms._arguments import InterpolationMode, tv_class
 from headrace.transforms._foreign import batches_in, each_alike, torch_seeded
 from headrace.transforms._sample import (
     Unrecordable,
     images_of,
     leaves_of,
     rebuilt,
-    refuse_annotations,
+    refuse_unknown_targets,
     subjects,
     value_of,
 )
+from headrace.transforms._targets import Target, role_of
 from headrace.transforms._transform import Transform, sample_in
 
 Step = _core.transforms.Step
@@ -68,6 +71,9 @@ class Recorded(Transform):
             run = vars(self)["_built"] = Run(self._build(), [self])
         return run
 
+    def _title(self) -> str:
+        return type(self).__name__
+
     def _stock_class(self) -> type:
         return next(kind for kind in type(self).__mro__ if kind.__module__.startswith("headrace."))
 
@@ -80,10 +86,11 @@ class Recorded(Transform):
             from torchvision.transforms import v2
         except ImportError:
             raise TypeError(f"{reason}. With torchvision installed, it would do this step") from None
-        arguments = {
-            name: v2.InterpolationMode(value.value) if isinstance(value, InterpolationMode) else value
-            for name, value in self._arguments().items()
-        }
+        return self._counterpart(
+            v2, {name: as_torchvision(value) for name, value in self._arguments().items()}
+        )
+
+    def _counterpart(self, v2: Any, arguments: dict[str, Any]) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return getattr(v2, self._stock_class().__name__)(**arguments)
@@ -96,7 +103,7 @@ class Run:
         self.step = step
         self.members = members
         self._positions = step.positions
-        self._name = type(members[0]).__name__
+        self._name = members[0]._title()
         self._takes_arrays = any(member._takes_arrays for member in members)
 
     @staticmethod
@@ -121,7 +128,7 @@ class Run:
 
     def _record(self, value: Any, draws: _Draws) -> Any:
         leaves = leaves_of(value)
-        refuse_annotations(self._name, leaves)
+        refuse_unknown_targets(self._name, leaves)
         if batches := batches_in(self._name, leaves):
             for place, batch in batches.items():
                 leaves[place] = Batch._of(self.step.run_batch(batch, *draws))
@@ -130,10 +137,16 @@ class Run:
         places = subjects(self._name, leaves)
         if self._takes_arrays:
             places += self._take_arrays(leaves)
-        images = [images_of(self._name, leaves[place]) for place in places]
-        results = iter(self.step.run_sample([node for batch in images for node in batch.nodes()], *draws))
-        for place, batch in zip(places, images, strict=True):
-            leaves[place] = value_of(batch, list(itertools.islice(results, len(batch))), leaves[place])
+        targets = {place: Target(leaves[place], role) for place in places if (role := role_of(leaves[place]))}
+        images = {place: images_of(self._name, leaves[place]) for place in places if place not in targets}
+        items: list[Any] = [(node, None) for batch in images.values() for node in batch.nodes()]
+        items += [item for target in targets.values() for item in target.items]
+        results = iter(self.step.run_items(items, *draws))
+        for place, batch in images.items():
+            nodes = [node for node, _ in itertools.islice(results, len(batch))]
+            leaves[place] = value_of(batch, nodes, leaves[place])
+        for place, target in targets.items():
+            leaves[place] = target.value(list(itertools.islice(results, len(target.items))))
         return rebuilt(value, iter(leaves))
 
     def _take_arrays(self, leaves: list[Any]) -> list[int]:
@@ -171,8 +184,24 @@ class Run:
         """Passes the images one by one, since torchvision would take a second lazy tensor for a label."""
         leaves = leaves_of(value)
         places = subjects(self._name, leaves)
-        for place, result in zip(
-            places, each_alike(theirs, [leaves[place] for place in places]), strict=True
-        ):
-            leaves[place] = result
+        targets = {place: forced(leaves[place]) for place in places if role_of(leaves[place])}
+        images = [place for place in places if place not in targets]
+
+        def with_targets(image: Any) -> Any:
+            sample = [*image, *targets.values()]
+            return theirs(sample) if len(sample) > 1 else [theirs(*sample)]
+
+        samples = each_alike(with_targets, [[leaves[place]] for place in images] or [[]]) if places else []
+        for image, sample in zip([[place] for place in images] or [[]], samples, strict=False):
+            for place, result in zip([*image, *targets], sample, strict=True):
+                leaves[place] = leaves[place] if result is targets.get(place) else result
         return rebuilt(value, iter(leaves))
+
+
+def as_torchvision(argument: Any) -> Any:
+    """An argument with torchvision's types in place of ours."""
+    from torchvision.transforms import InterpolationMode as Theirs
+
+    if isinstance(argument, dict):
+        return {tv_class("Mask") if key is Mask else key: value for key, value in argument.items()}
+    return Theirs(argument.value) if isinstance(argument, InterpolationMode) else argument

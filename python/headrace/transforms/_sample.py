@@ -10,9 +10,12 @@ import numpy as np
 import PIL.Image
 
 from headrace import _core, _pillow
+from headrace._kind import LABEL
 from headrace._lazy_tensor import Lazy, LazyArray
+from headrace._mask import Mask
 from headrace._values import lazy_batch_of, node_of, wrap, wrap_batch
 from headrace.transforms._arguments import loaded
+from headrace.transforms._targets import role_of
 
 Unrecordable = _core.transforms.Unrecordable
 
@@ -48,7 +51,9 @@ def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
     tensor, tv_tensor = loaded("torch", "Tensor"), loaded("torchvision.tv_tensors", "TVTensor")
     known, plain = [], []
     for place, leaf in enumerate(leaves):
-        if isinstance(leaf, (PIL.Image.Image, Lazy, tv_tensor)):
+        if isinstance(leaf, (PIL.Image.Image, tv_tensor)) or (
+            isinstance(leaf, Lazy) and leaf._kind.role != LABEL.role
+        ):
             known.append(place)
         elif isinstance(leaf, tensor):
             plain.append(place)
@@ -66,7 +71,7 @@ def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
     )
     if any(isinstance(leaves[place], pictures) for place in known):
         return known
-    lazy = [place for place in known if not isinstance(leaves[place], tv_tensor)]
+    lazy = [place for place in known if not isinstance(leaves[place], (tv_tensor, Mask))]
     if not lazy or (plain[0] < lazy[0] and leaves[plain[0]].ndim >= 3):
         first = plain.pop(0)
         known = sorted([*known, first])
@@ -138,13 +143,13 @@ def value_of(images: _core.Batch, results: Sequence[_core.Node | None], leaf: An
     return wrap(nodes[0], leaf if isinstance(leaf, PIL.Image.Image) else None)
 
 
-def refuse_annotations(name: str, leaves: Sequence[Any]) -> None:
-    """Boxes, masks and keypoints that stayed behind while their image moved would be wrong labels."""
+def refuse_unknown_targets(name: str, leaves: Sequence[Any]) -> None:
+    """A target that stayed behind while its image moved would be a wrong label."""
     tv_tensor = loaded("torchvision.tv_tensors", "TVTensor")
     images = loaded("torchvision.tv_tensors", "Image"), loaded("torchvision.tv_tensors", "Video")
     for leaf in leaves:
-        if isinstance(leaf, tv_tensor) and not isinstance(leaf, images):
+        if isinstance(leaf, tv_tensor) and not isinstance(leaf, images) and role_of(leaf) is None:
             raise TypeError(
-                f"{name}: the sample holds a tv_tensors.{type(leaf).__name__}, but only images are "
-                "transformed; use torchvision's transforms for this sample"
+                f"{name}: the sample holds a {type(leaf).__name__}, but only images, masks, boxes and "
+                "keypoints are transformed; use torchvision's transforms for this sample"
             )

@@ -1,0 +1,86 @@
+"""Masks: images of labels, which move with their picture and are never blended."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from . import _core, _nesting
+from ._kind import IMAGES, MASK, TV_MASK, Kind
+from ._lazy_tensor import Lazy, as_batch, forced, make
+
+
+class Mask(Lazy):
+    """Makes a lazy [H, W] tensor of uint8 from a Pillow image, or an `hr.Image`, of one channel.
+
+    A palette image keeps its indices. Geometric transforms move it with Pillow's nearest filter, and colour
+    transforms leave it alone. Where torchvision is loaded, it is also a `tv_tensors.Mask`.
+    """
+
+    _kind = MASK
+
+    def __new__(cls, image: PIL.Image.Image) -> Any:
+        if not isinstance(image, PIL.Image.Image):
+            raise TypeError(
+                f"Mask: got {type(image).__name__}, but takes an image; use hr.open() for a file, "
+                "hr.from_array() for pixels, or tv_tensors.Mask for a tensor"
+            )
+        return make(_labels_of(image).as_form("tensor"), MASK)
+
+    def __init__(self, image: PIL.Image.Image) -> None:
+        pass
+
+
+def _labels_of(image: PIL.Image.Image) -> _core.Node:
+    if image.mode in ("L", "P"):
+        return _nesting.picture_node("Mask", image)
+    if image.mode != "1" and not image.mode.startswith("I"):
+        raise ValueError(
+            f"Mask: the image has mode {image.mode}, but labels have one channel (P, L, 1 or I); "
+            "open the file with hr.open(), not open_rgb(), or convert colours to labels first"
+        )
+    labels = np.asarray(image.convert("L")) // 255 if image.mode == "1" else np.asarray(image)
+    if labels.min() < 0 or labels.max() > 255:
+        raise ValueError(
+            f"Mask: the labels go from {labels.min()} to {labels.max()}, but must be from 0 to 255; "
+            "use tv_tensors.Mask for others"
+        )
+    return _core.from_pixels(labels.astype(np.uint8))
+
+
+def is_mask(value: object) -> bool:
+    """Whether a value is a mask, or a lazy tensor that was made of masks."""
+    tv_mask = getattr(sys.modules.get("torchvision.tv_tensors"), "Mask", ())
+    return isinstance(value, tv_mask) or (isinstance(value, Lazy) and value._kind.role != IMAGES.role)
+
+
+def dtype_name(tensor: Any) -> Any:
+    return str(tensor.dtype).removeprefix("torch.")
+
+
+def planes_of(mask: Any) -> tuple[_core.Batch, Kind] | None:
+    """A node for each [H, W] plane of a mask, unless no node can hold its values."""
+    if isinstance(mask, Lazy) and mask._kind.pad is None and (content := mask._recorded()) is not None:
+        return as_batch(content), mask._kind
+    kind = MASK if isinstance(mask, Mask) else TV_MASK
+    values = forced(mask)
+    dtype = dtype_name(values)
+    if dtype not in ("uint8", "int32", "int64", "float32") or values.ndim < 2 or 0 in values.shape[1:]:
+        return None
+    if not isinstance(values, np.ndarray):
+        if not values.is_cpu or values.requires_grad:
+            return None
+        values = values.numpy()
+    height, width = values.shape[-2:]
+    if not values.size:
+        blank = _core.from_pixels(np.zeros((1, 1), np.uint8)).crop((0, 0, width, height))
+        blanks = _core.Batch([blank.as_form("tensor").cast(dtype)])
+        return (blanks, kind._replace(empty=True)) if values.ndim == 3 else None
+    if dtype.startswith("int"):
+        if values.min() < 0 or values.max() > 255:
+            return None
+        values = values.astype(np.uint8)
+    planes = values.reshape(-1, height, width)
+    nodes = [_core.from_pixels(plane).as_form("tensor").cast(dtype) for plane in planes]
+    return _core.Batch(nodes, values.shape[:-2]), kind

@@ -1,0 +1,117 @@
+"""Masks, boxes and keypoints, on their way to C++ and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from headrace import _core
+from headrace._kind import LABEL
+from headrace._lazy_tensor import forced, make
+from headrace._mask import Mask, dtype_name, planes_of
+from headrace.transforms._arguments import loaded, tv_class
+
+Role = _core.transforms.Role
+Marks = _core.transforms.Marks
+Result = tuple[Any, Role | None]
+
+_UPRIGHT = ("XYXY", "XYWH", "CXCYWH")
+_COORDINATE_TYPES = ("float32", "float64", "int32", "int64")
+
+
+def role_of(leaf: object) -> Role | None:
+    """What kind of target a leaf is, if any."""
+    if isinstance(leaf, Mask):
+        return Role.mask
+    if not isinstance(leaf, tv_class("TVTensor")):
+        return None
+    kinds = ("Mask", Role.tv_mask), ("BoundingBoxes", Role.boxes), ("KeyPoints", Role.keypoints)
+    return next((role for name, role in kinds if isinstance(leaf, tv_class(name))), None)
+
+
+def marks_of(leaf: Any) -> Marks:
+    """The coordinates of boxes or keypoints. They are left out where C++ has no arithmetic for them."""
+    values = leaf.as_subclass(loaded("torch", "Tensor"))
+    dtype = dtype_name(values)
+    layout = leaf.format.value if isinstance(leaf, tv_class("BoundingBoxes")) else ""
+    known = layout in ("", *_UPRIGHT) and dtype in _COORDINATE_TYPES
+    numbers = values.reshape(-1).tolist() if known and values.is_cpu and not values.requires_grad else None
+    clamps = getattr(leaf, "clamping_mode", "soft") is not None
+    return Marks([int(length) for length in leaf.canvas_size], numbers, dtype, layout, clamps)
+
+
+class Target:
+    """The items that C++ takes for a target, and the value that their results make."""
+
+    def __init__(self, leaf: Any, role: Role) -> None:
+        self._leaf = leaf
+        self._planes = None
+        contents: Sequence[_core.Node | Marks]
+        if role in (Role.boxes, Role.keypoints):
+            contents = [marks_of(leaf)]
+        elif (planes := planes_of(leaf)) is not None:
+            self._planes = planes
+            contents = planes[0].nodes()
+        else:
+            role, contents = Role.tv_mask, [Marks(leaf.shape[-2:], None, dtype_name(leaf), "", False)]
+        self.items = [(content, role) for content in contents]
+
+    def value(self, results: Sequence[Result]) -> Any:
+        """A mask is lazy even if it is unchanged, so that those of a batch can be stacked without pixels."""
+        content, role = results[0]
+        if self._planes is not None:
+            planes, kind = self._planes
+            nodes = [new or old for (new, _), (old, _) in zip(results, self.items, strict=True)]
+            kind = kind._replace(role=LABEL.role) if role is Role.label else kind
+            return make(_core.Batch(nodes, planes.shape), kind)
+        value = self._leaf
+        if content is not None:
+            value = _replayed(value, content) if content.deferred else _with_coordinates(value, content)
+        return value.as_subclass(loaded("torch", "Tensor")) if role is Role.label else value
+
+
+def _with_coordinates(leaf: Any, marks: Marks) -> Any:
+    import torch
+    from torchvision import tv_tensors
+
+    values = torch.from_numpy(np.array(marks.values, marks.dtype).reshape(leaf.shape))
+    layout = {"format": marks.format} if marks.format else {}
+    return tv_tensors.wrap(values, like=leaf, canvas_size=marks.canvas_size, **layout)
+
+
+def _replayed(leaf: Any, marks: Marks) -> Any:
+    """Has torchvision make the moves that C++ drew."""
+    from torchvision.transforms.v2 import functional
+
+    value = forced(leaf)
+    for function, numbers, word, fill in marks.calls():
+        arguments = _arguments_of(function, numbers, word)
+        if fill:
+            arguments["fill"] = fill[0] if len(fill) == 1 else fill
+        value = getattr(functional, function)(value, **arguments)
+    return value
+
+
+def _arguments_of(function: str, numbers: list[float], word: str) -> dict[str, Any]:
+    whole = [int(number) for number in numbers]
+    match function, numbers:
+        case "crop", _:
+            return dict(zip(("top", "left", "height", "width"), whole, strict=True))
+        case "pad", _:
+            return {"padding": whole, "padding_mode": word}
+        case "resize", _:
+            return {"size": whole}
+        case "rotate", [angle, expand, *center]:
+            return {"angle": angle, "expand": bool(expand), "center": center or None}
+        case "affine", [angle, x, y, scale, shear_x, shear_y, *center]:
+            moves = {"angle": angle, "translate": [x, y], "scale": scale, "shear": [shear_x, shear_y]}
+            return {**moves, "center": center or None}
+        case "perspective", _:
+            return {"startpoints": None, "endpoints": None, "coefficients": numbers}
+        case "to_dtype", _:
+            return {"dtype": loaded("torch", word)}
+        case "convert_bounding_box_format", _:
+            return {"new_format": word}
+        case "clamp_bounding_boxes", _ if word != "auto":
+            return {"clamping_mode": word}
+    return {}
