@@ -37,6 +37,8 @@ def fill(
 @lru_cache(typed=True)
 def _ink(mode: str, colour: Colour) -> tuple[float, ...]:
     value: Any = PIL.Image.new(mode, (1, 1), colour).getpixel((0, 0))
+    if mode == "1" and value:
+        value = 255
     return (*(value if isinstance(value, tuple) else (value,)), *BLACK)[:4]
 
 
@@ -55,7 +57,7 @@ def blur(filter: Any) -> tuple[bool, float, float] | None:
 def table(lut: Any, mode: str) -> _core.Node:
     """The function or table of `Image.point`, as an image of 256x1."""
     bands = PIL.Image.getmodebands(mode)
-    levels = np.array([lut(level) for level in range(256)] * bands if callable(lut) else lut, np.float64)
+    levels = np.array([lut(level) for level in range(256)] * bands if callable(lut) else list(lut), float)
     if levels.shape != (256 * bands,) or not np.isfinite(levels).all():
         raise ValueError(
             f"point: the table has {levels.size} entries, but mode {mode} needs {256 * bands} finite numbers"

@@ -121,7 +121,7 @@ def expand(image: Any, border: Any = 0, fill: _arguments.Colour = 0) -> Any:
     if node is None or len(sides) not in (2, 4) or min(sides) < 0:
         return NotImplemented
     left, top, right, bottom = (sides * 2)[:4]
-    colour = _arguments.fill(node, 255 if fill and image.mode == "1" and not isinstance(fill, str) else fill)
+    colour = _arguments.fill(node, fill)
     result = Image._lazy(node.crop((-left, -top, image.width + right, image.height + bottom), colour), image)
     result.info = {key: value for key, value in (image._info or {}).items() if key == "transparency"}
     return result
