@@ -153,6 +153,19 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         return self._force().__deepcopy__(memo) if content is None else make(content, self._kind)
 
 
+class _KeyedAsPlain(type(torch.Tensor)):  # type: ignore[misc]
+    """Makes a lazy class find its plain class's entry in a dict.
+
+    torchvision looks `fill` and `dtype` up by exact type, and would give a mask those of "others".
+    """
+
+    def __hash__(cls) -> int:
+        return type.__hash__(cls._plain_class)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls._plain_class
+
+
 @cache
 def tv_subclass(name: str) -> type[LazyTensor]:
     """Makes the lazy tensor that is also a `tv_tensors.Image` or `tv_tensors.Mask`."""
@@ -162,12 +175,12 @@ def tv_subclass(name: str) -> type[LazyTensor]:
     members = {"_plain_class": plain, "_kind": TV_MASK if name == "Mask" else IMAGES}
     # tv_tensors read these from the tensor without storage, which misses changes such as `unsqueeze_`.
     members |= {"shape": torch.Tensor.shape, "ndim": torch.Tensor.ndim}
-    return type(f"Lazy{name}", (LazyTensor, plain), members)
+    return _KeyedAsPlain(f"Lazy{name}", (LazyTensor, plain), {**members, "__module__": __name__})
 
 
 def register(lazy_class: type) -> None:
     """Has torch's default collation keep this class lazy."""
-    default_collate_fn_map[lazy_class] = _collate
+    default_collate_fn_map.setdefault(lazy_class, _collate)
 
 
 def _as_tensor(value: torch.Tensor) -> torch.Tensor:

@@ -183,6 +183,15 @@ def test_a_mask_stays_lazy_and_acts_as_a_tensor(device):
     assert T.RandomVerticalFlip(1)(mask)[-1].tolist() == [99] * 7
 
 
+def test_torchvision_finds_lazy_values_in_its_dicts_of_types():
+    theirs = v2.Compose([v2.Pad(1, {tv_tensors.Mask: 255, "others": 0}), v2.ToDtype(DTYPES)])
+    for mask in hr.Mask(labels_picture(8, 6)), T.Resize((6, 8))(instances(2, 4, 4)):
+        image, result = theirs(T.ToImage()(PICTURE), mask)
+        assert (image.dtype, result.dtype) == (torch.float32, torch.int64)
+        assert image[:, 0].eq(0).all()
+        assert result[..., 0, :].eq(255).all()
+
+
 @pytest.mark.parametrize("mode", ["1", "L", "I", "I;16"])
 def test_mask_modes(mode):
     picture = PIL.Image.new(mode, (3, 2))

@@ -86,6 +86,7 @@ def test_masks(step, device):
         sample = {
             "instances": instances(3, *size),
             "none": instances(0, *size),
+            "soft": tv_tensors.Mask(instances(2, *size) * 0.37),
             "classes": tv_tensors.Mask(instances(1, *size, torch.int64)[0] * 255),
         }
         check([step], sample, device, seeds=2)

@@ -61,7 +61,7 @@ class Target:
         content, role = results[0]
         if self._planes is not None:
             planes, kind = self._planes
-            nodes = [new or old for (new, _), (old, _) in zip(results, self.items, strict=True)]
+            nodes = [new or planes[place] for place, (new, _) in enumerate(results)]
             kind = kind._replace(role=LABEL.role) if role is Role.label else kind
             return make(_core.Batch(nodes, planes.shape), kind)
         value = self._leaf
