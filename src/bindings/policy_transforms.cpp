@@ -68,16 +68,14 @@ void bind_policies(nb::module_& module) {
       .value("imagenet", AutoAugmentPolicy::ImageNet)
       .value("cifar10", AutoAugmentPolicy::Cifar10)
       .value("svhn", AutoAugmentPolicy::Svhn);
-  module.def("rand_augment", [](int count, int magnitude, int bins, int filter, Fills fill) {
-    return transforms::rand_augment(count, magnitude, bins, static_cast<Resampling>(filter),
-                                    {std::move(fill)});
-  });
-  module.def("trivial_augment_wide", [](int bins, int filter, Fills fill) {
-    return transforms::trivial_augment_wide(bins, static_cast<Resampling>(filter), {std::move(fill)});
-  });
-  module.def("auto_augment", [](AutoAugmentPolicy policy, int filter, Fills fill) {
-    return transforms::auto_augment(policy, static_cast<Resampling>(filter), {std::move(fill)});
-  });
+  using transforms::PolicyForm;
+  nb::class_<PolicyForm>(module, "PolicyForm")
+      .def("__init__", [](PolicyForm* self, int filter, Fills fill, bool v1) {
+        new (self) PolicyForm{static_cast<Resampling>(filter), {std::move(fill)}, v1};
+      });
+  module.def("rand_augment", nb::overload_cast<int, int, int, PolicyForm>(&transforms::rand_augment));
+  module.def("trivial_augment_wide", nb::overload_cast<int, PolicyForm>(&transforms::trivial_augment_wide));
+  module.def("auto_augment", nb::overload_cast<AutoAugmentPolicy, PolicyForm>(&transforms::auto_augment));
 }
 
 void bind_timm(nb::module_& module) {

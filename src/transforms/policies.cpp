@@ -94,8 +94,9 @@ double spaced(double first, double last, int step, int steps) {
 
 class Augmenter {
  public:
-  Augmenter(std::string_view name, Strongest strongest, int steps, Resampling filter, PerRole<Fill> fill)
-      : name_(name), strongest_(strongest), steps_(steps), filter_(filter), fill_(std::move(fill)) {
+  Augmenter(std::string_view name, Strongest strongest, int steps, PolicyForm form)
+      : name_(name), strongest_(strongest), steps_(steps), form_(std::move(form)) {
+    const Resampling filter = form_.filter;
     if (steps < 2) refuse("{}: num_magnitude_bins is {}; it must be 2 or more", name, steps);
     if (filter != Resampling::Nearest && filter != Resampling::Bilinear && filter != Resampling::Bicubic)
       refuse("{}: interpolation must be nearest, bilinear or bicubic", name);
@@ -116,7 +117,7 @@ class Augmenter {
     sample.map([&](const Item& item) {
       // A tensor gets a picture's bytes from every operation, the warps included.
       const Item picture =
-          changed({as_form(item.image, Form::Picture)}, operation, amount, fill_[item.role()]);
+          changed({as_form(item.image, Form::Picture)}, operation, amount, form_.fill[item.role()]);
       return item.with(as_form(picture.image, node_of(item.image).format.form));
     });
   }
@@ -137,7 +138,7 @@ class Augmenter {
       case Effect::Posterize:
         return std::rint(8 -
                          static_cast<float>(step) / static_cast<float>((steps_ - 1) / strongest_.bits_lost));
-      case Effect::Solarize: return spaced(1, 0, step, steps_);
+      case Effect::Solarize: return spaced(form_.v1 ? 255 : 1, 0, step, steps_);
       default: return 0;
     }
   }
@@ -146,7 +147,7 @@ class Augmenter {
     const auto moved = [&](std::array<double, 2> shift, std::array<double, 2> shear) {
       AffineMove move{.angle = 0, .translate = shift, .scale = 1, .shear = shear, .center = std::nullopt};
       if (operation.effect <= Effect::ShearY) move.center = {0, 0};
-      return affined(name_, item, move, filter_, fill);
+      return affined(name_, item, move, form_.filter, fill);
     };
     const double slant = std::atan(amount) * (180 / std::numbers::pi);
     switch (operation.effect) {
@@ -155,9 +156,9 @@ class Augmenter {
       case Effect::ShearY: return moved({}, {0, slant});
       case Effect::TranslateX: return moved({std::trunc(amount), 0}, {});
       case Effect::TranslateY: return moved({0, std::trunc(amount)}, {});
-      case Effect::Rotate: return rotated(name_, item, amount, filter_, false, std::nullopt, fill);
+      case Effect::Rotate: return rotated(name_, item, amount, form_.filter, false, std::nullopt, fill);
       case Effect::Enhance: amount += 1; break;
-      case Effect::Solarize: amount *= 255; break;
+      case Effect::Solarize: amount *= form_.v1 ? 1 : 255; break;
       default: break;
     }
     item.image = tinted(item.image, operation.tint, amount);
@@ -167,9 +168,12 @@ class Augmenter {
   std::string_view name_;
   Strongest strongest_;
   int steps_;
-  Resampling filter_;
-  PerRole<Fill> fill_;
+  PolicyForm form_;
 };
+
+PolicyForm form_of(const PolicyOptions& options) {
+  return {options.filter, PerRole<Fill>::all(options.fill), false};
+}
 
 const Operation& any_operation(Random& random) {
   return kOperations.at(draw::index(random, kOperations.size() - 1));
@@ -177,8 +181,8 @@ const Operation& any_operation(Random& random) {
 
 }  // namespace
 
-Transform rand_augment(int count, int magnitude, int bins, Resampling filter, PerRole<Fill> fill) {
-  const Augmenter augmenter("RandAugment", kUsualRange, bins, filter, std::move(fill));
+Transform rand_augment(int count, int magnitude, int bins, PolicyForm form) {
+  const Augmenter augmenter("RandAugment", kUsualRange, bins, std::move(form));
   if (count < 0) refuse("RandAugment: num_ops is {}; it must be 0 or more", count);
   if (magnitude < 0 || magnitude >= bins)
     refuse("RandAugment: magnitude is {}; it must be from 0 to {}, below num_magnitude_bins", magnitude,
@@ -188,19 +192,19 @@ Transform rand_augment(int count, int magnitude, int bins, Resampling filter, Pe
   });
 }
 
-Transform trivial_augment_wide(int bins, Resampling filter, PerRole<Fill> fill) {
-  const Augmenter augmenter("TrivialAugmentWide", kWideRange, bins, filter, std::move(fill));
+Transform trivial_augment_wide(int bins, PolicyForm form) {
+  const Augmenter augmenter("TrivialAugmentWide", kWideRange, bins, std::move(form));
   return augmenter.drawing([=](const Augmenter& self, Sample& sample, Random& random) {
     const Operation& operation = any_operation(random);
     self.apply(sample, random, operation, random.integer(0, bins - 1));
   });
 }
 
-Transform auto_augment(AutoAugmentPolicy policy, Resampling filter, PerRole<Fill> fill) {
+Transform auto_augment(AutoAugmentPolicy policy, PolicyForm form) {
   static constexpr int kSteps = 10;
   static constexpr std::size_t kHalf = std::string_view("Po48+").size();
   const std::string_view pairs = kLearnedPairs.at(static_cast<std::size_t>(policy));
-  const Augmenter augmenter("AutoAugment", kUsualRange, kSteps, filter, std::move(fill));
+  const Augmenter augmenter("AutoAugment", kUsualRange, kSteps, std::move(form));
   return augmenter.drawing([=](const Augmenter& self, Sample& sample, Random& random) {
     const std::size_t start = 2 * kHalf * draw::index(random, pairs.size() / (2 * kHalf));
     for (const std::string_view half : {pairs.substr(start), pairs.substr(start + kHalf)}) {
@@ -212,15 +216,15 @@ Transform auto_augment(AutoAugmentPolicy policy, Resampling filter, PerRole<Fill
 }
 
 Transform rand_augment(int count, int magnitude, int bins, const PolicyOptions& options) {
-  return rand_augment(count, magnitude, bins, options.filter, PerRole<Fill>::all(options.fill));
+  return rand_augment(count, magnitude, bins, form_of(options));
 }
 
 Transform trivial_augment_wide(int bins, const PolicyOptions& options) {
-  return trivial_augment_wide(bins, options.filter, PerRole<Fill>::all(options.fill));
+  return trivial_augment_wide(bins, form_of(options));
 }
 
 Transform auto_augment(AutoAugmentPolicy policy, const PolicyOptions& options) {
-  return auto_augment(policy, options.filter, PerRole<Fill>::all(options.fill));
+  return auto_augment(policy, form_of(options));
 }
 
 }  // namespace headrace::transforms

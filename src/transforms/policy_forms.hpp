@@ -6,8 +6,15 @@
 
 namespace headrace::transforms {
 
-Transform rand_augment(int count, int magnitude, int bins, Resampling filter, PerRole<Fill> fill);
-Transform trivial_augment_wide(int bins, Resampling filter, PerRole<Fill> fill);
-Transform auto_augment(AutoAugmentPolicy policy, Resampling filter, PerRole<Fill> fill);
+struct PolicyForm {
+  Resampling filter;
+  PerRole<Fill> fill;
+  /// torchvision v1 spaces Solarize's thresholds from 255 and v2 from 1, which rounds some to another level.
+  bool v1;
+};
+
+Transform rand_augment(int count, int magnitude, int bins, PolicyForm form);
+Transform trivial_augment_wide(int bins, PolicyForm form);
+Transform auto_augment(AutoAugmentPolicy policy, PolicyForm form);
 
 }  // namespace headrace::transforms

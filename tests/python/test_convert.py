@@ -9,7 +9,8 @@ import pytest
 import torch
 from headrace import transforms as T
 from headrace._forcing import on_forced
-from PIL import Image
+from headrace._random import traced
+from PIL import Image, ImageOps
 from support import encode, noise_photo
 from torchvision import models, tv_tensors
 from torchvision import transforms as v1
@@ -98,6 +99,23 @@ def test_random_transforms_give_the_same_set_of_results(tv, device):
         assert results(transform, device, count) == their_results(transform, count), transform
 
 
+@pytest.mark.parametrize("tv", [v1, v2], ids=["v1", "v2"])
+def test_each_version_keeps_its_own_thresholds_for_solarize(tv):
+    ramp = Image.frombytes("L", (256, 1), bytes(range(256)))
+    ours, seen = T.from_torchvision(tv.TrivialAugmentWide()), {}
+    with hr.seed(0), traced() as draws:
+        results = ours(hr.Batch([ramp] * 4000, mode=None))
+    for _, sample, drawn in draws:
+        if "Solarize" in drawn:
+            seen[drawn["Solarize"]] = results[sample].tobytes()
+    if tv is v1:
+        thresholds = v1.TrivialAugmentWide()._augmentation_space(31)["Solarize"][0].tolist()
+    else:
+        space = v2.TrivialAugmentWide._AUGMENTATION_SPACE["Solarize"][0](31, 1, 256)
+        thresholds = [255.0 * share for share in space.tolist()]
+    assert set(seen.values()) == {ImageOps.solarize(ramp, level).tobytes() for level in thresholds}
+
+
 def test_arguments_that_v2_keeps_under_other_names():
     def labels(sample):
         return sample[1]
@@ -120,6 +138,7 @@ def test_arguments_that_v2_keeps_under_other_names():
         T.GaussianBlur((3, 5), 1.5),
         T.CutMix(num_classes=3),
     ]
+    ours[4]._v1 = True
     assert [T.from_torchvision(transform).__getstate__() for transform in theirs] == [
         transform.__getstate__() for transform in ours
     ]

@@ -142,6 +142,10 @@ def _from_v1(theirs: Any) -> _Callable | None:
             return function
         case "ConvertImageDtype":
             return ConvertImageDtype(theirs.dtype)
+        case "RandAugment" | "TrivialAugmentWide" | "AutoAugment":
+            policy: Any = _namesake(theirs)
+            policy._v1 = True
+            return policy  # type: ignore[no-any-return]
         case "RandomCrop" if theirs.padding and theirs.pad_if_needed and theirs.padding_mode != "constant":
             # It pads twice, and the second border mirrors the first.
             pad = T.Pad(theirs.padding, theirs.fill, theirs.padding_mode)

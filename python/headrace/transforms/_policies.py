@@ -22,6 +22,8 @@ class AutoAugmentPolicy(enum.Enum):
 
 
 class _Policy(Recorded):
+    _v1 = False  # from_torchvision sets it for v1's thresholds
+
     def __init__(self, interpolation: Any, fill: read.Fill) -> None:
         self.interpolation = read.interpolation_mode(type(self).__name__, interpolation)
         self.fill = fill
@@ -30,10 +32,11 @@ class _Policy(Recorded):
     def _integer(self, argument: str) -> int:
         return read.integer(type(self).__name__, argument, getattr(self, argument))
 
-    def _warping(self) -> tuple[int, list[list[float]]]:
+    def _form(self) -> _core.transforms.PolicyForm:
         name = type(self).__name__
         mode = read.interpolation_mode(name, self.interpolation)
-        return int(PIL.Image.Resampling[mode.name.removesuffix("_EXACT")]), read.fills(name, self.fill)
+        resample = PIL.Image.Resampling[mode.name.removesuffix("_EXACT")]
+        return _steps.PolicyForm(int(resample), read.fills(name, self.fill), self._v1)
 
 
 class RandAugment(_Policy):
@@ -54,7 +57,7 @@ class RandAugment(_Policy):
 
     def _build(self) -> Step:
         count, magnitude, bins = map(self._integer, ("num_ops", "magnitude", "num_magnitude_bins"))
-        return _steps.rand_augment(count, magnitude, bins, *self._warping())
+        return _steps.rand_augment(count, magnitude, bins, self._form())
 
 
 class TrivialAugmentWide(_Policy):
@@ -70,7 +73,7 @@ class TrivialAugmentWide(_Policy):
         super().__init__(interpolation, fill)
 
     def _build(self) -> Step:
-        return _steps.trivial_augment_wide(self._integer("num_magnitude_bins"), *self._warping())
+        return _steps.trivial_augment_wide(self._integer("num_magnitude_bins"), self._form())
 
 
 class AutoAugment(_Policy):
@@ -86,7 +89,7 @@ class AutoAugment(_Policy):
         super().__init__(interpolation, fill)
 
     def _build(self) -> Step:
-        return _steps.auto_augment(_steps.AutoAugmentPolicy[_policy(self.policy).value], *self._warping())
+        return _steps.auto_augment(_steps.AutoAugmentPolicy[_policy(self.policy).value], self._form())
 
     def _arguments(self) -> dict[str, Any]:
         from torchvision.transforms import v2
