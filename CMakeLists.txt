@@ -30,6 +30,10 @@ target_compile_features(headrace_private INTERFACE cxx_std_20)
 target_include_directories(headrace_private INTERFACE include src)
 # A fused multiply-add rounds once where Pillow rounds twice.
 target_compile_options(headrace_private INTERFACE -ffp-contract=off -fno-strict-aliasing -Wall -Wextra)
+# GCC 12 drops a cast to float and back when it joins two such statements into one vector.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  target_compile_options(headrace_private INTERFACE -fno-tree-slp-vectorize)
+endif()
 target_link_libraries(headrace_private INTERFACE $<IF:$<BOOL:${HEADRACE_SHARED_FMT}>,fmt::fmt,fmt::fmt-header-only>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)

@@ -33,7 +33,7 @@ test: system-test
 test-gpu: system-test
 	$(MAKE) -j build .venv/.has-test
 	HEADRACE_TEST_DEVICE=cuda:0 build/dev/tests/cpp/headrace_tests --gtest_brief=1
-	$(RUN) -m pytest --device cuda
+	$(RUN) -m pytest --device=cuda
 
 test-cpp: system-test build/asan/build.ninja
 	cmake --build build/asan

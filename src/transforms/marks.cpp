@@ -11,11 +11,7 @@
 namespace headrace::transforms {
 namespace {
 
-/// GCC 12 drops a pair of casts to float and back when it vectorises them, unless the float is volatile.
-double to_single(double value) {
-  const volatile auto single = static_cast<float>(value);
-  return single;
-}
+double to_single(double value) { return static_cast<float>(value); }
 
 /// Values are held as doubles and rounded after each operation, which gives a narrower type's own results.
 struct Arithmetic {

@@ -23,10 +23,10 @@ class Planning : public ::testing::Test {
     return planner_.add_task(outputs);
   }
 
-  /// A letter for each stage: Load, Resample, Warp, Point, or - for none.
+  /// A letter for each stage: Load, Resample, Warp, Histogram, Point, or - for none.
   std::string kinds() {
     std::string letters;
-    for (const Stage& stage : stages()) letters += "-LRWP"[stage.work.index()];
+    for (const Stage& stage : stages()) letters += "-LRWHP"[stage.work.index()];
     return letters;
   }
 
