@@ -102,7 +102,7 @@ def test_other_modes_give_torchvisions_result_or_error(device):
         for name, *arguments in calls:
             try:
                 expected = getattr(v2.functional, name)(picture, *arguments)
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, NotImplementedError) as error:
                 with pytest.raises(type(error)):
                     getattr(F, name)(hr.from_array(picture), *arguments)
             else:
