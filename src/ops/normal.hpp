@@ -19,18 +19,21 @@ HR_SHARED float portable_log(float value) {
          2 * t * (1 + s * (1.0F / 3 + s * (1.0F / 5 + s * (1.0F / 7))));
 }
 
+/// SplitMix64, at a position that the coordinates give.
+HR_SHARED std::uint64_t random_bits_at(std::uint64_t seed, int x, int y) {
+  std::uint64_t bits =
+      seed + (static_cast<std::uint64_t>(y) << 32 | static_cast<std::uint32_t>(x)) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+  return bits ^ (bits >> 31);
+}
+
 /// Four independent standard normal values, by Box and Muller's method.
 HR_SHARED Pixel normal_noise(std::uint64_t seed, int x, int y) {
   Pixel noise;
   HR_UNROLL
   for (int pair = 0; pair < 2; ++pair) {
-    // SplitMix64, at a position that the pixel gives.
-    std::uint64_t bits =
-        seed +
-        (static_cast<std::uint64_t>(y) << 32 | static_cast<std::uint32_t>(2 * x + pair)) * 0x9E3779B97F4A7C15;
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-    bits ^= bits >> 31;
+    const std::uint64_t bits = random_bits_at(seed, 2 * x + pair, y);
     const float length =
         sqrtf(-2 * portable_log((static_cast<float>(static_cast<std::uint32_t>(bits >> 32)) + 1) * 0x1p-32F));
     // An angle within 45 degrees of an axis, and two bits for which axis.

@@ -1,0 +1,325 @@
+"""The operators that change each pixel's colour."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ... import _core
+from . import _steps as steps
+from . import _tone_steps as tones
+from ._colour_spaces import converted
+from ._containers import ImageBatchVarShape
+from ._enums import ColorConversion, HistogramEq, NormalizeFlags, Round
+from ._operator import (
+    Images,
+    Source,
+    apply,
+    into_form,
+    lacking,
+    rows,
+    sizes_of,
+    tensors_of,
+    values_of,
+    write,
+)
+from ._tensor import Tensor
+from ._types import Format, to_dtype
+
+
+def _within(name: str, argument: str, value: float, low: float, high: float = math.inf) -> float:
+    if not low <= value <= high:
+        raise ValueError(f"{name}: {argument} is {value}, but must be from {low} to {high}")
+    return float(value)
+
+
+def _dtype_of(name: str, images: Images) -> np.dtype[Any]:
+    return tensors_of(name, images)[0].dtype.base
+
+
+def _as_rgb(name: str, src: Source, stream: object, function: Any) -> Source:
+    """Applies a function of RGB images, also where a batch's format says BGR."""
+    swaps: Iterable[bool] = itertools.repeat(False)
+    if isinstance(src, ImageBatchVarShape):
+        swaps = [image.format._model == "BGR" for image in src]
+
+    def one(node: _core.Node, swap: bool) -> Any:
+        return function(node.permute((2, 1, 0))).permute((2, 1, 0)) if swap else function(node)
+
+    return apply(name, src, stream, one, swaps)
+
+
+def convertto(
+    src: Source,
+    dtype: Any,
+    scale: float = 1,
+    offset: float = 0,
+    *,
+    round: Round = Round.NEAREST,
+    stream: object = None,
+) -> Source:
+    """`scale * x + offset`, as `dtype`."""
+    to = to_dtype(dtype).name
+    if to not in ("uint8", "float32"):
+        raise lacking(f"convertto: the type {to}", "use uint8 or float32")
+    return apply(
+        "convertto",
+        src,
+        stream,
+        lambda node: steps.scaled(node, float(scale), float(offset), to, Round(round)),
+    )
+
+
+def convertto_into(
+    dst: Source,
+    src: Images,
+    scale: float = 1,
+    offset: float = 0,
+    *,
+    round: Round = Round.NEAREST,
+    stream: object = None,
+) -> Source:
+    """`convertto`, written to `dst` in its type."""
+    result = convertto(src, _dtype_of("convertto_into", dst), scale, offset, round=round, stream=stream)
+    return write("convertto_into", dst, result, stream)
+
+
+def _terms(argument: str, value: Any, count: int, stream: object) -> list[Any]:
+    """For each image the HWC values of `base` or `scale`."""
+    values = values_of(value, stream).astype(np.float32)
+    if isinstance(value, Tensor) and "CH" in value._layout:
+        values = np.moveaxis(values, -3, -1)
+    elif isinstance(value, Tensor) and value._layout.endswith("HW") and not value.dtype.shape:
+        values = values[..., None]
+    values = values.reshape((1,) * (4 - values.ndim) + values.shape)
+    if len(values) not in (1, count):
+        raise ValueError(f"normalize: {argument} is for {len(values)} images, but must be for 1 or {count}")
+    return [values[i % len(values)] for i in range(count)]
+
+
+def normalize(
+    src: Source,
+    base: Any,
+    scale: Any,
+    flags: int | None = None,
+    *,
+    globalscale: float = 1.0,
+    globalshift: float = 0.0,
+    epsilon: float = 0.0,
+    stream: object = None,
+) -> Source:
+    """`(x - base) * scale * globalscale + globalshift`, in the type of `src`."""
+    if flags not in (None, 0, NormalizeFlags.SCALE_IS_STDDEV):
+        raise ValueError(f"normalize: flags is {flags}, but must be 0 or NormalizeFlags.SCALE_IS_STDDEV")
+
+    def one(node: _core.Node, less: Any, factor: Any) -> _core.Node:
+        shape = (*node.size[::-1], node.channels)
+        for values in (less, factor):
+            if any(side not in (1, full) for side, full in zip(values.shape, shape, strict=True)):
+                raise ValueError(
+                    f"normalize: base or scale has HWC shape {values.shape}, but must broadcast to {shape}"
+                )
+        factor = np.float32(globalscale) * (1 / np.sqrt(factor**2 + np.float32(epsilon)) if flags else factor)
+        if less.shape[:2] == factor.shape[:2] == (1, 1):
+            offsets, factors = (
+                np.broadcast_to(values[0, 0], shape[2]).tolist() for values in (-less, factor)
+            )
+            return steps.scaled(steps.scaled(node, 1, offsets), factors, float(globalshift), node.dtype)
+        less, factor = (
+            steps.spread(_core.from_pixels(values), node.size, node.channels) for values in (less, factor)
+        )
+        return steps.scaled(
+            steps.multiplied(steps.added(node, less, (1, -1)), factor), 1, float(globalshift), node.dtype
+        )
+
+    count = len(sizes_of("normalize", src))
+    return apply(
+        "normalize",
+        src,
+        stream,
+        one,
+        _terms("base", base, count, stream),
+        _terms("scale", scale, count, stream),
+    )
+
+
+def cvtcolor(src: Source, code: ColorConversion, *, stream: object = None) -> Source:
+    """Converts between channel orders and colour spaces, as OpenCV does."""
+    name = ColorConversion(code).name
+    format = None
+    if isinstance(src, ImageBatchVarShape) and src:
+        # Codes that only reorder have two names, of which the images' own format picks one.
+        old = next(iter(src)).format
+        names = [alias for alias, member in ColorConversion.__members__.items() if member == code]
+        name = next((alias for alias in names if alias.startswith(old._model + "2")), name)
+        target = name.split("2")[1].split("_")[0].replace("GRAY", "Y_ER")
+        fitting = (one for one in Format if one._model == target and one._planar == old._planar)
+        format = next(fitting, None)
+    return apply("cvtcolor", src, stream, lambda node: converted(node, name), format=format)
+
+
+def color_twist(src: Source, twist: Tensor, *, stream: object = None) -> Source:
+    """Multiplies the colours by a 3x4 matrix, and keeps alpha."""
+    return apply(
+        "color_twist", src, stream, tones.twist, rows("color_twist", "twist", twist, src, stream, 12)
+    )
+
+
+def brightness_contrast(
+    src: Source,
+    brightness: Any = None,
+    contrast: Any = None,
+    brightness_shift: Any = None,
+    contrast_center: Any = None,
+    *,
+    clamp: bool = False,
+    round: Round = Round.NEAREST,
+    stream: object = None,
+) -> Source:
+    """`brightness_shift + brightness * (contrast_center + contrast * (x - contrast_center))`."""
+    name = "brightness_contrast"
+    return _brightness_contrast(
+        src,
+        _dtype_of(name, src),
+        brightness,
+        contrast,
+        brightness_shift,
+        contrast_center,
+        clamp=clamp,
+        round=round,
+        stream=stream,
+    )
+
+
+def _brightness_contrast(
+    src: Source,
+    dtype: np.dtype[Any],
+    brightness: Any = None,
+    contrast: Any = None,
+    brightness_shift: Any = None,
+    contrast_center: Any = None,
+    *,
+    clamp: bool = False,
+    round: Round = Round.NEAREST,
+    stream: object = None,
+) -> Source:
+    name = "brightness_contrast"
+
+    def one(node: _core.Node, gain: float, factor: float, shift: float, centre: float) -> _core.Node:
+        made = steps.scaled(
+            node, gain * factor, shift + gain * centre * (1 - factor), dtype.name, Round(round)
+        )
+        return steps.in_range(made, made) if clamp else made
+
+    given = {
+        "brightness": (brightness, 1),
+        "contrast": (contrast, 1),
+        "brightness_shift": (brightness_shift, 0),
+        "contrast_center": (contrast_center, 128 if _dtype_of(name, src) == np.uint8 else 0.5),
+    }
+    each = (
+        rows(name, key, neutral if value is None else value, src, stream)
+        for key, (value, neutral) in given.items()
+    )
+    return apply(name, src, stream, one, *each)
+
+
+def brightness_contrast_into(
+    dst: Source, src: Images, *args: Any, stream: object = None, **kwargs: Any
+) -> Source:
+    """`brightness_contrast`, written to `dst` in its type."""
+    name = "brightness_contrast_into"
+    return write(
+        name, dst, _brightness_contrast(src, _dtype_of(name, dst), *args, stream=stream, **kwargs), stream
+    )
+
+
+def gamma_contrast(
+    src: Source, gamma: Any, gain: float = 1.0, *, round: Round = Round.NEAREST, stream: object = None
+) -> Source:
+    """`gain * x ** gamma`, where white is 1. A tensor has a gamma for each image, or each channel of each."""
+    name, values = "gamma_contrast", values_of(gamma, stream)
+    count = len(sizes_of(name, src))
+    channels = (tensors_of(name, src)[0]._images() or (1,) * 4)[3]
+    powers = rows(name, "gamma", values, src, stream, channels if values.size == count * channels else 1)
+    return apply(
+        name, src, stream, lambda node, power: tones.gamma(node, power, float(gain), Round(round)), powers
+    )
+
+
+def histogrameq(
+    src: Source, dtype: Any = np.uint8, *, method: HistogramEq = HistogramEq.OPENCV, stream: object = None
+) -> Source:
+    """Flattens each channel's histogram."""
+    if to_dtype(dtype) != np.uint8:
+        raise ValueError(f"histogrameq: dtype is {to_dtype(dtype)}, but must be uint8")
+
+    def one(node: _core.Node) -> _core.Node:
+        steps.require_bytes("histogrameq", node)
+        return node.look_up(_core.cv.levels(node, HistogramEq(method)))
+
+    return apply("histogrameq", src, stream, one)
+
+
+def adjust_contrast(
+    src: Source, contrast_factor: float, *, round: Round = Round.NEAREST, stream: object = None
+) -> Source:
+    """Blends each image with its mean grey."""
+    factor = _within("adjust_contrast", "contrast_factor", contrast_factor, 0)
+    return _as_rgb("adjust_contrast", src, stream, lambda node: tones.contrast(node, factor, Round(round)))
+
+
+def adjust_hue(src: Source, hue: float, *, stream: object = None) -> Source:
+    """Turns the hue by a part of the circle."""
+    turns = _within("adjust_hue", "hue", hue, -0.5, 0.5)
+    return _as_rgb("adjust_hue", src, stream, lambda node: tones.hue(node, turns))
+
+
+def adjust_saturation(src: Source, saturation: float, *, stream: object = None) -> Source:
+    """Blends each pixel with its grey."""
+    factor = _within("adjust_saturation", "saturation", saturation, 0)
+    return _as_rgb("adjust_saturation", src, stream, lambda node: tones.saturation(node, factor))
+
+
+def adjust_sharpness(src: Source, sharpness_factor: float, *, stream: object = None) -> Source:
+    """Blends each image with a smoothed copy, except at the edge."""
+    factor = _within("adjust_sharpness", "sharpness_factor", sharpness_factor, 0)
+    return apply("adjust_sharpness", src, stream, lambda node: tones.sharpness(node, factor))
+
+
+def autocontrast(src: Source, *, stream: object = None) -> Source:
+    """Stretches each channel to the full range."""
+    return apply("autocontrast", src, stream, tones.autocontrast)
+
+
+def invert(src: Source, *, stream: object = None) -> Source:
+    """White less each value."""
+    return apply("invert", src, stream, lambda node: steps.scaled(node, -1, steps.white(node), node.dtype))
+
+
+def posterize(src: Source, bits: int, *, stream: object = None) -> Source:
+    """Keeps the highest `bits` bits."""
+    kept = int(_within("posterize", "bits", bits, 0, 8))
+    return apply("posterize", src, stream, lambda node: tones.posterize(node, kept))
+
+
+def solarize(src: Source, threshold: float, *, stream: object = None) -> Source:
+    """Inverts the values from `threshold` up."""
+    return apply("solarize", src, stream, lambda node: tones.solarize(node, threshold))
+
+
+normalize_into = into_form(normalize)
+cvtcolor_into = into_form(cvtcolor)
+color_twist_into = into_form(color_twist)
+gamma_contrast_into = into_form(gamma_contrast)
+histogrameq_into = into_form(histogrameq)
+adjust_contrast_into = into_form(adjust_contrast)
+adjust_hue_into = into_form(adjust_hue)
+adjust_saturation_into = into_form(adjust_saturation)
+adjust_sharpness_into = into_form(adjust_sharpness)
+autocontrast_into = into_form(autocontrast)
+invert_into = into_form(invert)
+posterize_into = into_form(posterize)
+solarize_into = into_form(solarize)

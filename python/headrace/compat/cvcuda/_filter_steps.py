@@ -1,0 +1,108 @@
+"""What each filter records for one image. Borders are the library's own numbers."""
+
+import math
+from collections.abc import Sequence
+
+from ..._core import Node, cv
+from . import _steps as steps
+from ._steps import CONSTANT, EDGE, Pair, added, extended, like, multiplied, split
+
+CENTRE = (-1, -1)
+_LAPLACIANS = {1: ((0, 1, 0), (1, -4, 1), (0, 1, 0)), 3: ((2, 0, 2), (0, -8, 0), (2, 0, 2))}
+_LEVELS = {"OTSU": 2, "TRIANGLE": 3}
+
+
+def _require_odd(operator: str, window: Pair) -> None:
+    if any(side < 1 or side % 2 == 0 for side in window):
+        raise ValueError(f"{operator}: the kernel's size is {window}, but must be odd and positive")
+
+
+def gaussian(node: Node, size: Pair, sigma: tuple[float, float], border: int) -> Node:
+    sigmas = (sigma[0], sigma[1] if sigma[1] > 0 else sigma[0])
+    reach = 6 if node.dtype == "uint8" else 8
+    width, height = (
+        round(reach * s + 1) | 1 if side <= 0 < s else side for side, s in zip(size, sigmas, strict=True)
+    )
+    window = (width, height)
+    _require_odd("gaussian", window)
+    x, y = (s if s > 0 else 0.15 * side + 0.35 for side, s in zip(window, sigmas, strict=True))
+    return like(steps.mean(extended(node, window, CENTRE, border), window, (x, y)), node)
+
+
+def average(node: Node, window: Pair, anchor: Pair, border: int) -> Node:
+    _require_odd("averageblur", window)
+    return like(steps.mean(extended(node, window, anchor, border), window), node)
+
+
+def median(node: Node, window: Pair) -> Node:
+    _require_odd("median_blur", window)
+    return like(cv.window_rank(extended(node, window, CENTRE, EDGE), *window, steps.MEDIAN), node)
+
+
+def convolve(node: Node, kernel: Sequence[Sequence[float]], anchor: Pair, border: int) -> Node:
+    return like(steps.correlated(extended(node, (len(kernel[0]), len(kernel)), anchor, border), kernel), node)
+
+
+def laplacian(node: Node, size: int, scale: float, border: int) -> Node:
+    if size not in _LAPLACIANS:
+        raise ValueError(f"laplacian: ksize is {size}, but must be 1 or 3")
+    return convolve(node, [[scale * weight for weight in row] for row in _LAPLACIANS[size]], CENTRE, border)
+
+
+def bilateral(node: Node, diameter: int, sigma_colour: float, sigma_space: float, border: int) -> Node:
+    colour, space = (sigma if sigma > 0 else 1 for sigma in (sigma_colour, sigma_space))
+    side = 2 * max(diameter // 2 if diameter > 0 else math.floor(1.5 * space + 0.5), 1) + 1
+    padded = extended(node, (side, side), CENTRE, border)
+    return like(cv.window_mean(padded, side, side, 0.5 / space**2, 0.5 / colour**2, True), node)
+
+
+def morphology(node: Node, kind: str, size: Pair, anchor: Pair, iterations: int, border: int) -> Node:
+    if iterations < 0:
+        raise ValueError(f"morphology: iteration is {iterations}, but must not be negative")
+    erode, dilate = steps.LEAST, steps.GREATEST
+    ranks = {"ERODE": [erode], "DILATE": [dilate], "OPEN": [erode, dilate], "CLOSE": [dilate, erode]}[kind]
+    window = (3, 3) if -1 in size else size
+    for rank in ranks * iterations:
+        # The constant border never wins, and neither does a repeated edge.
+        padded = extended(node, window, anchor, EDGE if border == CONSTANT else border)
+        node = like(steps.extreme(padded, window, rank), node)
+    return node
+
+
+def _lines(kind: str, level: float, most: float) -> tuple[tuple[float, float], tuple[float, float]]:
+    """The slope and offset above a threshold, and elsewhere."""
+    same, zero = (1, 0), (0, 0)
+    return {
+        "BINARY": ((0, most), zero),
+        "BINARY_INV": (zero, (0, most)),
+        "TRUNC": ((0, level), same),
+        "TOZERO": (same, zero),
+        "TOZERO_INV": (zero, same),
+    }[kind]
+
+
+def threshold(node: Node, level: float, most: float, kind: str, method: str | None) -> Node:
+    if method is None:
+        level = math.floor(level) if node.dtype == "uint8" else level
+        return like(split(node, level, *_lines(kind, level, most)), node)
+    steps.require_bytes(f"threshold with {method}", node)
+    steps.require_channels(f"threshold with {method}", node, 1)
+    excess = added(node, node.look_up(cv.levels(node, _LEVELS[method])), (1, -1))
+    if kind == "TRUNC":
+        return like(added(node, split(excess, 0, (-1, 0), (0, 0))), node)
+    if kind.startswith("BINARY"):
+        return like(split(excess, 0, *_lines(kind, 0, most)), node)
+    return like(multiplied(node, split(excess, 0, *_lines(kind.replace("TOZERO", "BINARY"), 0, 1))), node)
+
+
+def adaptive_threshold(node: Node, most: float, method: str, kind: str, block: int, less: float) -> Node:
+    steps.require_bytes("adaptivethreshold", node)
+    steps.require_channels("adaptivethreshold", node, 1)
+    if kind not in ("BINARY", "BINARY_INV"):
+        raise ValueError(f"adaptivethreshold: the type is {kind}, but must be BINARY or BINARY_INV")
+    if block < 3 or block % 2 == 0:
+        raise ValueError(f"adaptivethreshold: block_size is {block}, but must be odd and at least 3")
+    window = (block, block)
+    mean = average(node, window, CENTRE, EDGE) if method == "MEAN_C" else gaussian(node, window, (0, 0), EDGE)
+    margin = math.ceil(less) if kind == "BINARY" else math.floor(less)
+    return like(split(added(node, mean, (1, -1)), -margin, *_lines(kind, 0, most)), node)

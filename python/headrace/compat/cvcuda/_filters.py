@@ -1,0 +1,203 @@
+"""The operators that read around each pixel, and thresholds."""
+
+from itertools import repeat
+from typing import Any
+
+from . import _filter_steps as filters
+from ._containers import ImageBatchVarShape
+from ._enums import AdaptiveThresholdType, Border, MorphologyType, ThresholdType
+from ._operator import Images, Source, apply, into_form, rows, tensors_of, values_of
+from ._sampling import border_of
+from ._tensor import Tensor
+
+
+def _pairs(name: str, argument: str, value: Any, src: Images, stream: object) -> list[Any]:
+    return [tuple(pair) for pair in rows(name, argument, value, src, stream, 2)]
+
+
+def _sizes(name: str, value: Any, most: Any, src: Images, stream: object) -> list[Any]:
+    sizes = _pairs(name, "kernel_size", value, src, stream)
+    for size in sizes:
+        if most is not None and (size[0] > most[0] or size[1] > most[1]):
+            raise ValueError(f"{name}: a kernel is {size}, but max_kernel_size is {tuple(most)}; raise it")
+    return sizes
+
+
+def _with_limit(src: Images, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Only a batch's arguments start with the largest kernel's size."""
+    return args if isinstance(src, ImageBatchVarShape) else (None, *args)
+
+
+def gaussian(src: Source, *args: Any, stream: object = None, **kwargs: Any) -> Source:
+    """Blurs with `(kernel_size, sigma, border=CONSTANT)`. A batch takes `max_kernel_size` first."""
+
+    def blur(max_kernel_size: Any, kernel_size: Any, sigma: Any, border: Border = Border.CONSTANT) -> Source:
+        edge = border_of("gaussian", border)
+        sizes = _sizes("gaussian", kernel_size, max_kernel_size, src, stream)
+        sigmas = _pairs("gaussian", "sigma", sigma, src, stream)
+        return apply("gaussian", src, stream, filters.gaussian, sizes, sigmas, repeat(edge))
+
+    return blur(*_with_limit(src, args), **kwargs)
+
+
+def averageblur(src: Source, *args: Any, stream: object = None, **kwargs: Any) -> Source:
+    """Blurs with `(kernel_size, kernel_anchor, border)`. A batch takes `max_kernel_size` first."""
+
+    def blur(
+        max_kernel_size: Any,
+        kernel_size: Any,
+        kernel_anchor: Any = (-1, -1),
+        border: Border = Border.CONSTANT,
+    ) -> Source:
+        name = "averageblur"
+        sizes = _sizes(name, kernel_size, max_kernel_size, src, stream)
+        anchors = _pairs(name, "kernel_anchor", kernel_anchor, src, stream)
+        return apply(name, src, stream, filters.average, sizes, anchors, repeat(border_of(name, border)))
+
+    return blur(*_with_limit(src, args), **kwargs)
+
+
+def median_blur(src: Source, ksize: Any, *, stream: object = None) -> Source:
+    """Each channel's median, with the edges repeated."""
+    return apply(
+        "median_blur", src, stream, filters.median, _pairs("median_blur", "ksize", ksize, src, stream)
+    )
+
+
+def laplacian(
+    src: Source, ksize: Any, scale: Any = 1.0, border: Border = Border.CONSTANT, *, stream: object = None
+) -> Source:
+    """The sum of the second derivatives, in the type of `src`."""
+    name = "laplacian"
+    sizes, scales = rows(name, "ksize", ksize, src, stream), rows(name, "scale", scale, src, stream)
+    return apply(name, src, stream, filters.laplacian, sizes, scales, repeat(border_of(name, border)))
+
+
+def conv2d(
+    src: Source,
+    kernel: ImageBatchVarShape,
+    kernel_anchor: Tensor,
+    border: Border = Border.CONSTANT,
+    *,
+    stream: object = None,
+) -> Source:
+    """Correlates each image with its own kernel."""
+    name = "conv2d"
+    kernels = [values_of(tensor, stream) for tensor in tensors_of(name, kernel)]
+    anchors = _pairs(name, "kernel_anchor", kernel_anchor, src, stream)
+    if len(kernels) != len(anchors) or any(
+        one.dtype != "float32" or one.shape[2:] != (1,) for one in kernels
+    ):
+        raise ValueError(f"{name}: kernel must hold one image of Format.F32 for each of the {len(anchors)}")
+    weights = [one[..., 0].tolist() for one in kernels]
+    return apply(name, src, stream, filters.convolve, weights, anchors, repeat(border_of(name, border)))
+
+
+def bilateral_filter(
+    src: Source,
+    diameter: Any,
+    sigma_color: Any,
+    sigma_space: Any,
+    border: Border = Border.CONSTANT,
+    *,
+    stream: object = None,
+) -> Source:
+    """Blurs among pixels that are near and alike."""
+    name = "bilateral_filter"
+    given = {"diameter": diameter, "sigma_color": sigma_color, "sigma_space": sigma_space}
+    each = (rows(name, key, value, src, stream) for key, value in given.items())
+    return apply(name, src, stream, filters.bilateral, *each, repeat(border_of(name, border)))
+
+
+def morphology(
+    src: Source,
+    morphologyType: MorphologyType,
+    maskSize: Any = None,
+    anchor: Any = None,
+    *,
+    masks: Any = None,
+    anchors: Any = None,
+    workspace: Images | None = None,
+    iteration: int = 1,
+    border: Border = Border.CONSTANT,
+    stream: object = None,
+) -> Source:
+    """Erodes, dilates, opens or closes with a rectangle. It has no need of `workspace`."""
+    name = "morphology"
+    if (maskSize is None) == (masks is None) or (anchor is None) == (anchors is None):
+        raise TypeError(f"{name}: give maskSize and anchor, or for a batch masks and anchors")
+    sizes = _pairs(name, "maskSize", masks if maskSize is None else maskSize, src, stream)
+    places = _pairs(name, "anchor", anchors if anchor is None else anchor, src, stream)
+    kind = repeat(MorphologyType(morphologyType).name)
+    return apply(
+        name,
+        src,
+        stream,
+        filters.morphology,
+        kind,
+        sizes,
+        places,
+        repeat(iteration),
+        repeat(border_of(name, border)),
+    )
+
+
+def threshold(src: Source, thresh: Tensor, maxval: Tensor, type: int, *, stream: object = None) -> Source:
+    """Compares with each image's `thresh`, or with the level that OTSU or TRIANGLE finds."""
+    name, automatic = "threshold", ThresholdType.OTSU | ThresholdType.TRIANGLE
+    names = {int(member): member.name for member in ThresholdType}
+    kind, method = int(type) & ~automatic or ThresholdType.BINARY, int(type) & automatic
+    if kind not in names or method == automatic:
+        raise ValueError(
+            f"{name}: type is {type}, but must be one ThresholdType, alone or with OTSU or TRIANGLE"
+        )
+    levels, values = rows(name, "thresh", thresh, src, stream), rows(name, "maxval", maxval, src, stream)
+    return apply(
+        name, src, stream, filters.threshold, levels, values, repeat(names[kind]), repeat(names.get(method))
+    )
+
+
+def adaptivethreshold(
+    src: Source,
+    max_value: Any,
+    adaptive_method: AdaptiveThresholdType = AdaptiveThresholdType.MEAN_C,
+    threshold_type: ThresholdType = ThresholdType.BINARY,
+    *args: Any,
+    stream: object = None,
+    **kwargs: Any,
+) -> Source:
+    """Compares with the mean of `block_size` pixels less `c`. A batch takes `max_block_size` before those."""
+    name = "adaptivethreshold"
+
+    def compare(max_block_size: int | None, block_size: Any, c: Any) -> Source:
+        blocks = rows(name, "block_size", block_size, src, stream)
+        if max_block_size is not None and max(blocks) > max_block_size:
+            raise ValueError(
+                f"{name}: a block is {max(blocks)}, but max_block_size is {max_block_size}; raise it"
+            )
+        values, margins = rows(name, "max_value", max_value, src, stream), rows(name, "c", c, src, stream)
+        method, kind = AdaptiveThresholdType(adaptive_method).name, ThresholdType(threshold_type).name
+        return apply(
+            name,
+            src,
+            stream,
+            filters.adaptive_threshold,
+            values,
+            repeat(method),
+            repeat(kind),
+            blocks,
+            margins,
+        )
+
+    return compare(*_with_limit(src, args), **kwargs)
+
+
+gaussian_into = into_form(gaussian)
+averageblur_into = into_form(averageblur)
+median_blur_into = into_form(median_blur)
+laplacian_into = into_form(laplacian)
+conv2d_into = into_form(conv2d)
+bilateral_filter_into = into_form(bilateral_filter)
+morphology_into = into_form(morphology)
+threshold_into = into_form(threshold)
+adaptivethreshold_into = into_form(adaptivethreshold)

@@ -1,0 +1,111 @@
+"""The general steps from which the colour and filter operators are made. Most give float32."""
+
+import math
+from collections.abc import Sequence
+
+from ..._core import Node, cv
+
+Values = float | Sequence[float]
+Pair = tuple[int, int]
+LEAST, GREATEST, MEDIAN = range(3)
+CONSTANT, EDGE = range(2)
+_MOST_TAPS = 24
+
+
+def white(node: Node) -> float:
+    return 255.0 if node.dtype == "uint8" else 1.0
+
+
+def require_channels(operator: str, node: Node, *allowed: int) -> None:
+    if node.channels not in allowed:
+        counts = " or ".join(map(str, allowed))
+        raise ValueError(f"{operator}: the image has {node.channels} channel(s), but must have {counts}")
+
+
+def require_bytes(operator: str, node: Node) -> None:
+    if node.dtype != "uint8":
+        raise ValueError(f"{operator}: the image is {node.dtype}, but must be uint8; use convertto first")
+
+
+def four(values: Values) -> list[float]:
+    return [*values, 0, 0, 0][:4] if isinstance(values, Sequence) else [values] * 4
+
+
+def scaled(
+    node: Node, scale: Values = 1, offset: Values = 0, dtype: str = "float32", rounding: int = 0
+) -> Node:
+    return cv.scale_and_shift(node, four(scale), four(offset), dtype, rounding)
+
+
+def like(node: Node, model: Node, rounding: int = 0) -> Node:
+    return scaled(node, dtype=model.dtype, rounding=rounding)
+
+
+def curve(node: Node, knee: float, above: Sequence[float], below: Sequence[float], power: Values = 1) -> Node:
+    """`c (a x + b)^power + d` over `knee`, for `above` (a, b, c, d), and `a x + b` for `below` elsewhere."""
+    return cv.curve(node, knee, four(power), above, below)
+
+
+def split(node: Node, knee: float, above: Sequence[float], below: Sequence[float]) -> Node:
+    """One straight line, as (slope, offset), over `knee`, and another elsewhere."""
+    return curve(node, knee, (*above, 1, 0), below)
+
+
+def clamped(node: Node, high: float = 1) -> Node:
+    return split(split(node, high, (0, high), (1, 0)), 0, (1, 0), (0, 0))
+
+
+def in_range(node: Node, model: Node, rounding: int = 0) -> Node:
+    """In the model's type, from black to white."""
+    return like(node, model, rounding) if model.dtype == "uint8" else clamped(node)
+
+
+def added(first: Node, second: Node, weights: tuple[float, float] = (1, 1)) -> Node:
+    return cv.weighted_sum(scaled(first), weights[0], scaled(second), weights[1])
+
+
+def multiplied(first: Node, second: Node, *, divides: bool = False) -> Node:
+    return cv.product(scaled(first), scaled(second), divides)
+
+
+def spread(node: Node, size: Pair, channels: int) -> Node:
+    """Broadcasts a single row, column or channel."""
+    if node.channels != channels:
+        node = node.permute([0] * channels)
+    return cv.crop_padded(node, (0, 0, *size), EDGE, four(0))
+
+
+def extended(node: Node, window: Pair, anchor: Pair, border: int) -> Node:
+    """Adds the border with which a filter keeps the size. A negative anchor is the centre."""
+    if min(window) < 1 or any(at >= side for at, side in zip(anchor, window, strict=True)):
+        raise ValueError(
+            f"the kernel is {window} with anchor {anchor}, but must be positive and hold its anchor"
+        )
+    x, y = (side // 2 if at < 0 else at for at, side in zip(anchor, window, strict=True))
+    width, height = node.size
+    return cv.crop_padded(node, (-x, -y, width + window[0] - 1, height + window[1] - 1), border, four(0))
+
+
+def mean(node: Node, window: Pair, sigma: tuple[float, float] = (math.inf, math.inf)) -> Node:
+    rows = cv.window_mean(node, window[0], 1, 0.5 / sigma[0] ** 2, 0, False)
+    return cv.window_mean(rows, 1, window[1], 0.5 / sigma[1] ** 2, 0, False)
+
+
+def extreme(node: Node, window: Pair, rank: int) -> Node:
+    return cv.window_rank(cv.window_rank(node, window[0], 1, rank), 1, window[1], rank)
+
+
+def correlated(node: Node, kernel: Sequence[Sequence[float]]) -> Node:
+    width, height = len(kernel[0]), len(kernel)
+    across = min(width, _MOST_TAPS)
+    down = _MOST_TAPS // across
+    total = None
+    for y in range(0, height, down):
+        for x in range(0, width, across):
+            tile = [row[x : x + across] for row in kernel[y : y + down]]
+            w, h = len(tile[0]), len(tile)
+            box = (x, y, x + node.size[0] - width + w, y + node.size[1] - height + h)
+            part = cv.window_sum(node.crop(box), w, h, [weight for row in tile for weight in row])
+            total = part if total is None else added(total, part)
+    assert total is not None
+    return total

@@ -1,0 +1,80 @@
+"""What the tables of cases cannot show of the colour operators and filters."""
+
+import numpy as np
+import pytest
+from cvcuda_support import Put, assert_close, noise, to_numpy
+from headrace.compat import cvcuda as cv
+
+
+@pytest.fixture
+def put(device):
+    return Put(cv, device)
+
+
+def test_floats_become_bytes_in_the_middle_of_a_chain(put):
+    source = np.arange(256, dtype=np.uint8).reshape(16, 16, 1)
+    halves = cv.convertto(put(source, "HWC"), np.float32, 1.5, -20)
+    expected = np.clip(np.rint(source * 1.5 - 20), 0, 255)
+    for floats in (halves, put(np.float32(source * 1.5 - 20), "HWC")):
+        rounded = cv.convertto(floats, np.uint8)
+        colour = cv.cvtcolor(rounded, cv.ColorConversion.GRAY2RGB)
+        again = cv.convertto(rounded, np.float32, 2)
+        np.testing.assert_array_equal(to_numpy(colour), expected.repeat(3, 2))
+        np.testing.assert_array_equal(to_numpy(again), expected * 2)
+        np.testing.assert_array_equal(to_numpy(rounded), expected)
+
+
+@pytest.mark.parametrize("space", ["XYZ", "YCrCb", "Lab"])
+def test_other_colour_spaces_match_opencv(put, space):
+    cv2 = pytest.importorskip("cv2")
+    # OpenCV's Lab of bytes is coarse, so that is compared in floats.
+    source = noise(9, 12, 3, dtype=np.float32 if space == "Lab" else np.uint8)
+    for code in (f"BGR2{space}", f"{space}2RGB"):
+        expected = cv2.cvtColor(source, getattr(cv2, f"COLOR_{code}"))
+        assert_close(to_numpy(cv.cvtcolor(put(source, "HWC"), cv.ColorConversion[code])), expected, code)
+        source = expected
+
+
+def test_planar_batches_match_interleaved_images(put):
+    source = noise(2, 9, 12, 3)
+
+    def chain(tensor):
+        return cv.adjust_contrast(cv.gaussian(cv.normalize(tensor, [1, 2, 3], [0.9]), (3, 5), (1, 1)), 1.3)
+
+    planar = to_numpy(chain(put(source.transpose(0, 3, 1, 2), "NCHW")))
+    for got, image in zip(planar, source, strict=True):
+        np.testing.assert_array_equal(got.transpose(1, 2, 0), to_numpy(chain(put(image, "HWC"))))
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_noise_has_its_mean_and_deviation(put, per_channel):
+    grey = put(np.full((2, 32, 32, 3), 100, np.uint8), "NHWC")
+    got, again = (to_numpy(cv.gaussiannoise(grey, 5.0, 10.0, per_channel, seed=4)) for _ in range(2))
+    np.testing.assert_array_equal(got, again)
+    np.testing.assert_allclose((got.mean(), got.std()), (105, 10), atol=0.7)
+    assert (got[0] != got[1]).any()
+    assert (got[..., 0] != got[..., 1]).any() == per_channel
+
+
+def test_random_erasing_fills_only_its_area_and_channels(put):
+    area = [put(np.int32([row]), "NC") for row in ([2, 3], [20, 10, 5])]
+    rest = put(np.zeros(3, np.float32), "N"), put(np.int32([0]), "N")
+    got = to_numpy(cv.erase(put(np.zeros((16, 24, 3), np.uint8), "HWC"), *area, *rest, random=True, seed=2))
+    assert len(np.unique(got[3:13, 2:22, ::2])) > 150
+    assert got.sum() == got[3:13, 2:22, ::2].sum()
+
+
+def test_bad_arguments_are_named(put):
+    image = put(noise(8, 8, 3), "HWC")
+    for error, message, call in [
+        (NotImplementedError, "NV12", lambda: cv.cvtcolor(image, cv.ColorConversion.YUV2RGB_NV12)),
+        (NotImplementedError, "int16", lambda: cv.convertto(image, np.int16)),
+        (ValueError, "must have 4", lambda: cv.cvtcolor(image, cv.ColorConversion.RGBA2RGB)),
+        (ValueError, "odd", lambda: cv.gaussian(image, (4, 3), (1, 1))),
+        (ValueError, "anchor", lambda: cv.averageblur(image, (3, 3), (3, 0))),
+        (ValueError, "broadcast", lambda: cv.normalize(image, [1, 2], [1])),
+        (ValueError, "bits is 9", lambda: cv.posterize(image, 9)),
+        (ValueError, "1 or 3", lambda: cv.laplacian(image, 5)),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
