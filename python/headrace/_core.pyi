@@ -320,6 +320,22 @@ def stack_into(
 def squeezed(tensor: Tensor, axis: int, /) -> Tensor:
     """A view without one dimension, whose length is 1."""
 
+def with_axes(tensor: Tensor, axes: Sequence[int], /) -> Tensor:
+    """A view with these of the tensor's dimensions, where -1 is a new one of length 1."""
+
+def with_shape(tensor: Tensor, shape: Sequence[int], /) -> Tensor:
+    """A view in another shape."""
+
+def snapshot(tensors: Sequence[Tensor], stream: object) -> tuple[list[Node], Tensor]:
+    """Copies the images of NHWC tensors in one job, and gives their nodes and the first copy."""
+
+def stream_handle(stream: object) -> int: ...
+def synchronize_stream(stream: object, /) -> None: ...
+def strides_of(tensor: Tensor, /) -> tuple[int, ...]: ...
+def empty(shape: Sequence[int], dtype: str, device: Device, /) -> Tensor: ...
+def take_channels(node: Node, other: Node, mask: int, /) -> Node:
+    """Replaces channel c with the other's wherever bit c of `mask` is set."""
+
 _Table: TypeAlias = Sequence[Sequence[float]]
 _Center: TypeAlias = Sequence[float] | None
 
@@ -645,3 +661,104 @@ class transforms:
         @property
         def box(self) -> list[int] | None: ...
         def apply(self, batch: Batch, /) -> Batch: ...
+
+class cv:
+    """The steps of which `compat.cvcuda` makes its operators."""
+
+    @staticmethod
+    def scale_and_shift(
+        node: Node, scale: Sequence[float], offset: Sequence[float], dtype: str, rounding: int, /
+    ) -> Node: ...
+    @staticmethod
+    def combine_channels(node: Node, rows: Sequence[Sequence[float]], dtype: str, /) -> Node: ...
+    @staticmethod
+    def curve(
+        node: Node, knee: float, power: Sequence[float], above: Sequence[float], below: Sequence[float], /
+    ) -> Node: ...
+    @staticmethod
+    def hsv(node: Node, to_rgb: bool, turn: float, whole_hues: bool, /) -> Node: ...
+    @staticmethod
+    def weighted_sum(node: Node, weight: float, other: Node, other_weight: float, /) -> Node: ...
+    @staticmethod
+    def product(node: Node, other: Node, divides: bool, /) -> Node: ...
+    @staticmethod
+    def erase_channels(
+        node: Node, rect: Sequence[int], mask: int, fill: Sequence[float], noisy: bool, seed: int, /
+    ) -> Node: ...
+    @staticmethod
+    def levels(node: Node, method: int, /) -> Node: ...
+    @staticmethod
+    def window_sum(node: Node, width: int, height: int, weights: Sequence[float], /) -> Node: ...
+    @staticmethod
+    def window_mean(
+        node: Node, width: int, height: int, space_falloff: float, colour_falloff: float, round: bool, /
+    ) -> Node: ...
+    @staticmethod
+    def window_rank(node: Node, width: int, height: int, rank: int, /) -> Node: ...
+    @staticmethod
+    def scale(node: Node, size: Sequence[int], kernel: int, /) -> Node: ...
+    @staticmethod
+    def scale_random_part(
+        node: Node,
+        size: Sequence[int],
+        kernel: int,
+        scale: Sequence[float],
+        ratio: Sequence[float],
+        seed: int,
+        index: int,
+        /,
+    ) -> Node: ...
+    @staticmethod
+    def resize_crop_convert(
+        node: Node,
+        size: Sequence[int],
+        kernel: int,
+        crop: Sequence[int],
+        reverse: bool,
+        scale: float,
+        offset: float,
+        real: bool,
+        round_first: bool,
+        /,
+    ) -> Node: ...
+    @staticmethod
+    def scale_in_passes(
+        node: Node,
+        box: Sequence[float],
+        size: Sequence[int],
+        shrinking: int,
+        enlarging: int,
+        antialias: bool,
+        repeats_edges: bool,
+        /,
+    ) -> Node: ...
+    @staticmethod
+    def resize_across_first(node: Node, size: Sequence[int], filter: int, /) -> Node: ...
+    @staticmethod
+    def crop_padded(node: Node, rect: Sequence[int], border: int, fill: Sequence[float], /) -> Node: ...
+    @staticmethod
+    def turn(node: Node, degrees: float, x: float, y: float, kernel: int, /) -> Node: ...
+    @staticmethod
+    def project(
+        node: Node,
+        size: Sequence[int],
+        matrix: Sequence[float],
+        backwards: bool,
+        kernel: int,
+        border: int,
+        fill: Sequence[float],
+        /,
+    ) -> Node: ...
+    @staticmethod
+    def remap(
+        node: Node,
+        map: Node,
+        size: Sequence[int],
+        kernel: int,
+        border: int,
+        fill: Sequence[float],
+        map_kernel: int,
+        values: int,
+        align_corners: bool,
+        /,
+    ) -> Node: ...

@@ -86,7 +86,7 @@ struct PointOp {
 };
 
 /// Makes each pixel from anywhere in the input: `HR_SHARED Pixel sample(const View&, const Format& in, x,
-/// y)`.
+/// y)`. One that says it is `binary`, as a PointOp may, has `sample(const View&, const Site&)` instead.
 struct WarpOp {};
 
 /// A WarpOp that reads around each pixel and moves nothing.

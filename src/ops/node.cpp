@@ -45,7 +45,7 @@ Rect Node::needs(Rect wanted) const {
 
 Rect Node::needs_of_other(Rect wanted) const {
   Rect needed;
-  op.visit<PointOp>([&]<class T>(const T& operation) {
+  op.visit([&]<class T>(const T& operation) {
     if constexpr (BinaryOp<T>) needed = is_empty(wanted) ? Rect{} : operation.needs_of_other(wanted);
   });
   return needed;

@@ -8,12 +8,17 @@
 #include "ops/cast.hpp"
 #include "ops/convert.hpp"
 #include "ops/crop.hpp"
+#include "ops/curve.hpp"
+#include "ops/cv_levels.hpp"
 #include "ops/enhance.hpp"
 #include "ops/erase.hpp"
+#include "ops/erase_channels.hpp"
 #include "ops/gaussian_pass.hpp"
 #include "ops/grid_warp.hpp"
+#include "ops/hsv.hpp"
 #include "ops/hue.hpp"
 #include "ops/levels.hpp"
+#include "ops/linear.hpp"
 #include "ops/look_up.hpp"
 #include "ops/mix.hpp"
 #include "ops/multiply.hpp"
@@ -23,12 +28,17 @@
 #include "ops/permute.hpp"
 #include "ops/perspective.hpp"
 #include "ops/premultiply.hpp"
+#include "ops/product.hpp"
 #include "ops/relabel.hpp"
 #include "ops/reorient.hpp"
 #include "ops/resize.hpp"
 #include "ops/resize_nearest.hpp"
+#include "ops/sampled_warps.hpp"
+#include "ops/scale_pass.hpp"
 #include "ops/sharpness.hpp"
+#include "ops/take_channels.hpp"
 #include "ops/tone.hpp"
+#include "ops/window.hpp"
 
 namespace headrace {
 
@@ -99,7 +109,10 @@ using Op =
           ops::Cast, ops::Multiply, ops::Normalize, ops::Brightness, ops::Saturation, ops::Hue, ops::Tone,
           ops::Permute, ops::LookUp, ops::ContrastLevels, ops::AutocontrastLevels, ops::EqualizeLevels,
           ops::Sharpness, ops::BoxPass, ops::GaussianPass, ops::Erase, ops::Noise, ops::Mix, ops::Paste,
-          ops::Blend, ops::Affine, ops::Perspective, ops::GridWarp, ops::ResizeNearest, ops::Orientation>;
+          ops::Blend, ops::Affine, ops::Perspective, ops::GridWarp, ops::ResizeNearest, ops::Orientation,
+          ops::ScaleShift, ops::Linear, ops::Curve, ops::Hsv, ops::Product, ops::EraseChannels, ops::CvLevels,
+          ops::WindowSum, ops::WindowMean, ops::WindowRank, ops::Scale, ops::Turn, ops::Project, ops::Remap,
+          ops::ScalePass, ops::TakeChannels>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {
@@ -108,6 +121,16 @@ struct Step {
   /// The second input of a binary operation.
   View other = {};
 };
+
+/// Pixel (x, y) of a step's WarpOp.
+template <class T>
+HR_SHARED Pixel sample_at(const T& op, const View& view, const Format& in, const View& other, int x, int y) {
+  if constexpr (BinaryOp<T>) {
+    return op.sample(view, Site{in, other, x, y});
+  } else {
+    return op.sample(view, in, x, y);
+  }
+}
 
 /// Applies a step's PointOp to pixel (x, y).
 template <class T>

@@ -26,7 +26,9 @@ Matrix product(const Matrix& a, const Matrix& b) {
   return result;
 }
 
-Rect projected_region(const Matrix& inverse, Rect wanted, Size in, double margin, double precision) {
+Rect projected_reach(const Matrix& inverse, Rect wanted, double margin, double precision) {
+  constexpr double kFar = kMaxCoordinate;
+  const Rect everywhere = grown({}, kMaxCoordinate, kMaxCoordinate);
   // For each row of the matrix: its value at the four corners, and how far rounding may move that.
   double values[3][4];
   double errors[3];
@@ -43,19 +45,18 @@ Rect projected_region(const Matrix& inverse, Rect wanted, Size in, double margin
   // The corners bound the rest only if the horizon, where the divisor is zero, does not pass between them.
   const auto [least, most] = std::minmax_element(values[2], values[2] + 4);
   const double divisor = std::max(*least, -*most) - errors[2];
-  if (!(divisor > 0)) return whole(in);
+  if (!(divisor > 0)) return everywhere;
 
   int edges[2][2];
   for (int axis = 0; axis < 2; ++axis) {
     for (int corner = 0; corner < 4; ++corner) values[axis][corner] /= values[2][corner];
     const auto [low, high] = std::minmax_element(values[axis], values[axis] + 4);
     const double reach = margin + (errors[axis] + std::max(*high, -*low) * errors[2]) / divisor;
-    if (!std::isfinite(reach)) return whole(in);
-    const double length = axis == 0 ? in.width : in.height;
-    edges[axis][0] = static_cast<int>(std::clamp(std::floor(*low - reach), 0.0, length));
-    edges[axis][1] = static_cast<int>(std::clamp(std::floor(*high + reach) + 1, 0.0, length));
+    if (!std::isfinite(reach)) return everywhere;
+    edges[axis][0] = static_cast<int>(std::clamp(std::floor(*low - reach), -kFar, kFar));
+    edges[axis][1] = static_cast<int>(std::clamp(std::floor(*high + reach), -kFar, kFar)) + 1;
   }
-  return intersection(from_edges(edges[0][0], edges[1][0], edges[0][1], edges[1][1]), whole(in));
+  return from_edges(edges[0][0], edges[1][0], edges[0][1], edges[1][1]);
 }
 
 }  // namespace headrace

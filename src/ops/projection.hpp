@@ -11,9 +11,14 @@ namespace headrace {
 Matrix inverted(const Matrix& matrix);
 Matrix product(const Matrix& a, const Matrix& b);
 
-/// The pixels of the input within `margin` of where `inverse` sends the centres of `wanted`. `precision` is
-/// the relative error of the arithmetic that will find those places.
-Rect projected_region(const Matrix& inverse, Rect wanted, Size in, double margin, double precision);
+/// The pixels, inside the input or not, within `margin` of where `inverse` sends the centres of `wanted`.
+/// `precision` is the relative error of the arithmetic that will find those places.
+Rect projected_reach(const Matrix& inverse, Rect wanted, double margin, double precision);
+
+/// Those of them that are inside the input.
+inline Rect projected_region(const Matrix& inverse, Rect wanted, Size in, double margin, double precision) {
+  return intersection(projected_reach(inverse, wanted, margin, precision), whole(in));
+}
 
 template <class Number, std::size_t Count>
 void require_finite(std::string_view operation, const Number (&coefficients)[Count]) {

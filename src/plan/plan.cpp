@@ -26,7 +26,7 @@ Stage fill_stage(const View& output, int result, Rect region, float value) {
   // Padding an empty image gives the fill everywhere. Floats carry any value, also to a wide integer type.
   const Step step{ops::Pad{{}, {}, Border::Constant, {value, value, value, value}},
                   {.size = {}, .dtype = DType::Float32}};
-  return {.work = WarpWork{step},
+  return {.work = WarpWork{{step}},
           .region = region,
           .input = {},
           .output = {output},

@@ -42,19 +42,19 @@ struct ResampleWork {
   }
 };
 
-struct WarpWork {
-  Step step;
-};
-
-struct ReduceWork {
-  Step step;
-};
-
-/// A point step, whose second input may be in scratch memory.
+/// A step, whose second input may be in scratch memory.
 struct PlannedStep : Step {
   int other_producer = -1;
 
   Step in_scratch(Address scratch) const { return {op, in, Place{other, other_producer}.in(scratch)}; }
+};
+
+struct WarpWork {
+  PlannedStep step;
+};
+
+struct ReduceWork {
+  Step step;
 };
 
 /// A run of Plan::steps. With none, it only copies.
@@ -125,6 +125,8 @@ struct Plan {
   template <class Visit>
   void for_each_input(Stage& stage, Visit visit) {
     if (stage.input.producer >= 0) visit(stage.input.view, stage.input.producer);
+    if (auto* warp = std::get_if<WarpWork>(&stage.work); warp != nullptr && warp->step.other_producer >= 0)
+      visit(warp->step.other, warp->step.other_producer);
     const auto* point = std::get_if<PointWork>(&stage.work);
     for (std::size_t i = 0; point != nullptr && i < point->step_count; ++i) {
       PlannedStep& step = steps[point->first_step + i];

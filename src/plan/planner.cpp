@@ -65,10 +65,12 @@ void Planner::make(int index) {
   }
   const Entry& input = entries_[entry.input];
   const Format& in = input.node->format;
+  if (entry.other >= 0) entry.other_place = settle(entry.other, node.needs_of_other(entry.needed));
   node.op.visit([&]<class T>(const T& op) {
     if constexpr (std::is_base_of_v<WarpOp, T>) {
       const Place from = settle(entry.input, node.needs(entry.needed));
-      entry.place = add_stage({WarpWork{{node.op, in}}, entry.needed, from, {}}, node.format);
+      const PlannedStep step{{node.op, in, entry.other_place.view}, entry.other_place.producer};
+      entry.place = add_stage({WarpWork{step}, entry.needed, from, {}}, node.format);
     } else if constexpr (std::is_base_of_v<ReduceOp, T>) {
       const Place from = settle(entry.input, node.needs(entry.needed));
       const Rect table = is_empty(entry.needed) ? Rect{} : whole(kLevelsSize);
@@ -83,7 +85,6 @@ void Planner::make(int index) {
       entry.base = settles ? entry.input : input.base;
       entry.positional = !settles && input.positional;
     } else {
-      if (entry.other >= 0) entry.other_place = settle(entry.other, node.needs_of_other(entry.needed));
       entry.place = input.place;
       entry.base = input.base;
       entry.positional = input.positional || T::positional;

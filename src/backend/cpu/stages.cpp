@@ -10,11 +10,11 @@ namespace {
 
 // These two take copies, and state what is known of them, so that their loops lose their branches.
 template <class Warp>
-[[gnu::flatten]] void warp_words(const Warp op, View input, Format in, int x, int y,
+[[gnu::flatten]] void warp_words(const Warp op, View input, const View other, Format in, int x, int y,
                                  std::span<std::uint32_t> row) {
   input.words = true;
   in.dtype = DType::UInt8;
-  for (std::uint32_t& word : row) word = op.sample(input, in, x++, y).bytes;
+  for (std::uint32_t& word : row) word = sample_at(op, input, in, other, x++, y).bytes;
 }
 
 template <class Point>
@@ -62,14 +62,15 @@ struct Runner {
 
   void operator()(const WarpWork& work) const {
     const Format& in = work.step.in;
+    const View other = work.step.in_scratch(scratch).other;
     work.step.op.visit<WarpOp>([&]<class T>(const T& op) {
       if constexpr (std::is_same_v<T, ops::BoxPass>) {
         box_blur_rows(op, in, region, input, store);
       } else if (input.words && !store.real) {
-        by_rows<std::uint32_t>([&](int y, auto row) { warp_words(op, input, in, region.x, y, row); });
+        by_rows<std::uint32_t>([&](int y, auto row) { warp_words(op, input, other, in, region.x, y, row); });
       } else {
         by_rows<Pixel>([&](int y, auto row) {
-          for (int i = 0; i < region.width; ++i) row[i] = op.sample(input, in, region.x + i, y);
+          for (int i = 0; i < region.width; ++i) row[i] = sample_at(op, input, in, other, region.x + i, y);
         });
       }
     });
@@ -106,8 +107,8 @@ struct Runner {
     const auto other_of = [&](const PlannedStep& step) {
       return Place{step.other, step.other_producer}.in(scratch);
     };
-    // No point step makes bytes of floats, so what ends as bytes is bytes throughout.
-    if (!store.real) {
+    const auto reads_floats = [](const PlannedStep& step) { return step.in.real(); };
+    if (!store.real && std::none_of(steps.begin(), steps.end(), reads_floats)) {
       return by_rows<std::uint32_t>([&, view = input](int y, auto row) {
         for (int i = 0, x = region.x; i < std::ssize(row); ++i) row[i] = load(view, x + i, y).bytes;
         for (const PlannedStep& step : steps)

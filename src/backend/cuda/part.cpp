@@ -110,7 +110,7 @@ class Lowering {
       append(level.resamples_for(input, *resample),
              {input, stage.region, store, taps.memory, resample->dtype, resample->vertical});
     } else if (const auto* warp = std::get_if<WarpWork>(&stage.work)) {
-      append(level.warps, {input, stage.region, store, warp->step});
+      append(level.warps, {input, stage.region, store, warp->step.in_scratch(scratch)});
     } else if (const auto* reduce = std::get_if<ReduceWork>(&stage.work)) {
       append(level.reductions, {input, store, reduce->step, arena_.take(slice_bytes(*reduce))});
     } else if (const auto* point = std::get_if<PointWork>(&stage.work)) {

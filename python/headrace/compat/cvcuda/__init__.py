@@ -5,12 +5,52 @@ from typing import TYPE_CHECKING
 from .._lacking import module_getattr
 from ._cache import clear_cache as clear_cache
 from ._cache import current_cache_size_inbytes as current_cache_size_inbytes
+from ._colour import adjust_contrast as adjust_contrast
+from ._colour import adjust_contrast_into as adjust_contrast_into
+from ._colour import adjust_hue as adjust_hue
+from ._colour import adjust_hue_into as adjust_hue_into
+from ._colour import adjust_saturation as adjust_saturation
+from ._colour import adjust_saturation_into as adjust_saturation_into
+from ._colour import adjust_sharpness as adjust_sharpness
+from ._colour import adjust_sharpness_into as adjust_sharpness_into
+from ._colour import autocontrast as autocontrast
+from ._colour import autocontrast_into as autocontrast_into
+from ._colour import brightness_contrast as brightness_contrast
+from ._colour import brightness_contrast_into as brightness_contrast_into
+from ._colour import color_twist as color_twist
+from ._colour import color_twist_into as color_twist_into
+from ._colour import convertto as convertto
+from ._colour import convertto_into as convertto_into
+from ._colour import cvtcolor as cvtcolor
+from ._colour import cvtcolor_into as cvtcolor_into
+from ._colour import gamma_contrast as gamma_contrast
+from ._colour import gamma_contrast_into as gamma_contrast_into
+from ._colour import histogrameq as histogrameq
+from ._colour import histogrameq_into as histogrameq_into
+from ._colour import invert as invert
+from ._colour import invert_into as invert_into
+from ._colour import normalize as normalize
+from ._colour import normalize_into as normalize_into
+from ._colour import posterize as posterize
+from ._colour import posterize_into as posterize_into
+from ._colour import solarize as solarize
+from ._colour import solarize_into as solarize_into
 from ._containers import Image as Image
 from ._containers import ImageBatchVarShape as ImageBatchVarShape
 from ._containers import TensorBatch as TensorBatch
 from ._containers import as_image as as_image
 from ._containers import as_images as as_images
 from ._containers import as_tensors as as_tensors
+from ._crops import center_crop as center_crop
+from ._crops import center_crop_into as center_crop_into
+from ._crops import copymakeborder as copymakeborder
+from ._crops import copymakeborder_into as copymakeborder_into
+from ._crops import copymakeborderstack as copymakeborderstack
+from ._crops import copymakeborderstack_into as copymakeborderstack_into
+from ._crops import customcrop as customcrop
+from ._crops import customcrop_into as customcrop_into
+from ._crops import flip as flip
+from ._crops import flip_into as flip_into
 from ._enums import AdaptiveThresholdType as AdaptiveThresholdType
 from ._enums import Border as Border
 from ._enums import ChannelManip as ChannelManip
@@ -24,6 +64,28 @@ from ._enums import Remap as Remap
 from ._enums import Round as Round
 from ._enums import ThreadScope as ThreadScope
 from ._enums import ThresholdType as ThresholdType
+from ._filters import adaptivethreshold as adaptivethreshold
+from ._filters import adaptivethreshold_into as adaptivethreshold_into
+from ._filters import averageblur as averageblur
+from ._filters import averageblur_into as averageblur_into
+from ._filters import bilateral_filter as bilateral_filter
+from ._filters import bilateral_filter_into as bilateral_filter_into
+from ._filters import conv2d as conv2d
+from ._filters import conv2d_into as conv2d_into
+from ._filters import gaussian as gaussian
+from ._filters import gaussian_into as gaussian_into
+from ._filters import laplacian as laplacian
+from ._filters import laplacian_into as laplacian_into
+from ._filters import median_blur as median_blur
+from ._filters import median_blur_into as median_blur_into
+from ._filters import morphology as morphology
+from ._filters import morphology_into as morphology_into
+from ._filters import threshold as threshold
+from ._filters import threshold_into as threshold_into
+from ._fused import crop_flip_normalize_reformat as crop_flip_normalize_reformat
+from ._fused import crop_flip_normalize_reformat_into as crop_flip_normalize_reformat_into
+from ._fused import resize_crop_convert_reformat as resize_crop_convert_reformat
+from ._fused import resize_crop_convert_reformat_into as resize_crop_convert_reformat_into
 from ._layout import channelreorder as channelreorder
 from ._layout import channelreorder_into as channelreorder_into
 from ._layout import merge as merge
@@ -36,7 +98,23 @@ from ._layout import split as split
 from ._layout import split_into as split_into
 from ._layout import stack as stack
 from ._layout import stack_into as stack_into
+from ._painting import composite as composite
+from ._painting import composite_into as composite_into
+from ._painting import erase as erase
+from ._painting import erase_into as erase_into
+from ._painting import gaussiannoise as gaussiannoise
+from ._painting import gaussiannoise_into as gaussiannoise_into
 from ._pixels import ExternalBuffer as ExternalBuffer
+from ._resizes import hq_resize as hq_resize
+from ._resizes import hq_resize_into as hq_resize_into
+from ._resizes import pillowresize as pillowresize
+from ._resizes import pillowresize_into as pillowresize_into
+from ._resizes import random_resized_crop as random_resized_crop
+from ._resizes import random_resized_crop_into as random_resized_crop_into
+from ._resizes import resize as resize
+from ._resizes import resize_into as resize_into
+from ._resizes import tvresize as tvresize
+from ._resizes import tvresize_into as tvresize_into
 from ._stream import Stream as Stream
 from ._stream import as_stream as as_stream
 from ._tensor import Tensor as Tensor
@@ -46,6 +124,14 @@ from ._types import Format as Format
 from ._types import RectI as RectI
 from ._types import TensorLayout as TensorLayout
 from ._types import Type as Type
+from ._warps import remap as remap
+from ._warps import remap_into as remap_into
+from ._warps import rotate as rotate
+from ._warps import rotate_into as rotate_into
+from ._warps import warp_affine as warp_affine
+from ._warps import warp_affine_into as warp_affine_into
+from ._warps import warp_perspective as warp_perspective
+from ._warps import warp_perspective_into as warp_perspective_into
 
 _OPERATORS = """
 adaptivethreshold adjust_contrast adjust_hue adjust_saturation adjust_sharpness advcvtcolor autocontrast
@@ -58,7 +144,7 @@ random_resized_crop reformat remap resize resize_crop_convert_reformat rotate si
 threshold tvresize warp_affine warp_perspective
 """
 _OTHER_NAMES = """
-copymakeborderstack min_loc max_loc get_findhomography_operator findhomography_into_with_op cache_size
+min_loc max_loc get_findhomography_operator findhomography_into_with_op cache_size
 get_cache_limit_inbytes set_cache_limit_inbytes internal tv Resource Container BlurBoxI BlurBoxesI
 BndBoxI BndBoxesI Label Segment Point Line PolyLine RotatedBox Circle Arrow ClockFormat Clock Elements
 ConnectivityType CONNECTIVITY_4_2D CONNECTIVITY_6_3D CONNECTIVITY_8_2D CONNECTIVITY_26_3D LABEL
@@ -68,6 +154,6 @@ LabelMaskType REMOVE_ISLANDS_OUTSIDE_MASK_ONLY Matcher Norm SIFT
 if not TYPE_CHECKING:
     _missing = module_getattr("cvcuda", _OPERATORS + _OTHER_NAMES)
 
-    def __getattr__(name):
+    def __getattr__(name: str) -> object:
         # CV-CUDA also has every format at the top level.
         return Format[name] if name in Format.__members__ else _missing(name)

@@ -12,7 +12,8 @@ HR_KERNEL(kThreads) hr_warp(const Launch<WarpItem> launch) {
   item.step.op.visit<WarpOp>([&](const auto& op) {
     HR_UNROLL
     for (int i = 0; i < kPixelRows; ++i) {
-      if (i < run.count) pixels[i] = op.sample(item.input, item.step.in, run.x, run.y_of(i));
+      if (i < run.count)
+        pixels[i] = sample_at(op, item.input, item.step.in, item.step.other, run.x, run.y_of(i));
     }
   });
   store_run(item.store, run, pixels);

@@ -1,0 +1,81 @@
+// The geometry that `compat.cvcuda` records. Options arrive as the numbers of our own enums.
+#include "ops/cv_geometry.hpp"
+
+#include <nanobind/stl/array.h>
+
+#include "bindings/bindings.hpp"
+#include "ops/tensor_ops.hpp"
+#include "transforms/resized_rect.hpp"
+
+namespace headrace::bindings {
+namespace {
+
+using Extent = std::array<int, 2>;
+using Corners = std::array<int, 4>;
+
+Size size_from(const Extent& extent) { return {extent[0], extent[1]}; }
+Rect rect_from(const Corners& rect) { return {rect[0], rect[1], rect[2], rect[3]}; }
+
+Sampler sampler_from(int kernel, int border, const Colour& fill) {
+  return {
+      static_cast<Interpolant>(kernel), static_cast<Border>(border), {fill[0], fill[1], fill[2], fill[3]}};
+}
+
+void bind_cv_resizes(nb::module_& cv) {
+  cv.def("scale", [](const Image& image, const Extent& size, int kernel) {
+    return scale_part(image, whole(image.size()), size_from(size), static_cast<Interpolant>(kernel),
+                      image.dtype());
+  });
+  cv.def("scale_random_part", [](const Image& image, const Extent& size, int kernel,
+                                 std::array<double, 2> scale, std::array<double, 2> ratio, std::uint64_t seed,
+                                 std::uint64_t index) {
+    transforms::check_bounds("random_resized_crop", "the scale", scale, 0);
+    transforms::check_bounds("random_resized_crop", "the ratio", ratio, 1e-9);
+    Random random(derive(seed, index));
+    const Rect part =
+        transforms::draw_rect(image.size(), {scale, ratio}, {std::log(ratio[0]), std::log(ratio[1])}, random);
+    return scale_part(image, part, size_from(size), static_cast<Interpolant>(kernel), image.dtype());
+  });
+  cv.def("resize_crop_convert", [](const Image& image, const Extent& size, int kernel, const Corners& crop,
+                                   bool reverse, float scale, float offset, bool real, bool round_first) {
+    return resize_crop_convert(image, size_from(size), static_cast<Interpolant>(kernel), rect_from(crop),
+                               {reverse, scale, offset, real ? DType::Float32 : DType::UInt8, round_first});
+  });
+  cv.def("scale_in_passes", [](const Image& image, const Box& box, const Extent& size, int shrinking,
+                               int enlarging, bool antialias, bool repeats_edges) {
+    return scale_in_passes(
+        image, box, size_from(size),
+        {static_cast<Interpolant>(shrinking), static_cast<Interpolant>(enlarging), antialias, repeats_edges});
+  });
+  cv.def("resize_across_first", [](const Image& image, const Extent& size, int filter) {
+    return resize_across_first(image, size_from(size), static_cast<Resampling>(filter));
+  });
+}
+
+void bind_cv_warps(nb::module_& cv) {
+  cv.def("crop_padded", [](const Image& image, const Corners& rect, int border, const Colour& fill) {
+    return crop_padded(image, rect_from(rect), static_cast<Border>(border), fill);
+  });
+  cv.def("turn", [](const Image& image, double degrees, double x, double y, int kernel) {
+    return turn_and_shift(image, degrees, x, y, static_cast<Interpolant>(kernel));
+  });
+  cv.def("project", [](const Image& image, const Extent& size, const Matrix& matrix, bool backwards,
+                       int kernel, int border, const Colour& fill) {
+    return project(image, size_from(size), matrix, backwards, sampler_from(kernel, border, fill));
+  });
+  cv.def("remap", [](const Image& image, const Image& map, const Extent& size, int kernel, int border,
+                     const Colour& fill, int map_kernel, int values, bool align_corners) {
+    return remap(image, map, size_from(size), sampler_from(kernel, border, fill),
+                 {static_cast<Interpolant>(map_kernel), static_cast<MapValues>(values), align_corners});
+  });
+}
+
+}  // namespace
+
+void bind_cv_geometry(nb::module_& module) {
+  nb::module_ cv = module.def_submodule("cv");
+  bind_cv_resizes(cv);
+  bind_cv_warps(cv);
+}
+
+}  // namespace headrace::bindings
