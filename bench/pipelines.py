@@ -77,25 +77,30 @@ def cvcuda(files: _Files, ordinal: int, threads: int) -> _Pipeline:
 PEERS = {"dali": ("DALI", dali), "cvcuda": ("CV-CUDA with nvImageCodec", cvcuda)}
 
 
-def rate(pipeline: _Pipeline, seconds: float) -> float:
+def rate(pipeline: _Pipeline, seconds: float, batch: int = BATCH) -> float:
     make, wait = pipeline
     batches, start = 0, time.perf_counter()
     while not batches or time.perf_counter() - start < seconds:
         make()
         batches += 1
     wait()
-    return batches * BATCH / (time.perf_counter() - start)
+    return batches * batch / (time.perf_counter() - start)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
+def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Adds the options that run.py passes."""
     parser.add_argument("folder")
     parser.add_argument("--device", type=hr.Device, default="cuda:0")
     parser.add_argument("--seconds", type=float, default=1.0)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--pool-mb", type=float, default=1000.0)
-    args = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=PEERS)
+    args = parse(parser)
     name, build = PEERS[args.peer]
     if args.device.ordinal is None:
         raise SystemExit(f"{name} needs a GPU")

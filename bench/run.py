@@ -15,6 +15,7 @@ import nvjpeg
 from headrace._cli.options import positive
 
 RECIPES = Path(__file__).with_name("recipes.py")
+COMPAT_LOOP = Path(__file__).with_name("compat_loop.py")
 PIPELINES = Path(__file__).with_name("pipelines.py")
 
 # Holds `images_per_second`; a peer's also its `name`, and one that could not run only `error`.
@@ -45,15 +46,23 @@ def ours(folder: Path, args: argparse.Namespace, **options: object) -> Result:
     return result_of("-m", "headrace", "bench", "--json", *flags(args, **options), "--", folder)
 
 
+def nvjpeg_rates(path: Path, args: argparse.Namespace) -> Result:
+    try:
+        if args.no_nvjpeg or args.device.type == "cpu":
+            raise nvjpeg.Unavailable("nvJPEG was not run")
+        return nvjpeg.rates(path, args.peer_seconds or args.seconds, args.device.ordinal)
+    except nvjpeg.Unavailable as error:
+        return {"error": str(error)}
+
+
+def cvcuda_loop(path: Path, args: argparse.Namespace) -> list[Result]:
+    return [result_of(COMPAT_LOOP, *flags(args), "--", path), nvjpeg_rates(path, args)]
+
+
 def against_nvjpeg(folder: str, recipe: str, batch_size: int, threads: int = 8, in_flight: int = 1) -> Row:
     def measure(path: Path, args: argparse.Namespace) -> list[Result]:
         result = ours(path, args, recipe=recipe, batch_size=batch_size, threads=threads, in_flight=in_flight)
-        try:
-            if args.no_nvjpeg or args.device.type == "cpu":
-                raise nvjpeg.Unavailable("nvJPEG was not run")
-            return [result, nvjpeg.rates(path, args.peer_seconds or args.seconds, args.device.ordinal)]
-        except nvjpeg.Unavailable as error:
-            return [result, {"error": str(error)}]
+        return [result, nvjpeg_rates(path, args)]
 
     return Row(folder, measure)
 
@@ -99,6 +108,7 @@ ROWS = {
     "decode": against_nvjpeg("photos", "decode", 256),
     "decode-x2": against_nvjpeg("photos", "decode", 256, in_flight=2),
     "frames": against_nvjpeg("frames", f"{RECIPES}:frames", 48),
+    "cvcuda-loop": Row("frames", cvcuda_loop),
     "large": against_nvjpeg("large", f"{RECIPES}:large", 16),
     "dali": against_pipeline("dali"),
     "cvcuda": against_pipeline("cvcuda"),
@@ -142,14 +152,14 @@ def line(name: str, row: dict[str, Any]) -> str:
     notes = [side["error"] for side in sides if "error" in side] or [row["peer"]["name"]]
     notes += [f"{side['milliseconds']:.3f} ms" for side in sides if "milliseconds" in side]
     ratio = f"{row['ratio']:.2f}x" if row["ratio"] else "-"
-    return f"{name:10}{rates[0]:>10}{rates[1]:>10}{ratio:>9}  {'; '.join(notes)}"
+    return f"{name:12}{rates[0]:>10}{rates[1]:>10}{ratio:>9}  {'; '.join(notes)}"
 
 
 def main() -> None:
     args = arguments()
     args.out.parent.mkdir(parents=True, exist_ok=True)
     rows: dict[str, dict[str, Any]] = {}
-    print(f"{args.device.name}, images/s\n{'':10}{'Headrace':>10}{'peer':>10}{'ratio':>9}", flush=True)
+    print(f"{args.device.name}, images/s\n{'':12}{'Headrace':>10}{'peer':>10}{'ratio':>9}", flush=True)
     for name in args.rows:
         headrace, peer = ROWS[name].measure(getattr(args, ROWS[name].folder), args)
         both = "error" not in headrace and "error" not in peer

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from cvcuda_support import Put, assert_close, to_numpy
-
 from headrace.compat import cvcuda
 
 TABLES = sorted(path.stem for path in Path(__file__).parent.glob("cvcuda_cases_*.py"))

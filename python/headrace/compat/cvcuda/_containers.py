@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ... import _core
 from .._lacking import lacking
 from ._pixels import Exported, ExternalBuffer
-from ._tensor import Tensor, as_tensor
+from ._tensor import Tensor, as_tensor, check_rowalign
 from ._types import Format, TensorLayout, format_for
 
 _Item = TypeVar("_Item")
@@ -28,8 +28,7 @@ class Image(Exported):
         self, size: Any = None, format: Format = Format.NONE, rowalign: int = 0, *, buffer: Any = None
     ) -> None:
         given = size if buffer is None else buffer
-        if rowalign not in (0, 1):
-            raise lacking(f"rowalign={rowalign}", "rows are never padded, so leave it out")
+        check_rowalign(rowalign)
         if isinstance(given, tuple | list) and np.ndim(given[0]) == 0:
             tensor = Tensor(1, given, format)
             self._tensor, self._format = tensor.reshape(tensor.shape[1:], tensor._layout[1:]), format

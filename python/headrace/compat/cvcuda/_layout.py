@@ -7,6 +7,7 @@ from typing import Any
 
 from ... import _core
 from ._containers import ImageBatchVarShape, TensorBatch
+from ._crops import _bordered
 from ._enums import Border
 from ._operator import (
     Images,
@@ -17,7 +18,6 @@ from ._operator import (
     into_form,
     like,
     nodes_of,
-    rows,
     sizes_of,
     tensors_of,
     values_of,
@@ -96,15 +96,8 @@ def _padded(
     stream: object,
 ) -> Tensor:
     name = "padandstack"
-    tops, lefts = rows(name, "top", top, src, stream), rows(name, "left", left, src, stream)
-    placed = zip(nodes_of(name, src, stream), lefts, tops, strict=True)
-    return as_one_tensor(name, src, [_place(node, x, y, size, border, value) for node, x, y in placed])
-
-
-def _place(
-    node: _core.Node, x: int, y: int, size: tuple[int, int], border: Border, value: float
-) -> _core.Node:
-    return node.crop((-x, -y, size[0] - x, size[1] - y), [value] * 4)
+    sizes = [size] * len(sizes_of(name, src))
+    return as_one_tensor(name, src, _bordered(name, src, border, [value] * 4, top, left, sizes, stream))
 
 
 def channelreorder(src: Source, order: Any, *, format: Format | None = None, stream: object = None) -> Source:

@@ -9,6 +9,7 @@ flip_into = into_form(flip)
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -54,7 +55,13 @@ def nodes_of(name: str, src: Images, stream: object) -> list[_core.Node]:
     """A node for each image as it is now: memory that others may change is copied. Do not change the list."""
     if isinstance(src, Tensor):
         return src._nodes(name, stream)
-    return [node for tensor in tensors_of(name, src) for node in tensor._nodes(name, stream)]
+    tensors = tensors_of(name, src)
+    parts = [tensor._pixels.nodes or tensor._nhwc(name, stream) for tensor in tensors]
+    memories = [part for part in parts if not isinstance(part, list)]
+    copies = iter(_pixels.snapshot(memories, stream) if memories else ())
+    return [
+        node for part in parts for node in (part if isinstance(part, list) else islice(copies, len(part)))
+    ]
 
 
 def device_of(name: str, tensors: Sequence[Tensor]) -> _core.Device:
@@ -75,7 +82,7 @@ def like(
     layout: str | None = None,
     format: Format | None = None,
 ) -> Source:
-    """A lazy container of `src`'s kind. A tensor keeps its layout, and an image its colour model and planes."""
+    """A lazy container of `src`'s kind. A tensor keeps its layout, and an image its kind of format."""
     result: Any
     if isinstance(src, Tensor):
         result = lazy(nodes, src._pixels.device, str(layout) if layout else src._layout)
@@ -129,7 +136,7 @@ def values_of(value: Any, stream: object = None) -> NDArray[Any]:
 
 
 def rows(name: str, argument: str, value: Any, src: Images, stream: object, width: int = 1) -> list[Any]:
-    """For each image a number, or a list of `width`, from a tensor or plain value with one row or one each."""
+    """For each image a number, or a list of `width`, from a tensor or value with one row or one each."""
     count, values = len(sizes_of(name, src)), values_of(value, stream)
     if values.size % width or (values.size != width and values.size < count * width):
         raise ValueError(

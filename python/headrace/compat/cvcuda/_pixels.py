@@ -91,16 +91,16 @@ def report(failures: Sequence[_core.DecodeError]) -> None:
         log.warning("%s; zeros take its place", failure)
 
 
-def snapshot(nhwc: _core.Tensor, stream: object) -> list[_core.Node]:
+def snapshot(nhwc: Sequence[_core.Tensor], stream: object) -> list[_core.Node]:
     """Nodes for a copy of the images as they are now."""
-    nodes, copy = _core.snapshot(nhwc, queue_for(stream, nhwc.device))
+    nodes, copy = _core.snapshot(nhwc, queue_for(stream, nhwc[0].device))
     # Exporting makes the default stream and torch's current one wait, so that they cannot overtake the copy.
     getattr(copy, "__cuda_array_interface__", None)
     return nodes
 
 
 def wrap(buffer: Any, stream: object = None) -> tuple[_core.Tensor, np.dtype[Any]]:
-    """Another library's array and its type. A type that `_core` lacks is held as a last dimension of bytes."""
+    """Another library's array and its type. A type that `_core` lacks gets a last dimension of bytes."""
     if isinstance(buffer, ExternalBuffer):
         return buffer._memory, buffer.dtype
     named = getattr(buffer, "dtype", None)

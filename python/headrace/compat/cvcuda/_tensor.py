@@ -98,7 +98,7 @@ class Tensor(Exported):
 
     def _nodes(self, name: str, stream: object) -> list[_core.Node]:
         """The images as they are now."""
-        return self._pixels.nodes or _pixels.snapshot(self._nhwc(name, stream), stream)
+        return self._pixels.nodes or _pixels.snapshot([self._nhwc(name, stream)], stream)
 
 
 def make(pixels: Pixels, shape: tuple[int, ...], dtype: np.dtype[Any], layout: str) -> Tensor:
@@ -145,9 +145,13 @@ def _checked(name: str, layout: str | None, shape: tuple[int, ...]) -> str:
     return str(layout or "")
 
 
-def _of_shape(shape: Any, dtype: Any, layout: str | None = None, rowalign: int = 0) -> tuple[Any, ...]:
+def check_rowalign(rowalign: int) -> None:
     if rowalign not in (0, 1):
         raise lacking(f"rowalign={rowalign}", "rows are never padded, so leave it out")
+
+
+def _of_shape(shape: Any, dtype: Any, layout: str | None = None, rowalign: int = 0) -> tuple[Any, ...]:
+    check_rowalign(rowalign)
     return shape, to_dtype(dtype), layout
 
 

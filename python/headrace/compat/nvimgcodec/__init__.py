@@ -1,0 +1,37 @@
+"""Stands in for `nvidia.nvimgcodec`. Decoding is recorded, and fused with the operators that follow."""
+
+from typing import TYPE_CHECKING
+
+from .._lacking import module_getattr
+from ._decoder import CodeStream as CodeStream
+from ._decoder import Decoder as Decoder
+from ._encoder import Encoder as Encoder
+from ._image import Image as Image
+from ._image import as_image as as_image
+from ._image import as_images as as_images
+from ._image import from_dlpack as from_dlpack
+from ._options import NVIMGCODEC_DEVICE_CPU_ONLY as NVIMGCODEC_DEVICE_CPU_ONLY
+from ._options import NVIMGCODEC_DEVICE_CURRENT as NVIMGCODEC_DEVICE_CURRENT
+from ._options import ChromaSubsampling as ChromaSubsampling
+from ._options import ColorSpec as ColorSpec
+from ._options import DecodeParams as DecodeParams
+from ._options import EncodeParams as EncodeParams
+from ._options import ImageBufferKind as ImageBufferKind
+from ._options import JpegEncodeParams as JpegEncodeParams
+from ._options import QualityType as QualityType
+from ._options import SampleFormat as SampleFormat
+
+_OTHER_NAMES = """
+Backend BackendKind CodeStreamView Jpeg2kBitstreamType Jpeg2kEncodeParams Jpeg2kProgOrder LoadHintPolicy
+Metadata MetadataFormat MetadataKind MetadataType Region
+"""
+
+if not TYPE_CHECKING:
+    _missing = module_getattr("nvimgcodec", _OTHER_NAMES)
+
+    def __getattr__(name: str) -> object:
+        # nvImageCodec also has its enums' members at the top level.
+        for enum in ColorSpec, ChromaSubsampling, QualityType, SampleFormat, ImageBufferKind:
+            if name in enum.__members__:
+                return enum[name]
+        return _missing(name)
