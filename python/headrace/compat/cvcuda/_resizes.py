@@ -81,8 +81,8 @@ def resize_into(dst: Source, src: Source, interp: Interp = Interp.LINEAR, *, str
 
 def _like_pillow(name: str, src: Images, format: Format | Interp | None, interp: Interp) -> _Resizer:
     if not isinstance(src, Tensor) and isinstance(format, Interp):
-        format, interp = None, format  # The form for batches has no format, so its arguments come sooner.
-    if isinstance(format, Format) != isinstance(src, Tensor):
+        interp = format  # The form for batches has no format, so its arguments come sooner.
+    elif isinstance(format, Format) != isinstance(src, Tensor):
         raise TypeError(f"{name}: format is {format!r}, but a tensor needs a Format and a batch takes none")
     filter = kernel_of(name, interp, _PILLOW_FILTERS)
     return lambda node, size: _core.cv.resize_across_first(node, size, filter)
