@@ -3,7 +3,8 @@
 
 namespace headrace::cuda {
 
-HR_KERNEL(kThreads) hr_warp(const Launch<WarpItem> launch) {
+// Without the second bound, the compiler spills registers to fit a third block.
+HR_KERNEL(kThreads, 2) hr_warp(const Launch<WarpItem> launch) {
   const Assignment<WarpItem> work = assignment(launch);
   const WarpItem& item = work.item;
   const Run run = column_run<kPixelRows>(item.region, work.thread_in_item());
