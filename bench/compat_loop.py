@@ -30,7 +30,7 @@ def main() -> None:
 
     def make() -> object:
         frames = loop.preprocess(decoder, [pool.take()[1]], job.draw(random, BATCH), stream).cuda()
-        return torch.as_tensor(frames, device="cuda") if on_gpu else torch.from_dlpack(frames)
+        return torch.as_tensor(frames, device="cuda") if on_gpu else np.asarray(frames)
 
     pipeline = make, torch.cuda.synchronize if on_gpu else lambda: None
     rate(pipeline, args.seconds)

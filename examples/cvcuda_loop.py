@@ -34,6 +34,7 @@ def preprocess(decoder: Any, clips: list[list[bytes]], draws: Draws, stream: Any
 
 def main() -> None:
     import torch
+    from torch.utils.dlpack import from_dlpack
 
     args = arguments(__doc__)
     device = torch.device("cpu") if args.cpu else torch.device("cuda", LOCAL_RANK)
@@ -53,8 +54,8 @@ def main() -> None:
             entered.enter_context(torch.cuda.stream(external))
         decoder = nvimgcodec.Decoder(device_id="cpu" if args.cpu else LOCAL_RANK)
         for clips, draws in batches(args):
-            frames = torch.from_dlpack(preprocess(decoder, clips, draws, stream).cuda())
-            train_on(frames.unflatten(0, (len(clips), -1)))
+            frames = from_dlpack(preprocess(decoder, clips, draws, stream).cuda())
+            train_on(frames.view(len(clips), -1, *frames.shape[1:]))
 
 
 if __name__ == "__main__":

@@ -51,7 +51,12 @@ def test_the_page_runs(tmp_path):
 
 
 def test_missing_names_say_so():
-    for owner, name in (cv, "BndBoxI"), (cv.Format, "NV12"), (cv.ColorConversion, "BayerBG2BGR"):
+    for owner, name in (
+        (cv, "BndBoxI"),
+        (cv, "RGBf16"),
+        (cv.Format, "NV12"),
+        (cv.ColorConversion, "BayerBG2BGR"),
+    ):
         with pytest.raises(NotImplementedError, match=f"{name} is not supported"):
             getattr(owner, name)
     with pytest.raises(AttributeError, match="no attribute 'rezise'"):

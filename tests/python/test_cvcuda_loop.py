@@ -101,11 +101,16 @@ def test_with_torch_and_a_pushed_context(own_stream, device):
 def soak(device, batches):
     """The memory held on the device and on the host, after a tenth of the batches and after all."""
     decoder, random, marks = nvimgcodec.Decoder(device), np.random.default_rng(0), []
+
+    def step(kinds, width, height):
+        files = [bytes(bytearray(FILES[kind])) for kind in kinds]
+        np.asarray(preprocess(decoder, [files], draw(random, len(files), width, height), None).cuda())
+
+    # The cache of blocks first sees the whole range of sizes, which a short run's first tenth would not.
+    for scale in np.linspace(0, 1, 33):
+        step([3] * round(8**scale), round(8 * 12**scale), round(8 * 8**scale))
     for index in range(1, batches + 1):
-        # The largest batch comes first, so that whatever grows later is a leak.
-        count, width, height = (8, 96, 64) if index == 1 else random.integers((1, 8, 8), (9, 97, 65))
-        files = [bytes(bytearray(FILES[n])) for n in random.integers(0, len(FILES), count)]
-        np.asarray(preprocess(decoder, [files], draw(random, count, width, height), None).cuda())
+        step(random.integers(0, len(FILES), random.integers(1, 9)), *random.integers(8, (97, 65)))
         if index in (batches // 10, batches):
             gc.collect()
             # The interpreter keeps the names of the last few thousand attributes that were looked up.

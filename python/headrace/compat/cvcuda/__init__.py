@@ -1,5 +1,6 @@
 """Stands in for `cvcuda`. Operators are recorded, and run as one fused batch when pixels are asked for."""
 
+import re
 from typing import TYPE_CHECKING
 
 from .._lacking import module_getattr
@@ -151,9 +152,13 @@ ConnectivityType CONNECTIVITY_4_2D CONNECTIVITY_6_3D CONNECTIVITY_8_2D CONNECTIV
 LabelMaskType REMOVE_ISLANDS_OUTSIDE_MASK_ONLY Matcher Norm SIFT
 """
 
+_FORMAT = re.compile(r"[A-Z]+f?\d|UYVY|VYUY|YUYV")
+# The version of CV-CUDA whose names these are, for scripts that check it.
+__version__ = "0.19.0"
+
 if not TYPE_CHECKING:
     _missing = module_getattr("cvcuda", _OPERATORS + _OTHER_NAMES)
 
     def __getattr__(name: str) -> object:
         # CV-CUDA also has every format at the top level.
-        return Format[name] if name in Format.__members__ else _missing(name)
+        return getattr(Format, name) if _FORMAT.match(name) else _missing(name)

@@ -114,7 +114,7 @@ class _Reading:
         return node.permute([2, 1, 0]) if self.reverse else node
 
     def _from_pillow(self, data: bytes) -> _core.Node:
-        picture = _pillow.decode(data, "")
+        picture: PIL.Image.Image = _pillow.decode(data, "")
         orientation = _exif.orientation(picture)
         if picture.mode.startswith(("I", "F")):
             if self.params.allow_any_depth or not picture.mode.startswith("I;16"):
