@@ -19,6 +19,7 @@ void on_stress_threads(Work work) {
   const std::int64_t before = get(Setting::Threads);
   set(Setting::Threads, 4);
   std::vector<std::jthread> threads;
+  threads.reserve(kStressThreads);
   for (int i = 0; i < kStressThreads; ++i) threads.emplace_back(work, i);
   threads.clear();
   set(Setting::Threads, before);
