@@ -65,12 +65,14 @@ def build() -> Path:
 
 
 @functools.cache
-def rates(folder: Path, seconds: float, ordinal: int) -> dict[str, Any]:
+def rates(folder: Path, seconds: float, ordinal: int, setups: tuple[str, ...] = ()) -> dict[str, Any]:
     """Each set-up's rates, and the best of them all, whether it decodes whole images or random crops."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpu = visible.split(",")[ordinal] if visible else str(ordinal)
     result: dict[str, Any] = json.loads(
-        _output_of([build(), folder, str(seconds), "--json"], CUDA_VISIBLE_DEVICES=gpu).splitlines()[-1]
+        _output_of([build(), folder, str(seconds), *setups, "--json"], CUDA_VISIBLE_DEVICES=gpu).splitlines()[
+            -1
+        ]
     )
     best, name = max(
         (rate, f"nvJPEG, {setup}, {part}")

@@ -50,7 +50,7 @@ def nvjpeg_rates(path: Path, args: argparse.Namespace) -> Result:
     try:
         if args.no_nvjpeg or args.device.type == "cpu":
             raise nvjpeg.Unavailable("nvJPEG was not run")
-        return nvjpeg.rates(path, args.peer_seconds or args.seconds, args.device.ordinal)
+        return nvjpeg.rates(path, args.peer_seconds or args.seconds, args.device.ordinal, tuple(args.setups))
     except nvjpeg.Unavailable as error:
         return {"error": str(error)}
 
@@ -129,6 +129,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=positive(float), default=1.0, help="of each run")
     parser.add_argument("--runs", type=positive(int), default=5, help="for the median")
     parser.add_argument("--peer-seconds", type=positive(float), help="of each of nvJPEG's 16 set-ups")
+    parser.add_argument("--setups", nargs="+", default=[], help="of nvJPEG, by their start (default: all)")
     parser.add_argument("--no-nvjpeg", action="store_true", help="save the time that nvJPEG takes")
     parser.add_argument("--pool-mb", type=positive(float), default=1000.0)
     parser.add_argument("--out", type=Path, default=Path("build/bench/results.json"), help="for the JSON")
