@@ -106,6 +106,8 @@ class Settings:
     threads: int
     scratch_bytes: int
     max_pixels: int
+    max_scans: int
+    max_output_bytes: int
     pillow_version: int
 
 settings: Settings
@@ -487,7 +489,7 @@ class transforms:
         scale: Sequence[float], ratio: Sequence[float], overlaps: Sequence[float], trials: int, /
     ) -> Step: ...
     @staticmethod
-    def convert_boxes(format: str, /) -> Step: ...
+    def convert_boxes(format: str, direct: bool, /) -> Step: ...
     @staticmethod
     def clamp_boxes(mode: str, /) -> Step: ...
     @staticmethod

@@ -19,6 +19,8 @@ void bind_settings(nb::module_& module) {
   add("threads", Setting::Threads, "Host threads for one call, the caller's included.");
   add("scratch_bytes", Setting::ScratchBytes, "Working memory on a GPU, for all batches in flight.");
   add("max_pixels", Setting::MaxPixels, "Pixels of one image, decoded or computed.");
+  add("max_scans", Setting::MaxScans, "Scans in one JPEG file.");
+  add("max_output_bytes", Setting::MaxOutputBytes, "The result that one call allocates.");
   add("pillow_version", Setting::PillowVersion, "The major version of Pillow whose pixels to give.");
   module.attr("settings") = Settings{};
   if (!integer_variable("HEADRACE_PILLOW_VERSION")) {
