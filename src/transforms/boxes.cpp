@@ -103,8 +103,9 @@ Transform random_iou_crop(RandomIouCropOptions options) {
   });
 }
 
-Transform convert_boxes(std::string format) {
-  return for_each_set_of_boxes([format = std::move(format)](Marks& marks) { marks.convert(format); });
+Transform convert_boxes(std::string format, bool direct) {
+  return for_each_set_of_boxes(
+      [format = std::move(format), direct](Marks& marks) { marks.convert(format, direct); });
 }
 
 Transform clamp_boxes(std::string mode) {

@@ -21,7 +21,7 @@ struct RandomIouCropOptions {
 
 /// SSD's crop. Boxes whose middle falls outside it become zeros.
 Transform random_iou_crop(RandomIouCropOptions options);
-Transform convert_boxes(std::string format);
+Transform convert_boxes(std::string format, bool direct);
 Transform clamp_boxes(std::string mode);
 
 }  // namespace headrace::transforms

@@ -236,14 +236,19 @@ void Marks::cast(std::string_view name) {
   map_rows<2>(*this, [](Point point) { return point; });
 }
 
-void Marks::convert(std::string_view name) {
+void Marks::convert(std::string_view name, bool direct) {
   if (deferred) return calls.push_back({"convert_bounding_box_format", {}, std::string(name)});
   if (name == format) return;
   if (name != "XYXY" && name != "XYWH" && name != "CXCYWH") {
     refuse("ConvertBoundingBoxFormat: upright boxes cannot become {}; use XYXY, XYWH or CXCYWH", name);
   }
   const Arithmetic stored(*this);
-  map_rows<4>(*this, [&](const Box& box) { return stored.in_format(stored.edges(box, format), name); });
+  map_rows<4>(*this, [&](const Box& box) {
+    if (!direct || stored.integer || name == "XYXY" || format == "XYXY")
+      return stored.in_format(stored.edges(box, format), name);
+    const double half = name == "XYWH" ? -0.5 : 0.5;
+    return Box{stored(box[0] + half * box[2]), stored(box[1] + half * box[3]), box[2], box[3]};
+  });
   format = name;
 }
 

@@ -45,7 +45,8 @@ struct Marks {
   void rotate(double angle, bool expand, std::optional<Point> center, const std::vector<float>& fill);
   void perspective(std::string_view transform, const Homography& inverse, const std::vector<float>& fill);
   void cast(std::string_view name);
-  void convert(std::string_view name);
+  /// With `direct`, floats go between XYWH and CXCYWH without their corners, and so keep their lengths.
+  void convert(std::string_view name, bool direct);
   /// `mode` is "auto" for the boxes' own, "soft" or "hard".
   void clamp(std::string_view mode);
 

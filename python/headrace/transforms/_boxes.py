@@ -67,7 +67,16 @@ class ConvertBoundingBoxFormat(Recorded):
             raise ValueError(
                 f"ConvertBoundingBoxFormat: format is {self.format!r}; use one of {', '.join(_FORMATS)}"
             )
-        return _steps.convert_boxes(name)
+        return _steps.convert_boxes(name, _converts_directly())
+
+
+def _converts_directly() -> bool:
+    """Newer torchvisions skip the corners between XYWH and CXCYWH, which changes the last bit."""
+    try:
+        from torchvision.transforms.v2.functional import _meta
+    except ImportError:
+        return True
+    return hasattr(_meta, "_xywh_to_cxcywh")
 
 
 class ClampBoundingBoxes(Recorded):
