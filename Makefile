@@ -4,6 +4,7 @@
 #   make build                  the development build, with the package installed in .venv
 #   make test                   lint and all tests, on the CPU and the simulated driver
 #   make test-gpu               the same test bodies on a GPU
+#   make test-fuzz              a short, seeded run of the fuzzers; FUZZ_SECONDS=600 for a long one
 #   make format                 rewrite the sources as lint wants them
 
 PYTHON ?= python3
@@ -14,7 +15,7 @@ NATIVE = $(shell find include src tests bench -name '*.[ch]pp' -o -name '*.cu' -
 RUN := .venv/bin/python
 
 .PHONY: build module demo test test-gpu test-cpp test-threads test-cpu-only test-python lint tidy format clean
-.PHONY: system system-test
+.PHONY: test-fuzz system system-test
 
 build: build/dev/build.ninja
 	cmake --build build/dev
@@ -28,7 +29,7 @@ demo: module .venv/.has-demo
 # PyTorch downloads while the compiler runs.
 test: system-test
 	$(MAKE) -j build .venv/.has-test
-	$(MAKE) -j1 lint tidy test-cpp test-threads test-cpu-only test-python
+	$(MAKE) -j1 lint tidy test-cpp test-threads test-cpu-only test-fuzz test-python
 
 test-gpu: system-test
 	$(MAKE) -j build .venv/.has-test
@@ -49,6 +50,9 @@ test-cpu-only: build/cpu/build.ninja
 	cmake --build build/cpu
 	nm --dynamic --demangle --undefined-only build/cpu/_core*.so > build/cpu/undefined.txt
 	! grep headrace:: build/cpu/undefined.txt
+
+test-fuzz: system-test .venv/.has-test
+	$(MAKE) -j2 -f tests/fuzz/Makefile
 
 test-python: build .venv/.has-test
 	OMP_NUM_THREADS=1 $(RUN) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --durations=5

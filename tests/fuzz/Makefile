@@ -1,0 +1,37 @@
+# The libFuzzer targets. Use `make test-fuzz` in the project's root; docs/limits.md has the variables.
+
+OUT := build/fuzz
+TARGETS := headers huffman
+FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DHWY_COMPILE_ONLY_STATIC -march=native \
+         -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+# A count of runs from one seed, with no addresses learnt from comparisons, tries the same inputs every time.
+RUNS_headers := 100000
+RUNS_huffman := 3000
+LENGTH = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -use_cmp=0 -runs=$(RUNS_$*) -verbosity=0)
+
+.PHONY: all
+.SECONDARY:
+all: $(TARGETS:%=run-%)
+
+# AddressSanitizer before LLVM 18 cannot start under the widest address randomisation.
+run-%: $(OUT)/% $(OUT)/seeds
+	rm -rf $<-corpus && mkdir $<-corpus
+	$$(setarch -R true 2>/dev/null && echo setarch -R) $< $(LENGTH) -max_len=4096 -timeout=60 -reload=0 \
+	  -print_final_stats=1 -artifact_prefix=$<- $<-corpus $(OUT)/seeds $(FUZZ_CORPUS)
+
+objects = $(patsubst %,$(OUT)/%.o,$(1))
+$(OUT)/headers: $(call objects,tests/fuzz/headers src/codecs/jpeg/header src/codecs/jpeg/orientation)
+$(OUT)/huffman: $(call objects,tests/fuzz/huffman src/codecs/jpeg/header src/codecs/jpeg/scan)
+$(TARGETS:%=$(OUT)/%):
+	clang++ $(FLAGS) $^ -ljpeg -lhwy -o $@
+
+$(OUT)/%.o: %.cpp
+	@mkdir -p $(@D)
+	clang++ $(FLAGS) -MMD -MP -c $< -o $@
+
+$(OUT)/seeds: tests/fuzz/seeds.py
+	.venv/bin/python $< $@
+	@touch $@
+
+-include $(shell find $(OUT) -name '*.d' 2>/dev/null)

@@ -1,0 +1,32 @@
+"""Writes the small files that the fuzzers start from into the folder given."""
+
+import sys
+from pathlib import Path
+
+from PIL import Image
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
+from support import encode, noise_photo
+
+photo = noise_photo(41, 35)
+exif = Image.Exif()
+exif[0x0112] = 6
+tagged = {"exif": exif.tobytes(), "xmp": b'<x tiff:Orientation="3"/>'}
+files = [
+    *(encode(photo, subsampling=n, optimize=n == 1, quality=100 - 30 * n) for n in range(3)),
+    *(encode(photo, restart_marker_blocks=n, optimize=True) for n in (1, 4)),
+    encode(photo, keep_rgb=True, subsampling=0),
+    encode(photo, progressive=True),
+    encode(photo, xmp=tagged["xmp"]),
+    *(encode(photo.convert(mode), **tagged) for mode in ("L", "CMYK")),
+    encode(Image.new("RGB", (300, 200), "teal"), optimize=True),
+]
+tiny = photo.resize((5, 4))
+files += [encode(tiny.convert(mode), "PNG", exif=tagged["exif"]) for mode in ("1", "L", "P", "RGBA", "I;16")]
+files += [encode(tiny.convert("P"), "PNG", transparency=1), encode(tiny, "WEBP")]
+files += [encode(tiny, "WEBP", lossless=True), encode(noise_photo(5, 4, mode="RGBA"), "WEBP", **tagged)]
+
+folder = Path(sys.argv[1])
+folder.mkdir(parents=True, exist_ok=True)
+for index, data in enumerate(files):
+    (folder / f"{index:02}").write_bytes(data)
