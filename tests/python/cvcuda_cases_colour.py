@@ -84,7 +84,6 @@ for code in [
     "RGB2HSV",
     "BGR2HSV_FULL",
     "HSV2BGR",
-    "HSV2RGB_FULL",
     "RGB2YUV",
     "BGR2YUV",
     "YUV2RGB",
@@ -105,6 +104,14 @@ add(
     FLOATS,
     lambda cv, put: (cv.ColorConversion.RGB2HSV,),
     lambda x: cv2.cvtColor(x, cv2.COLOR_RGB2HSV),
+)
+# OpenCV reads a full turn as 255 here, and CV-CUDA as the 256 that both write.
+add(
+    "cvtcolor",
+    "HSV2RGB_FULL",
+    BYTES,
+    lambda cv, put: (cv.ColorConversion.HSV2RGB_FULL,),
+    lambda x: to_bytes(cv2.cvtColor(np.float32(x * [360 / 256, 1 / 255, 1]), cv2.COLOR_HSV2RGB)),
 )
 add("cvtcolor", "batch", BATCH, lambda cv, put: (cv.ColorConversion.RGB2BGR,), lambda x, i: x[..., ::-1])
 add(
@@ -247,8 +254,8 @@ add(
     "areas",
     BATCH,
     lambda cv, put: (
-        column(put, [[1, 2], [3, 4]], np.int32),
-        column(put, [[4, 5, 7], [6, 99, 5]], np.int32),
+        put.packed([[1, 2], [3, 4]]),
+        put.packed([[4, 5, 7], [6, 99, 5]]),
         column(put, [10, 20, 30, 40, 50, 60]),
         column(put, [1, 0], np.int32),
     ),
@@ -282,7 +289,7 @@ add(
     "gaussiannoise",
     "batch",
     BATCH,
-    lambda cv, put: (column(put, [0.2, -0.2]), column(put, [0, 0]), False, 3),
+    lambda cv, put: (column(put, [51, -51]), column(put, [0, 0]), False, 3),
     lambda x, i: to_bytes(x + (51.0, -51.0)[i]),
 )
 

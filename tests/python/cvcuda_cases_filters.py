@@ -36,9 +36,9 @@ for border, mode in PADS.items():
 add(
     "gaussian",
     "size from sigma",
-    FLOATS,
-    lambda cv, put: ((0, 0), (0.9, 0)),
-    lambda x: cv2.GaussianBlur(x, (0, 0), 0.9, **ZERO),
+    [FLOATS],
+    lambda cv, put: ((9, 9), pairs(put, [(0, 0)]), column(put, [[0.9, 0]], np.float64)),
+    lambda x, i: cv2.GaussianBlur(x, (0, 0), 0.9, **ZERO),
 )
 add(
     "gaussian",

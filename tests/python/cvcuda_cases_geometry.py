@@ -164,8 +164,8 @@ add_tensor_forms(
 )
 add_tensor_forms(
     "hq_resize",
-    lambda cv, src, _: cv.hq_resize(src, (10, 12), antialias=True),
-    lambda cv, dst, src: cv.hq_resize_into(dst, src, antialias=True),
+    lambda cv, src, _: cv.hq_resize(src, (10, 12), antialias=True, interpolation=cv.Interp.LINEAR),
+    lambda cv, dst, src: cv.hq_resize_into(dst, src, antialias=True, interpolation=cv.Interp.LINEAR),
     lambda image: hq_resized(image, (10, 12), "LINEAR", "LINEAR", True),
 )
 CASES["pillowresize into"] = Case(
@@ -217,7 +217,7 @@ add_batch_forms(
 add_batch_forms(
     "hq_resize",
     "hq_resize",
-    lambda *_: {"roi": [(1, 2, 15, 13)]},
+    lambda cv, _: {"roi": [(1, 2, 15, 13)], "interpolation": cv.Interp.LINEAR},
     each_resized(lambda image, size: hq_resized(image, size[::-1], "LINEAR", "LINEAR", roi=(1, 2, 15, 13))),
     {"out_size": [size[::-1] for size in SIZES]},
 )
@@ -246,6 +246,7 @@ def converted(image, interp, size=(20, 18), scale=1, offset=0, cast=True, dtype=
 
 def resize_crop(cv, src, interp="LINEAR", size=(20, 18), **options):
     size = tuple(np.int64(size))
+    options.setdefault("data_type", cv.Type.U8)  # CV-CUDA refuses a call that leaves it out.
     crop = cv.RectI(*np.int32([3, 2, 14, 11]))
     return cv.resize_crop_convert_reformat(src, size, getattr(cv.Interp, interp), crop, **options)
 

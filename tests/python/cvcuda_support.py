@@ -1,6 +1,7 @@
 """Cases that run through our cvcuda and through the real one, and their inputs and outputs."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,19 @@ class Put:
 
     def __call__(self, array, layout=None):
         return self.cv.as_tensor(self.array(array), layout)
+
+    def packed(self, rows):
+        """A tensor of layout N, each of whose elements holds a row of int32."""
+        count, width = np.shape(rows)
+        array = self.array(np.int32(rows))
+        if self.device == "cpu":
+            return self.cv.as_tensor(array.view(",".join(["i4"] * width))[:, 0], "N")
+        interface = array.__cuda_array_interface__ | {
+            "shape": (count,),
+            "strides": None,
+            "typestr": f"{width}i4",
+        }
+        return self.cv.as_tensor(SimpleNamespace(__cuda_array_interface__=interface, owner=array), "N")
 
     def images(self, arrays, format=None):
         """An ImageBatchVarShape of HW or HWC arrays, or of CHW arrays with a planar format."""

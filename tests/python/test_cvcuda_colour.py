@@ -1,5 +1,7 @@
 """What the tables of cases cannot show of the colour operators and filters."""
 
+import re
+
 import numpy as np
 import pytest
 from cvcuda_support import Put, assert_close, noise, to_numpy
@@ -33,6 +35,38 @@ def test_other_colour_spaces_match_opencv(put, space):
         expected = cv2.cvtColor(source, getattr(cv2, f"COLOR_{code}"))
         assert_close(to_numpy(cv.cvtcolor(put(source, "HWC"), cv.ColorConversion[code])), expected, code)
         source = expected
+
+
+@pytest.mark.parametrize("order", ["LRGB", "LBGR"])
+def test_lab_of_linear_light_matches_opencv(put, order):
+    cv2 = pytest.importorskip("cv2")
+    source = noise(9, 12, 3, dtype=np.float32)
+    for code in (f"{order}2Lab", f"Lab2{order}"):
+        expected = cv2.cvtColor(source, getattr(cv2, f"COLOR_{code}"))
+        assert_close(to_numpy(cv.cvtcolor(put(source, "HWC"), cv.ColorConversion[code])), expected, code)
+        source = expected
+
+
+def test_a_batch_is_rgb_until_it_is_converted(put):
+    batch = put.images([noise(4, 5, 3)])
+    assert batch.uniqueformat is cv.Format.RGB8 is cv.Format(int(cv.RGB8))
+    for code, format in {"RGB2BGR": cv.BGR8, "RGB2HSV": cv.HSV8, "RGB2Lab": cv.LAB8}.items():
+        assert cv.cvtcolor(batch, cv.ColorConversion[code]).uniqueformat is format
+
+
+def test_codes_that_are_lacking_say_so(put):
+    image = put(noise(4, 6, 3), "HWC")
+    for code in cv.ColorConversion:
+        if re.search(r"Bayer|HLS|Luv|mRGBA|5\d5|YUV.*_|420", code.name):
+            with pytest.raises(NotImplementedError, match=code.name):
+                cv.cvtcolor(image, code)
+
+
+def test_a_tensors_gaussian_takes_its_size_from_sigma(put):
+    cv2 = pytest.importorskip("cv2")
+    source = noise(9, 12, 3, dtype=np.float32)
+    blurred = cv.gaussian(put(source, "HWC"), (0, 0), (0.9, 0), cv.Border.REFLECT101)
+    assert_close(to_numpy(blurred), cv2.GaussianBlur(source, (0, 0), 0.9))
 
 
 def test_planar_batches_match_interleaved_images(put):

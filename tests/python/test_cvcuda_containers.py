@@ -55,7 +55,6 @@ def test_missing_names_say_so():
         (cv, "BndBoxI"),
         (cv, "RGBf16"),
         (cv.Format, "NV12"),
-        (cv.ColorConversion, "BayerBG2BGR"),
     ):
         with pytest.raises(NotImplementedError, match=f"{name} is not supported"):
             getattr(owner, name)

@@ -55,6 +55,13 @@ def test_rotate_writes_zero_where_nothing_lands(put):
     assert_close(to_numpy(dst), rotated(IMAGE, 40, (3, 9), "LINEAR"))
 
 
+def test_the_type_and_the_filter_may_be_left_out(put):
+    src, crop = put(cases.RGB, "HWC"), cv.RectI(3, 2, 14, 11)
+    cropped = cv.resize_crop_convert_reformat(src, (20, 18), cv.Interp.LINEAR, crop)
+    assert_close(to_numpy(cropped), cases.converted(cases.RGB, "LINEAR"))
+    assert_close(to_numpy(cv.hq_resize(src, (10, 12))), cases.opencv_resized(cases.RGB, (12, 10), "LINEAR"))
+
+
 def test_random_crops_follow_their_bounds_and_seed(put):
     places = np.uint8(np.dstack([*np.meshgrid(np.arange(40), np.arange(30)), np.zeros((30, 40))]))
     src = put(np.stack([places] * 12), "NHWC")
@@ -86,6 +93,7 @@ def test_bad_arguments_are_refused(put):
         "have an inverse": lambda: cv.warp_affine(src, np.zeros((2, 3)), linear),
         "2 of float32": lambda: cv.remap(src, src),
         "a larger max_size": lambda: cv.tvresize(src, 9, max_size=9),
+        "must be one of uint8": lambda: cv.pillowresize(src, (4, 4, 3), cv.Format.RGBf32),
         "min, max": lambda: cv.random_resized_crop(src, (4, 4, 3), 0.9, 0.1),
     }.items():
         with pytest.raises(ValueError, match=message):

@@ -54,6 +54,15 @@ def test_colours_and_orientation(device):
     ]
 
 
+def test_missing_attributes_say_so(device):
+    decoder = nv.Decoder(device)
+    owners = {"get_metadata": decoder, "tile_width": nv.CodeStream(JPEG), "capacity": decoder.decode(JPEG)}
+    for name, owner in owners.items():
+        assert not hasattr(owner, name)
+        with pytest.raises(NotImplementedError, match=f"{name} is not supported"):
+            getattr(owner, name)
+
+
 def test_bad_files_warn_and_give_none(device, caplog, tmp_path):
     thumbnail = JPEG[:2] + b"\xff\xfe" + (len(JPEG) + 2).to_bytes(2, "big") + JPEG + JPEG[2:]
     whole = [JPEG, thumbnail, encode(PHOTO, progressive=True), encode(PHOTO, "PNG")]
@@ -61,6 +70,7 @@ def test_bad_files_warn_and_give_none(device, caplog, tmp_path):
     *failed, good = nv.Decoder(device).decode([*bad, thumbnail])
     assert failed == [None] * len(bad)
     assert [record.levelname for record in caplog.records] == ["WARNING"] * len(bad)
+    assert [message.count("cannot decode") for message in caplog.messages] == [1] * len(bad)
     assert_array_equal(good.cpu(), pixels(JPEG))
 
 

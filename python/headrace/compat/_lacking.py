@@ -1,7 +1,9 @@
 """The error for a name or option of another library that we do not have."""
 
 from collections.abc import Callable
-from typing import NoReturn
+from enum import EnumMeta
+from functools import partial
+from typing import Any, NoReturn
 
 
 class _LackingNameError(NotImplementedError, AttributeError):
@@ -15,6 +17,27 @@ def lacking(what: str, fix: str = "docs/cvcuda.md lists what it has") -> NotImpl
 
 def lacking_name(name: str) -> AttributeError:
     return _LackingNameError(*lacking(name).args)
+
+
+class Partial(EnumMeta):
+    """For enums that list only the members that we have a use for."""
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_") or not name[0].isupper():
+            raise AttributeError(name)
+        if name in cls._member_map_:  # Python 3.10 keeps members only here.
+            return cls._member_map_[name]
+        raise lacking_name(f"{cls.__name__}.{name}")
+
+
+def lacks(owner: type, names: str) -> None:
+    """Gives a class the original's other attributes, as ones that raise when they are read."""
+
+    def read(name: str, _: object) -> NoReturn:
+        raise lacking_name(f"{owner.__name__}.{name}")
+
+    for name in names.split():
+        setattr(owner, name, property(partial(read, name)))
 
 
 def module_getattr(module: str, names: str) -> Callable[[str], NoReturn]:

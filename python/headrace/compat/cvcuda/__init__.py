@@ -36,6 +36,7 @@ from ._colour import posterize as posterize
 from ._colour import posterize_into as posterize_into
 from ._colour import solarize as solarize
 from ._colour import solarize_into as solarize_into
+from ._colour_codes import ColorConversion as ColorConversion
 from ._containers import Image as Image
 from ._containers import ImageBatchVarShape as ImageBatchVarShape
 from ._containers import TensorBatch as TensorBatch
@@ -55,7 +56,6 @@ from ._crops import flip_into as flip_into
 from ._enums import AdaptiveThresholdType as AdaptiveThresholdType
 from ._enums import Border as Border
 from ._enums import ChannelManip as ChannelManip
-from ._enums import ColorConversion as ColorConversion
 from ._enums import ColorSpec as ColorSpec
 from ._enums import HistogramEq as HistogramEq
 from ._enums import Interp as Interp
@@ -161,4 +161,4 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         # CV-CUDA also has every format at the top level.
-        return getattr(Format, name) if _FORMAT.match(name) else _missing(name)
+        return getattr(Format, name) if name == "NONE" or _FORMAT.match(name) else _missing(name)

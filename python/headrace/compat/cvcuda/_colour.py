@@ -10,9 +10,10 @@ import numpy as np
 from ... import _core
 from . import _steps as steps
 from . import _tone_steps as tones
+from ._colour_codes import ColorConversion
 from ._colour_spaces import converted
 from ._containers import ImageBatchVarShape
-from ._enums import ColorConversion, HistogramEq, NormalizeFlags, Round
+from ._enums import HistogramEq, NormalizeFlags, Round
 from ._operator import (
     Images,
     Source,
@@ -154,7 +155,7 @@ def cvtcolor(src: Source, code: ColorConversion, *, stream: object = None) -> So
         old = next(iter(src)).format
         names = [alias for alias, member in ColorConversion.__members__.items() if member == code]
         name = next((alias for alias in names if alias.startswith(old._model + "2")), name)
-        target = name.split("2")[1].split("_")[0].replace("GRAY", "Y_ER")
+        target = name.split("2")[1].split("_")[0].replace("GRAY", "Y_ER").replace("Lab", "LAB")
         fitting = (one for one in Format if one._model == target and one._planar == old._planar)
         format = next(fitting, None)
     return apply("cvtcolor", src, stream, lambda node: converted(node, name), format=format)

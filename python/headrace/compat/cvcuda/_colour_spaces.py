@@ -69,14 +69,14 @@ def _centre(node: Node, space: str) -> list[float]:
     return [0, half, half]
 
 
-def _turn(node: Node, full_turn: int | None) -> int:
-    return (full_turn or 180) if node.dtype == "uint8" else 360
+def _turn(node: Node, full: bool) -> int:
+    return (256 if full else 180) if node.dtype == "uint8" else 360
 
 
 def _from_rgb(node: Node, space: str, linear: bool, full: bool) -> Node:
     in_bytes = node.dtype == "uint8"
     if space == "HSV":
-        hsv = cv.hsv(node, False, _turn(node, 256 if full else None), in_bytes)
+        hsv = cv.hsv(node, False, _turn(node, full), in_bytes)
         return scaled(hsv, (1, white(node), 1), 0, node.dtype)
     if space != "Lab":
         return combined(node, _FROM_RGB[space], _centre(node, space), node.dtype)
@@ -90,7 +90,7 @@ def _from_rgb(node: Node, space: str, linear: bool, full: bool) -> Node:
 
 def _to_rgb(node: Node, space: str, linear: bool, full: bool) -> Node:
     if space == "HSV":
-        return cv.hsv(scaled(node, (1, 1 / white(node), 1)), True, _turn(node, 255 if full else None), False)
+        return cv.hsv(scaled(node, (1, 1 / white(node), 1)), True, _turn(node, full), False)
     if space != "Lab":
         inverse = np.linalg.inv(_FROM_RGB[space])
         return combined(node, inverse, -inverse @ _centre(node, space))

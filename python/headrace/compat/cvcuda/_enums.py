@@ -1,20 +1,6 @@
 """The operators' options. Members of one enum that are joined with `|` give an int."""
 
-from enum import EnumMeta, IntEnum
-from typing import Any
-
-from .._lacking import lacking_name
-
-
-class Partial(EnumMeta):
-    """For enums that list only the members that we have a use for."""
-
-    def __getattr__(cls, name: str) -> Any:
-        if name.startswith("_") or not name[0].isupper():
-            raise AttributeError(name)
-        if name in cls._member_map_:  # Python 3.10 keeps members only here.
-            return cls._member_map_[name]
-        raise lacking_name(f"{cls.__name__}.{name}")
+from enum import IntEnum
 
 
 class Interp(IntEnum):
@@ -100,52 +86,3 @@ class ColorSpec(IntEnum):
 class ThreadScope(IntEnum):
     GLOBAL = 0
     LOCAL = 1
-
-
-class ColorConversion(IntEnum, metaclass=Partial):
-    BGR2BGRA = RGB2RGBA = 0
-    BGRA2BGR = RGBA2RGB = 1
-    BGR2RGBA = RGB2BGRA = 2
-    RGBA2BGR = BGRA2RGB = 3
-    BGR2RGB = RGB2BGR = 4
-    BGRA2RGBA = RGBA2BGRA = 5
-    BGR2GRAY = 6
-    RGB2GRAY = 7
-    GRAY2BGR = GRAY2RGB = 8
-    GRAY2BGRA = GRAY2RGBA = 9
-    BGRA2GRAY = 10
-    RGBA2GRAY = 11
-    BGR2XYZ = 32
-    RGB2XYZ = 33
-    XYZ2BGR = 34
-    XYZ2RGB = 35
-    BGR2YCrCb = 36
-    RGB2YCrCb = 37
-    YCrCb2BGR = 38
-    YCrCb2RGB = 39
-    BGR2HSV = 40
-    RGB2HSV = 41
-    BGR2Lab = 44
-    RGB2Lab = 45
-    HSV2BGR = 54
-    HSV2RGB = 55
-    Lab2BGR = 56
-    Lab2RGB = 57
-    BGR2HSV_FULL = 66
-    RGB2HSV_FULL = 67
-    HSV2BGR_FULL = 70
-    HSV2RGB_FULL = 71
-    LBGR2Lab = 74
-    LRGB2Lab = 75
-    Lab2LBGR = 78
-    Lab2LRGB = 79
-    BGR2YUV = 82
-    RGB2YUV = 83
-    YUV2BGR = 84
-    YUV2RGB = 85
-    YUV2RGB_NV12 = 90
-    YUV2BGR_NV12 = 91
-    RGB2GRAY_TV = 148
-    BGR2GRAY_TV = 149
-    RGBA2GRAY_TV = 150
-    BGRA2GRAY_TV = 151

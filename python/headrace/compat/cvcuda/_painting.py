@@ -98,14 +98,13 @@ def gaussiannoise(
     clip: bool = True,
     stream: object = None,
 ) -> Source:
-    """Adds normal noise. In tensors white is 1, and plain numbers are in the image's own units."""
+    """Adds normal noise. `mu` and `sigma` are in the image's own units."""
     name = "gaussiannoise"
 
     def one(node: _core.Node, mean: float, deviation: float, own_seed: int) -> _core.Node:
         if deviation < 0:
             raise ValueError(f"{name}: sigma is {deviation}, but must not be negative")
-        unit = steps.white(node) if isinstance(mu, Tensor) else 1
-        return tones.noise(node, mean * unit, deviation * unit, per_channel, own_seed, clip)
+        return tones.noise(node, mean, deviation, per_channel, own_seed, clip)
 
     means, sigmas = rows(name, "mu", mu, src, stream), rows(name, "sigma", sigma, src, stream)
     return apply(name, src, stream, one, means, sigmas, _seeds(seed, len(means)))

@@ -104,20 +104,30 @@ def wrap(buffer: Any, stream: object = None) -> tuple[_core.Tensor, np.dtype[Any
     if isinstance(buffer, ExternalBuffer):
         return buffer._memory, buffer.dtype
     named = getattr(buffer, "dtype", None)
+    if named is None:
+        named = getattr(buffer, "__cuda_array_interface__", {}).get("typestr")
     if str(named).endswith("bfloat16"):
         raise lacking("a tensor of bfloat16", "convert it to float32")
     if named is None or (dtype := to_dtype(named)) in NATIVE:
         memory = _core.Tensor(buffer, stream=stream)
         return memory, np.dtype(memory.dtype)
+    parts = _split(buffer, dtype, dtype.base if dtype.shape else np.dtype(np.uint8))
+    return wrap(parts, stream)[0], dtype
+
+
+def _split(buffer: Any, dtype: np.dtype[Any], part: np.dtype[Any]) -> Any:
+    """A view with a new last dimension, which holds the parts of each element."""
     interface = getattr(buffer, "__cuda_array_interface__", None)
     if interface is None:
-        return _core.Tensor(np.asarray(buffer)[..., None].view(np.uint8)), dtype
+        return np.asarray(buffer)[..., None].view(part)
     strides = interface.get("strides")
-    as_bytes = {"typestr": "|u1", "shape": (*interface["shape"], dtype.itemsize)}
-    interface = interface | as_bytes | {"strides": strides and (*strides, 1)}
-    return _core.Tensor(
-        SimpleNamespace(__cuda_array_interface__=interface, owner=buffer), stream=stream
-    ), dtype
+    interface = interface | {
+        "typestr": part.str,
+        "descr": [("", part.str)],
+        "shape": (*interface["shape"], dtype.itemsize // part.itemsize),
+        "strides": strides and (*strides, part.itemsize),
+    }
+    return SimpleNamespace(__cuda_array_interface__=interface, owner=buffer)
 
 
 class ExternalBuffer:

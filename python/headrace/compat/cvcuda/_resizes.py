@@ -85,7 +85,14 @@ def _like_pillow(name: str, src: Images, format: Format | Interp | None, interp:
     elif isinstance(format, Format) != isinstance(src, Tensor):
         raise TypeError(f"{name}: format is {format!r}, but a tensor needs a Format and a batch takes none")
     filter = kernel_of(name, interp, _PILLOW_FILTERS)
-    return lambda node, size: _core.cv.resize_across_first(node, size, filter)
+
+    def resizer(node: _core.Node, size: Size) -> _core.Node:
+        # CV-CUDA only sizes its workspace by the format, so scripts may name other channels.
+        if isinstance(format, Format) and format._dtype != node.dtype:
+            raise ValueError(f"{name}: format is {format.name}, but must be one of {node.dtype}, as src is")
+        return _core.cv.resize_across_first(node, size, filter)
+
+    return resizer
 
 
 def pillowresize(

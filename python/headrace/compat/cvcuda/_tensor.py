@@ -128,7 +128,7 @@ def as_tensor(buffer: Any = None, layout: str | None = None, *, image: Any = Non
             return inner.reshape((1, *inner._shape), "N" + inner._layout)
         return inner if layout is None or layout == inner._layout else inner.reshape(inner._shape, layout)
     memory, dtype = _pixels.wrap(buffer)
-    shape = memory.shape if dtype in NATIVE else memory.shape[:-1]
+    shape = memory.shape[: len(memory.shape) - dtype.ndim - (dtype.base not in NATIVE)]
     return make(
         Pixels(None, memory.device, memory=memory), shape, dtype, _checked("as_tensor", layout, shape)
     )

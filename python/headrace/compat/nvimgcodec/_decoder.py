@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from ... import _core, _exif, _open, _pillow
-from .._lacking import lacking
+from ... import _core, _exif, _open, _pillow, _screening
+from ..._errors import DecodeError
+from .._lacking import lacking, lacks
 from ..cvcuda._pixels import Family, log
 from ..cvcuda._tensor import lazy
 from ._image import Image
 from ._options import Codec, ColorSpec, DecodeParams
 
-_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 _MODES = {ColorSpec.SRGB: "RGB", ColorSpec.GRAY: "L", ColorSpec.UNCHANGED: None}
 
 
@@ -77,12 +77,23 @@ class Decoder(Codec):
             try:
                 decoded.append(Image(lazy([reading.node(source)], self._device, reading.layout)))
             except (OSError, PIL.Image.DecompressionBombError) as error:
-                log.warning("cannot decode image %d (%s): %s", index, _open.name_of(source) or "bytes", error)
+                name = _open.name_of(source) or "bytes"
+                reason = error.reason if isinstance(error, DecodeError) else error
+                log.warning("cannot decode image %d (%s): %s", index, name, reason)
                 decoded.append(None)
         Family([one._tensor._pixels for one in decoded if one is not None])
         return decoded
 
     read = decode
+
+
+lacks(Decoder, "get_metadata")
+lacks(
+    CodeStream,
+    "capacity chroma_subsampling color_spec dtype get_sub_code_stream ifd_offset next_ifd_offset num_images "
+    "num_tiles_x num_tiles_y pin_memory precision sample_format subifd_offsets tile_height tile_offset_x "
+    "tile_offset_y tile_width view",
+)
 
 
 class _Reading:
@@ -104,9 +115,8 @@ class _Reading:
         node = _core.open_bytes(data)
         if node is None:
             node = self._from_pillow(data)
-        elif not data.endswith(_END_OF_IMAGE) and data.rfind(_END_OF_IMAGE) < data.rfind(_START_OF_SCAN):
-            # The last scan has no end. Only decoding can say whether pixels are missing too.
-            _core.compute(_core.Batch([node]), "cpu", None, None, "HWC", "raise")
+        else:
+            _screening.refuse_cut_off(node, data)
         if self.mode is not None and node.mode != self.mode:
             node = node.convert(self.mode)
         if self.params.apply_exif_orientation and node.orientation != 1:

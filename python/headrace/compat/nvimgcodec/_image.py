@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import _core
-from .._lacking import lacking
+from .._lacking import lacking, lacks
 from ..cvcuda._pixels import Exported, ExternalBuffer
 from ..cvcuda._stream import as_stream, queue_for
 from ..cvcuda._tensor import Tensor, as_tensor
@@ -121,3 +121,6 @@ def as_images(sources: Sequence[Any], cuda_stream: object = 0, **options: object
 
 
 from_dlpack = as_image
+
+
+lacks(Image, "capacity color_spec cuda_stream sample_format")

@@ -7,8 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from ... import _core
-from .._lacking import lacking
-from ..cvcuda._enums import Partial
+from .._lacking import Partial, lacking
 
 NVIMGCODEC_DEVICE_CURRENT = -1
 NVIMGCODEC_DEVICE_CPU_ONLY = -99999
