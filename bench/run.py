@@ -11,6 +11,7 @@ from typing import Any
 
 import chart
 import headrace as hr
+import mixed
 import nvjpeg
 from headrace._cli.options import positive
 
@@ -42,7 +43,7 @@ def flags(args: argparse.Namespace, **options: object) -> list[str]:
     return [f"--{name.replace('_', '-')}={value}" for name, value in (shared | options).items()]
 
 
-def ours(folder: Path, args: argparse.Namespace, **options: object) -> Result:
+def ours(folder: Path | str, args: argparse.Namespace, **options: object) -> Result:
     return result_of("-m", "headrace", "bench", "--json", *flags(args, **options), "--", folder)
 
 
@@ -101,6 +102,12 @@ def cpu(folder: Path, args: argparse.Namespace) -> list[Result]:
     ]
 
 
+def some_progressive(folder: Path, args: argparse.Namespace) -> list[Result]:
+    # Three measurements share the time of one row.
+    options = {"threads": 16, "in_flight": 8, "seconds": args.seconds / 3}
+    return mixed.rates(folder, lambda files: ours(files, args, recipe="imagenet-train", **options))
+
+
 ROWS = {
     "train-4": against_nvjpeg("photos", "imagenet-train", 256, threads=4),
     "train-8": against_nvjpeg("photos", "imagenet-train", 256),
@@ -112,6 +119,7 @@ ROWS = {
     "large": against_nvjpeg("large", f"{RECIPES}:large", 16),
     "dali": against_pipeline("dali"),
     "cvcuda": against_pipeline("cvcuda"),
+    "mixed": Row("photos", some_progressive),
     "flat": hard_file("flat"),
     "noise": hard_file("noise"),
     "latency": Row("photos", latency),
