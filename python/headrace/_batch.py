@@ -14,7 +14,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arguments, _core, _exif, _nesting, _open, _values
+from . import _arguments, _core, _exif, _nesting, _open, _screening, _values
 from ._lazy_tensor import Lazy, grid_of
 
 _PICKLE_VERSION = 1
@@ -39,6 +39,7 @@ class Batch(Sequence[Any]):
         if items and not isinstance(items[0], bytes | str):
             items, shape = _flatten(items)
         self._batch = _core.Batch.open(items, shape, mode, partial(_node, mode))
+        _screening.screen_batch(self._batch)
 
     @classmethod
     def _of(cls, batch: _core.Batch) -> Batch:

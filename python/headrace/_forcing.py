@@ -9,6 +9,7 @@ from . import _core
 
 _LIBRARIES = frozenset({"headrace", "PIL", "torch", "torchvision", "numpy"})
 _callback: ContextVar[Callable[[str, int], None] | None] = ContextVar("on_forced", default=None)
+_zeroed: ContextVar[list[_core.DecodeError] | None] = ContextVar("zeroed", default=None)
 
 
 @contextmanager
@@ -19,6 +20,16 @@ def on_forced(callback: Callable[[str, int], None]) -> Iterator[None]:
         yield
     finally:
         _callback.reset(token)
+
+
+@contextmanager
+def zeroing(errors: list[_core.DecodeError]) -> Iterator[None]:
+    """In this context the forced pixels of a bad file are zeros, and its error is added to `errors`."""
+    token = _zeroed.set(errors)
+    try:
+        yield
+    finally:
+        _zeroed.reset(token)
 
 
 def is_fetching() -> bool:
@@ -39,7 +50,11 @@ def force(batch: _core.Batch, layout: str, pad: float | None = None) -> _core.Te
     announce()
     # Pixels that a GPU holds are worked on there; only the result travels.
     device = next((node.device for node in batch.nodes() if node.device is not None), None)
-    tensor = _core.stack(batch, device or "cpu", None, None, layout, pad, None, "raise")
+    errors = _zeroed.get()
+    on_error = "raise" if errors is None else "zeros"
+    tensor = _core.stack(batch, device or "cpu", None, None, layout, pad, None, on_error)
+    if errors is not None:
+        errors += tensor.failures
     return tensor if device is None else tensor.to("cpu")
 
 

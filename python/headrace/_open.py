@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from . import _core, _pillow
+from . import _core, _pillow, _screening
 from ._image import Image
 from ._image_file import ImageFile
 
@@ -92,11 +92,11 @@ def _stand_in(source: object, error: OSError) -> Image:
 def _read(source: object) -> tuple[_core.Node | bytes, str]:
     """The source's node, or its bytes where only Pillow can say what they hold, and its name."""
     if isinstance(source, str):
-        return _core.open_path(source), source
+        return _screening.screened(_core.open_path(source)), source
     if isinstance(source, os.PathLike):
         return _read(os.fsdecode(source))
     data, name = (source, "") if type(source) is bytes else (_bytes_of(source), name_of(source))
-    return _core.open_bytes(data, name) or data, name
+    return _screening.screened(_core.open_bytes(data, name) or data), name
 
 
 def _bytes_of(source: Any) -> bytes:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from . import _core
 
+_APPLE_DOUBLE = b"\0\5\x16\7"
+
 
 class _ThisThread(threading.local):
     redirected = False  # whether Pillow's own functions record; see compat/_redirect.py
@@ -43,6 +45,8 @@ def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
             file.load()
     except PIL.UnidentifiedImageError:
         reason = f"not a readable image; it starts with {data[:12]!r}" if data else "the file is empty"
+        if data.startswith(_APPLE_DOUBLE):
+            reason = "it holds what macOS notes about another file; leave out the names that start with ._"
         raise _core.DecodeError(name, reason) from None
     except MemoryError:
         raise

@@ -20,3 +20,8 @@ def encode(image, format="JPEG", **options):
     file = io.BytesIO()
     image.save(file, format, **options)
     return file.getvalue()
+
+
+def failing_late(file):
+    """A JPEG with a good header and its end, whose scan is followed by a table that is not valid."""
+    return file[:-2] + b"\xff\xc4\x00\x13\xff" + bytes(16) + file[-2:]

@@ -5,6 +5,7 @@ import pytest
 import torch
 from headrace.torch import DataLoader
 from loader_support import FILES, Photos, Streamed, assert_right, epoch, expected
+from support import failing_late
 
 pytestmark = pytest.mark.parametrize("workers", [0, 2])
 JUNK, MISSING, LATE = 1, 6, 8
@@ -13,7 +14,7 @@ JUNK, MISSING, LATE = 1, 6, 8
 @pytest.fixture
 def dataset(tmp_path):
     """Number `LATE` has a good header, so it fails only when pixels are made."""
-    contents = dict(enumerate(FILES)) | {JUNK: b"no image", LATE: FILES[LATE][:-200]}
+    contents = dict(enumerate(FILES)) | {JUNK: b"no image", LATE: failing_late(FILES[LATE])}
     del contents[MISSING]
     for number, content in contents.items():
         (tmp_path / f"{number}.jpg").write_bytes(content)

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import gc
+import itertools
 import multiprocessing
 import os
 import threading
@@ -10,6 +11,7 @@ import time
 import weakref
 from pathlib import Path
 
+import headrace as hr
 import pytest
 import torch
 from headrace.torch import DataLoader, collate
@@ -67,7 +69,8 @@ def test_slots_grow_and_are_reused(device, ring_reads):
         DataLoader(Photos(files=files), 2, sampler=order, num_workers=1, device=device), order, files
     )
     assert len(ring_reads) == 40
-    assert len({place.offset for place in ring_reads}) <= 15
+    slots = 5 if device == "cpu" else 10  # Two that the worker has fetched ahead, and those in flight.
+    assert len({place.offset for place in ring_reads}) <= 3 * slots
 
 
 def test_views_of_an_image_travel_with_one_copy_of_its_file(device, ring_reads):
@@ -124,6 +127,27 @@ def test_dropped_iterators_leave_nothing_even_without_the_collector(device, pers
             assert_right([next(iter(loader))], [0, 1])
         del loader
         assert not multiprocessing.active_children()
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def test_many_iterators_dropped_early_cost_nothing(device):
+    """HEADRACE_TEST_ITERATORS=1000 makes this a long run."""
+    loader = DataLoader(Photos(files=FILES * 4), 2, num_workers=2, device=device, on_error="skip")
+
+    def drop(count):
+        with nothing_left(device):
+            for number in range(count):
+                assert len(list(itertools.islice(loader, number % 3))) == number % 3
+        return resident_bytes(), hr.memory_info(device).in_use
+
+    before = drop(6)
+    after = drop(int(os.environ.get("HEADRACE_TEST_ITERATORS", "9")))
+    print(f"resident and device bytes: {before} before, {after} after")
+    assert after[0] - before[0] < 16 << 20
+    assert after[1] <= before[1] + (1 << 20)
 
 
 def test_a_dead_worker_raises_and_leaves_nothing(device):

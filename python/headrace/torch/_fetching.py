@@ -14,9 +14,10 @@ from typing import Any
 from torch.utils.data import DataLoader, Dataset, IterableDataset, Subset, default_collate, get_worker_info
 
 from headrace import _core
-from headrace._forcing import on_forced
+from headrace._forcing import on_forced, zeroing
 from headrace._open import failure_of, standing_in
 from headrace._random import derive, seed
+from headrace._screening import screening
 from headrace.torch._collate import collate
 from headrace.torch._parcel import pack
 from headrace.torch._ring import Ring
@@ -35,6 +36,8 @@ class Fetched:
     samples: int = 0
     skipped: int = 0
     failures: list[_core.DecodeError] = dataclasses.field(default_factory=list)
+    zeroed: list[_core.DecodeError] = dataclasses.field(default_factory=list)
+    """Bad files whose pixels were forced in the worker, and became zeros there."""
     forced_at: str | None = None
     error: _core.DecodeError | None = None
     """Sent as a value, because torch keeps only the text of a worker's exception."""
@@ -55,6 +58,13 @@ def forced_message(line: str) -> str:
         f"DataLoader: {line} needs an image's pixels, so they are decoded on the CPU, which is slow; "
         "use headrace.transforms there, or move that step after the loader"
     )
+
+
+@contextlib.contextmanager
+def _as_zeros(forced: list[_core.DecodeError]) -> Iterator[None]:
+    """No bad file raises in here. Those that stay lazy are reported when their zeros are made."""
+    with standing_in([]), zeroing(forced):
+        yield
 
 
 class Fetcher:
@@ -95,7 +105,10 @@ class Fetcher:
             with on_forced(note_forced):
                 if (samples := get_samples(fetched)) is None:
                     return None
-                with seed(collate_seed):
+                tolerant = (
+                    contextlib.nullcontext() if self._on_error == "raise" else _as_zeros(fetched.zeroed)
+                )
+                with seed(collate_seed), tolerant:
                     batch = self._collate(samples if self._batched else samples[0])
             fetched.batch = batch if self._ring is None else pack(batch, self._ring, self._worker)
         except _core.DecodeError as error:
@@ -121,31 +134,31 @@ class MapFetcher(Fetcher, Dataset[Fetched | None]):
         key = derive(task.key, _SAMPLE)
         if self._on_error == "skip":
             return self._skipping(task, key, fetched)
-        return self._get(task.indices, key, task.position)
+        return self._get(task.indices, key, task.position, fetched)
 
-    def _get(self, indices: list[Any], key: int, first: int) -> Any:
+    def _get(self, indices: list[Any], key: int, first: int, fetched: Fetched) -> Any:
         dataset = self.dataset
         if self._batched and fetches_batches(dataset):
-            return self._call(dataset.__getitems__, indices, key, first)
+            return self._call(dataset.__getitems__, indices, derive(key, first), fetched)
         get = dataset.__getitem__
-        return [self._call(get, index, key, position) for position, index in enumerate(indices, first)]
+        return [self._call(get, index, derive(key, n), fetched) for n, index in enumerate(indices, first)]
 
-    def _call(self, get: Callable[[Any], Any], index: Any, key: int, position: int) -> Any:
+    def _call(self, get: Callable[[Any], Any], index: Any, draws: int, fetched: Fetched) -> Any:
         try:
-            with seed(derive(key, position)):
-                return get(index)
+            with seed(draws):
+                return _screened(get, index) if self._on_error == "skip" else get(index)
         except OSError:
             if self._on_error != "zeros":
                 raise
         # Stand-ins come second, because the dataset may have its own answer to a bad file.
-        with standing_in([]), seed(derive(key, position)):
+        with _as_zeros(fetched.zeroed), seed(draws):
             return get(index)
 
     def _skipping(self, task: Task, key: int, fetched: Fetched) -> Any:
         at_once = self._batched and fetches_batches(self.dataset)
         if at_once:
             with contextlib.suppress(Exception):  # Fetching one by one finds the culprit.
-                return self._get(task.indices, key, task.position)
+                return self._get(task.indices, key, task.position, fetched)
         samples = [self._try(index, key, task.position + n, fetched) for n, index in enumerate(task.indices)]
         good = [index for index, sample in zip(task.indices, samples, strict=True) if sample is not _FAILED]
         holes = [n for n, sample in enumerate(samples) if sample is _FAILED]
@@ -164,16 +177,28 @@ class MapFetcher(Fetcher, Dataset[Fetched | None]):
                     del candidates[turn], good[turn : turn + 1]
                 else:
                     turn += 1
-        return self._get(indices, key, task.position) if at_once else [sample for (sample,) in samples]
+        return (
+            self._get(indices, key, task.position, fetched) if at_once else [sample for (sample,) in samples]
+        )
 
     def _try(self, index: Any, key: int, position: int, fetched: Fetched) -> Any:
         try:
-            return self._get([index], key, position)
+            return self._get([index], key, position, fetched)
         except (ForcedError, MemoryError):
             raise
         except Exception as error:
             fetched.failures.append(_as_failure(error, index))
             return _FAILED
+
+
+def _screened(get: Callable[[Any], Any], index: Any) -> Any:
+    """Raises also for a cut-off file, and for a bad one in an `hr.Batch`."""
+    errors: list[_core.DecodeError] = []
+    with screening(errors):
+        sample = get(index)
+    if errors:
+        raise _core.DecodeError(errors[0].source, errors[0].reason)
+    return sample
 
 
 def fetches_batches(dataset: Any) -> bool:
@@ -239,10 +264,12 @@ class _Stream:
 
     def take(self, count: int, fetched: Fetched) -> list[Any]:
         samples: list[Any] = []
-        errors = (
-            fetched.failures if self._on_error == "skip" else []
-        )  # Zeros are reported when they are made.
-        with contextlib.nullcontext() if self._on_error == "raise" else standing_in(errors):
+        with contextlib.ExitStack() as contexts:
+            if self._on_error == "zeros":
+                contexts.enter_context(_as_zeros(fetched.zeroed))
+            elif self._on_error == "skip":
+                for noting in (standing_in, zeroing, screening):
+                    contexts.enter_context(noting(fetched.failures))
             while len(samples) < count:
                 if self._owed and self._last_good is not _FAILED:
                     samples.append(self._last_good)

@@ -6,6 +6,7 @@ reference to the iterator, so dropping the iterator ends both them and the worke
 """
 
 import functools
+import math
 import traceback
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,6 +16,7 @@ import torch
 from torch.utils.data import IterableDataset
 
 from headrace import _core
+from headrace.torch._depth import MOST_AHEAD, Depth
 from headrace.torch._fetching import Fetched, Fetcher, MapFetcher, StreamFetcher
 from headrace.torch._parcel import unpack
 from headrace.torch._ring import Ring
@@ -25,16 +27,13 @@ from headrace.torch._tensors import Target
 if TYPE_CHECKING:
     from headrace.torch._loader import DataLoader
 
-_BATCHES_AHEAD = 2
-# Unpacking and planning a batch are serial, so one batch's overlap the next one's.
-_THREADS_FOR_A_GPU = 2
-
 
 class _Ready(NamedTuple):
     batch: Any
     fetched: Fetched
     tensors: list[torch.Tensor]
     zeroed: list[_core.DecodeError]
+    lost: int
     filled: torch.cuda.Event | None
 
 
@@ -55,16 +54,29 @@ def _prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> 
         torch.cuda.set_stream(stream)
     tensors: list[torch.Tensor] = []
     zeroed: list[_core.DecodeError] = []
+    lost: set[object] = set()
 
     def compute(batches: list[Pending]) -> list[torch.Tensor]:
-        tensors.extend(target.fill(batches, stream, zeroed))
+        made, failures = target.fill(batches, stream)
+        tensors.extend(made)
+        for (images, _), errors in zip(batches, failures, strict=True):
+            zeroed.extend(errors)
+            lost.update(_sample_of(error, images.shape, fetched.samples) for error in errors)
         return tensors
 
     batch = replace_lazy(fetched.batch, compute) if ring is None else unpack(fetched.batch, ring, compute)
     fetched.batch = None
     if pin and stream is not None:
         batch = pinned(batch)
-    return _Ready(batch, fetched, tensors, zeroed, None if stream is None else stream.record_event())
+    filled = None if stream is None else stream.record_event()
+    return _Ready(batch, fetched, tensors, zeroed, len(lost), filled)
+
+
+def _sample_of(error: _core.DecodeError, shape: tuple[int, ...], samples: int) -> object:
+    """The sample that a failure belongs to, so that a clip's frames or an image's views count once."""
+    if shape[:1] == (samples,):
+        return (error.index or 0) // math.prod(shape[1:])
+    return error.source, error.index
 
 
 class _EarlierError(Exception):
@@ -94,7 +106,7 @@ class BatchIterator:
     def __init__(self, loader: "DataLoader[Any]") -> None:
         self._ring = None
         if loader.num_workers:
-            slots = (loader.prefetch_factor or 0) + _BATCHES_AHEAD + 1
+            slots = (loader.prefetch_factor or 0) + MOST_AHEAD + 1
             self._ring = Ring(loader.num_workers, slots)
         self._on_error = loader.on_error
         self._pin = loader.pin_memory
@@ -130,8 +142,10 @@ class BatchIterator:
             self._fetcher.key.value = key
         self._source: Any = iter(self._workers)
         on_gpu = target.device.type == "cuda"
+        self._depth = Depth(may_grow=on_gpu)
         if self._ring is not None or on_gpu:
-            self._threads = ThreadPoolExecutor(_THREADS_FOR_A_GPU if on_gpu else 1, "headrace-loader")
+            # For a GPU, each batch in flight has a thread, so their serial parts and host decodes overlap.
+            self._threads = ThreadPoolExecutor(MOST_AHEAD + 1 if on_gpu else 1, "headrace-loader")
 
     def __iter__(self) -> "BatchIterator":
         return self
@@ -151,7 +165,7 @@ class BatchIterator:
             stream.wait_event(ready.filled)
             for tensor in ready.tensors:
                 tensor.record_stream(stream)
-        self._report.add(ready.fetched, ready.zeroed, self._on_error)
+        self._report.add(ready.fetched, ready.zeroed, ready.lost, self._on_error)
         return ready.batch
 
     def _next_ready(self) -> _Ready | None:
@@ -164,11 +178,14 @@ class BatchIterator:
         # No local variable holds the exception or its future: a cycle would keep the workers alive.
         if isinstance(self._pending[0], Exception):
             raise self._pending.popleft()  # type: ignore[misc]
-        return self._pending.popleft().result()  # type: ignore[union-attr]
+        waited = not self._pending[0].done()
+        ready: _Ready = self._pending.popleft().result()  # type: ignore[union-attr]
+        self._depth.note(waited, sum(tensor.nbytes for tensor in ready.tensors))
+        return ready
 
     def _run_ahead(self, threads: ThreadPoolExecutor) -> None:
         """An error waits for its turn, so that the batches before it are not lost."""
-        while self._source is not None and len(self._pending) <= _BATCHES_AHEAD:
+        while self._source is not None and len(self._pending) <= self._depth.ahead:
             if self._pending and isinstance(self._pending[-1], Exception):
                 return
             try:

@@ -8,6 +8,7 @@ from headrace.torch._fetching import Fetched, forced_message, nearly_all_bad
 
 _MOST_BAD = 0.9
 _ENOUGH_SAMPLES = 1024
+_KEPT = "; its label stays, also where MixUp or CutMix mixes it into another sample"
 
 _logger = logging.getLogger("headrace")
 
@@ -22,17 +23,19 @@ class Report:
     def start_epoch(self) -> None:
         self._samples = self._bad = 0
 
-    def add(self, fetched: Fetched, zeroed: list[_core.DecodeError], on_error: str) -> None:
+    def add(self, fetched: Fetched, zeroed: list[_core.DecodeError], lost: int, on_error: str) -> None:
+        """`zeroed` are the failures found as pixels were made, which cost `lost` samples."""
         if fetched.forced_at is not None and not self._warned:
             self._warned = True
             warnings.warn(forced_message(fetched.forced_at), stacklevel=3)
         for error in fetched.failures:
             self._note(error, "skipped")
-        for error in zeroed:
-            self._note(error, "zeros for")
+        for error in fetched.zeroed + zeroed:
+            self._note(error, "zeros for", _KEPT)
         if on_error == "skip":
             self._samples += fetched.samples
-            self._bad += fetched.skipped + len({(error.source, error.index) for error in zeroed})
+            lost += len({(error.source, error.index) for error in fetched.zeroed})
+            self._bad += min(fetched.skipped + lost, fetched.samples)
             if self._samples >= _ENOUGH_SAMPLES:
                 self.check_share()
 
@@ -42,8 +45,8 @@ class Report:
             self.start_epoch()
             raise nearly_all_bad(self.failures[-1])
 
-    def _note(self, error: _core.DecodeError, outcome: str) -> None:
+    def _note(self, error: _core.DecodeError, outcome: str, remark: str = "") -> None:
         if (error.source, error.reason) not in self._known:
             self._known.add((error.source, error.reason))
             self.failures.append(error)
-            _logger.warning("DataLoader: %s %s: %s", outcome, error.source, error.reason)
+            _logger.warning("DataLoader: %s %s: %s%s", outcome, error.source, error.reason, remark)

@@ -59,14 +59,16 @@ class Target(NamedTuple):
     on_error: str
 
     def fill(
-        self, batches: list[Pending], stream: torch.cuda.Stream | None, failures: list[_core.DecodeError]
-    ) -> list[torch.Tensor]:
-        """`stream` must be torch's current one: fresh memory is only safe on the stream that allocated it."""
+        self, batches: list[Pending], stream: torch.cuda.Stream | None
+    ) -> tuple[list[torch.Tensor], list[list[_core.DecodeError]]]:
+        """Each value's tensor and failures.
+
+        `stream` must be torch's current one: fresh memory is only safe on the stream that allocated it.
+        """
         tensors = [self._empty(*pending) for pending in batches]
         images, pads = [batch for batch, _ in batches], [kind.pad for _, kind in batches]
-        for errors in _core.stack_into(images, tensors, pads, stream, self.on_error):
-            failures += errors
-        return [_presented(tensor, kind) for tensor, (_, kind) in zip(tensors, batches, strict=True)]
+        failures = _core.stack_into(images, tensors, pads, stream, self.on_error)
+        return [_presented(made, kind) for made, (_, kind) in zip(tensors, batches, strict=True)], failures
 
     def _empty(self, batch: _core.Batch, kind: Kind) -> torch.Tensor:
         shape, own = batch.stacked(padded=kind.pad is not None)
@@ -106,13 +108,26 @@ def to_device(
     *,
     dtype: torch.dtype | str | None = None,
     memory_format: torch.memory_format | None = None,
+    on_error: str = "raise",
 ) -> Any:
-    """Makes every lazy value of a structure into a tensor on `device`, in one job, and leaves the rest."""
+    """Makes every lazy value of a structure into a tensor on `device`, in one job, and leaves the rest.
+
+    With `on_error="zeros"`, each of those tensors has `failures`.
+    """
+    if on_error not in ("raise", "zeros"):
+        raise ValueError(
+            f'to_device: on_error is {on_error!r}; use "raise" or "zeros", or our DataLoader to skip'
+        )
     target = Target(
-        torch_device(device), check_format("to_device", dtype, memory_format), memory_format, "raise"
+        torch_device(device), check_format("to_device", dtype, memory_format), memory_format, on_error
     )
+
+    def compute(batches: list[Pending]) -> list[torch.Tensor]:
+        made = zip(*target.fill(batches, _current_stream(target.device)), strict=True)
+        return [_with_failures(tensor, failures, on_error) for tensor, failures in made]
+
     with _on(target.device):
-        return replace_lazy(batch, lambda batches: target.fill(batches, _current_stream(target.device), []))
+        return replace_lazy(batch, compute)
 
 
 def stack(
@@ -156,14 +171,14 @@ def _stack(
         # Torch cannot allocate safely for a stream that it does not own, so the memory is ours.
         made = _core.stack(batch, device, stream, dtype, layout, pad, out, on_error)
         with _on(torch_device(made.device)):
-            return _with_failures(from_dlpack(made) if out is None else out, made, on_error)
+            return _with_failures(from_dlpack(made) if out is None else out, made.failures, on_error)
     place = _place(batch, device, stream, out)
     with _on(place), contextlib.nullcontext() if stream is None else torch.cuda.stream(stream):
         if out is None:
-            shape, own = batch.stacked(layout, pad is not None)
+            shape, own = batch.stacked(layout, pad is not None, dtype)
             out = torch.empty(shape, dtype=_torch_dtype(own if dtype is None else dtype), device=place)
         made = _core.stack(batch, device, stream or _current_stream(place), dtype, layout, pad, out, on_error)
-    return _with_failures(out, made, on_error)
+    return _with_failures(out, made.failures, on_error)
 
 
 def _place(
@@ -187,7 +202,7 @@ def _torch_dtype(dtype: object) -> torch.dtype:
     raise ValueError(f"stack: dtype is {dtype!r}; use uint8, float32, float16 or bfloat16")
 
 
-def _with_failures(tensor: torch.Tensor, made: _core.Tensor, on_error: str) -> torch.Tensor:
+def _with_failures(tensor: torch.Tensor, failures: list[_core.DecodeError], on_error: str) -> torch.Tensor:
     if on_error == "zeros":
-        tensor.failures = made.failures  # type: ignore[attr-defined]
+        tensor.failures = failures  # type: ignore[attr-defined]
     return tensor

@@ -1,0 +1,62 @@
+"""Finding cut-off files as they are opened, while their sample can still be replaced."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import PIL.ImageFile
+
+from . import _core
+
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+_PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
+_RIFF_HEADER_BYTES = 8
+
+_found: ContextVar[list[_core.DecodeError] | None] = ContextVar("screened_out", default=None)
+
+
+def _lacks_end(data: bytes) -> bool:
+    if data.startswith(b"\x89PNG"):
+        return data.rfind(_PNG_END) < 0
+    if data.startswith(b"RIFF"):
+        return len(data) < _RIFF_HEADER_BYTES + int.from_bytes(data[4:8], "little")
+    # A thumbnail has an end marker too, but before the last scan.
+    return not data.endswith(_END_OF_IMAGE) and data.rfind(_END_OF_IMAGE) < data.rfind(_START_OF_SCAN)
+
+
+def refuse_cut_off(node: _core.Node, data: bytes) -> None:
+    """Raises for a file that lacks its end, if pixels are missing too. Only decoding can say that."""
+    if not PIL.ImageFile.LOAD_TRUNCATED_IMAGES and _lacks_end(data):
+        (pixels,) = _core.compute(_core.Batch([node.source()]), "cpu", None, None, "HWC", "zeros")
+        for error in pixels.failures:
+            raise _core.DecodeError(error.source, error.reason)
+
+
+@contextmanager
+def screening(errors: list[_core.DecodeError]) -> Iterator[None]:
+    """In this context a cut-off file does not open, and an `hr.Batch` adds its bad files to `errors`."""
+    token = _found.set(errors)
+    try:
+        yield
+    finally:
+        _found.reset(token)
+
+
+def screened(content: _core.Node | bytes) -> _core.Node | bytes:
+    """Passes on what was read of a file. Bytes go to Pillow, which decodes them at once."""
+    if _found.get() is not None and isinstance(content, _core.Node) and (data := content.encoded()):
+        refuse_cut_off(content, data)
+    return content
+
+
+def screen_batch(batch: _core.Batch) -> None:
+    if (errors := _found.get()) is None:
+        return
+    for node in batch.nodes():
+        if node.error is not None:
+            errors.append(node.error)
+            continue
+        try:
+            screened(node)
+        except _core.DecodeError as error:
+            errors.append(error.with_traceback(None))

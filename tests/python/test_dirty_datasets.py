@@ -1,0 +1,191 @@
+"""Cut-off and damaged files, on each way from a dataset to pixels."""
+
+import io
+
+import headrace as hr
+import numpy as np
+import pytest
+import torch
+from headrace import transforms as T
+from headrace.compat.pil import Image as CompatImage
+from headrace.torch import DataLoader, collate, to_device, wrap_dataset
+from headrace.torch._depth import Depth
+from loader_support import FILES, Photos, Streamed, assert_right, epoch, expected, fixed
+from PIL import Image, ImageFile
+from support import encode, failing_late, noise_photo
+from torchvision.datasets import ImageFolder
+
+PHOTO = noise_photo(64, 48)
+THUMBNAIL = b"\xff\xe2" + (len(FILES[0]) + 2).to_bytes(2, "big") + FILES[0]
+WHOLE = [
+    encode(PHOTO),
+    encode(PHOTO, progressive=True),
+    b"\xff\xd8" + THUMBNAIL + encode(PHOTO)[2:],
+    encode(PHOTO, "PNG"),
+    encode(PHOTO, "WEBP"),
+    encode(PHOTO, "BMP"),
+]
+CUT = [file[:-200] for file in WHOLE]
+LATE = failing_late(FILES[1])
+
+both_kinds = pytest.mark.parametrize("kind", [lambda dataset: dataset, Streamed], ids=["map", "iterable"])
+
+
+class Opening(Photos):
+    def __init__(self, opener, files):
+        super().__init__(files=files)
+        self.opener = opener
+
+    def __getitem__(self, index):
+        return self.transform(self.opener(io.BytesIO(self.files[index])).convert("RGB")), index
+
+
+def pillow_reads(file):
+    try:
+        Image.open(io.BytesIO(file)).load()
+    except OSError:
+        return False
+    return True
+
+
+def test_pillow_refuses_the_bad_files():
+    assert not any(map(pillow_reads, [*CUT, LATE]))
+
+
+@both_kinds
+def test_skip_replaces_cut_off_files_however_they_are_opened(device, kind):
+    files = [FILES[0], *CUT, FILES[1]]
+    datasets = [
+        kind(Photos(files=files)),
+        kind(Opening(CompatImage.open, files)),
+        wrap_dataset(kind(Opening(lambda file: Image.open(file), files))),
+    ]
+    for workers, dataset in zip((1, 0, 0), datasets, strict=True):
+        loader = DataLoader(dataset, 4, num_workers=workers, device=device, on_error="skip")
+        images, labels = epoch(loader)
+        assert (len(labels), set(labels.tolist())) == (8, {0, 7})
+        assert torch.equal(images, expected(labels, files))
+        assert len(loader.failures) == len(CUT)
+
+
+def test_skip_keeps_what_pillow_reads(device, monkeypatch):
+    odd = [file + b"\0trailer" for file in WHOLE] + [file[:-n] for file in WHOLE for n in (1, 2, 12)]
+    for files in list(filter(pillow_reads, odd)), CUT[:4]:
+        loader = DataLoader(Photos(files=files), 4, device=device, on_error="skip")
+        assert_right(loader, range(len(files)), files)
+        assert not loader.failures
+        monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+
+
+@both_kinds
+@pytest.mark.parametrize("bad", [CUT[0], b"no image"], ids=["cut", "junk"])
+def test_skip_replaces_a_clip_with_a_bad_frame(device, kind, bad):
+    class Clips(Photos):
+        def __getitem__(self, index):
+            return self.transform(hr.Batch([FILES[index], self.files[index]])), index
+
+    loader = DataLoader(kind(Clips(files=[FILES[0], bad])), 2, device=device, on_error="skip")
+    clips, labels = epoch(loader)
+    assert labels.tolist() == [0, 0]
+    assert torch.equal(clips, expected([0] * 4).unflatten(0, (2, 2)))
+    assert len(loader.failures) == 1
+
+
+def test_skip_replaces_an_image_whose_mask_is_cut_off(device):
+    plane = PHOTO.convert("L")
+
+    class Masked(Photos):
+        def __getitem__(self, index):
+            return T.PILToTensor()(hr.open_rgb(WHOLE[0]), hr.Mask(hr.open(self.files[index]))), index
+
+    mask = encode(plane, "PNG")
+    (((_, masks), labels),) = DataLoader(Masked(files=[mask[:-200], mask]), 2, device=device, on_error="skip")
+    assert labels.tolist() == [1, 1]
+    np.testing.assert_array_equal(masks.cpu().reshape(2, 48, 64), [np.asarray(plane)] * 2)
+
+
+@both_kinds
+@pytest.mark.filterwarnings("ignore:DataLoader.*pixels")
+@pytest.mark.parametrize(("on_error", "order"), [("zeros", [0, 1, 2, 3]), ("skip", [0, 0, 0, 0])])
+def test_a_dataset_that_forces_pixels_goes_on(device, kind, on_error, order):
+    dataset = Photos(lambda image: np.array(image.resize((8, 8))), [FILES[0], LATE, CUT[0], b"no image"])
+    loader = DataLoader(kind(dataset), 4, device=device, on_error=on_error)
+    images, labels = epoch(loader)
+    assert labels.tolist() == order
+    assert not images[labels != 0].any()
+    np.testing.assert_array_equal(images[0], Image.open(io.BytesIO(FILES[0])).resize((8, 8)))
+    assert len(loader.failures) == 3
+
+
+@pytest.mark.parametrize("on_error", ["zeros", "skip"])
+def test_a_file_that_collate_fn_opens_becomes_zeros(device, on_error):
+    def opening(files):
+        return collate([fixed()(hr.open_rgb(file)) for file in files])
+
+    loader = DataLoader([FILES[0], b"no image"], 2, collate_fn=opening, device=device, on_error=on_error)
+    (images,) = loader
+    assert torch.equal(images[:1].cpu(), expected([0]))
+    assert not images[1].any()
+    assert len(loader.failures) == 1
+
+
+@both_kinds
+def test_nearly_all_failing_late_raises(device, kind):
+    with pytest.raises(RuntimeError, match="nearly all samples fail"):
+        list(DataLoader(kind(Photos(files=[LATE] * 20 + FILES[:1])), 8, device=device, on_error="skip"))
+
+
+def test_the_frames_of_a_clip_count_as_one_failure(device):
+    dataset = Photos(lambda image: fixed()(hr.Batch([image] * 8)), [LATE, *FILES[:3]])
+    clips, _ = epoch(DataLoader(dataset, 4, device=device, on_error="skip"))
+    assert clips.flatten(1).any(1).tolist() == [False, True, True, True]
+
+
+@pytest.mark.parametrize("mixer", [T.MixUp, T.CutMix])
+def test_mixing_leaves_out_a_skipped_label_and_tells_of_one_that_stays(device, mixer, caplog):
+    def mixed(files):
+        mix = mixer(alpha=50, num_classes=4)
+        options = {"device": device, "on_error": "skip", "seed": 0}
+        return epoch(DataLoader(Photos(files=files), 4, collate_fn=lambda s: mix(collate(s)), **options))
+
+    images, shares = mixed([FILES[0], CUT[0], *FILES[2:4]])
+    assert images.flatten(1).any(1).all()
+    assert not shares[:, 1].any()
+    assert "label stays" not in caplog.text
+    images, shares = mixed([FILES[0], LATE, *FILES[2:4]])
+    assert images.flatten(1).any(1).tolist() == (shares[:, 1] == 0).tolist() == [True, False, False, True]
+    assert caplog.text.count("its label stays, also where MixUp or CutMix") == 1
+
+
+def test_other_loaders_can_ask_for_zeros(device):
+    batch = collate([Photos(files=[FILES[0], LATE])[index] for index in range(2)])
+    for make in (lambda: batch[0].to(device), lambda: to_device(batch, device)):
+        with pytest.raises(hr.DecodeError, match="image 1"):
+            make()
+    images, _ = to_device(batch, device, on_error="zeros")
+    assert [error.index for error in images.failures] == [1]
+    assert torch.equal(images[:1].cpu(), expected([0]))
+    assert not images[1].any()
+    with pytest.raises(ValueError, match="DataLoader to skip"):
+        to_device(batch, device, on_error="skip")
+
+
+def test_a_companion_from_macos_is_named_as_such(device, tmp_path):
+    (tmp_path / "cat").mkdir()
+    (tmp_path / "cat/a.JPG").write_bytes(FILES[0])
+    (tmp_path / "cat/._a.JPG").write_bytes(b"\0\5\x16\7\0\2\0\0Mac OS X" + bytes(100))
+    dataset = ImageFolder(tmp_path, fixed(), loader=hr.open_rgb)
+    with pytest.raises(hr.DecodeError, match=r"\._a\.JPG.*macOS"):
+        list(DataLoader(dataset, 2, device=device))
+    assert_right(DataLoader(dataset, 2, device=device, on_error="skip"), [0, 0])
+
+
+def test_more_batches_fly_only_while_the_caller_waits_and_they_fit():
+    def in_flight(waited, megabytes, may_grow=True):
+        depth = Depth(may_grow)
+        for _ in range(20):
+            depth.note(waited, megabytes << 20)
+        return depth.ahead + 1
+
+    assert [in_flight(True, megabytes) for megabytes in (0, 100, 200, 2000)] == [8, 8, 5, 3]
+    assert in_flight(False, 1) == in_flight(True, 1, may_grow=False) == 3
