@@ -1,6 +1,7 @@
 """The `headrace` command. Each subcommand is a module with `add_arguments` and `main`."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -8,10 +9,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from headrace import __version__
-from headrace._cli import bench, doctor, preview, run
-from headrace._cli.errors import one_line
+from headrace._cli import bench, check, doctor, preview, run
+from headrace._cli.errors import CommandError, one_line
 
-_COMMANDS = {"run": run, "bench": bench, "preview": preview, "doctor": doctor}
+_COMMANDS = {"run": run, "bench": bench, "preview": preview, "check": check, "doctor": doctor}
 _SIGNALLED = 128
 
 
@@ -32,6 +33,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
     args = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A path may be in any script, or in none.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _COMMANDS[args.command].main(args)
         sys.stdout.flush()
@@ -46,5 +49,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if os.environ.get("HEADRACE_TRACEBACK"):
             raise
         print(f"headrace {args.command}: {one_line(error)}", file=sys.stderr)
-        return 1
+        return error.status if isinstance(error, CommandError) else 1
     return 0

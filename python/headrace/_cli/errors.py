@@ -8,6 +8,8 @@ from headrace import DeviceError
 class CommandError(Exception):
     """Something that the user can put right. The message says how."""
 
+    status = 1
+
 
 def one_line(error: BaseException) -> str:
     """The error as text without control characters, with its type only where that adds something."""
@@ -17,4 +19,9 @@ def one_line(error: BaseException) -> str:
         text = str(error)
     else:
         text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return printable(text)
+
+
+def printable(text: str) -> str:
+    """With escapes for control characters, and for the bytes of a name that is not UTF-8."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -86,15 +86,15 @@ def _starts_as_image(path: str) -> bool:
         return False
 
 
-def _text_of(data: bytes) -> str:
+def _as_utf8(data: bytes) -> bytes:
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
-            return data.decode(encoding)
+            return data.decode(encoding).encode()
     # No path holds a zero byte, so zeros at only odd or only even places are the high halves of UTF-16.
     even, odd = data[0::2].count(0), data[1::2].count(0)
     if max(even, odd) > len(data) // 8 and min(even, odd) <= max(even, odd) // 4:
-        return data.decode("utf-16-le" if odd > even else "utf-16-be")
-    return os.fsdecode(data)
+        return data.decode("utf-16-le" if odd > even else "utf-16-be").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def _unpadded(line: str) -> str:
@@ -110,7 +110,7 @@ def _listed(path: str) -> list[str]:
     if _SIGNATURE.match(data):
         raise CommandError(f"{path!r} is an image, not a list of paths; leave out the @")
     try:
-        lines = re.split(r"[\r\n\0]+", _text_of(data))
+        lines = re.split(r"[\r\n\0]+", os.fsdecode(_as_utf8(data)))
     except UnicodeDecodeError as error:
         raise CommandError(f"{path!r} is not a list of paths: {error}; save it as UTF-8") from None
     entries = [entry for entry in map(_unpadded, lines) if entry]
