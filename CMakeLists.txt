@@ -42,7 +42,8 @@ add_library(headrace STATIC ${sources})
 add_library(headrace::headrace ALIAS headrace)
 target_compile_features(headrace PUBLIC cxx_std_20)
 target_include_directories(headrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(headrace PRIVATE $<BUILD_INTERFACE:headrace_private> JPEG::JPEG hwy::hwy Threads::Threads)
+target_link_libraries(headrace PRIVATE $<BUILD_INTERFACE:headrace_private> JPEG::JPEG PNG::PNG ZLIB::ZLIB
+  WebP::demux hwy::hwy Threads::Threads)
 
 if(HEADRACE_NVCC)
   file(GLOB cuda_sources CONFIGURE_DEPENDS src/backend/cuda/*.cpp)

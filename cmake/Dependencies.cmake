@@ -1,5 +1,14 @@
 find_package(Threads REQUIRED)
 find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+# Distributions ship no CMake package for libwebp.
+find_path(WEBP_INCLUDE_DIR webp/demux.h REQUIRED)
+find_library(WEBP_LIBRARY webp REQUIRED)
+find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
+add_library(WebP::demux INTERFACE IMPORTED)
+target_include_directories(WebP::demux INTERFACE ${WEBP_INCLUDE_DIR})
+target_link_libraries(WebP::demux INTERFACE ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 

@@ -14,10 +14,11 @@ import numpy as np
 import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arguments, _core, _exif, _nesting, _open, _screening, _values
+from . import _arguments, _core, _exif, _nesting, _open, _pillow, _screening, _values
 from ._lazy_tensor import Lazy, grid_of
 
 _PICKLE_VERSION = 1
+_FILES = (bytes, str, os.PathLike)
 
 
 class Batch(Sequence[Any]):
@@ -38,7 +39,7 @@ class Batch(Sequence[Any]):
         # Only the first item is looked at, so that flat lists of bytes or strings cost no Python per image.
         if items and not isinstance(items[0], bytes | str):
             items, shape = _flatten(items)
-        self._batch = _core.Batch.open(items, shape, mode, partial(_node, mode))
+        self._batch = _core.Batch.open(items, shape, mode, partial(_nodes, mode))
         _screening.screen_batch(self._batch)
 
     @classmethod
@@ -64,7 +65,17 @@ class Batch(Sequence[Any]):
 
     def convert(self, mode: str) -> Batch:
         """Records `Image.convert` for every image."""
-        return Batch._of(self._batch.convert(mode))
+        try:
+            return Batch._of(self._batch.convert(mode))
+        except ValueError:
+            if mode not in ("LA", "RGBA") or not any(node.transparent for node in self._batch.nodes()):
+                raise
+        # Only Python can turn a transparent colour into alpha.
+        nodes = [
+            _node(mode, _values.wrap(node)) if node.transparent and not node.can_convert(mode) else node
+            for node in self._batch.nodes()
+        ]
+        return Batch._of(_core.Batch(nodes, self.shape).convert(mode))
 
     def crop(self, box: ArrayLike) -> Batch:
         """Records `Image.crop` for every image."""
@@ -230,6 +241,13 @@ def _flatten(item: Any) -> _nesting.Flat:
     if isinstance(item, Lazy):
         return _nesting.tensor_nodes("Batch", item)
     return [os.fsdecode(item) if isinstance(item, os.PathLike) else item], ()
+
+
+def _nodes(mode: str | None, sources: list[object]) -> list[_core.Node]:
+    """Opens the sources that C++ leaves to Python. Images and file objects stay on this thread."""
+    files = [source for source in sources if isinstance(source, _FILES)]
+    opened = iter(_pillow.in_parallel(partial(_node, mode), files))
+    return [next(opened) if isinstance(source, _FILES) else _node(mode, source) for source in sources]
 
 
 def _node(mode: str | None, source: object) -> _core.Node:

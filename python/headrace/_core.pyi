@@ -160,6 +160,21 @@ class Node:
     def name(self) -> str:
         """The source's path or description."""
     @property
+    def decoder(self) -> str:
+        """What takes the source: "gpu", "libjpeg", "libpng", "libwebp" or "pixels". It may scan the file."""
+    @property
+    def decoder_reason(self) -> str:
+        """Why a JPEG is not for the GPU, or nothing."""
+    @property
+    def clipped(self) -> bool:
+        """Whether the file is 16-bit grey, which the source holds as Pillow converts it to L."""
+    @property
+    def transparent(self) -> bool:
+        """Whether the file names transparent colours or palette entries."""
+    @property
+    def palette(self) -> bytes:
+        """The RGB entries of the source's palette."""
+    @property
     def error(self) -> DecodeError | None:
         """Set where the source is a stand-in for a bad file."""
     @property
@@ -237,6 +252,15 @@ def open_bytes(data: bytes, name: str = "") -> Node | None:
 def from_pixels(pixels: object, mode: str | None = None, name: str = "", stream: object = None) -> Node:
     """Copies an HW or HWC array of uint8 or float32, on its own device."""
 
+def with_palette(indices: Node, colours: bytes, alphas: bytes, /) -> Node:
+    """A source of mode P, with the palette that `convert` looks up."""
+
+def check_file_size(width: int, height: int, name: str, /) -> None:
+    """Raises DecodeError past the limit on pixels."""
+
+def check_scans(data: bytes, name: str, /) -> None:
+    """Raises DecodeError for a JPEG past the limit on scans."""
+
 def stand_in(name: str, reason: str) -> Node:
     """An RGB image that keeps a bad file's error until pixels are asked for."""
 
@@ -247,11 +271,14 @@ class Batch:
     def __init__(self, nodes: Sequence[Node], shape: Sequence[int] | None = None) -> None: ...
     @staticmethod
     def open(
-        sources: Sequence[object], shape: Sequence[int], mode: str | None, other: Callable[[object], Node]
+        sources: Sequence[object],
+        shape: Sequence[int],
+        mode: str | None,
+        others: Callable[[list[object]], list[Node]],
     ) -> Batch:
         """Opens `bytes` and `str` paths on several threads, and converts them to `mode`.
 
-        `other` gets the rest, and those that cannot be read or are for Pillow; its node is used as it is.
+        `others` gets the rest, and those that cannot be read or are for Pillow, and gives their nodes.
         """
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -279,8 +306,10 @@ class Batch:
         """A row holds the arguments of `Node.blur`."""
     def getchannel(self, channels: _Rows) -> Batch: ...
     def cast(self, dtype: _DType) -> Batch: ...
-    def stacked(self, layout: str = "NCHW", padded: bool = False) -> tuple[tuple[int, ...], _DType]:
-        """The shape and type that `stack` gives. Raises what `stack` raises for unequal images."""
+    def stacked(
+        self, layout: str = "NCHW", padded: bool = False, dtype: object = None
+    ) -> tuple[tuple[int, ...], _DType]:
+        """The shape and type that `stack` gives. Refuses unequal images, and too large a result in `dtype`."""
 
 @final
 class Packed:

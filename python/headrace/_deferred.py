@@ -52,7 +52,7 @@ class Deferred(PIL.Image.Image):
             image._earlier = like.matrix if isinstance(like, Deferred) else None
         if mode == "P":
             palette = getattr(like, "palette", None)
-            image.palette = palette.copy() if palette else PIL.ImagePalette.ImagePalette()
+            image.palette = palette.copy() if palette else _palette_of(node)
         return image
 
     @classmethod
@@ -84,7 +84,7 @@ class Deferred(PIL.Image.Image):
         if self._info is None:
             node = self._node
             data = node.encoded() if node is not None else None
-            self._info = _pillow.read_header(data).info if data else {}
+            self._info = _info_of(node, data) if node is not None and data else {}
             if node is not None and node.orientation != node.source().orientation:
                 self._info = _exif.with_orientation(self._info, node.orientation)
         return self._info
@@ -114,7 +114,9 @@ class Deferred(PIL.Image.Image):
 
     def load(self) -> Any:
         """Computes the pixels on the CPU, once."""
-        if self._im is None:
+        if self._im is None and self._node is None:
+            self._decode()
+        elif self._im is None:
             assert self._node is not None
             if self._node.dtype != "uint8":
                 raise TypeError(
@@ -125,6 +127,10 @@ class Deferred(PIL.Image.Image):
             if self.palette:
                 self.palette.dirty = 1
         return super().load()
+
+    def _decode(self) -> None:
+        """Loads a lazy image that no node can hold."""
+        raise NotImplementedError
 
     def _pixels(self, node: _core.Node) -> NDArray[Any]:
         with _forcing.on_forced(lambda file, line: None) if self._blank else nullcontext():
@@ -150,6 +156,28 @@ class Deferred(PIL.Image.Image):
         """A plain Pillow image that shares this one's pixels."""
         Deferred.load(self)
         return self._new(self.im)
+
+
+def _palette_of(node: _core.Node) -> PIL.ImagePalette.ImagePalette:
+    return PIL.ImagePalette.ImagePalette("RGB", bytearray(node.palette))
+
+
+def _info_of(node: _core.Node, data: bytes) -> _Info:
+    """A file's metadata, with its transparency as the node's conversions leave it."""
+    with _pillow.naming_failures(data, node.name):
+        file = _pillow.read_metadata(data)
+    if not node.transparent:
+        return file.info
+    sample = _pillow.ramp(file)
+    for name, fields in node.operations():
+        mode = fields["mode"] if name == "convert" else sample.mode
+        if name == "look_up" and sample.mode == "P":
+            mode = fields["other"].mode
+        if mode != sample.mode:
+            if isinstance(sample.info.get("transparency"), bytes):  # Pillow drops this kind, with a warning.
+                del sample.info["transparency"]
+            sample = sample.convert(mode)
+    return sample.info
 
 
 def _copied(info: _Info) -> _Info:

@@ -11,7 +11,7 @@ import PIL.Image
 import PIL.ImagePalette
 import PIL.ImageTransform
 
-from . import _arguments, _core, _exif
+from . import _arguments, _core, _exif, _pillow
 from ._deferred import Deferred
 
 _PICKLE_VERSION = 1
@@ -39,14 +39,31 @@ class Image(Deferred):
         palette: PIL.Image.Palette = PIL.Image.Palette.WEB,
         colors: int = 256,
     ) -> Image:
-        """As in Pillow, and recorded unless it needs a palette, matrix, dithering or transparent colour."""
+        """As in Pillow, and recorded unless it makes a palette, or needs a matrix or RGB colour key."""
         if not matrix and (mode == self._mode or (not mode and self._mode != "P")):
             return self.copy()
-        if mode in _core.modes and not matrix and dither is None and "transparency" not in (self._info or ()):
-            node = self._current_node()
-            if node is not None and node.can_convert(mode):
-                return Image._lazy(node.convert(mode), self)
+        if mode in _arguments.CONTINUOUS_MODES and not matrix and dither is None:
+            recorded = self._record_convert(mode)
+            if recorded is not None:
+                return recorded
         return Image._computed(self._plain().convert(mode, matrix, dither, palette, colors), self.matrix)
+
+    def _record_convert(self, mode: str) -> Image | None:
+        unread = self._info is None and self._node is not None and self._node.transparent
+        if self._mode != "P" and not unread and "transparency" not in (self._info or ()):
+            node = self._current_node()
+            return Image._lazy(node.convert(mode), self) if node and node.can_convert(mode) else None
+        node = self._node_of_bytes(_core.modes) if self._im is None else None
+        if node is None or (node.channels > 1 and not node.can_convert(mode)):
+            return None
+        if self._mode == "RGB" and mode in ("LA", "RGBA") and "transparency" in self.info:
+            return None
+        # The palette and the transparency may have been edited, so Pillow says what becomes of each level.
+        levels = _pillow.ramp(self).convert(mode)
+        table = _core.from_pixels(_pillow.to_array(levels), mode)
+        image = Image._lazy(node.look_up(table) if node.channels == 1 else node.convert(mode), self)
+        image.info = levels.info
+        return image
 
     def crop(self, box: _Box | None = None) -> Image:
         """As in Pillow, and recorded."""
@@ -202,7 +219,7 @@ class Image(Deferred):
         return image
 
     def __reduce__(self) -> tuple[Any, ...]:
-        lazy = self._im is None
+        lazy = self._im is None and self._node is not None
         matrix = self._earlier if lazy else self.matrix
         state = {
             "content": self._node if lazy else self._plain(),

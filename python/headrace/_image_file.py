@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -94,6 +95,7 @@ class ImageFile(Image):
         result = file.draft(mode, size)
         if result is not None and (file.mode, file.size) != (self.mode, self.size):
             _forcing.announce()
+            _core.check_scans(self._node.encoded() or b"", self._node.name)
             file.info, (width, height) = self.info, self.size
             try:
                 self._adopt(file)
@@ -107,6 +109,7 @@ class ImageFile(Image):
         if frame != self.tell():
             file = self._pillow_file()
             file.seek(frame)
+            _core.check_file_size(*file.size, os.fsdecode(self.filename) or "<bytes>")
             self._adopt(file)
 
     def tell(self) -> int:
@@ -124,3 +127,29 @@ class ImageFile(Image):
             file.save(fp, format, **params)
         else:
             super().save(fp, format, **params)
+
+
+class DeepGreyFile(ImageFile):
+    """A 16-bit grey file. No node holds such pixels, so only the way to L and RGB is recorded."""
+
+    _clipped: _core.Node
+
+    @classmethod
+    def _of(cls, clipped: _core.Node) -> DeepGreyFile:
+        image = cls.__new__(cls)
+        image._clipped, image._size, image._mode = clipped, clipped.size, "I;16"
+        data = clipped.encoded() or b""
+        with _pillow.naming_failures(data, clipped.name):
+            image._info = _pillow.read_metadata(data).info
+        return image
+
+    def _reopen(self) -> PIL.ImageFile.ImageFile:
+        return _pillow.read_header(self._clipped.encoded() or b"")
+
+    def _decode(self) -> None:
+        self._im = _pillow.decode(self._clipped.encoded() or b"", self._clipped.name).im
+
+    def _record_convert(self, mode: str) -> Image | None:
+        if self._im is None and mode in ("L", "RGB"):
+            return Image._lazy(self._clipped.convert(mode), self)
+        return None

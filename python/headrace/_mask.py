@@ -35,12 +35,14 @@ class Mask(Lazy):
 def _labels_of(image: PIL.Image.Image) -> _core.Node:
     if image.mode in ("L", "P"):
         return _nesting.picture_node("Mask", image)
-    if image.mode != "1" and not image.mode.startswith("I"):
+    if image.mode == "1":
+        return _nesting.picture_node("Mask", image.convert("L").point(lambda level: level // 255))
+    if not image.mode.startswith("I"):
         raise ValueError(
             f"Mask: the image has mode {image.mode}, but labels have one channel (P, L, 1 or I); "
             "open the file with hr.open(), not open_rgb(), or convert colours to labels first"
         )
-    labels = np.asarray(image.convert("L")) // 255 if image.mode == "1" else np.asarray(image)
+    labels = np.asarray(image)
     if labels.min() < 0 or labels.max() > 255:
         raise ValueError(
             f"Mask: the labels go from {labels.min()} to {labels.max()}, but must be from 0 to 255; "

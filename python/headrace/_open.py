@@ -11,7 +11,7 @@ import PIL.Image
 
 from . import _core, _pillow, _screening
 from ._image import Image
-from ._image_file import ImageFile
+from ._image_file import DeepGreyFile, ImageFile
 
 _stood_in: ContextVar[list[_core.DecodeError] | None] = ContextVar("stood_in", default=None)
 
@@ -20,7 +20,10 @@ def open(source: object) -> Image:
     """Reads a path, bytes-like object, uint8 array or file object now, to be decoded when needed."""
     try:
         content, name = _read(source)
-        image = ImageFile._decoded(content, name) if isinstance(content, bytes) else ImageFile._lazy(content)
+        if isinstance(content, bytes):
+            image = ImageFile._decoded(content, name)
+        else:
+            image = DeepGreyFile._of(content) if content.clipped else ImageFile._lazy(content)
     except OSError as error:
         if _stood_in.get() is None:
             raise

@@ -2,8 +2,12 @@
 
 import io
 import threading
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
+from typing import TypeVar
 
 import numpy as np
 import PIL.Image
@@ -11,6 +15,10 @@ import PIL.ImageFile
 from numpy.typing import NDArray
 
 from . import _core
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_MOST_SIDE = 2**31 - 1
 
 _APPLE_DOUBLE = b"\0\5\x16\7"
 
@@ -36,23 +44,85 @@ def read_header(data: bytes) -> PIL.ImageFile.ImageFile:
         return PIL.Image.open(io.BytesIO(data))
 
 
+def read_metadata(data: bytes) -> PIL.ImageFile.ImageFile:
+    """A source's file with the `info` that loading would leave it, but nothing to load."""
+    if data.startswith(b"\x89PNG"):
+        chunks, start = [data[:8]], 8
+        while (kind := data[start + 4 : start + 8]) not in (b"IEND", b""):
+            end = start + 12 + int.from_bytes(data[start : start + 4], "big")
+            if kind != b"IDAT":
+                checked = data[start + 4 : end - 4]  # Pillow ignores the checksums after the pixels.
+                chunks += [data[start : end - 4], zlib.crc32(checked).to_bytes(4, "big")]
+            start = end
+        data = b"".join([*chunks, b"\0\0\0\0IDAT"])
+    file = read_header(data)
+    if file.format == "WEBP":
+        file.info.update(timestamp=0, duration=0)
+    return file
+
+
 def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
-    """Decodes a file with Pillow, or raises DecodeError."""
+    """Decodes a file with Pillow, within the limits of the settings, or raises DecodeError."""
     name = name or f"<{len(data)} bytes>"
-    try:
+    _core.check_scans(data, name)
+    with naming_failures(data, name):
         file = read_header(data)
+        _core.check_file_size(min(file.width, _MOST_SIDE), min(file.height, _MOST_SIDE), name)
         with redirected(False):  # Some formats open a file inside the file.
             file.load()
-    except PIL.UnidentifiedImageError:
-        reason = f"not a readable image; it starts with {data[:12]!r}" if data else "the file is empty"
-        if data.startswith(_APPLE_DOUBLE):
-            reason = "it holds what macOS notes about another file; leave out the names that start with ._"
-        raise _core.DecodeError(name, reason) from None
-    except MemoryError:
-        raise
-    except Exception as error:  # Pillow's plugins report damage with many types.
-        raise _core.DecodeError(name, str(error) or type(error).__name__) from error
     return file
+
+
+def decode_sources(sources: list[_core.Node]) -> list[_core.Node | str]:
+    """The pixels of files that our decoders refused, or why there are none. The compiled module calls it."""
+
+    def pixels_of(source: _core.Node) -> _core.Node | str:
+        try:
+            file = decode(source.encoded() or b"", source.name)
+        except _core.DecodeError as error:
+            return error.reason
+        return (
+            snapshot(file.convert("L") if source.clipped else file, source.name) or f"its mode is {file.mode}"
+        )
+
+    return in_parallel(pixels_of, sources)
+
+
+def in_parallel(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """Maps on `settings.threads` threads, which pays because Pillow decodes without the GIL."""
+    threads = min(_core.settings.threads, len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    context = copy_context()
+    with ThreadPoolExecutor(threads, "headrace-pillow") as pool:
+        return list(pool.map(lambda item: context.copy().run(function, item), items))
+
+
+class naming_failures:
+    """Turns Pillow's complaints about a file into DecodeError.
+
+    A generator's frame would hold the complaint in a cycle, and with it the frames of all callers.
+    """
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self._data, self._name = data, name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        data, name = self._data, self._name
+        if isinstance(error, PIL.Image.DecompressionBombError):
+            advice = "To allow it, raise both PIL.Image.MAX_IMAGE_PIXELS and settings.max_pixels."
+            raise _core.DecodeError(name, f"{error} {advice}") from None
+        if isinstance(error, PIL.UnidentifiedImageError):
+            reason = f"not a readable image; it starts with {data[:12]!r}" if data else "the file is empty"
+            if data.startswith(_APPLE_DOUBLE):
+                reason = "it holds what macOS notes about another file; leave out names that start with ._"
+            raise _core.DecodeError(name, reason) from None
+        # Pillow's plugins report damage with many types.
+        if isinstance(error, Exception) and not isinstance(error, MemoryError | _core.DecodeError):
+            raise _core.DecodeError(name, str(error) or type(error).__name__) from error
 
 
 def to_array(image: PIL.Image.Image) -> NDArray[np.generic]:
@@ -73,4 +143,24 @@ def snapshot(image: PIL.Image.Image, name: str = "") -> _core.Node | None:
     if image.mode not in _core.modes or 0 in image.size:
         return None
     # An hr.Image would record the conversion of mode 1, so this works on a plain image with the same pixels.
-    return _core.from_pixels(to_array(image._new(image.im)), image.mode, name)
+    plain = image._new(image.im)
+    node = _core.from_pixels(to_array(plain), image.mode, name)
+    if image.mode != "P":
+        return node
+    alphas = to_array(ramp(plain).convert("RGBA"))[..., 3].tobytes()
+    return _core.with_palette(node, bytes(plain.getpalette() or ()), alphas)
+
+
+def ramp(like: PIL.Image.Image) -> PIL.Image.Image:
+    """A 256x1 image of every level, with another's mode, palette and info, to see what `convert` does."""
+    with redirected(False):
+        image = PIL.Image.new(like.mode, (256, 1))
+    if like.mode in ("1", "L", "P"):
+        image.frombytes(bytes(range(256)), "raw", "1;8" if like.mode == "1" else like.mode)
+    if like.mode == "P" and like.palette:
+        if like._im is None:
+            image.putpalette(like.palette.getdata()[1], like.palette.getdata()[0])
+        else:
+            image.putpalette(like.getpalette(like.im.getpalettemode()) or b"", like.im.getpalettemode())
+    image.info = dict(like.info)
+    return image

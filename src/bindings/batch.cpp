@@ -6,6 +6,7 @@
 #include "core/storage.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
+#include "ops/modes.hpp"
 #include "ops/node.hpp"
 #include "runtime/serialise.hpp"
 
@@ -26,7 +27,8 @@ struct Opening {
     try {
       if (!path.empty()) file = read_file(path);
       std::optional<Image> opened = open_file(file, path);
-      if (opened) image = mode ? opened->convert(*mode) : *std::move(opened);
+      if (opened && (mode || !is_clipped(*opened)))
+        image = mode ? opened->convert(*mode) : *std::move(opened);
     } catch (const std::exception&) {
       image.reset();
     }
@@ -34,7 +36,7 @@ struct Opening {
 };
 
 Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view> mode_name,
-                 nb::handle other) {
+                 nb::handle others) {
   const TraceRange range("headrace: open");
   const auto names = mode_names();
   const bool known = !mode_name || std::find(names.begin(), names.end(), *mode_name) != names.end();
@@ -60,10 +62,16 @@ Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view
       parallel_for(
           openings.size(), [&](std::size_t i) { openings[i].open(mode); }, reads ? 1 : kHeadersAtOnce);
     });
+  nb::list left;
+  for (const Opening& opening : openings) {
+    if (!opening.image) left.append(opening.source);
+  }
+  const auto rest = left.size() > 0 ? nb::cast<std::vector<Image>>(others(left)) : std::vector<Image>();
   std::vector<Image> images;
   images.reserve(openings.size());
+  std::size_t next = 0;
   for (Opening& opening : openings)
-    images.push_back(opening.image ? *std::move(opening.image) : nb::cast<Image>(other(opening.source)));
+    images.push_back(opening.image ? *std::move(opening.image) : rest.at(next++));
   return {std::move(images), std::move(shape)};
 }
 
@@ -102,7 +110,7 @@ void bind_batch(nb::module_& module) {
             new (self) Batch(shape ? Batch(std::move(nodes), *std::move(shape)) : Batch(std::move(nodes)));
           },
           "nodes"_a, "shape"_a = nb::none())
-      .def_static("open", open_batch, "sources"_a, "shape"_a, "mode"_a.none(), "other"_a)
+      .def_static("open", open_batch, "sources"_a, "shape"_a, "mode"_a.none(), "others"_a)
       .def_prop_ro("shape", [](const Batch& self) { return to_python(self.shape()); })
       .def("__len__", [](const Batch& self) { return self.images().size(); })
       .def("__getitem__",

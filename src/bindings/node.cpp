@@ -7,6 +7,9 @@
 
 #include "bindings/arguments.hpp"
 #include "bindings/arrays.hpp"
+#include "codecs/route.hpp"
+#include "core/errors.hpp"
+#include "ops/modes.hpp"
 #include "ops/node.hpp"
 
 namespace headrace::bindings {
@@ -72,6 +75,21 @@ void bind_opening(nb::module_& module) {
         return adopt_pixels(std::get<Tensor>(node_of(copy).source->content), mode, from_text(name));
       },
       "pixels"_a, "mode"_a = nb::none(), "name"_a = "", "stream"_a = nb::none());
+  module.def("with_palette", [](const Image& indices, const nb::bytes& colours, const nb::bytes& alphas) {
+    Source source = *node_of(indices).source;
+    source.palette = Palette{{colours.c_str(), colours.size()}, {alphas.c_str(), alphas.size()}};
+    return from_source(std::move(source), node_of(source_of(indices)).format);
+  });
+  module.def("check_file_size", [](int width, int height, nb::handle name) {
+    check_file_size({width, height}, {StandIn{}, from_text(name)});
+  });
+  module.def("check_scans", [](const nb::bytes& data, nb::handle name) {
+    try {
+      jpeg::check_scans(share_bytes(data).bytes);
+    } catch (const BadFile& error) {
+      throw DecodeError(from_text(name), error.what());
+    }
+  });
   module.def("stand_in",
              [](nb::handle name, nb::handle reason) { return stand_in(from_text(name), from_text(reason)); });
 }
@@ -103,16 +121,27 @@ void bind_node(nb::module_& module) {
                    })
       .def("encoded",
            [](const Image& self) {
-             const auto* jpeg = std::get_if<JpegFile>(&node_of(self).source->content);
-             return jpeg != nullptr ? nb::object(to_bytes(jpeg->file)) : nb::none();
+             const SharedBytes* file = node_of(self).source->encoded();
+             return file != nullptr ? nb::object(to_bytes(*file)) : nb::none();
            })
+      .def_prop_ro("decoder", [](const Image& self) { return route_of(*node_of(self).source).decoder; })
+      .def_prop_ro("decoder_reason",
+                   [](const Image& self) { return std::string(route_of(*node_of(self).source).reason); })
+      .def_prop_ro("clipped", is_clipped)
+      .def_prop_ro("transparent", names_transparency)
+      .def_prop_ro("palette",
+                   [](const Image& self) {
+                     const std::optional<Palette>& palette = node_of(self).source->palette;
+                     return palette ? nb::bytes(palette->colours.data(), palette->colours.size())
+                                    : nb::bytes("");
+                   })
       .def("source", source_of)
       .def("operations", describe_operations)
       .def("can_convert",
            [](const Image& self, std::string_view mode) {
              const auto names = mode_names();
              if (std::find(names.begin(), names.end(), mode) == names.end()) return false;
-             return to_mode(mode) == self.mode() || ops::Convert::knows(node_of(self).format, to_mode(mode));
+             return can_convert(self, to_mode(mode));
            })
       .def("__getstate__", [](const Image& self) { return pack_to_bytes(Batch({self})); })
       .def("__setstate__", [](Image& self, const nb::bytes& state) {

@@ -7,6 +7,8 @@
 #include "bindings/arrays.hpp"
 #include "core/dtype.hpp"
 #include "core/errors.hpp"
+#include "core/storage.hpp"
+#include "runtime/second_chance.hpp"
 
 namespace headrace::bindings {
 namespace {
@@ -55,9 +57,21 @@ nb::list stack_all(const std::vector<const Batch*>& batches, const std::vector<n
   return failures;
 }
 
+std::vector<Decoded> decode_with_pillow(const std::vector<Image>& sources) {
+  const PyGILState_STATE state = take_gil_or_sleep(PyGILState_Ensure);
+  const std::unique_ptr<const PyGILState_STATE, void (*)(const PyGILState_STATE*)> release(
+      &state, [](const PyGILState_STATE* held) { PyGILState_Release(*held); });
+  std::vector<Decoded> decoded;
+  const nb::object answers = nb::module_::import_("headrace._pillow").attr("decode_sources")(sources);
+  for (const nb::handle answer : answers)
+    decoded.push_back(nb::isinstance<Image>(answer) ? Decoded(nb::cast<Image>(answer)) : from_text(answer));
+  return decoded;
+}
+
 }  // namespace
 
 void bind_stack(nb::module_& module) {
+  set_spare_decoder(decode_with_pillow);
   module.def("stack", stack_batch, "batch"_a, "device"_a.none(), "stream"_a.none(), "dtype"_a.none(),
              "layout"_a, "pad"_a.none(), "out"_a.none(), "on_error"_a);
   module.def("compute", compute_batch, "batch"_a, "device"_a.none(), "stream"_a.none(), "dtype"_a.none(),
@@ -66,11 +80,12 @@ void bind_stack(nb::module_& module) {
   nb::borrow<nb::class_<Batch>>(nb::type<Batch>())
       .def(
           "stacked",
-          [](const Batch& self, std::string_view layout, bool padded) {
+          [](const Batch& self, std::string_view layout, bool padded, nb::handle dtype) {
             const Stacked result = stacked(self, stack_layout(layout), padded);
+            check_output_bytes("stack", bytes_of(result.shape, to_dtype(dtype).value_or(result.dtype)));
             return nb::make_tuple(to_python(result.shape), name_of(result.dtype));
           },
-          "layout"_a = "NCHW", "padded"_a = false);
+          "layout"_a = "NCHW", "padded"_a = false, "dtype"_a = nb::none());
 }
 
 }  // namespace headrace::bindings

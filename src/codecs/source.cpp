@@ -7,7 +7,10 @@
 #include <cerrno>
 #include <utility>
 
+#include "codecs/bytes.hpp"
 #include "codecs/jpeg/libjpeg.hpp"
+#include "codecs/png/libpng.hpp"
+#include "codecs/webp.hpp"
 #include "core/errors.hpp"
 #include "core/rect.hpp"
 #include "core/storage.hpp"
@@ -20,24 +23,14 @@ using Buffer = std::shared_ptr<std::uint8_t[]>;
 
 Buffer allocate(std::size_t size) { return Buffer(new std::uint8_t[size]); }
 
-template <int Channels>
-void pack_row(const std::uint8_t* in, int count, std::uint32_t* out) {
-  for (int x = 0; x < count; ++x) {
-    std::uint32_t word = 0;
-    for (int c = 0; c < Channels; ++c) word |= std::uint32_t{in[x * Channels + c]} << (8 * c);
-    out[x] = word;
-  }
-}
-
 void copy_pixels(const View& in, Rect region, const View& out) {
   const bool interleaved =
       out.words && in.step_x == in.channels && (in.channels == 1 || in.step_channel == 1);
-  constexpr std::array kPackers = {pack_row<1>, pack_row<2>, pack_row<3>, pack_row<4>};
   const Store store{.view = out, .real = is_float(out.dtype)};
   for (int y = region.y; y < bottom(region); ++y) {
     if (interleaved) {
-      kPackers.at(in.channels - 1)(pointer_to<const std::uint8_t>(in.at(region.x, y)), region.width,
-                                   pointer_to<std::uint32_t>(out.at(region.x, y)));
+      pack_row(in.channels, pointer_to<const std::uint8_t>(in.at(region.x, y)), region.width,
+               pointer_to<std::uint32_t>(out.at(region.x, y)));
     } else {
       for (int x = region.x; x < right(region); ++x) write(store, x, y, load(in, x, y));
     }
@@ -82,9 +75,14 @@ SharedBytes copy_of(std::span<const std::uint8_t> bytes) {
 
 std::string Source::description() const {
   if (!name.empty()) return name;
-  if (const auto* jpeg = std::get_if<JpegFile>(&content))
-    return fmt::format("<{} bytes>", jpeg->file.bytes.size());
+  if (const SharedBytes* file = encoded()) return fmt::format("<{} bytes>", file->bytes.size());
   return std::holds_alternative<Tensor>(content) ? "<pixels>" : "<bytes>";
+}
+
+const SharedBytes* Source::encoded() const {
+  if (const auto* jpeg = std::get_if<JpegFile>(&content)) return &jpeg->file;
+  const auto* other = std::get_if<HostFile>(&content);
+  return other != nullptr ? &other->file : nullptr;
 }
 
 const Tensor* Source::on_gpu() const {
@@ -95,6 +93,8 @@ const Tensor* Source::on_gpu() const {
 void load_on_host(const Source& source, Rect region, const View& out) {
   if (const auto* jpeg = std::get_if<JpegFile>(&source.content)) {
     jpeg::decode_on_host(jpeg->file.bytes, jpeg->header, region, out);
+  } else if (const auto* file = std::get_if<HostFile>(&source.content)) {
+    (file->codec == HostFile::Codec::Png ? png::decode : webp::decode)(*file, region, out);
   } else if (const auto* pixels = std::get_if<Tensor>(&source.content)) {
     copy_pixels(view_of(*pixels), region, out);
   } else {

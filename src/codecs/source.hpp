@@ -28,6 +28,26 @@ struct JpegFile {
   jpeg::Header header;
 };
 
+/// A file that only host threads decode.
+struct HostFile {
+  enum class Codec { Png, Webp };
+
+  SharedBytes file;
+  Codec codec;
+  Size size;
+  Mode mode;
+  /// It is 16-bit grey, which is decoded as Pillow converts it to L.
+  bool clipped = false;
+  /// It names transparent colours or palette entries.
+  bool transparent = false;
+};
+
+/// What the indices of mode P stand for. Entries past the ends are black and opaque.
+struct Palette {
+  std::string colours;  ///< Red, green and blue of each entry.
+  std::string alphas;
+};
+
 /// Takes the place of a file that could not be opened, until its pixels are asked for.
 struct StandIn {
   std::string reason;
@@ -35,12 +55,15 @@ struct StandIn {
 
 struct Source {
   /// A tensor is HW or HWC, and nobody changes it.
-  std::variant<JpegFile, Tensor, StandIn> content;
+  std::variant<JpegFile, HostFile, Tensor, StandIn> content;
   /// A path, or empty.
   std::string name;
+  std::optional<Palette> palette = std::nullopt;
 
   /// The name, or what the source is where it has none.
   std::string description() const;
+  /// The file's bytes, if it is one.
+  const SharedBytes* encoded() const;
   /// The tensor, if the pixels are on a GPU.
   const Tensor* on_gpu() const;
 };

@@ -2,6 +2,7 @@
 
 #include "core/storage.hpp"
 #include "core/thread_pool.hpp"
+#include "ops/modes.hpp"
 #include "ops/node.hpp"
 
 namespace headrace {
@@ -20,6 +21,8 @@ Batch Batch::open(std::span<const std::filesystem::path> paths, std::optional<Mo
   parallel_for(paths.size(), [&](std::size_t i) {
     try {
       images[i] = Image::open(paths[i]);
+      if (mode && names_transparency(images[i]) && !can_convert(images[i], *mode))
+        images[i] = stand_in(paths[i].string(), "its transparent colour cannot be kept; open it as RGB or L");
     } catch (const DecodeError& error) {
       images[i] = stand_in(error.source(), error.reason());
     } catch (const std::filesystem::filesystem_error& error) {

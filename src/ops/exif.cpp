@@ -1,6 +1,6 @@
 #include "ops/exif.hpp"
 
-#include "codecs/jpeg/orientation.hpp"
+#include "codecs/orientation.hpp"
 #include "ops/node.hpp"
 
 namespace headrace {
@@ -14,9 +14,7 @@ int orientation_of(const Image& image) {
   std::optional<int> tag;
   for (const Node* node = &node_of(image); node->input && !tag; node = node->input.get())
     node->op.visit<ops::Orientation>([&](const auto& op) { tag = op.tag; });
-  const auto* jpeg = std::get_if<JpegFile>(&node_of(image).source->content);
-  if (!tag && jpeg != nullptr) tag = jpeg::read_orientation(jpeg->file.bytes);
-  return known_orientation(tag.value_or(1));
+  return known_orientation(tag ? *tag : read_orientation(*node_of(image).source));
 }
 
 Image with_orientation(const Image& image, int tag) {

@@ -11,7 +11,8 @@ namespace {
 Image open_or_throw(const SharedBytes& file, const std::string& name) {
   if (std::optional<Image> image = open_file(file, name)) return *image;
   throw DecodeError(name.empty() ? fmt::format("<{} bytes>", file.bytes.size()) : name,
-                    file.bytes.empty() ? "the file is empty" : "not a JPEG file, or its header is damaged");
+                    file.bytes.empty() ? "the file is empty"
+                                       : "not a JPEG, still PNG or still WebP file, or it is damaged");
 }
 
 // Bytes are rounded between the passes of a resize, so their order shows in the result.
@@ -47,10 +48,6 @@ Matrix Image::matrix() const {
     });
   }
   return total;
-}
-
-Image Image::convert(Mode mode) const {
-  return mode == this->mode() ? *this : record(*this, ops::Convert{{}, mode});
 }
 
 Image Image::crop(Rect rect) const { return crop_padded(*this, rect, Border::Constant, {}); }

@@ -1,5 +1,7 @@
 #include "ops/node.hpp"
 
+#include "codecs/png/chunks.hpp"
+#include "codecs/webp.hpp"
 #include "core/recycling_allocator.hpp"
 #include "headrace/settings.hpp"
 
@@ -80,21 +82,36 @@ Image from_source(Source source, const Format& format) {
   return ImageAccess::make(std::move(node));
 }
 
-std::optional<Image> open_file(SharedBytes file, std::string name) {
-  const std::optional<jpeg::Header> header = jpeg::read_header(file.bytes);
-  if (!header) return std::nullopt;
-  Source source{JpegFile{std::move(file), *header}, std::move(name)};
-  const Size size = header->size;
-  if (const std::int64_t limit = get(Setting::MaxPixels); area(whole(size)) > limit) {
-    throw DecodeError(source.description(),
-                      fmt::format("{}x{} is more than {} pixels; raise settings.max_pixels to allow it",
-                                  size.width, size.height, limit));
-  }
-  const int count = header->component_count;
-  return from_source(std::move(source), {size, count == 4 ? Mode::CMYK : mode_with_channels(count)});
+Format format_of_file(const Source& source) {
+  if (const auto* file = std::get_if<HostFile>(&source.content)) return {file->size, file->mode};
+  const jpeg::Header& header = std::get<JpegFile>(source.content).header;
+  return {header.size, header.component_count == 4 ? Mode::CMYK : mode_with_channels(header.component_count)};
 }
 
-Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name) {
+std::optional<Image> open_file(SharedBytes file, std::string name) {
+  const std::optional<jpeg::Header> header = jpeg::read_header(file.bytes);
+  std::optional<Source> source = header ? Source{JpegFile{file, *header}, {}} : png::open(file);
+  if (!source) source = webp::open(file);
+  if (!source) return std::nullopt;
+  const Format format = format_of_file(*source);
+  source->name = std::move(name);
+  check_file_size(format.size, *source);
+  return from_source(*std::move(source), format);
+}
+
+void check_file_size(Size size, const Source& source) {
+  const auto fail = [&](const std::string& excess) {
+    throw DecodeError(source.description(),
+                      fmt::format("{}x{} is more than {}", size.width, size.height, excess));
+  };
+  if (const std::int64_t limit = get(Setting::MaxPixels); area(whole(size)) > limit)
+    fail(fmt::format("{} pixels; raise settings.max_pixels to allow it", limit));
+  if (std::max(size.width, size.height) > kMaxCoordinate)
+    fail(fmt::format("{} pixels a side", kMaxCoordinate));
+}
+
+Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name,
+                   std::optional<Palette> palette) {
   const Shape& shape = pixels.shape();
   const std::int64_t channels = shape.size() == 3 ? shape[2] : 1;
   if ((shape.size() != 2 && shape.size() != 3) || channels < 1 || channels > kMaxChannels ||
@@ -113,7 +130,7 @@ Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name) {
            channels);
   }
   check_size("from_array", format.size);
-  return from_source({std::move(pixels), std::move(name)}, format);
+  return from_source({std::move(pixels), std::move(name), std::move(palette)}, format);
 }
 
 Image stand_in(std::string name, std::string reason) {

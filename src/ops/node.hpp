@@ -41,11 +41,18 @@ Image record(const Image& input, const Op& op, const std::optional<Image>& other
 /// The image of a source as it is.
 Image from_source(Source source, const Format& format);
 
+/// What the header of an encoded source says.
+Format format_of_file(const Source& source);
+
 /// The image in `file`, or nothing if we have no decoder for it. Throws DecodeError past the limit on pixels.
 std::optional<Image> open_file(SharedBytes file, std::string name);
 
+/// Throws DecodeError if a file of this size is past the limit on pixels.
+void check_file_size(Size size, const Source& source);
+
 /// The image of an HW or HWC tensor that nobody will change.
-Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name = {});
+Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name = {},
+                   std::optional<Palette> palette = std::nullopt);
 
 /// An RGB image that keeps a bad file's error until its pixels are asked for.
 Image stand_in(std::string name, std::string reason);

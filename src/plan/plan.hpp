@@ -105,6 +105,8 @@ struct Failure {
   int result;
   const Source* source;
   std::string reason;
+  /// A limit refused it, so no other decoder may try.
+  bool past_limit = false;
 };
 
 struct Plan {

@@ -16,7 +16,7 @@ constexpr std::uint8_t kVersion = 1;
 constexpr std::size_t kPreamble = 12;
 constexpr std::size_t kBlobAlignment = 16;
 
-enum class Kind : std::uint8_t { File = 0, Pixels = 1, StandIn = 2, Operation = 3, Binary = 4 };
+enum class Kind : std::uint8_t { File = 0, Pixels = 1, StandIn = 2, Operation = 3, Binary = 4, Indices = 5 };
 
 using Bytes = std::vector<std::uint8_t>;
 
@@ -108,16 +108,17 @@ class Unpacker {
     const auto kind = graph_.get<Kind>();
     if (kind == Kind::Operation) return read_operation(std::nullopt);
     if (kind == Kind::Binary) return read_operation(earlier_node());
-    if (kind > Kind::Binary) refuse_newer();
+    if (kind > Kind::Indices) refuse_newer();
     std::string name = graph_.text();
     if (kind == Kind::StandIn) return stand_in(std::move(name), graph_.text());
-    if (kind == Kind::Pixels) return read_pixels(std::move(name));
+    if (kind == Kind::Pixels) return read_pixels(std::move(name), std::nullopt);
+    if (kind == Kind::Indices) return read_pixels(std::move(name), Palette{graph_.text(), graph_.text()});
     std::optional<Image> image = open_file(blob(), std::move(name));
     if (!image) refuse_damaged();
     return *std::move(image);
   }
 
-  Image read_pixels(std::string name) {
+  Image read_pixels(std::string name, std::optional<Palette> palette) {
     SharedBytes pixels = blob();
     const auto [height, width] = graph_.get<std::array<std::int32_t, 2>>();
     const auto mode = graph_.get<Mode>();
@@ -127,7 +128,7 @@ class Unpacker {
     if (address_of(pixels.bytes.data()) % size_of(dtype) != 0) pixels = copy_of(pixels.bytes);
     return adopt_pixels(Tensor::wrap(pointer_to<void>(address_of(pixels.bytes.data())), shape, {}, dtype,
                                      Device::cpu(), std::const_pointer_cast<void>(pixels.owner)),
-                        mode, std::move(name));
+                        mode, std::move(name), std::move(palette));
   }
 
   Image read_operation(const std::optional<Image>& other) {
@@ -198,12 +199,16 @@ void Packed::add_source(const std::shared_ptr<const Node>& node) {
     put(graph_, std::uint64_t{blob.bytes.size()});
     blobs_.push_back(std::move(blob));
   };
-  if (const auto* jpeg = std::get_if<JpegFile>(&source.content)) {
+  if (const SharedBytes* file = source.encoded()) {
     start(Kind::File);
-    add_blob(jpeg->file);
+    add_blob(*file);
   } else if (const auto* tensor = std::get_if<Tensor>(&source.content)) {
     const Tensor pixels = tensor->to(Device::cpu());
-    start(Kind::Pixels);
+    start(source.palette ? Kind::Indices : Kind::Pixels);
+    if (source.palette) {
+      put_text(graph_, source.palette->colours);
+      put_text(graph_, source.palette->alphas);
+    }
     add_blob({{static_cast<const std::uint8_t*>(pixels.data()), extent_of(pixels).bytes},
               TensorAccess::storage(pixels)});
     const Format& format = node->format;

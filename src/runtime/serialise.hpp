@@ -10,6 +10,7 @@
 //     2 stand-in  text name, text reason
 //     3 operation u32 input node, u16 position in Op, u16 length, its fields() in order
 //     4 binary    u32 other node, and then as 3
+//     5 indices   text name, text RGB palette, text alphas, and then as 1 after its name
 //   text:      u32 length, bytes
 //
 // A later release may append fields to an operation; those that are missing keep their defaults.

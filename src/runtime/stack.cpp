@@ -4,8 +4,9 @@
 #include <cmath>
 
 #include "core/trace.hpp"
+#include "headrace/settings.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/second_chance.hpp"
 
 namespace headrace {
 namespace {
@@ -88,7 +89,7 @@ class Outputs {
   }
 
   void run(const Device& device, const Stream& stream, OnError on_error) {
-    for (const Failure& failure : submit(outputs_, std::move(writes_), device, stream)) {
+    for (const Failure& failure : submit_with_second_chance(outputs_, writes_, device, stream)) {
       const auto [tensor, index] = owners_[failure.result];
       if (on_error == OnError::Raise) throw error_of(*failure.source, failure.reason, index);
       auto& errors = TensorAccess::failures(*tensor);
@@ -123,6 +124,15 @@ void check_out(const StackRequest& request) {
 }
 
 }  // namespace
+
+void check_output_bytes(std::string_view operation, std::size_t bytes) {
+  if (const auto limit = static_cast<std::size_t>(get(Setting::MaxOutputBytes)); bytes > limit) {
+    refuse(
+        "{}: the result needs {} bytes, but the limit is {}; use fewer or smaller images, or raise "
+        "settings.max_output_bytes",
+        operation, bytes, limit);
+  }
+}
 
 Stacked stacked(const Batch& batch, Layout layout, bool padded) {
   const std::vector<Image>& images = batch.images();
@@ -184,7 +194,9 @@ Tensor stack(const Batch& batch, const StackOptions& options) {
     }
   } else {
     Stacked result = stacked(batch, options.layout, options.pad.has_value());
-    out = Tensor::empty(std::move(result.shape), options.dtype.value_or(result.dtype), choice.get());
+    const DType dtype = options.dtype.value_or(result.dtype);
+    check_output_bytes("stack", bytes_of(result.shape, dtype));
+    out = Tensor::empty(std::move(result.shape), dtype, choice.get());
   }
   StackRequest request{batch, *out, options.layout, options.pad};
   stack_into({&request, 1}, options.stream, options.on_error);
@@ -207,6 +219,7 @@ std::vector<Tensor> compute(const Batch& batch, const ComputeOptions& options) {
     shapes.push_back(with_image({}, image.size(), image.channels(), options.layout));
     offsets.push_back(offsets.back() + round_up(bytes_of(shapes.back(), dtype), kScratchAlignment));
   }
+  check_output_bytes("compute", offsets.back());
   // A GPU's allocations are slow, so its tensors share one. On the CPU each can be freed by itself.
   Backend& backend = backend_of(device);
   const std::shared_ptr<Storage> shared = device.is_cpu() ? nullptr : backend.allocate(offsets.back());

@@ -13,6 +13,9 @@ struct Stacked {
 /// What stack() gives. Refuses images that differ, other than in size where `padded`.
 Stacked stacked(const Batch& batch, Layout layout, bool padded);
 
+/// Refuses a result that is past the limit, before it is allocated.
+void check_output_bytes(std::string_view operation, std::size_t bytes);
+
 struct StackRequest {
   Batch batch;
   Tensor out;

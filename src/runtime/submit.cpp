@@ -32,6 +32,14 @@ Grouped grouped_by_source(std::span<const Output> outputs) {
   return order;
 }
 
+// The image between a resize's two passes can be far larger than both its input and its output.
+void check_passes(std::span<const Stage> stages) {
+  for (const Stage& stage : stages) {
+    if (std::holds_alternative<ResampleWork>(stage.work) && !is_empty(stage.region))
+      check_size("one pass of resize", {stage.region.width, stage.region.height});
+  }
+}
+
 class JobBuilder {
  public:
   JobBuilder(Backend& backend, std::span<const Output> outputs)
@@ -64,23 +72,36 @@ class JobBuilder {
     return job;
   }
 
+  /// The outputs of files that are too large for the scratch memory. The job fills them with zeros.
+  const std::vector<Failure>& oversized() const { return oversized_; }
+
  private:
   void add(std::span<const Output> outputs) {
-    const std::size_t bytes = backend_.scratch_needed(planner_.plan(), planner_.add_task(outputs));
+    const Task& task = planner_.add_task(outputs);
+    check_passes(planner_.plan().stages_of(task));
+    const std::size_t bytes = backend_.scratch_needed(planner_.plan(), task);
     if (bytes <= limits_.task_bytes) {
       task_bytes_.push_back(bytes);
       return;
     }
-    if (outputs.size() == 1) {
-      refuse(
-          "image {} ({}) needs {} MiB of scratch memory, but the limit is {} MiB; raise "
-          "settings.scratch_bytes, or use the CPU",
-          outputs[0].result, source_of(outputs[0])->description(), (bytes >> 20) + 1,
-          limits_.task_bytes >> 20);
-    }
+    if (outputs.size() == 1) return give_up(outputs[0], bytes);
     planner_.remove_task();
     add(outputs.first(outputs.size() / 2));
     add(outputs.subspan(outputs.size() / 2));
+  }
+
+  // Where no step is larger than the source, one file is to blame. Otherwise the operations are.
+  void give_up(Output output, std::size_t bytes) {
+    const std::string reason = lacks_scratch(bytes);
+    const auto stages = planner_.plan().stages_of(planner_.plan().tasks.back());
+    const auto largest =
+        std::ranges::max_element(stages, {}, [](const Stage& stage) { return area(stage.region); });
+    const auto* load = std::get_if<LoadWork>(&largest->work);
+    if (load == nullptr) refuse("image {} ({}): {}", output.result, source_of(output)->description(), reason);
+    oversized_.push_back({output.result, load->source, reason, true});
+    planner_.remove_task();
+    output.node = nullptr;
+    add({&output, 1});
   }
 
   // Parts of about equal size, since a small last part would leave the device idle.
@@ -103,6 +124,7 @@ class JobBuilder {
   JobLimits limits_;
   Planner planner_;
   std::vector<std::size_t> task_bytes_;
+  std::vector<Failure> oversized_;
 };
 
 }  // namespace
@@ -113,6 +135,7 @@ std::vector<Failure> submit(std::span<const Output> outputs, Storages writes, co
   JobBuilder builder(backend, outputs);
   Job job = builder.job(std::move(writes), stream);
   std::vector<Failure> failures = backend.run(job);
+  std::ranges::copy(builder.oversized(), std::back_inserter(failures));
   std::ranges::stable_sort(failures, {}, &Failure::result);
   const auto same_result = [](const Failure& a, const Failure& b) { return a.result == b.result; };
   failures.erase(std::unique(failures.begin(), failures.end(), same_result), failures.end());

@@ -7,6 +7,7 @@
 
 #include "core/errors.hpp"
 #include "ops/colour_ops.hpp"
+#include "ops/modes.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/lengths.hpp"
 #include "transforms/step.hpp"
@@ -74,7 +75,8 @@ Image grey(const Image& image, int channels) {
 }
 
 bool converts_as_picture(const Item& item) {
-  return item.role() == Role::Picture && item.image.dtype() == DType::UInt8 && item.image.mode() != Mode::P;
+  return item.role() == Role::Picture && item.image.dtype() == DType::UInt8 &&
+         can_convert(item.image, Mode::RGB);
 }
 
 }  // namespace

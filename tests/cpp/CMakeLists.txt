@@ -3,9 +3,15 @@ find_package(GTest REQUIRED)
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
 add_executable(headrace_tests ${tests})
 headrace_unite_folders(headrace_tests)
-target_link_libraries(headrace_tests PRIVATE headrace headrace_private JPEG::JPEG hwy::hwy GTest::gtest_main)
+target_link_libraries(headrace_tests PRIVATE headrace headrace_private JPEG::JPEG PNG::PNG WebP::demux hwy::hwy GTest::gtest_main)
 # Optimising GoogleTest's macros takes far longer than running them.
 target_compile_options(headrace_tests PRIVATE -O0)
+
+# For tests/python/test_damage.py.
+add_library(overflow MODULE overflow/overflow.cpp)
+set_target_properties(overflow PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim)
+target_compile_features(overflow PRIVATE cxx_std_20)
+target_link_libraries(overflow PRIVATE JPEG::JPEG)
 
 add_test(NAME cpu COMMAND headrace_tests --gtest_brief=1)
 set_tests_properties(cpu PROPERTIES TIMEOUT 600 ENVIRONMENT HEADRACE_TEST_DEVICE=cpu)

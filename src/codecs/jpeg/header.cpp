@@ -4,7 +4,10 @@
 #include <numeric>
 #include <string_view>
 
+#include "codecs/bytes.hpp"
+#include "core/errors.hpp"
 #include "core/prefetch.hpp"
+#include "headrace/settings.hpp"
 
 namespace headrace::jpeg {
 namespace {
@@ -71,7 +74,10 @@ class Parser {
       case kExtended: sequential_huffman_ = true; return read_frame(body);
       case kProgressive:
       case kArithmetic:
-      case kArithmeticProgressive: return read_frame(body);
+      case kArithmeticProgressive:
+        header_.progressive = marker != kArithmetic;
+        header_.arithmetic = marker != kProgressive;
+        return read_frame(body);
       case kHuffmanTables: return read_huffman_tables(body);
       case kQuantisationTables: return read_quantisation_tables(body);
       case kStartOfScan: return read_scan(body);
@@ -200,6 +206,22 @@ std::optional<Header> read_header(std::span<const std::uint8_t> file) {
   // Each segment says where the next is, so without this the cache misses would come one after another.
   prefetch(file, kUsualHeaderBytes);
   return Parser(file).parse();
+}
+
+// Each scan can cost a pass over the whole image, for a dozen bytes. This finds markers as libjpeg does.
+void check_scans(std::span<const std::uint8_t> file) {
+  const std::string_view bytes = as_text(file);
+  if (!bytes.starts_with("\xFF\xD8")) return;
+  const std::int64_t limit = get(Setting::MaxScans);
+  std::int64_t scans = 0;
+  for (std::size_t at = 2; (at = bytes.find('\xFF', at)) < bytes.size() - 1;) {
+    const std::uint8_t marker = file[++at];
+    if (marker == kEndOfImage && scans > 0) return;
+    if (marker < kBaseline || marker == 0xFF || (marker >= kFirstRestart && marker <= kEndOfImage)) continue;
+    if (marker == kStartOfScan && ++scans > limit)
+      throw BadFile(fmt::format("it has more than {} scans; raise settings.max_scans to allow it", limit));
+    at += 1 + std::max<std::size_t>(number_at(bytes, at + 1, 2), 2);
+  }
 }
 
 }  // namespace headrace::jpeg

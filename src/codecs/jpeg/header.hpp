@@ -22,6 +22,8 @@ struct Component {
 
 struct Header {
   Size size;
+  bool progressive = false;
+  bool arithmetic = false;
   int component_count = 0;
   std::array<Component, 4> components;
   /// The components are Y, Cb and Cr, and not R, G and B.
@@ -35,6 +37,9 @@ struct Header {
 
 /// Gives nothing unless `file` is an 8-bit DCT JPEG whose segments are in order up to the first scan.
 std::optional<Header> read_header(std::span<const std::uint8_t> file);
+
+/// Throws BadFile if `file` is a JPEG of any kind, however damaged, with more scans than the limit.
+void check_scans(std::span<const std::uint8_t> file);
 
 constexpr std::uint8_t kFirstRestart = 0xD0;
 constexpr std::uint8_t kEndOfImage = 0xD9;

@@ -18,6 +18,10 @@ namespace {
 // libjpeg treats the edges of a crop as the image's when it upsamples, which changes the pixels next to them.
 constexpr int kCropMargin = 2;
 
+constexpr int kSmoothedCoefficients = 10;
+// Pillow comes with libjpeg-turbo 3, and earlier versions smooth otherwise.
+constexpr bool kSmoothsAsPillow = LIBJPEG_TURBO_VERSION_NUMBER >= 3000000;
+
 class Decompressor {
  public:
   explicit Decompressor(std::span<const std::uint8_t> file) {
@@ -58,7 +62,7 @@ class Decompressor {
   bool may_smooth_blocks() const {
     if (state_.coef_bits == nullptr) return false;
     return std::any_of(state_.coef_bits, state_.coef_bits + state_.num_components, [](const auto& missing) {
-      return std::ranges::any_of(missing, [](int bits) { return bits != 0; });
+      return std::any_of(missing, missing + kSmoothedCoefficients, [](int bits) { return bits != 0; });
     });
   }
 
@@ -73,6 +77,9 @@ class Decompressor {
     const bool cmyk = state_.num_components == 4;
     state_.out_color_space = cmyk ? JCS_CMYK : JCS_EXT_RGBX;
     if (jpeg_start_decompress(&state_) == FALSE) return false;
+
+    if (!kSmoothsAsPillow && may_smooth_blocks())
+      throw BadFile("scans are missing, and libjpeg-turbo before version 3 fills them in unlike Pillow");
 
     // Of a file with several scans, libjpeg has by now read every one.
     complete = complete || (jpeg_input_complete(&state_) != FALSE && !may_smooth_blocks());
@@ -118,6 +125,7 @@ class Decompressor {
 
 void decode_on_host(std::span<const std::uint8_t> file, const Header& header, Rect region, const View& out) {
   const bool complete = header.simple && runs_to_end_of_image(file.subspan(header.scan));
+  if (!complete) check_scans(file);
   Decompressor(file).decode(header.size, complete, region, out);
 }
 

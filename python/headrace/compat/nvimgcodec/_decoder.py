@@ -112,7 +112,7 @@ class _Reading:
 
     def node(self, source: object) -> _core.Node:
         data = source if type(source) is bytes else _contents(source)
-        node = _core.open_bytes(data)
+        node = _core.open_bytes(data) if data.startswith(b"\xff") else None  # JPEG
         if node is None:
             node = self._from_pillow(data)
         else:

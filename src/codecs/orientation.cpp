@@ -1,32 +1,22 @@
-#include "codecs/jpeg/orientation.hpp"
+#include "codecs/orientation.hpp"
 
-#include <optional>
-#include <string>
-#include <string_view>
+#include "codecs/bytes.hpp"
+#include "codecs/png/chunks.hpp"
+#include "codecs/webp.hpp"
 
-namespace headrace::jpeg {
+namespace headrace {
 namespace {
 
 using namespace std::string_view_literals;
 
 constexpr std::string_view kExifSignature = "Exif\0\0"sv;
 
-// Bytes past the end read as zero.
-std::size_t number_at(std::string_view bytes, std::size_t offset, std::size_t size, bool big_endian = true) {
-  std::size_t value = 0;
-  for (std::size_t i = 0; i < size; ++i) {
-    const std::size_t at = offset + (big_endian ? i : size - 1 - i);
-    value = value << 8 | (at < bytes.size() ? static_cast<std::uint8_t>(bytes[at]) : 0U);
-  }
-  return value;
-}
-
 std::optional<int> exif_orientation(std::string_view tiff) {
   constexpr std::size_t kOrientationTag = 0x0112;
   constexpr std::size_t kEntryBytes = 12;
   constexpr std::size_t kShort = 3;
   constexpr std::size_t kSignedShort = 8;
-  if (tiff.starts_with(kExifSignature)) tiff.remove_prefix(kExifSignature.size());
+  while (tiff.starts_with(kExifSignature)) tiff.remove_prefix(kExifSignature.size());
   if (!tiff.starts_with("MM") && !tiff.starts_with("II")) return std::nullopt;
   const auto number = [&](std::size_t offset, std::size_t size) {
     return number_at(tiff, offset, size, tiff[0] == 'M');
@@ -53,27 +43,35 @@ int xmp_orientation(std::string_view xmp) {
   return 1;
 }
 
-}  // namespace
-
-int read_orientation(std::span<const std::uint8_t> file) {
+Metadata jpeg_metadata(std::string_view bytes) {
   constexpr std::size_t kApplication1 = 0xFFE1;
   constexpr std::size_t kScanMarker = 0xFFDA;
-  const std::string_view bytes(reinterpret_cast<const char*>(file.data()), file.size());
-  std::string exif;
-  std::string_view xmp;
+  Metadata found;
   for (std::size_t at = 2; at + 4 <= bytes.size() && number_at(bytes, at, 2) != kScanMarker;) {
     const std::size_t marker = number_at(bytes, at, 2);
     const bool has_length = marker >= 0xFFC0 && marker != 0xFFFF && (marker < 0xFFD0 || marker > 0xFFD9);
     const std::size_t length = has_length ? number_at(bytes, at + 2, 2) : 0;
     if (marker == kApplication1 && length >= 2) {
       const std::string_view segment = bytes.substr(at + 4, length - 2);
-      if (segment.starts_with(kExifSignature)) exif += segment.substr(kExifSignature.size());
-      if (segment.starts_with("http://ns.adobe.com/xap/1.0/\0"sv)) xmp = segment;
+      if (segment.starts_with(kExifSignature)) found.exif += segment.substr(kExifSignature.size());
+      if (segment.starts_with("http://ns.adobe.com/xap/1.0/\0"sv)) found.xmp = segment;
     }
     at += has_length ? 2 + length : 1;
   }
-  const std::optional<int> tag = exif_orientation(exif);
-  return tag ? *tag : xmp_orientation(xmp);
+  return found;
 }
 
-}  // namespace headrace::jpeg
+}  // namespace
+
+int read_orientation(const Source& source) {
+  Metadata found;
+  if (const auto* jpeg = std::get_if<JpegFile>(&source.content)) {
+    found = jpeg_metadata(as_text(jpeg->file.bytes));
+  } else if (const auto* file = std::get_if<HostFile>(&source.content)) {
+    found = (file->codec == HostFile::Codec::Png ? png::read_metadata : webp::read_metadata)(file->file);
+  }
+  const std::optional<int> tag = exif_orientation(found.exif);
+  return tag ? *tag : xmp_orientation(found.xmp);
+}
+
+}  // namespace headrace

@@ -1,0 +1,17 @@
+// What a PNG file's chunks say, without its pixels.
+#pragma once
+
+#include "codecs/orientation.hpp"
+#include "codecs/source.hpp"
+
+namespace headrace::png {
+
+/// Gives nothing unless `file` is a still PNG whose chunks are whole and in order, up to the last.
+std::optional<Source> open(const SharedBytes& file);
+
+/// Whether every chunk has its checksum.
+bool is_intact(const SharedBytes& file);
+
+Metadata read_metadata(const SharedBytes& file);
+
+}  // namespace headrace::png
