@@ -5,7 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "core/errors.hpp"
 #include "core/storage.hpp"
+#include "headrace/settings.hpp"
 #include "plan/plan.hpp"
 
 namespace headrace {
@@ -33,6 +35,14 @@ struct JobLimits {
   /// No single image may need more.
   std::size_t task_bytes;
 };
+
+/// Why an image that needs `bytes` of scratch memory is refused.
+inline std::string lacks_scratch(std::size_t bytes) {
+  return fmt::format(
+      "it needs {} MiB of scratch memory, but the limit is {} MiB; raise settings.scratch_bytes, or use the "
+      "CPU",
+      (bytes >> 20) + 1, get(Setting::ScratchBytes) >> 20);
+}
 
 /// Any thread may call any of these. Streams and storage belong to this back end's device, unless stated.
 class Backend {

@@ -122,6 +122,7 @@ void Context::empty_cache() {
   wait_on_host(handles_.mark_everything());
   held_.drop_finished();
   memory_.shrink_cache(0);
+  staging_.release_idle();
   const std::lock_guard lock(queue_mutex_);
   lanes_.release_all();
 }

@@ -32,9 +32,11 @@ Lane& Lanes::take(std::size_t bytes) {
   for (Lane& other : lanes_) {
     if (&other != best && capacity() + growth > limit) release(other);
   }
-  if (growth > 0) {
-    best->scratch = memory_.allocate_scratch(growth);
-    best->capacity = growth;
+  try {
+    if (growth > 0) allocate(*best, growth);
+  } catch (const OutOfMemoryError&) {
+    release_all();  // On a nearly full GPU, one lane without headroom may still fit.
+    allocate(*best, bytes);
   }
   if (best->stream == nullptr) {
     // The highest priority: these kernels are short, and the model waits for them sooner or later.
@@ -47,6 +49,11 @@ Lane& Lanes::take(std::size_t bytes) {
   best->used = bytes;
   best->turn = ++turns_;
   return *best;
+}
+
+void Lanes::allocate(Lane& lane, std::size_t bytes) {
+  lane.scratch = memory_.allocate_scratch(bytes);
+  lane.capacity = bytes;
 }
 
 void Lanes::release(Lane& lane) {

@@ -39,6 +39,7 @@ class Lanes {
   }
 
  private:
+  void allocate(Lane& lane, std::size_t bytes);
   void release(Lane& lane);
   std::size_t capacity() const;
 

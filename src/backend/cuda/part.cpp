@@ -4,7 +4,6 @@
 #include <map>
 
 #include "core/trace.hpp"
-#include "headrace/settings.hpp"
 
 namespace headrace::cuda {
 namespace {
@@ -192,21 +191,16 @@ std::size_t task_bytes(const Plan& plan, const Task& task) {
 }
 
 Part::Part(Plan& plan, std::span<const Task> tasks, Staging& staging, std::vector<Failure>& failures)
-    : plan_(plan), tasks_(tasks), staging_(staging), staged_(stage_sources(plan, tasks, staging, failures)) {
+    : plan_(plan), tasks_(tasks), staging_(staging) {
   for (const Task& task : tasks) {
     const Extras extras = extras_of(plan, task);
     item_bytes_ += extras.items;
     scratch_bytes_ += task.scratch_bytes + extras.work;
   }
   item_bytes_ = item_bytes_ / Arena::kAlignment * Arena::kAlignment;
-  scratch_bytes_ += item_bytes_ + staged_.scan_bytes + staged_.pixel_bytes + staged_.work_bytes;
-  if (const auto limit = static_cast<std::size_t>(get(Setting::ScratchBytes)); scratch_bytes_ > limit) {
-    refuse(
-        "{} must be decoded on the host and then needs {} MiB of scratch memory, but the limit is {} MiB; "
-        "raise settings.scratch_bytes, or use the CPU",
-        std::get<LoadWork>(plan.stages[staged_.sources.at(0).stage].work).source->description(),
-        (scratch_bytes_ >> 20) + 1, limit >> 20);
-  }
+  scratch_bytes_ += item_bytes_;
+  staged_ = stage_sources(plan, tasks, scratch_bytes_, staging, failures);
+  scratch_bytes_ += staged_.scan_bytes + staged_.pixel_bytes + staged_.work_bytes;
   staging.items.reserve(item_bytes_);
 }
 

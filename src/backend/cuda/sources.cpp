@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/backend.hpp"
 #include "backend/cuda/lanes.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
@@ -33,6 +34,24 @@ void copy_scans(StagedSources& staged, Staging& staging) {
   });
 }
 
+// An irregular scan needs room for its pixels, which nobody could plan for.
+void drop_oversized(Plan& plan, StagedSources& staged, std::size_t other_bytes,
+                    std::vector<Failure>& failures) {
+  std::size_t bytes = other_bytes + staged.scan_bytes + staged.work_bytes;
+  for (const StagedSource& source : staged.sources)
+    bytes += source.jpeg ? 0 : pixel_bytes(plan.stages[source.stage]);
+  if (bytes <= static_cast<std::size_t>(get(Setting::ScratchBytes))) return;
+  const std::string reason =
+      "its scan is irregular, so the host must decode it, and then " + lacks_scratch(bytes);
+  std::erase_if(staged.sources, [&](const StagedSource& source) {
+    const Stage& load = plan.stages[source.stage];
+    if (source.jpeg || !JpegJob::make(source_of(load), load.region)) return false;
+    for (Failure& failure : plan.abandon(*source.task, source.stage, reason))
+      failures.emplace_back(std::move(failure)).past_limit = true;
+    return true;
+  });
+}
+
 void decode_pixels(Plan& plan, StagedSources& staged, Staging& staging, std::vector<Failure>& failures) {
   std::vector<StagedSource*> sources;
   for (StagedSource& source : staged.sources) {
@@ -41,9 +60,14 @@ void decode_pixels(Plan& plan, StagedSources& staged, Staging& staging, std::vec
         std::exchange(staged.pixel_bytes, staged.pixel_bytes + pixel_bytes(plan.stages[source.stage]));
     sources.push_back(&source);
   }
+  const Address memory = address_of(staging.pixels.reserve(staged.pixel_bytes));
   if (sources.empty()) return;
   const TraceRange range("headrace: decode on the host");
-  const Address memory = address_of(staging.pixels.reserve(staged.pixel_bytes));
+  // The whole part waits for the slowest, so the largest file starts first.
+  std::ranges::stable_sort(sources, std::greater{}, [&](const StagedSource* source) {
+    const SharedBytes* file = source_of(plan.stages[source->stage]).encoded();
+    return file ? file->bytes.size() : 0;
+  });
   std::vector<std::optional<std::string>> reasons(sources.size());
   parallel_for(sources.size(), [&](std::size_t i) {
     const Stage& load = plan.stages[sources[i]->stage];
@@ -72,8 +96,8 @@ std::size_t load_bytes(const Stage& load) {
   return jpeg->upload_bytes() + std::max(jpeg->work_bytes(), pixel_bytes(load) / kPartsInScratch);
 }
 
-StagedSources stage_sources(Plan& plan, std::span<const Task> tasks, Staging& staging,
-                            std::vector<Failure>& failures) {
+StagedSources stage_sources(Plan& plan, std::span<const Task> tasks, std::size_t other_bytes,
+                            Staging& staging, std::vector<Failure>& failures) {
   StagedSources staged;
   staged.sources.reserve(tasks.size());
   for (const Task& task : tasks) {
@@ -84,9 +108,10 @@ StagedSources stage_sources(Plan& plan, std::span<const Task> tasks, Staging& st
     }
   }
   copy_scans(staged, staging);
-  decode_pixels(plan, staged, staging, failures);
   for (const StagedSource& source : staged.sources)
     staged.work_bytes += source.jpeg ? source.jpeg->work_bytes() : 0;
+  drop_oversized(plan, staged, other_bytes, failures);
+  decode_pixels(plan, staged, staging, failures);
   return staged;
 }
 

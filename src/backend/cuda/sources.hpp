@@ -35,8 +35,8 @@ inline View host_pixels(const Stage& load) {
 std::size_t load_bytes(const Stage& load);
 
 /// Copies scans and decodes all else. The stages that depend on a bad file are abandoned, and listed in
-/// `failures`.
-StagedSources stage_sources(Plan& plan, std::span<const Task> tasks, Staging& staging,
-                            std::vector<Failure>& failures);
+/// `failures`. The part needs `other_bytes` of scratch memory besides.
+StagedSources stage_sources(Plan& plan, std::span<const Task> tasks, std::size_t other_bytes,
+                            Staging& staging, std::vector<Failure>& failures);
 
 }  // namespace headrace::cuda

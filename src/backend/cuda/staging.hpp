@@ -13,10 +13,14 @@ class PinnedBuffer {
   /// At least `bytes`, whose earlier contents may be lost. The context must be current.
   std::uint8_t* reserve(std::size_t bytes);
   std::uint8_t* data() const { return data_; }
+  /// The GPU must be done with it, and the context current.
+  void release();
 
  private:
   std::uint8_t* data_ = nullptr;
   std::size_t capacity_ = 0;
+  /// How many times in a row it was far larger than needed.
+  int wasteful_uses_ = 0;
 };
 
 /// What one part of a batch uploads.
@@ -33,6 +37,8 @@ class StagingPool {
   /// Waits while the GPU has a part queued for every lane, which keeps callers from running far ahead.
   /// The context must be current.
   std::shared_ptr<Staging> take();
+  /// Frees the memory that no thread holds. The context must be current.
+  void release_idle();
 
  private:
   std::mutex mutex_;
