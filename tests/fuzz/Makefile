@@ -21,10 +21,10 @@ run-%: $(OUT)/% $(OUT)/seeds
 	  -print_final_stats=1 -artifact_prefix=$<- $<-corpus $(OUT)/seeds $(FUZZ_CORPUS)
 
 objects = $(patsubst %,$(OUT)/%.o,$(1))
-$(OUT)/headers: $(call objects,tests/fuzz/headers src/codecs/jpeg/header src/codecs/jpeg/orientation)
-$(OUT)/huffman: $(call objects,tests/fuzz/huffman src/codecs/jpeg/header src/codecs/jpeg/scan)
-$(TARGETS:%=$(OUT)/%):
-	clang++ $(FLAGS) $^ -ljpeg -lhwy -o $@
+$(OUT)/headers: $(call objects,tests/fuzz/headers $(addprefix src/codecs/,orientation png/chunks webp))
+$(OUT)/huffman: $(call objects,tests/fuzz/huffman src/codecs/jpeg/scan)
+$(TARGETS:%=$(OUT)/%): $(call objects,src/codecs/jpeg/header $(addprefix src/core/,settings environment errors))
+	clang++ $(FLAGS) $^ -ljpeg -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
 
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)

@@ -2,7 +2,9 @@
 #include <numeric>
 
 #include "codecs/jpeg/header.hpp"
-#include "codecs/jpeg/orientation.hpp"
+#include "codecs/png/chunks.hpp"
+#include "codecs/webp.hpp"
+#include "core/errors.hpp"
 #include "target.hpp"
 
 namespace headrace::fuzz {
@@ -16,9 +18,10 @@ void check_huffman_table(File before_scan, std::size_t at) {
 }
 
 void try_jpeg(File file) {
-  jpeg::read_orientation(file);
+  jpeg::check_scans(file);
   const auto header = jpeg::read_header(file);
   if (!header) return;
+  read_orientation({JpegFile{{file, nullptr}, *header}, ""});
   require(header->size.width > 0 && header->size.height > 0, "an image has pixels");
   require(header->scan <= file.size(), "the scan starts in the file");
   if (!header->simple) return;
@@ -37,6 +40,17 @@ void try_jpeg(File file) {
 
 }  // namespace
 
-void try_file(File file) { try_jpeg(file); }
+void try_file(File file) {
+  const SharedBytes bytes{file, nullptr};
+  try {
+    try_jpeg(file);
+    if (const auto source = webp::open(bytes)) read_orientation(*source);
+    if (const auto source = png::open(bytes)) {
+      png::is_intact(bytes);
+      read_orientation(*source);
+    }
+  } catch (const BadFile&) {  // A refusal is no finding.
+  }
+}
 
 }  // namespace headrace::fuzz

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 TESTS = Path(__file__).parents[1]
 SOURCES = TESTS / "sim"
+FOLDER = Path(os.environ.get("HEADRACE_SIM_DIR", TESTS.parent / "build" / "dev" / "sim")).resolve()
 
 PER_GPU = ["live_contexts", "contexts_created", "launches", "bytes_allocated"]
 TOTALS = [
@@ -29,15 +30,14 @@ TOTALS = [
 
 def environment(*, env=None, **switches):
     """The variables for a process on the simulator; `gpus=2` sets HEADRACE_SIM_GPUS, and so on."""
-    folder = Path(os.environ.get("HEADRACE_SIM_DIR", TESTS.parent / "build" / "dev" / "sim")).resolve()
-    if not (folder / "libcuda.so.1").exists():
+    if not (FOLDER / "libcuda.so.1").exists():
         import pytest
 
-        message = f"{folder} has no simulated driver, which only a CUDA build makes (target headrace_sim)"
-        (pytest.fail if folder.exists() else pytest.skip)(message)
+        message = f"{FOLDER} has no simulated driver, which only a CUDA build makes (target headrace_sim)"
+        (pytest.fail if (FOLDER / "libnvidia-ml.so.1").exists() else pytest.skip)(message)
     selectors = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LOCAL_RANK"}
     variables = {name: value for name, value in os.environ.items() if name not in selectors}
-    for name, first in [("LD_LIBRARY_PATH", [folder]), ("PYTHONPATH", [TESTS / "python", SOURCES])]:
+    for name, first in [("LD_LIBRARY_PATH", [FOLDER]), ("PYTHONPATH", [TESTS / "python", SOURCES])]:
         variables[name] = os.pathsep.join(map(str, filter(None, [*first, variables.get(name)])))
     variables |= {f"HEADRACE_SIM_{name.upper()}": str(int(value)) for name, value in switches.items()}
     return variables | (env or {})

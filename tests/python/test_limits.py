@@ -1,0 +1,230 @@
+"""Past a limit comes a clear refusal, before anything large is allocated."""
+
+import contextlib
+import struct
+import zlib
+
+import headrace as hr
+import numpy as np
+import pytest
+from checks import jpeg, nchw, pillow
+from headrace import transforms as T
+from mutations import segments
+from PIL import Image
+from simulation import assert_clean, counters, run
+from support import encode
+
+MIB = 1 << 20
+
+
+@contextlib.contextmanager
+def limited(**limits):
+    before = {name: getattr(hr.settings, name) for name in limits}
+    try:
+        for name, value in limits.items():
+            setattr(hr.settings, name, value)
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(hr.settings, name, value)
+
+
+def promising(side, **options):
+    """A tiny JPEG whose header gives a square of this side."""
+    data = bytearray(jpeg(16, 16, **options))
+    frame = next(start for marker, start, _ in segments(data) if marker in (0xC0, 0xC2))
+    data[frame + 1 : frame + 5] = struct.pack(">HH", side, side)
+    return bytes(data)
+
+
+def promising_png(side):
+    data = encode(Image.new("RGB", (1, 1)), "PNG")
+    header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
+    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
+
+
+def huge_files():
+    bitmap = encode(Image.new("RGB", (1, 1)), "BMP")
+    return [
+        promising(60000),
+        promising(60000, progressive=True),
+        promising_png(60000),
+        bitmap[:18] + struct.pack("<ii", 60000, 60000) + bitmap[26:],
+    ]
+
+
+def assert_fails_alone(bad, reason, device):
+    """Between two good files, `bad` gives zeros or an error that names its place."""
+    files = [jpeg(seed=1), bad, jpeg(seed=2)]
+    batch = hr.Batch(files).resize((20, 10))
+    result = hr.stack(batch, device=device, on_error="zeros")
+    assert [(failure.index, reason in failure.reason) for failure in result.failures] == [(1, True)]
+    assert np.array_equal(result.numpy()[::2], nchw([pillow(data).resize((20, 10)) for data in files[::2]]))
+    assert not result.numpy()[1].any()
+    with pytest.raises(hr.DecodeError, match=reason) as raised:
+        hr.stack(batch, device=device)
+    assert raised.value.index == 1
+
+
+def test_a_tiny_file_that_promises_a_huge_image(device):
+    for data in huge_files():
+        assert_fails_alone(data, "settings.max_pixels", device)
+
+
+def test_the_limit_on_pixels_is_exact(device):
+    with limited(max_pixels=40 * 30):
+        assert_fails_alone(jpeg(41, 30), "settings.max_pixels", device)
+
+
+def test_the_limit_on_scans_is_exact(device):
+    data = jpeg(progressive=True)
+    scans = data.count(b"\xff\xda")
+    with limited(max_scans=scans):
+        assert np.array_equal(hr.stack(hr.Batch([data]), device=device).numpy(), nchw([pillow(data)]))
+    with limited(max_scans=scans - 1):
+        assert_fails_alone(data, "settings.max_scans", device)
+    last_scan = data[data.rindex(b"\xff\xda") : -2]
+    assert_fails_alone(data[:-2] + last_scan * 500 + data[-2:], "settings.max_scans", device)
+
+
+def test_the_limit_on_a_result_is_exact(device):
+    batch = hr.Batch([jpeg(32, 16)] * 2)
+    size = 2 * 3 * 32 * 16
+    for make in (hr.stack, hr.compute):
+        with limited(max_output_bytes=size):
+            make(batch, device=device)
+            with pytest.raises(ValueError, match=rf"needs {4 * size} bytes.*settings\.max_output_bytes"):
+                make(batch, device=device, dtype="float32")
+    out = hr.stack(batch, device=device)
+    with limited(max_output_bytes=1):
+        assert np.array_equal(hr.stack(batch, out=out).numpy()[0], nchw([pillow(jpeg(32, 16))])[0])
+
+
+def test_torch_allocates_no_result_past_the_limit(device):
+    import headrace.torch
+    import torch
+
+    batch = hr.Batch([jpeg(32, 16)])
+    with limited(max_output_bytes=3 * 32 * 16):
+        headrace.torch.stack(batch, device=device)
+        with pytest.raises(ValueError, match="max_output_bytes"):
+            headrace.torch.stack(batch, device=device, dtype=torch.float16)
+
+
+def peak_kib():
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmPeak"))
+
+
+def refusals_allocate_nothing():
+    hr.settings.threads = 1
+    hr.settings.pillow_version = 12  # whose order of passes can be the dearer one
+    files, image, thin = huge_files(), hr.open(jpeg()), hr.open(jpeg(1000, 8)).resize((1000, 60000))
+    many = hr.Batch([jpeg()] * 1000).resize((13000, 13000))
+    crossed = [image.resize((200_000, 1)), image.resize((1, 200_000))]
+    hr.stack([image], device=0)
+    before, peak = counters(), peak_kib()
+    for data in files:
+        with pytest.raises(hr.DecodeError, match="max_pixels"):
+            hr.stack(hr.Batch([data]), device=0)
+    for grow in [
+        lambda: image.crop((0, 0, 100_000, 100_000)),
+        lambda: image.resize((100_000, 100_000)),
+        lambda: image.resize((100_000, 100_000), Image.NEAREST),
+        lambda: hr.stack([thin.resize((170_000, 10))], device="cpu"),  # Huge only between its passes.
+        lambda: image.transform((100_000, 100_000), Image.AFFINE, (1, 0, 0, 0, 1, 0)),
+        lambda: image.resize((100_000, 1)).rotate(45, expand=True),
+        lambda: T.Pad(50_000)(image),
+        lambda: T.CenterCrop(100_000)(image),
+    ]:
+        with pytest.raises(ValueError, match="max_pixels"):
+            grow()
+    for device in ("cpu", 0):
+        for make, images, options in [
+            (hr.stack, many, {}),
+            (hr.compute, many, {}),
+            (hr.stack, crossed, {"pad": 0}),
+        ]:
+            with pytest.raises(ValueError, match="max_output_bytes"):
+                make(images, device=device, **options)
+    with pytest.raises(ValueError, match="scratch_bytes"):
+        hr.stack([image.resize((13000, 13000)).rotate(5).resize((9, 9))], device=0, on_error="zeros")
+    with limited(scratch_bytes=200 * MIB), pytest.raises(hr.DecodeError, match="scratch_bytes"):
+        hr.stack(hr.Batch([promising(13000, progressive=True)]).resize((9, 9)), device=0)
+    assert peak_kib() - peak < 64 << 10
+    assert counters().pinned_bytes == before.pinned_bytes
+
+
+def test_refusals_allocate_nothing():
+    run(refusals_allocate_nothing)
+
+
+def a_file_too_large_for_the_scratch_memory(device):
+    regular = encode(Image.new("RGB", (1200, 1200), (90, 90, 90)), restart_marker_rows=1)
+    with limited(scratch_bytes=5 * MIB):
+        assert_fails_alone(promising(2000), "settings.scratch_bytes", device)
+        assert_fails_alone(promising(2000, progressive=True), "settings.scratch_bytes", device)
+        # Only the copy of the scan shows that its pixels must come from the host, which needs more room.
+        with limited(scratch_bytes=10 * MIB):
+            result = hr.stack(hr.Batch([regular]).resize((20, 10)), device=device)
+            assert np.all(result.numpy() == 90)
+            assert_fails_alone(regular.replace(b"\xff\xd1", b"\xff\xd2", 1), "irregular", device)
+
+
+def test_a_file_too_large_for_the_scratch_memory(device):
+    if device == "cpu":
+        run(a_file_too_large_for_the_scratch_memory, "cuda:0", execute=True)
+    else:
+        a_file_too_large_for_the_scratch_memory(device)
+
+
+def out_of_memory(device):
+    data = jpeg()
+    with limited(max_output_bytes=1 << 50), pytest.raises(hr.OutOfMemoryError, match="out of memory"):
+        hr.stack(hr.Batch([data] * 1000).resize((13000, 13000)), device=device, dtype="float32")  # 2 TB
+    assert np.array_equal(hr.stack(hr.Batch([data]), device=device).numpy(), nchw([pillow(data)]))
+
+
+def test_the_call_after_running_out_of_gpu_memory_works(device):
+    if device == "cpu":
+        run(out_of_memory, "cuda:0", execute=True)
+    else:
+        out_of_memory(device)
+
+
+def scratch_memory_on_a_full_gpu():
+    def work(side):
+        hr.stack(hr.Batch([jpeg()]).resize((side, side)).rotate(5).resize((9, 9)), device=0)
+
+    with pytest.raises(hr.OutOfMemoryError):
+        work(4000)
+    work(2500)  # Its 50 MB fit only without headroom.
+    assert_clean([1])
+
+
+def test_scratch_memory_on_a_full_gpu():
+    run(scratch_memory_on_a_full_gpu, memory_mib=64)
+
+
+def page_locked_memory_shrinks():
+    small = hr.Batch([jpeg()])
+    huge = hr.Batch([Image.new("L", (5000, 5000))]).resize((9, 9))
+    hr.stack(huge, device=0)
+    assert counters().pinned_bytes > 90 * MIB
+    for _ in range(40):
+        hr.stack(small, device=0)
+    assert 0 < counters().pinned_bytes < 8 * MIB
+    hr.stack(huge, device=0)
+    hr.empty_cache(0)
+    assert counters().pinned_bytes == 0
+    hr.stack(small, device=0)
+    assert_clean([1])
+
+
+def test_page_locked_memory_shrinks():
+    run(page_locked_memory_shrinks)
+
+
+def test_limits_come_from_the_environment():
+    code = "import headrace as hr; result = hr.settings.max_scans, hr.settings.max_output_bytes"
+    assert run(code, env={"HEADRACE_MAX_SCANS": "7", "HEADRACE_MAX_OUTPUT_BYTES": "9000"}) == (7, 9000)
