@@ -52,9 +52,9 @@ def measure(recipe: str, data: bytes, count: int, name: str | None) -> tuple[flo
     for round_ in range(1000):
         if round_ >= 3 and time.perf_counter() > end:
             break
-        hr.manual_seed(0)
         start = time.perf_counter()
-        hr.stack(RECIPES[recipe](hr.Batch(files)), device=device)
+        with hr.seed(0):
+            hr.stack(RECIPES[recipe](hr.Batch(files)), device=device)
         hr.stack(probe, device=device).numpy()  # It follows the batch on the stream, so this waits for both.
         best = min(best, time.perf_counter() - start)
     return best, peak_bytes(device) - before

@@ -1,5 +1,6 @@
 """Comparisons with Pillow that several test files use."""
 
+import contextlib
 import io
 
 import headrace as hr
@@ -25,6 +26,19 @@ def hwc(image):
 
 def nchw(images):
     return np.stack([hwc(image).transpose(2, 0, 1) for image in images])
+
+
+@contextlib.contextmanager
+def limited(**limits):
+    """A context with other values for these settings."""
+    before = {name: getattr(hr.settings, name) for name in limits}
+    try:
+        for name, value in limits.items():
+            setattr(hr.settings, name, value)
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(hr.settings, name, value)
 
 
 def never_computed():

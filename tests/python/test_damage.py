@@ -5,15 +5,17 @@ decodes too. This does not import torch, so it can run under compute-sanitizer.
 """
 
 import ctypes
+import multiprocessing
 import os
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from random import Random
 
 import headrace as hr
 import numpy as np
 import pytest
-from checks import jpeg, pillow
+from checks import jpeg, limited, pillow
 from mutations import MUTATIONS, segments
 from PIL import Image
 from simulation import FOLDER
@@ -107,21 +109,23 @@ def try_batch(seed, originals, device):
     return verdicts
 
 
-@pytest.fixture(autouse=True)
-def small_images_only():
-    """A damaged header may give any size."""
-    before, hr.settings.max_pixels = hr.settings.max_pixels, MOST_PIXELS
-    yield
-    hr.settings.max_pixels = before
+def try_batches(seeds, files, device):
+    originals = [(data, segments(data)[-1][2], np.asarray(pillow(data).convert("RGB"))) for data in files]
+    # A damaged header may give any size.
+    with limited(max_pixels=MOST_PIXELS, threads=2), ThreadPoolExecutor(2) as threads:
+        return sum(threads.map(lambda seed: try_batch(seed, originals, device), seeds), Counter())
 
 
 @pytest.mark.parametrize("source", ["generated", "photos"])
 def test_mutants(source, device, request):
     files = generated() if source == "generated" else real(request.getfixturevalue("photos"))
-    originals = [(data, segments(data)[-1][2], np.asarray(pillow(data).convert("RGB"))) for data in files]
-    with ThreadPoolExecutor(min(hr.settings.threads, 8)) as threads:
-        seeds = range(-(-MUTANTS // IN_BATCH))
-        verdicts = sum(threads.map(lambda seed: try_batch(seed, originals, device), seeds), Counter())
+    seeds, attempt = range(-(-MUTANTS // IN_BATCH)), partial(try_batches, files=files, device=device)
+    if MUTANTS <= 5000:
+        verdicts = attempt(seeds)
+    else:  # Pillow has the last word on each refused file, and threads would queue for the GIL.
+        count = min(hr.settings.threads, 12)
+        with ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as processes:
+            verdicts = sum(processes.map(attempt, [seeds[i::count] for i in range(count)]), Counter())
     print(f"{len(seeds) * IN_BATCH} mutants; of those compared: {dict(verdicts)}")
     assert not [text for text in verdicts if text.startswith("wrong")]
     assert verdicts["equal"] > verdicts.total() / 2

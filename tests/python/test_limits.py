@@ -1,13 +1,12 @@
 """Past a limit comes a clear refusal, before anything large is allocated."""
 
-import contextlib
 import struct
 import zlib
 
 import headrace as hr
 import numpy as np
 import pytest
-from checks import jpeg, nchw, pillow
+from checks import jpeg, limited, nchw, pillow
 from headrace import transforms as T
 from mutations import segments
 from PIL import Image
@@ -15,18 +14,6 @@ from simulation import assert_clean, counters, run
 from support import encode
 
 MIB = 1 << 20
-
-
-@contextlib.contextmanager
-def limited(**limits):
-    before = {name: getattr(hr.settings, name) for name in limits}
-    try:
-        for name, value in limits.items():
-            setattr(hr.settings, name, value)
-        yield
-    finally:
-        for name, value in before.items():
-            setattr(hr.settings, name, value)
 
 
 def promising(side, **options):
