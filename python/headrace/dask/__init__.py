@@ -1,0 +1,15 @@
+"""One Dask worker for each GPU, and jobs for any Dask cluster."""
+
+try:
+    import distributed as _distributed  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f"headrace.dask needs Dask's distributed scheduler ({error}); run: pip install 'headrace[dask]'",
+        name=error.name,
+    ) from error
+
+from ._cluster import LocalCUDACluster
+from ._gpus import get_n_gpus
+from ._placement import placement
+
+__all__ = ["LocalCUDACluster", "get_n_gpus", "placement"]

@@ -1,0 +1,81 @@
+"""A scheduler and one worker for each GPU, on this machine."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+from distributed import LocalCluster, Worker
+from distributed.core import Status
+
+from ._gpus import VISIBLE, GpuList
+from ._nanny import SeatedNanny
+from ._seating import Seating, whole_number
+
+
+class LocalCUDACluster(LocalCluster):
+    """One worker for each GPU, which sees its own GPU first. Without a GPU, the workers use the CPU.
+
+    `CUDA_VISIBLE_DEVICES` holds indices, UUIDs or MIG ids, and means what the variable means.
+    Other options are those of `distributed.LocalCluster`.
+    """
+
+    def __init__(
+        self,
+        CUDA_VISIBLE_DEVICES: GpuList = None,
+        n_workers: int | None = None,
+        threads_per_worker: int = 1,
+        memory_limit: str | float | None = "auto",
+        *,
+        workers_per_gpu: int = 1,
+        peers_visible: bool = True,
+        pre_import: str | Iterable[str] | None = None,
+        dashboard_address: str | int | None = ":8787",
+        worker_class: type[Worker] = Worker,
+        **options: Any,
+    ) -> None:
+        self.status = Status.closed  # Dask's destructor reads this, also when an argument is refused.
+        if not options.pop("processes", True):
+            raise ValueError("processes is False, but each GPU needs a process; leave it out")
+        if VISIBLE in (options.get("env") or {}):
+            raise ValueError(f"env sets {VISIBLE}, which differs for each worker; pass {VISIBLE}= instead")
+        self._seating = Seating(CUDA_VISIBLE_DEVICES, n_workers, workers_per_gpu, peers_visible, pre_import)
+        self._worker_class = worker_class
+        self._wanted = 0
+        if isinstance(preload := options.get("preload"), str):
+            options["preload"] = [preload]
+        if not options.get("host") and not options.get("interface"):
+            dashboard_address = _on_loopback(dashboard_address)
+            options["worker_dashboard_address"] = _on_loopback(options.get("worker_dashboard_address"))
+        super().__init__(
+            n_workers=0,
+            threads_per_worker=whole_number("threads_per_worker", threads_per_worker),
+            memory_limit=self._seating.memory_limit(memory_limit),
+            dashboard_address=dashboard_address,
+            worker_class=SeatedNanny,
+            **options,
+        )
+
+    async def _start(self) -> None:
+        if self.status == Status.created:
+            while len(self.worker_spec) < self._seating.n_workers:
+                self.worker_spec.update(self.new_worker_spec())
+        await super()._start()
+
+    def scale(self, n: int = 0, memory: str | None = None, cores: int | None = None) -> Any:
+        """Sets the number of workers. New ones take the free GPUs first, and then share."""
+        self._wanted = n
+        return super().scale(n, memory, cores)
+
+    def new_worker_spec(self) -> dict[str, Any]:
+        seats = (self._seating.seat(number, self._wanted) for number in itertools.count())
+        seat = next(seat for seat in seats if seat.name not in self.worker_spec)
+        options = self.new_spec["options"] | {"seat": seat, "worker_class": self._worker_class}
+        return {seat.name: {"cls": SeatedNanny, "options": options}}
+
+
+def _on_loopback(address: str | int | None) -> str | None:
+    """Dask takes a bare port to mean every interface."""
+    if address is None:
+        return None
+    port = str(address).removeprefix(":")
+    return f"127.0.0.1:{port}" if port.isdecimal() else str(address)

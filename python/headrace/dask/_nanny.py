@@ -1,0 +1,57 @@
+"""Starts and restarts a worker with its own variables in place from the first instruction.
+
+Dask applies `Nanny(env=)` after the child has imported the main script, which may start CUDA. Changing
+`os.environ` around the start would show the child's list to this process's other threads. So the process
+object that Dask makes becomes a `headrace.Process` before it starts.
+"""
+
+from functools import partial
+from typing import Any
+
+import dask
+from distributed import Nanny, Worker
+from distributed.nanny import WorkerProcess
+
+from headrace._processes import Process
+
+from ._worker import Seat, make_worker
+
+
+class _SeatedProcess(WorkerProcess):
+    variables: dict[str, str]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "process" and value is not None:
+            value._process.__class__ = Process
+            value._process._variables = self.variables
+        super().__setattr__(name, value)
+
+
+class SeatedNanny(Nanny):
+    """A nanny whose worker runs in `seat`."""
+
+    def __init__(
+        self,
+        *args: Any,
+        seat: Seat,
+        env: dict[str, Any] | None = None,
+        worker_class: type[Worker] = Worker,
+        **options: Any,
+    ) -> None:
+        if dask.config.get("distributed.worker.multiprocessing-method") == "fork":
+            raise ValueError(
+                "distributed.worker.multiprocessing-method is 'fork', but a forked worker cannot choose its "
+                "GPU; set it to 'spawn'"
+            )
+        super().__init__(
+            *args,
+            env=(env or {}) | seat.variables,
+            worker_class=partial(make_worker, seat, worker_class),
+            **options,
+        )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "process" and value is not None:
+            value.__class__ = _SeatedProcess
+            value.variables = self.env
+        super().__setattr__(name, value)

@@ -1,0 +1,69 @@
+"""What happens inside a worker: it checks and takes its GPU and its cores before Dask starts."""
+
+import importlib
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from headrace import Device, DeviceError, _core
+from headrace._processes import cores
+
+from ._gpus import VISIBLE, Gpu
+
+_own_device: Device | None = None
+
+
+@dataclass(frozen=True)
+class Seat:
+    """One worker's part of the machine."""
+
+    name: str
+    gpu: Gpu | None
+    visible: str
+    cores: frozenset[int]
+    workers_on_cores: int
+    workers_on_machine: int
+    pre_import: tuple[str, ...]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {VISIBLE: self.visible} | ({"LOCAL_RANK": "0"} if "LOCAL_RANK" in os.environ else {})
+
+
+def worker_device() -> Device:
+    """The device of the worker that calls this, whoever started it."""
+    return _core.default_device() if _own_device is None else _own_device
+
+
+def make_worker(seat: Seat, worker_class: Any, /, **options: Any) -> Any:
+    """Stands in for the worker's class, in the worker's process."""
+    global _own_device
+    _take_cores(seat)
+    for module in seat.pre_import:
+        importlib.import_module(module)
+    _own_device = _take_device(seat)
+    return worker_class(**options)
+
+
+def _take_cores(seat: Seat) -> None:
+    threads = _core.share_of_cores() // seat.workers_on_machine
+    if seat.cores and cores.pin(seat.cores):
+        threads = min(threads, len(seat.cores) // seat.workers_on_cores)
+    if "HEADRACE_THREADS" not in os.environ:
+        _core.settings.threads = max(threads, 1)
+
+
+def _take_device(seat: Seat) -> Device:
+    if seat.gpu is None:
+        return Device("cpu")
+    device = _core.default_device()
+    if device.uuid == seat.gpu.uuid:
+        _core.empty((1,), "uint8", device)  # Makes the context.
+        device = _core.default_device()  # Now it is CUDA that answers.
+    if device.uuid != seat.gpu.uuid:
+        raise DeviceError(
+            f"worker {seat.name} belongs on {seat.gpu.uuid} but finds itself on {device.uuid or 'the CPU'}. "
+            f"It was started with {VISIBLE}={seat.visible}; something that it imports changes that variable "
+            "or CUDA_DEVICE_ORDER, or selects another GPU. Move that under `if __name__ == '__main__':`"
+        )
+    return device
