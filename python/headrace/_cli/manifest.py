@@ -27,4 +27,10 @@ def encode(rows: Iterable[Row]) -> bytes:
     return text.getvalue().encode("utf-8", "surrogateescape")
 
 
+def decode(data: bytes) -> list[Row]:
+    """The rows that `encode` was given."""
+    text = io.StringIO(data.decode("utf-8", "surrogateescape"), newline="")
+    return [Row(*(cell.removeprefix("'") for cell in row)) for row in csv.reader(text)]
+
+
 HEADER = ",".join(Row._fields).encode() + b"\r\n"

@@ -36,13 +36,17 @@ def add_recipe(parser: argparse.ArgumentParser, default: str | None = None) -> N
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the recipe's draws (default: 0)")
 
 
-def add_device(parser: argparse.ArgumentParser, *, gpus: bool = False, batches: bool = True) -> None:
+def add_device(
+    parser: argparse.ArgumentParser, *, gpus: bool = False, scheduler: bool = False, batches: bool = True
+) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
         "--device", metavar="D", help="cpu, cuda, cuda:1 or a UUID (default: a GPU if there is one)"
     )
     if gpus:
         where.add_argument("--gpus", metavar="all|LIST", help="one process on each, such as 0,1 or UUIDs")
+    if scheduler:
+        where.add_argument("--scheduler", metavar="ADDRESS", help="of a running Dask cluster")
     parser.add_argument(
         "--threads", type=positive(int), metavar="N", help="host threads (default: all cores)"
     )

@@ -11,7 +11,10 @@ from typing import Any
 import headrace as hr
 from headrace import transforms as T
 from headrace._cli.errors import CommandError, one_line
+from headrace._cli.folder import digest_of
 from headrace._cli.presets import PRESETS
+
+_MODULE = "_headrace_recipe"
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,9 @@ class Recipe:
 
     identity: str
     transform: Callable[[hr.Batch], Any] | None
+    # The user's file and the neighbours that it imported, which another machine may not have.
+    modules: tuple[str, ...] = ()
+    imports_identity: str = ""
 
     def __call__(self, batch: hr.Batch) -> hr.Batch:
         result = batch if self.transform is None else self.transform(batch)
@@ -38,18 +44,32 @@ def load(name: str, *, pictures: bool = False) -> Recipe:
     if not path.endswith(".py") or not attribute:
         raise CommandError(f"--recipe is {name!r}, but must be one of {', '.join(PRESETS)}, or file.py:name")
     digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    before = set(sys.modules)
     transform = _execute(Path(path)).get(attribute)
     if not callable(transform) or isinstance(transform, type):
         found = "is not defined" if transform is None else f"is {transform!r:.60}"
         raise CommandError(
             f"in {path}, {attribute} {found}; it must be a transform or a function of an image"
         )
-    return Recipe(f"sha256:{digest}:{attribute}", T.Compose([transform]))
+    neighbours = _files_in(Path(path).resolve().parent, sys.modules.keys() - before - {_MODULE})
+    imports = digest_of([hashlib.sha256(file.read_bytes()).hexdigest() for file in neighbours.values()])
+    return Recipe(f"sha256:{digest}:{attribute}", T.Compose([transform]), (_MODULE, *neighbours), imports)
+
+
+def _files_in(folder: Path, modules: set[str]) -> dict[str, Path]:
+    """The files of those modules that were found through this folder."""
+    files = {name: Path(getattr(sys.modules[name], "__file__", None) or "") for name in sorted(modules)}
+    return {
+        name: file
+        for name, file in files.items()
+        if file in (folder / f"{name.replace('.', '/')}.py", folder.joinpath(*name.split("."), "__init__.py"))
+        and name.partition(".")[0] != "headrace"
+    }
 
 
 def _execute(path: Path) -> dict[str, Any]:
     """Runs the file as a module that can import its neighbours."""
-    spec = importlib.util.spec_from_file_location("_headrace_recipe", path)
+    spec = importlib.util.spec_from_file_location(_MODULE, path)
     assert spec is not None
     assert spec.loader is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -1,7 +1,8 @@
 """One shard of a run: its sources to pixels, and the pixels to files."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,11 +13,14 @@ from numpy.typing import NDArray
 import headrace as hr
 from headrace import _pillow, _random
 from headrace._cli.errors import CommandError
-from headrace._cli.folder import Folder, Job
+from headrace._cli.folder import Folder
 from headrace._cli.manifest import Row
 from headrace._cli.recipes import Recipe
 
 _PICTURE_MODES = {"jpeg": ("1", "L", "RGB", "CMYK"), "png": ("1", "L", "LA", "RGB", "RGBA")}
+
+# A shard's number and sources.
+Part = tuple[int, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -36,15 +40,35 @@ class Shard:
     errors: dict[int, str] = field(default_factory=dict)
 
 
-def compute(job: Job, number: int, sources: Sequence[str], recipe: Recipe, device: hr.Device) -> Shard:
-    """The pixels of a shard's good sources, on the host, and the errors of the others."""
+@dataclass(frozen=True)
+class Work:
+    """All that a process needs to make shards. Relative paths of sources count from `base`."""
+
+    folder: Folder
+    recipe: Recipe
+    base: str = ""
+
+
+def compute(
+    work: Work,
+    number: int,
+    sources: Sequence[str],
+    device: hr.Device,
+    barred: Mapping[int, str] | None = None,
+) -> Shard:
+    """The pixels of a shard's good sources, on the host, and the errors of the others.
+
+    The sources at the places in `barred` are not opened, and get the errors that it gives.
+    """
+    job, barred = work.folder.job, barred or {}
+    paths = [os.path.join(work.base, source) for source in sources] if work.base else sources
     with _random.seed_at(job.seed, number * job.batch_size):
-        batch = recipe(hr.Batch(sources))
+        batch = work.recipe(hr.Batch([b"" if place in barred else path for place, path in enumerate(paths)]))
     shard = Shard(number, sources)
     alike = defaultdict(list)
     for place, node in enumerate(batch._batch.nodes()):
         if node.error is not None:
-            shard.errors[place] = node.error.reason
+            shard.errors[place] = barred.get(place, node.error.reason)
         else:
             alike[node.size, node.mode, node.dtype].append(place)
     for (_, mode, made), places in alike.items():

@@ -8,8 +8,12 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
+from . import _values
+from ._batches import map_batches
 from ._cluster import LocalCUDACluster
 from ._gpus import get_n_gpus
 from ._placement import placement
 
-__all__ = ["LocalCUDACluster", "get_n_gpus", "placement"]
+__all__ = ["LocalCUDACluster", "get_n_gpus", "map_batches", "placement"]
+
+_values.register()

@@ -1,0 +1,157 @@
+"""The shards of `headrace run` as tasks on a Dask cluster."""
+
+import argparse
+import contextlib
+import dataclasses
+import functools
+import itertools
+import logging
+import os
+import pickle
+import sys
+import threading
+import uuid
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+
+import cloudpickle
+import dask
+from distributed import Client, KilledWorker, as_completed, secede
+
+import headrace as hr
+from headrace._cli import quarantine, shards, tls
+from headrace._cli.errors import CommandError
+from headrace._processes import gpus
+from headrace.dask import LocalCUDACluster, _shipping
+from headrace.dask._worker import worker_device
+
+_TASKS_PER_THREAD = 3
+_PROBED_SOURCES = 100
+
+
+class _Maker:
+    """A job's state in one worker. `witness` is a source that the client can see, if there is one."""
+
+    def __init__(self, pickled_work: bytes, threads: int | None, witness: str | None) -> None:
+        if witness is not None and not os.path.exists(witness):
+            raise CommandError(
+                f"a worker cannot see {witness}; the inputs need the same path on every machine"
+            )
+        if threads:
+            hr.settings.threads = threads
+        self.pickled_work = pickled_work
+        self.work: shards.Work = pickle.loads(pickled_work)
+        self.writer = threading.Lock()
+
+
+def _rehearse(part: shards.Part, shipment: _shipping.Shipment) -> None:
+    shards.compute(_shipping.unpack(shipment).work, *part, worker_device())
+
+
+def _make(packed: bytes, shipment: _shipping.Shipment, careful: bool = False) -> int:
+    """Writes a shard, and returns how many of its sources failed."""
+    maker: _Maker = _shipping.unpack(shipment)
+    part: shards.Part = pickle.loads(packed)
+    folder, device = maker.work.folder, worker_device()
+    if not folder.check():
+        raise CommandError(f"a worker cannot see {folder.path}; --out needs the same path on every machine")
+    if (failures := folder.failures_in(part[0])) is not None:
+        return failures
+    barred = quarantine.find(maker.pickled_work, part, device) if careful else None
+    shard = shards.compute(maker.work, *part, device, barred)
+    with maker.writer:
+        secede()  # The worker computes its next shard meanwhile, and that one then waits for the lock.
+        shards.write(shard, folder)
+    return len(shard.errors)
+
+
+@contextlib.contextmanager
+def connect(args: argparse.Namespace) -> Iterator[Client]:
+    """A client of `--scheduler`, or of a new cluster on `--gpus`."""
+    with contextlib.ExitStack() as stack:
+        if args.scheduler is not None:
+            address, security = tls.resolve(args, args.scheduler, "client")
+            yield stack.enter_context(Client(address, security=security, set_as_default=False))
+            return
+        stack.enter_context(dask.config.set({"distributed.scheduler.allowed-failures": 1}))
+        cluster = stack.enter_context(_cluster_on(gpus.select(args.gpus)))
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+def _cluster_on(chosen: list[str]) -> LocalCUDACluster:
+    uuids, counts = zip(*Counter(chosen).most_common(), strict=True)
+    if counts[0] - counts[-1] > 1:
+        raise CommandError(
+            f"--gpus names one GPU {counts[0]} times and another {counts[-1]}; the counts may differ by one"
+        )
+    return LocalCUDACluster(uuids, len(chosen), dashboard_address=None, silence_logs=logging.CRITICAL)
+
+
+def run(
+    client: Client, work: shards.Work, parts: list[shards.Part], threads: int | None
+) -> Iterator[tuple[int, int]]:
+    """Yields the number of each shard once it is written, and how many of its sources failed."""
+    here = Path.cwd()
+    folder = dataclasses.replace(work.folder, path=here / work.folder.path)
+    pickled = _pickled(dataclasses.replace(work, folder=folder, base=str(here)))
+    probed = itertools.islice((here / source for _, sources in parts for source in sources), _PROBED_SOURCES)
+    witness = next((str(path) for path in probed if os.path.exists(path)), None)
+    shipment = _shipping.ship(client, functools.partial(_Maker, pickled, threads, witness))
+    if not client.nthreads():
+        print("headrace run: waiting for a worker to join the cluster", file=sys.stderr)
+    if not folder.check():
+        # A recipe or device that does not work fails here, and leaves no folder to clear away.
+        with contextlib.suppress(KilledWorker):
+            client.submit(_rehearse, (parts[0][0], parts[0][1][:1]), shipment, pure=False).result()
+        folder.claim()
+
+    def attempt(
+        task: Callable[..., int], parts: list[shards.Part]
+    ) -> Generator[tuple[int, int], None, list[shards.Part]]:
+        """Keeps a bounded number of tasks in flight. Returns the parts on which Dask gave up."""
+        name, waiting, deadly = f"shard-{uuid.uuid4().hex}", iter(parts), []
+        flying, landing = {}, as_completed(loop=client.loop)
+        try:
+            while True:
+                room = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values())) - len(flying)
+                if more := list(itertools.islice(waiting, max(0, room))):
+                    keys = [(name, number) for number, _ in more]
+                    futures = _shipping.spread(client, task, shipment, keys, list(map(pickle.dumps, more)))
+                    flying.update(zip(futures, more, strict=True))
+                    landing.update(futures)
+                if not flying:
+                    return sorted(deadly)
+                for future in landing.next_batch():
+                    part = flying.pop(future)
+                    try:
+                        yield part[0], future.result()
+                    except KilledWorker:
+                        deadly.append(part)
+        finally:
+            for future in flying:
+                future.release()
+
+    suspects = yield from attempt(_make, parts)
+    if lost := (yield from attempt(functools.partial(_make, careful=True), suspects)):
+        numbers = ", ".join(str(number) for number, _ in lost)
+        raise CommandError(
+            f"workers keep dying on these shards: {numbers}; the others are written, and the same command "
+            "resumes, so check the workers' logs and memory limit"
+        )
+
+
+def _pickled(work: shards.Work) -> bytes:
+    """With the code of a recipe's files, which the workers may not have."""
+    modules = [sys.modules[name] for name in work.recipe.modules]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(work))
+    except Exception as error:
+        raise CommandError(
+            f"the recipe cannot be sent to workers: {error}; make such objects inside its function"
+        ) from error
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
