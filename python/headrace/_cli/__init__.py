@@ -9,10 +9,17 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from headrace import __version__
-from headrace._cli import bench, check, doctor, preview, run
+from headrace._cli import bench, check, doctor, preview, run, worker
 from headrace._cli.errors import CommandError, one_line
 
-_COMMANDS = {"run": run, "bench": bench, "preview": preview, "check": check, "doctor": doctor}
+_COMMANDS = {
+    "run": run,
+    "bench": bench,
+    "preview": preview,
+    "check": check,
+    "doctor": doctor,
+    "worker": worker,
+}
 _SIGNALLED = 128
 
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from distributed import LocalCluster, Worker
+from distributed.comm.addressing import parse_host_port, unparse_host_port
 from distributed.core import Status
+from distributed.utils import get_ip_interface
 
 from ._gpus import VISIBLE, GpuList
 from ._nanny import SeatedNanny
@@ -43,14 +45,13 @@ class LocalCUDACluster(LocalCluster):
         self._wanted = 0
         if isinstance(preload := options.get("preload"), str):
             options["preload"] = [preload]
-        if not options.get("host") and not options.get("interface"):
-            dashboard_address = _on_loopback(dashboard_address)
-            options["worker_dashboard_address"] = _on_loopback(options.get("worker_dashboard_address"))
-        super().__init__(
+        host = _host(options)
+        options["worker_dashboard_address"] = _on(host, options.get("worker_dashboard_address"))
+        super().__init__(  # type: ignore[no-untyped-call]
             n_workers=0,
             threads_per_worker=whole_number("threads_per_worker", threads_per_worker),
             memory_limit=self._seating.memory_limit(memory_limit),
-            dashboard_address=dashboard_address,
+            dashboard_address=_on(host, dashboard_address),
             worker_class=SeatedNanny,
             **options,
         )
@@ -59,12 +60,12 @@ class LocalCUDACluster(LocalCluster):
         if self.status == Status.created:
             while len(self.worker_spec) < self._seating.n_workers:
                 self.worker_spec.update(self.new_worker_spec())
-        await super()._start()
+        await super()._start()  # type: ignore[no-untyped-call]
 
     def scale(self, n: int = 0, memory: str | None = None, cores: int | None = None) -> Any:
         """Sets the number of workers. New ones take the free GPUs first, and then share."""
         self._wanted = n
-        return super().scale(n, memory, cores)
+        return super().scale(n, memory, cores)  # type: ignore[no-untyped-call]
 
     def new_worker_spec(self) -> dict[str, Any]:
         seats = (self._seating.seat(number, self._wanted) for number in itertools.count())
@@ -73,9 +74,15 @@ class LocalCUDACluster(LocalCluster):
         return {seat.name: {"cls": SeatedNanny, "options": options}}
 
 
-def _on_loopback(address: str | int | None) -> str | None:
+def _host(options: dict[str, Any]) -> str:
+    if options.get("interface"):
+        return str(get_ip_interface(options["interface"]))
+    return parse_host_port((options.get("host") or "127.0.0.1").rpartition("://")[2], 0)[0]
+
+
+def _on(host: str, address: str | int | None) -> str | None:
     """Dask takes a bare port to mean every interface."""
     if address is None:
         return None
     port = str(address).removeprefix(":")
-    return f"127.0.0.1:{port}" if port.isdecimal() else str(address)
+    return unparse_host_port(host, int(port)) if port.isdecimal() else str(address)

@@ -54,7 +54,7 @@ def choose(gpus: GpuList) -> list[Gpu]:
     if entries in ([], [CPU]):
         return []
     machine = _machine(entries)
-    chosen = []
+    chosen: list[Gpu] = []
     for entry in entries:
         if (gpu := _find(entry, machine)) is None:
             known = ", ".join(dict.fromkeys(gpu.entry for gpu in machine)) or "no GPU"

@@ -24,6 +24,7 @@ class _SeatedProcess(WorkerProcess):
         if name == "process" and value is not None:
             value._process.__class__ = Process
             value._process._variables = self.variables
+            value._process._own_session = True  # Ctrl-C is for the parent, which then closes its workers.
         super().__setattr__(name, value)
 
 
@@ -43,12 +44,9 @@ class SeatedNanny(Nanny):
                 "distributed.worker.multiprocessing-method is 'fork', but a forked worker cannot choose its "
                 "GPU; set it to 'spawn'"
             )
-        super().__init__(
-            *args,
-            env=(env or {}) | seat.variables,
-            worker_class=partial(make_worker, seat, worker_class),
-            **options,
-        )
+        options["env"] = (env or {}) | seat.variables
+        options["worker_class"] = partial(make_worker, seat, worker_class)
+        super().__init__(*args, **options)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "process" and value is not None:

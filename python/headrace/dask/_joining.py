@@ -1,0 +1,41 @@
+"""Runs this machine's workers for a scheduler that was started elsewhere."""
+
+import asyncio
+import os
+import signal
+import socket
+from typing import Any
+
+from distributed.comm.addressing import get_address_host
+from distributed.utils import get_ip
+
+from ._nanny import SeatedNanny
+from ._seating import Seating
+
+
+async def serve(address: str, seating: Seating, **options: Any) -> None:
+    """Returns when every worker has ended, or on SIGTERM."""
+    if not options.get("host") and not options.get("interface"):
+        # Only the interface that leads to the scheduler, which is loopback for one on this machine.
+        options["host"] = get_ip(get_address_host(address))
+    prefix = f"{socket.gethostname()}-{os.getpid()}"
+    seats = [seating.seat(number) for number in range(seating.n_workers)]
+    nannies = [SeatedNanny(address, seat=seat, name=f"{prefix}-{seat.name}", **options) for seat in seats]
+
+    async def run(nanny: SeatedNanny) -> None:
+        await nanny
+        print(f"{nanny.name} at {nanny.worker_address}", flush=True)
+        await nanny.finished()  # type: ignore[no-untyped-call]
+
+    running = asyncio.gather(*map(run, nannies))
+    terminated = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
+    ends: list[asyncio.Future[Any]] = [running, asyncio.ensure_future(terminated.wait())]
+    try:
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        if running.done():
+            running.result()
+    finally:
+        running.cancel()
+        await asyncio.gather(running, return_exceptions=True)
+        await asyncio.gather(*(nanny.close(reason="headrace-worker-end") for nanny in nannies))

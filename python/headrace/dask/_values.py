@@ -1,0 +1,21 @@
+"""Makes our values known to Dask in this process, also where the package's entry point is not installed."""
+
+import hashlib
+from typing import Any
+
+from dask.sizeof import sizeof
+from dask.tokenize import normalize_token
+
+from headrace import _core, _dask_values, _tensor
+
+
+def register() -> None:
+    _dask_values.register(sizeof)
+    _dask_values.register_serialisers()
+    normalize_token.register(_core.Tensor, _token)
+
+
+def _token(tensor: _core.Tensor) -> tuple[Any, ...]:
+    """By content. Dask would unpickle a copy to check its own token, which takes memory on some GPU."""
+    digest = hashlib.sha256(_core.tensor_bytes(tensor)).hexdigest()
+    return "headrace.Tensor", tensor.device.type, digest, *_tensor._describe(tensor)
