@@ -50,17 +50,20 @@ def compare(name: str, process: Timed, worker: Timed, photos: list[str], seconds
 
     worker(batches(4))
     process(batches(2))
-    paths = batches(max(4, round(4 * seconds / process(batches(4)))))
+    count = 4
+    while (took := process(batches(count))) < seconds / 4:
+        count *= 2
+    paths = batches(max(4, round(count * seconds / took)))
     times = [(process(paths), worker(paths)) for _ in range(ROUNDS)]
     alone, on_dask = (len(paths) / statistics.median(column) for column in zip(*times, strict=True))
     print(f"{name:12} one process {alone:9,.0f}, one worker {on_dask:9,.0f} images/s: {on_dask / alone:.0%}")
-    return on_dask / alone
+    return float(on_dask / alone)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("photos")
-    parser.add_argument("--seconds", type=float, default=0.8, help="about the length of each run")
+    parser.add_argument("--seconds", type=float, default=1.0, help="about the length of each run")
     parser.add_argument("--scratch", help="where shards are written (default: the temporary folder)")
     args = parser.parse_args()
     photos, transform = inputs.find([args.photos]), recipes.load(RECIPE).transform
@@ -80,6 +83,8 @@ def main() -> None:
             return timed(lambda: _cli.main([*command, *where]) and sys.exit(1))
 
     with LocalCUDACluster(n_workers=1, dashboard_address=None) as cluster, Client(cluster) as client:
+        [threads] = client.run(lambda: hr.settings.threads).values()
+        print(f"{hr.default_device()}; host threads: {hr.settings.threads} here, {threads} in the worker")
 
         def mapped(paths: list[str]) -> None:
             futures = map_batches(client, paths, transform, finish, BATCH, dtype="float16")

@@ -16,6 +16,7 @@ import torch
 from distributed import Client
 from headrace import transforms as T
 from headrace.dask import LocalCUDACluster, map_batches
+from torch.utils.dlpack import from_dlpack
 
 EXTENSIONS = {".jpg", ".jpeg", ".png", ".webp"}
 
@@ -29,7 +30,7 @@ def load(name: str, weights: Path | None) -> Any:
 def classify(tensor: hr.Tensor, model: Any) -> list[tuple[object, ...]]:
     """For each image, its class and that class's probability, or why it has none."""
     with torch.inference_mode():
-        scores, classes = model(torch.from_dlpack(tensor)).softmax(1).max(1)
+        scores, classes = model(from_dlpack(tensor)).softmax(1).max(1)
     errors = {error.index: error.reason for error in tensor.failures}
     return [
         ("", "", errors[row]) if row in errors else (label, f"{score:.4f}", "")
@@ -40,6 +41,8 @@ def classify(tensor: hr.Tensor, model: Any) -> list[tuple[object, ...]]:
 def preprocessing(name: str) -> T.Compose:
     """The steps with which the model was evaluated."""
     config = timm.get_pretrained_cfg(name)
+    if config is None:
+        raise SystemExit(f"--model is {name!r}, but must be one of timm.list_pretrained()")
     side = config.input_size[-1]
     resize = T.Resize(int(side / config.crop_pct), hr.Resampling[config.interpolation.upper()])
     return T.Compose([resize, T.CenterCrop(side), T.ToTensor(), T.Normalize(config.mean, config.std)])

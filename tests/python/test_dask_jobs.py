@@ -4,6 +4,7 @@ import csv
 import errno
 import os
 import re
+import runpy
 import signal
 import subprocess
 import sys
@@ -49,7 +50,7 @@ def client(device):
 
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 1}),
-        cluster_client(device, threads_per_worker=2) as client,
+        cluster_client(device, threads_per_worker=2, env={"NVIDIA_TF32_OVERRIDE": "0"}) as client,
     ):
         yield client
 
@@ -204,7 +205,8 @@ def test_a_plain_dask_cluster_shares_even_two_batches():
 def test_a_run_survives_a_killed_worker(client, expected, on_cluster, start):
     Path("hold").touch()
     command = start(f"{RUN} {on_cluster}")
-    assert (worker := held_worker()) in pids(client)
+    worker = held_worker()
+    assert worker in pids(client)
     os.kill(worker, signal.SIGKILL)
     Path("hold").unlink()
     assert command.wait(60) == 0
@@ -293,7 +295,7 @@ def test_separately_started_workers_complete_a_run(expected, device, start):
     assert contents("out") == expected
 
 
-def test_the_inference_example(client, device):
+def test_the_inference_example(client, monkeypatch):
     timm, torch = pytest.importorskip("timm"), pytest.importorskip("torch")
     name = "test_resnet.r160_in1k"
     model = timm.create_model(name).eval()
@@ -311,7 +313,8 @@ def test_the_inference_example(client, device):
     options = (
         f"photos --model {name} --weights weights.pt --batch-size 40 --scheduler {client.scheduler.address}"
     )
-    subprocess.run([sys.executable, example, *options.split()], check=True, timeout=120)
+    monkeypatch.setattr(sys, "argv", [str(example), *options.split()])
+    runpy.run_path(str(example))["main"]()
     with open("predictions.csv", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [row["source"] for row in rows] == NAMES

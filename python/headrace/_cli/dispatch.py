@@ -17,7 +17,7 @@ from pathlib import Path
 
 import cloudpickle
 import dask
-from distributed import Client, KilledWorker, as_completed, secede
+from distributed import Client, Future, KilledWorker, as_completed, secede
 
 import headrace as hr
 from headrace._cli import quarantine, shards, tls
@@ -26,7 +26,8 @@ from headrace._processes import gpus
 from headrace.dask import LocalCUDACluster, _shipping
 from headrace.dask._worker import worker_device
 
-_TASKS_PER_THREAD = 3
+_TASKS_PER_THREAD = 4
+_WRITERS = 2
 _PROBED_SOURCES = 100
 
 
@@ -42,7 +43,7 @@ class _Maker:
             hr.settings.threads = threads
         self.pickled_work = pickled_work
         self.work: shards.Work = pickle.loads(pickled_work)
-        self.writer = threading.Lock()
+        self.writers = threading.Semaphore(_WRITERS)
 
 
 def _rehearse(part: shards.Part, shipment: _shipping.Shipment) -> None:
@@ -60,8 +61,8 @@ def _make(packed: bytes, shipment: _shipping.Shipment, careful: bool = False) ->
         return failures
     barred = quarantine.find(maker.pickled_work, part, device) if careful else None
     shard = shards.compute(maker.work, *part, device, barred)
-    with maker.writer:
-        secede()  # The worker computes its next shard meanwhile, and that one then waits for the lock.
+    with maker.writers:
+        secede()  # The worker computes its next shard meanwhile, and that one waits for a free writer.
         shards.write(shard, folder)
     return len(shard.errors)
 
@@ -110,8 +111,9 @@ def run(
         task: Callable[..., int], parts: list[shards.Part]
     ) -> Generator[tuple[int, int], None, list[shards.Part]]:
         """Keeps a bounded number of tasks in flight. Returns the parts on which Dask gave up."""
-        name, waiting, deadly = f"shard-{uuid.uuid4().hex}", iter(parts), []
-        flying, landing = {}, as_completed(loop=client.loop)
+        name, waiting, landing = f"shard-{uuid.uuid4().hex}", iter(parts), as_completed(loop=client.loop)
+        flying: dict[Future[int], shards.Part] = {}
+        deadly: list[shards.Part] = []
         try:
             while True:
                 room = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values())) - len(flying)

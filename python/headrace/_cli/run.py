@@ -84,7 +84,7 @@ def main(args: argparse.Namespace) -> None:
     job = _job(args, sources, recipe)
     folder = Folder(args.out, job)
     earlier = {number: folder.failures_in(number) for number in job.shards} if folder.check() else {}
-    parts = [
+    parts: list[shards.Part] = [
         (number, sources[number * job.batch_size : (number + 1) * job.batch_size])
         for number in job.shards
         if earlier.get(number) is None

@@ -26,7 +26,7 @@ def resolve(args: argparse.Namespace, given: str, role: Literal["client", "worke
     files = {name: path for name, path in named.items() if path is not None}
     for path in files.values():
         os.stat(path)  # The error from `ssl` would not name the file.
-    security = Security(require_encryption=True, **files) if files else Security()
+    security: Any = Security(require_encryption=True, **files) if files else Security()
     address = given if "://" in given else f"{'tls' if security.require_encryption else 'tcp'}://{given}"
     if not address.rpartition(":")[2].isdecimal():
         raise CommandError(f"the address {given} has no port; write it as tcp://HOST:8786")

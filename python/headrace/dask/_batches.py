@@ -15,6 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import cloudpickle
@@ -76,15 +77,12 @@ def _each_path(sources: Iterable[Any], kind: type, change: Callable[[Any], str])
 def _stretch(packed: bytes, shipment: _shipping.Shipment) -> list[Any]:
     job: _Job = _shipping.unpack(shipment)
     device = worker_device()
-    batches = deque(pickle.loads(packed))
     results = []
     with ThreadPoolExecutor(_AHEAD) as pool:
-        ahead = deque(
-            pool.submit(job.tensor, *batches.popleft(), device) for _ in range(min(_AHEAD, len(batches)))
-        )
+        started = (pool.submit(job.tensor, first, sources, device) for first, sources in pickle.loads(packed))
+        ahead = deque(islice(started, _AHEAD))
         while ahead:
-            if batches:
-                ahead.append(pool.submit(job.tensor, *batches.popleft(), device))
+            ahead.extend(islice(started, 1))
             try:
                 results.append(job.function(ahead.popleft().result(), *job.state))
             except Exception as error:

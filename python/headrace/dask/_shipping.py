@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import os
 import threading
 import uuid
 from collections.abc import Callable, Sequence
@@ -12,6 +14,9 @@ import cloudpickle
 import dask
 from distributed import Client, Future, Worker, get_worker
 from distributed.utils import sync
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_DASK_S_TRIM_THRESHOLD = "65536"
 
 _built: WeakKeyDictionary[Worker, dict[str, Any]] = WeakKeyDictionary()
 _building = threading.Lock()
@@ -39,8 +44,20 @@ def unpack(shipment: Shipment) -> Any:
                 holders = sync(worker.loop, worker.scheduler.who_has, keys=list(jobs)) if jobs else {}
                 for key in [key for key in jobs if not holders.get(key)]:
                     del jobs[key]
+                _reuse_freed_memory()
                 jobs[shipment.key] = cloudpickle.loads(shipment.pickled)()
     return _built[worker][shipment.key]
+
+
+def _reuse_freed_memory() -> None:
+    """Dask's default has glibc give back each file's buffer, and fault its pages in again for the next.
+
+    These are the limits to which glibc would rise if left alone. A user's own setting is kept.
+    """
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
+    if mallopt and os.environ.get("MALLOC_TRIM_THRESHOLD_") == _DASK_S_TRIM_THRESHOLD:
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def spread(
