@@ -19,6 +19,7 @@ from headrace import transforms as T
 from headrace._cli import main
 from PIL import Image
 from support import noise_photo
+from test_dask_worker import certificate
 
 distributed = pytest.importorskip("distributed")
 
@@ -293,6 +294,26 @@ def test_separately_started_workers_complete_a_run(expected, device, start):
         assert run(f"--scheduler {address} --out out") == 0
         assert all(watcher.run(lambda dask_worker: dask_worker.state.executed_count).values())
     assert contents("out") == expected
+
+
+def test_a_run_over_tls(expected, tmp_path, capsys):
+    cert, key = certificate(tmp_path, "cluster")
+    roles = "scheduler", "worker", "client"
+    files = {f"tls_{role}_cert": cert for role in roles} | {f"tls_{role}_key": key for role in roles}
+    security = distributed.Security(require_encryption=True, tls_ca_file=cert, **files)
+    options = {"host": "127.0.0.1", "protocol": "tls://", "processes": False, "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, security=security, **options) as cluster:
+        command = f"--scheduler {cluster.scheduler_address} --out out"
+        assert run(command) == 1
+        assert "needs certificates" in capsys.readouterr().err
+        assert run(f"{command} --tls-ca-file {cert} --tls-cert {cert} --tls-key {key}") == 0
+    assert contents("out") == expected
+
+
+def test_the_manual_s_batches(client):
+    page = (Path(__file__).parents[2] / "docs" / "dask.md").read_text().partition("## Batches")[2]
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], names := {"client": client, "paths": GOOD})
+    assert [means.shape for means in names["mean_colours"]] == [(len(GOOD), 3)]
 
 
 def test_the_inference_example(client, monkeypatch):
