@@ -309,7 +309,7 @@ class Batch:
     def stacked(
         self, layout: str = "NCHW", padded: bool = False, dtype: object = None
     ) -> tuple[tuple[int, ...], _DType]:
-        """The shape and type that `stack` gives. Refuses unequal images, and too large a result in `dtype`."""
+        """The shape and type that `stack` gives. Refuses unequal images, and too large a result."""
 
 @final
 class Packed:

@@ -14,7 +14,6 @@ def gpus_of(device):
 def cluster_client(device, workers=2, **options):
     """A client of `workers` workers that share `device`. The cluster is `client.cluster`."""
     from distributed import Client
-
     from headrace.dask import LocalCUDACluster
 
     options = {"dashboard_address": ":0", "workers_per_gpu": workers} | options
