@@ -10,8 +10,8 @@ OURS, THEIRS, INK = "#1f77b4", "#9aa0a6", "#202124"
 BARS = {
     "Headrace, two batches in flight": ("train-8x2", "headrace"),
     "Headrace": ("train-8", "headrace"),
-    "nvJPEG, decoding only": ("train-8", "peer"),
     "DALI": ("dali", "peer"),
+    "nvJPEG, decoding only": ("train-8", "peer"),
     "CV-CUDA with nvImageCodec": ("cvcuda", "peer"),
 }
 
