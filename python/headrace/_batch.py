@@ -14,7 +14,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arguments, _core, _exif, _nesting, _open, _pillow, _screening, _values
+from . import _arguments, _core, _exif, _nesting, _open, _pickles, _pillow, _screening, _values
 from ._lazy_tensor import Lazy, grid_of
 
 _PICKLE_VERSION = 1
@@ -228,8 +228,7 @@ class Batch(Sequence[Any]):
 
 def _unpickle(version: int, batch: _core.Batch) -> Batch:
     """Stored pickles name this function, so it keeps its name and place."""
-    if version > _PICKLE_VERSION:
-        raise ValueError(f"this batch was pickled in format {version}; upgrade headrace to read it")
+    _pickles.check_version("batch", version, _PICKLE_VERSION)
     return Batch._of(batch)
 
 

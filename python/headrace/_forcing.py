@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from . import _core
 
 _LIBRARIES = frozenset({"headrace", "PIL", "torch", "torchvision", "numpy"})
+_FETCHERS = frozenset(f"headrace.torch.{name}" for name in ("_fetching", "_map_fetching", "_stream_fetching"))
 _callback: ContextVar[Callable[[str, int], None] | None] = ContextVar("on_forced", default=None)
 _zeroed: ContextVar[list[_core.DecodeError] | None] = ContextVar("zeroed", default=None)
 
@@ -63,7 +64,7 @@ def _user_line() -> tuple[str, int]:
     frame, in_torchvision = sys._getframe(), None
     while frame.f_back and (module := frame.f_globals.get("__name__", "")).partition(".")[0] in _LIBRARIES:
         line = frame.f_code.co_filename, frame.f_lineno
-        if module == "headrace.torch._fetching":
+        if module in _FETCHERS:
             return in_torchvision or line
         if in_torchvision is None and module.startswith("torchvision."):
             in_torchvision = line

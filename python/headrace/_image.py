@@ -11,7 +11,7 @@ import PIL.Image
 import PIL.ImagePalette
 import PIL.ImageTransform
 
-from . import _arguments, _core, _exif, _pillow
+from . import _arguments, _core, _exif, _pickles, _pillow
 from ._deferred import Deferred
 
 _PICKLE_VERSION = 1
@@ -250,8 +250,7 @@ def _pasted(node: _core.Node, content: Any, box: tuple[Any, ...]) -> _core.Node 
 
 def _unpickle(version: int, state: dict[str, Any]) -> Image:
     """Stored pickles name this function, so it keeps its name and place."""
-    if version > _PICKLE_VERSION:
-        raise ValueError(f"this image was pickled in format {version}; upgrade headrace to read it")
+    _pickles.check_version("image", version, _PICKLE_VERSION)
     content = state["content"]
     image = Image._lazy(content) if isinstance(content, _core.Node) else Image._computed(content)
     image._info, image.format = state["info"], state["format"]

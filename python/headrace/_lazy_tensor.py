@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from . import _core, _forcing
+from . import _core, _forcing, _pickles
 from ._kind import IMAGES, MASK, TV_MASK, Kind
 
 _PICKLE_VERSION = 2
@@ -238,6 +238,5 @@ def _class_for(role: str, has_torch: bool, has_torchvision: bool) -> type[Lazy]:
 
 def _unpickle(version: int, content: Content, *kind: Any) -> Lazy:
     """Stored pickles name this function, so it keeps its name and place."""
-    if version > _PICKLE_VERSION:
-        raise ValueError(f"this tensor was pickled in format {version}; upgrade headrace to read it")
+    _pickles.check_version("tensor", version, _PICKLE_VERSION)
     return make(content, Kind(*kind))

@@ -1,6 +1,5 @@
 """Masks: images of labels, which move with their picture and are never blended."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import PIL.Image
 from . import _core, _nesting
 from ._kind import IMAGES, MASK, TV_MASK, Kind
 from ._lazy_tensor import Lazy, as_batch, forced, make
+from ._optional import dtype_name, tv_class
 
 
 class Mask(Lazy):
@@ -53,12 +53,8 @@ def _labels_of(image: PIL.Image.Image) -> _core.Node:
 
 def is_mask(value: object) -> bool:
     """Whether a value is a mask, or a lazy tensor that was made of masks."""
-    tv_mask = getattr(sys.modules.get("torchvision.tv_tensors"), "Mask", ())
+    tv_mask = tv_class("Mask")
     return isinstance(value, tv_mask) or (isinstance(value, Lazy) and value._kind.role != IMAGES.role)
-
-
-def dtype_name(tensor: Any) -> Any:
-    return str(tensor.dtype).removeprefix("torch.")
 
 
 def planes_of(mask: Any) -> tuple[_core.Batch, Kind] | None:
@@ -67,7 +63,7 @@ def planes_of(mask: Any) -> tuple[_core.Batch, Kind] | None:
         return as_batch(content), mask._kind
     kind = MASK if isinstance(mask, Mask) else TV_MASK
     values = forced(mask)
-    dtype = dtype_name(values)
+    dtype = dtype_name(values.dtype)
     if dtype not in ("uint8", "int32", "int64", "float32") or values.ndim < 2 or 0 in values.shape[1:]:
         return None
     if not isinstance(values, np.ndarray):

@@ -10,6 +10,7 @@ from . import _core, _pillow
 from ._image import Image
 from ._kind import IMAGES
 from ._lazy_tensor import Lazy
+from ._optional import dtype_name
 
 Flat = tuple[list[Any], tuple[int, ...]]
 
@@ -65,7 +66,7 @@ def tensor_nodes(operation: str, tensor: Any) -> Flat:
         tensor = tensor._force()
     if tensor.ndim > 3:
         return join(operation, tensor, lambda item: tensor_nodes(operation, item))
-    dtype: Any = str(tensor.dtype).removeprefix("torch.")
+    dtype = dtype_name(tensor.dtype)
     if tensor.ndim < 3 or dtype not in ("uint8", "float16", "bfloat16", "float32"):
         raise ValueError(
             f"{operation}: a tensor of {dtype} has shape {tuple(tensor.shape)}, but an image is CHW, "

@@ -1,6 +1,5 @@
 """Getting pixels."""
 
-import sys
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -12,6 +11,7 @@ from ._batch import Batch
 from ._kind import IMAGES, LABEL, Kind
 from ._lazy_tensor import Lazy, make
 from ._mask import is_mask, planes_of
+from ._optional import loaded
 
 
 def stack(
@@ -69,11 +69,6 @@ def compute(
     return tensors if kind == IMAGES else [_without_channels(tensor, layout) for tensor in tensors]
 
 
-def batch_of(operation: str, images: Iterable[Any]) -> _core.Batch:
-    """The images of `contents_of`."""
-    return contents_of(operation, images)[0]
-
-
 def contents_of(operation: str, images: Iterable[Any]) -> tuple[_core.Batch, Kind]:
     """What `stack` and `compute` take, as C++ takes it, and whether it is images or masks."""
     if isinstance(images, Batch):
@@ -109,7 +104,7 @@ def _flatten(operation: str, planes: list[_core.Node], item: Any) -> _nesting.Fl
         flat = _flatten_mask(operation, item)
         planes += flat[0]
         return flat
-    if isinstance(item, (Lazy, getattr(sys.modules.get("torch"), "Tensor", Lazy))):
+    if isinstance(item, (Lazy, loaded("torch", "Tensor"))):
         return _nesting.tensor_nodes(operation, item)
     if isinstance(item, Batch):
         return item._batch.nodes(), item.shape

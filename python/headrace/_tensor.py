@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from . import _core
+from . import _core, _pickles
 
 _PICKLE_VERSION = 1
 _REDUCTION = "multiprocessing.reduction"
@@ -22,8 +22,7 @@ def reduce(tensor: _core.Tensor) -> tuple[Any, ...]:
 
 def _unpickle(version: int, *state: Any) -> _core.Tensor:
     """Stored pickles name this function, so it keeps its name and place."""
-    if version > _PICKLE_VERSION:
-        raise ValueError(f"this Tensor was pickled in format {version}; upgrade headrace to read it")
+    _pickles.check_version("Tensor", version, _PICKLE_VERSION)
     kind, data, *description = state
     device = _core.Device("cpu") if kind == "cpu" else _core.default_device()
     return _core.tensor_from_bytes(data, device, *description)

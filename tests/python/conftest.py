@@ -35,3 +35,12 @@ def shared_data():
 @pytest.fixture(scope="session")
 def photos(shared_data):
     return sorted((shared_data / "photos").iterdir())
+
+
+@pytest.fixture
+def put(device):
+    """Makes the inputs of cvcuda's operators on the device."""
+    from cvcuda_support import Put
+    from headrace.compat import cvcuda
+
+    return Put(cvcuda, device)

@@ -4,13 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from cvcuda_support import Put, assert_close, noise, to_numpy
+from cvcuda_support import assert_close, noise, to_numpy
 from headrace.compat import cvcuda as cv
-
-
-@pytest.fixture
-def put(device):
-    return Put(cv, device)
 
 
 def test_floats_become_bytes_in_the_middle_of_a_chain(put):

@@ -10,7 +10,7 @@ import headrace as hr
 import numpy as np
 import pytest
 from cvcuda_cases_layout import CASES
-from cvcuda_support import Put, noise, to_numpy
+from cvcuda_support import noise, to_numpy
 from headrace.compat import cvcuda as cv
 from headrace.compat import nvcv
 from numpy.testing import assert_array_equal, assert_equal
@@ -18,11 +18,6 @@ from support import noise_photo
 
 PAGE = (Path(__file__).parents[2] / "docs" / "cvcuda.md").read_text()
 CLIP = noise(2, 6, 8, 3)
-
-
-@pytest.fixture
-def put(device):
-    return Put(cv, device)
 
 
 def test_layout_operators_are_exact(put):

@@ -4,15 +4,10 @@ import cvcuda_cases_geometry as cases
 import numpy as np
 import pytest
 from cvcuda_sampling import rotated
-from cvcuda_support import Put, assert_close, noise, to_numpy
+from cvcuda_support import assert_close, noise, to_numpy
 from headrace.compat import cvcuda as cv
 
 IMAGE = noise(23, 31, 3)
-
-
-@pytest.fixture
-def put(device):
-    return Put(cv, device)
 
 
 def operators(put):

@@ -3,7 +3,8 @@
 from headrace.torch import _forks as _forks
 from headrace.torch._collate import collate
 from headrace.torch._loader import DataLoader
-from headrace.torch._tensors import stack, to_device
+from headrace.torch._stack import stack
+from headrace.torch._tensors import to_device
 from headrace.torch._wrapping import wrap_dataset
 
 __all__ = ["DataLoader", "collate", "stack", "to_device", "wrap_dataset"]

@@ -17,9 +17,11 @@ from torch.utils.data import IterableDataset
 
 from headrace import _core
 from headrace.torch._depth import MOST_AHEAD, Depth
-from headrace.torch._fetching import Fetched, Fetcher, MapFetcher, StreamFetcher
+from headrace.torch._fetching import Fetched, Fetcher
+from headrace.torch._map_fetching import MapFetcher
 from headrace.torch._parcel import unpack
 from headrace.torch._ring import Ring
+from headrace.torch._stream_fetching import StreamFetcher
 from headrace.torch._structure import Pending, pinned, replace_lazy
 from headrace.torch._tasks import Tasks
 from headrace.torch._tensors import Target

@@ -1,15 +1,13 @@
 """Lazy images into tensors that torch allocates."""
 
 import contextlib
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import torch
-from torch.utils.dlpack import from_dlpack
 
 from headrace import _core
 from headrace._kind import IMAGES, TV_MASK, Kind
-from headrace._stack import contents_of, lazily, may_wait
+from headrace._optional import dtype_name
 from headrace.torch._structure import Pending, replace_lazy
 
 _FLOATS = ("float32", "float16", "bfloat16")
@@ -41,7 +39,7 @@ def check_format(operation: str, dtype: object, memory_format: object) -> torch.
             f"{operation}: memory_format is {memory_format!r}; use torch.contiguous_format, "
             "torch.channels_last or torch.channels_last_3d"
         )
-    name = str(dtype).removeprefix("torch.")
+    name = dtype_name(dtype)
     if dtype is not None and name not in _FLOATS:
         raise ValueError(
             f"{operation}: dtype is {dtype!r}, but it applies to float images; use torch.float32, "
@@ -93,12 +91,12 @@ def _presented(stacked: torch.Tensor, kind: Kind) -> torch.Tensor:
     return mask
 
 
-def _on(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+def made_current(device: torch.device) -> contextlib.AbstractContextManager[Any]:
     """Torch exports only tensors of its current GPU."""
     return torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext()
 
 
-def _current_stream(device: torch.device) -> torch.cuda.Stream | None:
+def current_stream(device: torch.device) -> torch.cuda.Stream | None:
     return torch.cuda.current_stream(device) if device.type == "cuda" else None
 
 
@@ -123,86 +121,14 @@ def to_device(
     )
 
     def compute(batches: list[Pending]) -> list[torch.Tensor]:
-        made = zip(*target.fill(batches, _current_stream(target.device)), strict=True)
-        return [_with_failures(tensor, failures, on_error) for tensor, failures in made]
+        made = zip(*target.fill(batches, current_stream(target.device)), strict=True)
+        return [with_failures(tensor, failures, on_error) for tensor, failures in made]
 
-    with _on(target.device):
+    with made_current(target.device):
         return replace_lazy(batch, compute)
 
 
-def stack(
-    images: Iterable[Any],
-    *,
-    device: object = None,
-    stream: object = None,
-    dtype: object = None,
-    layout: str = "NCHW",
-    pad: float | None = None,
-    out: torch.Tensor | None = None,
-    on_error: str = "raise",
-) -> torch.Tensor:
-    """`hr.stack` with a torch result, on torch's current stream. With "zeros", the result has `failures`.
-
-    In a loader's Dataset or `collate_fn`, and with no device, the result is lazy.
-    """
-    batch, kind = contents_of("stack", images)
-    if may_wait(device, stream, layout, out, on_error):
-        return lazily(batch, kind, dtype, pad)  # type: ignore[no-any-return]
-    if kind == IMAGES:
-        return _stack(batch, device, stream, dtype, layout, pad, out, on_error)
-    planes = out.unsqueeze(-3) if isinstance(out, torch.Tensor) else out
-    made = _stack(batch, device, stream, dtype, "NCHW", pad, planes, on_error)
-    masks = made.squeeze(-3) if out is None else out
-    vars(masks).update(vars(made))
-    return masks
-
-
-def _stack(
-    batch: _core.Batch,
-    device: object,
-    stream: object,
-    dtype: object,
-    layout: str,
-    pad: float | None,
-    out: torch.Tensor | None,
-    on_error: str,
-) -> torch.Tensor:
-    if stream is not None and not isinstance(stream, torch.cuda.Stream):
-        # Torch cannot allocate safely for a stream that it does not own, so the memory is ours.
-        made = _core.stack(batch, device, stream, dtype, layout, pad, out, on_error)
-        with _on(torch_device(made.device)):
-            return _with_failures(from_dlpack(made) if out is None else out, made.failures, on_error)
-    place = _place(batch, device, stream, out)
-    with _on(place), contextlib.nullcontext() if stream is None else torch.cuda.stream(stream):
-        if out is None:
-            shape, own = batch.stacked(layout, pad is not None, dtype)
-            out = torch.empty(shape, dtype=_torch_dtype(own if dtype is None else dtype), device=place)
-        made = _core.stack(batch, device, stream or _current_stream(place), dtype, layout, pad, out, on_error)
-    return _with_failures(out, made.failures, on_error)
-
-
-def _place(
-    batch: _core.Batch, device: object, stream: torch.cuda.Stream | None, out: torch.Tensor | None
-) -> torch.device:
-    if out is not None and not isinstance(out, torch.Tensor):
-        raise TypeError(f"stack: out is a {type(out).__name__}; pass a torch.Tensor, or use hr.stack()")
-    if device is not None:
-        return torch_device(device)
-    if stream is not None:
-        return stream.device
-    if out is not None:
-        return out.device
-    return torch_device(next((node.device for node in batch.nodes() if node.device is not None), None))
-
-
-def _torch_dtype(dtype: object) -> torch.dtype:
-    name = str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
-    if isinstance(found := getattr(torch, name, None), torch.dtype):
-        return found
-    raise ValueError(f"stack: dtype is {dtype!r}; use uint8, float32, float16 or bfloat16")
-
-
-def _with_failures(tensor: torch.Tensor, failures: list[_core.DecodeError], on_error: str) -> torch.Tensor:
+def with_failures(tensor: torch.Tensor, failures: list[_core.DecodeError], on_error: str) -> torch.Tensor:
     if on_error == "zeros":
         tensor.failures = failures  # type: ignore[attr-defined]
     return tensor

@@ -7,7 +7,7 @@ from torch.utils.data import Dataset, IterableDataset
 
 from headrace.compat._redirect import lazy_pillow
 from headrace.torch._adapting import Adapter
-from headrace.torch._fetching import fetches_batches
+from headrace.torch._map_fetching import fetches_batches
 
 
 def wrap_dataset(dataset: Any) -> Dataset[Any]:

@@ -3,7 +3,6 @@
 import enum
 import numbers
 import operator
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ import PIL.Image
 from headrace import _core
 from headrace._image import Image
 from headrace._mask import Mask
+from headrace._optional import loaded, tv_class
 
 _OneFill = float | Sequence[float] | None
 Fill = _OneFill | dict[Any, _OneFill]
@@ -129,12 +129,3 @@ def per_role(value: Any, missing: Any) -> list[Any]:
 def fills(name: str, fill: Any) -> list[list[float]]:
     """torchvision's `fill`, which may be a dict keyed by type, for each role. None becomes an empty list."""
     return [[] if value is None else floats(name, "fill", value) for value in per_role(fill, None)]
-
-
-def tv_class(name: str) -> Any:
-    return loaded("torchvision.tv_tensors", name)
-
-
-def loaded(module: str, name: str) -> Any:
-    """A class for `isinstance`, which matches nothing while nobody has imported its module."""
-    return getattr(sys.modules.get(module), name, ())

@@ -8,6 +8,7 @@ import numpy as np
 from headrace import _core
 from headrace._lazy_tensor import content_of, grid_of, make
 from headrace._mask import planes_of
+from headrace._optional import loaded
 from headrace.transforms import _arguments as read
 from headrace.transforms._recorded import Recorded, Step
 from headrace.transforms._sample import leaves_of, rebuilt
@@ -151,7 +152,7 @@ class SanitizeBoundingBoxes(Transform):
         found = getter(sample) if callable(getter) else None
         labels = () if found is None else found if isinstance(found, (tuple, list)) else (found,)
         for label in labels:
-            if not isinstance(label, read.loaded("torch", "Tensor")):
+            if not isinstance(label, loaded("torch", "Tensor")):
                 raise ValueError(
                     f"{_SANITIZE}: the labels hold a {type(label).__name__}; they must be tensors"
                 )
@@ -165,7 +166,7 @@ class SanitizeBoundingBoxes(Transform):
 
 def _default_labels(sample: Any) -> Any:
     holder = sample[1] if isinstance(sample, (tuple, list)) and len(sample) > 1 else sample
-    if isinstance(holder, read.loaded("torch", "Tensor")) and role_of(holder) is None:
+    if isinstance(holder, loaded("torch", "Tensor")) and role_of(holder) is None:
         return holder
     keys = [key for key in holder if "label" in str(key).lower()] if isinstance(holder, Mapping) else []
     if not keys:

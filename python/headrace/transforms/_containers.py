@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace._batch import Batch
-from headrace.transforms._arguments import loaded
+from headrace._optional import loaded
 from headrace.transforms._foreign import each_alike, per_sample
 from headrace.transforms._recorded import Recorded, Run
 from headrace.transforms._sample import leaves_of, subjects

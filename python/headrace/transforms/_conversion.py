@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
+from headrace._optional import dtype_name, loaded
 from headrace.transforms import _arguments as read
 from headrace.transforms._recorded import Recorded, Step
 
@@ -84,7 +85,7 @@ class ToDtype(Recorded):
 
     def _arguments(self) -> dict[str, Any]:
         def theirs(dtype: Any) -> Any:
-            return None if dtype is None else read.loaded("torch", _name_of(dtype))
+            return None if dtype is None else loaded("torch", _name_of(dtype))
 
         if isinstance(self.dtype, dict):
             return {"dtype": {kind: theirs(dtype) for kind, dtype in self.dtype.items()}, "scale": self.scale}
@@ -92,8 +93,8 @@ class ToDtype(Recorded):
 
 
 def _name_of(dtype: Any) -> str:
-    if isinstance(dtype, read.loaded("torch", "dtype")) or dtype == "bfloat16":
-        return str(dtype).removeprefix("torch.")
+    if isinstance(dtype, loaded("torch", "dtype")) or dtype == "bfloat16":
+        return dtype_name(dtype)
     if dtype is not None:
         with contextlib.suppress(TypeError):
             return str(np.dtype(dtype).name)

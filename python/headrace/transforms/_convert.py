@@ -11,7 +11,7 @@ from typing import Any
 from headrace import _core
 from headrace import transforms as T
 from headrace._batch import Batch
-from headrace.transforms._arguments import loaded
+from headrace._optional import loaded
 from headrace.transforms._recorded import Recorded, Step
 from headrace.transforms._transform import Transform
 

@@ -11,6 +11,7 @@ import PIL.Image
 from headrace import _core, _random
 from headrace._batch import Batch
 from headrace._lazy_tensor import Lazy
+from headrace._optional import loaded, tv_class
 from headrace._values import lazy_batch_of, wrap_batch
 from headrace.transforms import _arguments as read
 from headrace.transforms._sample import leaves_of, rebuilt
@@ -58,9 +59,7 @@ class Mixer(Transform):
     def _shares(self, labels: Any, leaves: list[Any]) -> Any:
         """The labels as floats, with a column for each class."""
         name = type(self).__name__
-        if not isinstance(labels, read.loaded("torch", "Tensor")) or all(
-            leaf is not labels for leaf in leaves
-        ):
+        if not isinstance(labels, loaded("torch", "Tensor")) or all(leaf is not labels for leaf in leaves):
             raise ValueError(
                 f"{name}: found no tensor of labels; pass (images, labels) as default_collate gives them, or "
                 "set labels_getter"
@@ -85,9 +84,9 @@ class Mixer(Transform):
                     f"{name}: got a {type(leaf).__name__}; it takes batches of tensors and their labels, "
                     "so call it in collate_fn, after default_collate"
                 )
-            if isinstance(leaf, (Batch, Lazy, read.tv_class("TVTensor"))):
+            if isinstance(leaf, (Batch, Lazy, tv_class("TVTensor"))):
                 known.append(place)
-            elif isinstance(leaf, read.loaded("torch", "Tensor")) and leaf is not labels:
+            elif isinstance(leaf, loaded("torch", "Tensor")) and leaf is not labels:
                 plain.append(place)
         if not known and not plain:
             raise ValueError(f"{name}: got labels but no images; pass (images, labels)")
@@ -144,5 +143,5 @@ def _mixed(images: Any, mixing: _steps.Mixing) -> Any:
         raise ValueError(
             f"MixUp: the images are {images.dtype}, but must be of a float type; put ToDtype first"
         )
-    is_typed = isinstance(images, read.tv_class("TVTensor")) and not isinstance(images, Lazy)
+    is_typed = isinstance(images, tv_class("TVTensor")) and not isinstance(images, Lazy)
     return result.as_subclass(type(images)) if is_typed else result

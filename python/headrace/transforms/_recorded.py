@@ -12,8 +12,9 @@ from headrace import _core, _random
 from headrace._batch import Batch
 from headrace._lazy_tensor import forced
 from headrace._mask import Mask
+from headrace._optional import tv_class
 from headrace._values import node_of, wrap
-from headrace.transforms._arguments import InterpolationMode, tv_class
+from headrace.transforms._arguments import InterpolationMode
 from headrace.transforms._foreign import batches_in, each_alike, torch_seeded
 from headrace.transforms._sample import (
     Unrecordable,

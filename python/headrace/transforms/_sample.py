@@ -13,8 +13,8 @@ from headrace import _core, _pillow
 from headrace._kind import LABEL
 from headrace._lazy_tensor import Lazy, LazyArray
 from headrace._mask import Mask
+from headrace._optional import dtype_name, loaded, tv_class
 from headrace._values import lazy_batch_of, node_of, wrap, wrap_batch
-from headrace.transforms._arguments import loaded
 from headrace.transforms._targets import role_of
 
 Unrecordable = _core.transforms.Unrecordable
@@ -48,7 +48,7 @@ def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
     Pictures, lazy tensors and tv_tensors always count. As in torchvision, any other tensor is a label, unless
     it is the first tensor of a sample that has no picture or tv image.
     """
-    tensor, tv_tensor = loaded("torch", "Tensor"), loaded("torchvision.tv_tensors", "TVTensor")
+    tensor, tv_tensor = loaded("torch", "Tensor"), tv_class("TVTensor")
     known, plain = [], []
     for place, leaf in enumerate(leaves):
         if isinstance(leaf, (PIL.Image.Image, tv_tensor)) or (
@@ -66,8 +66,8 @@ def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
 
     pictures = (
         PIL.Image.Image,
-        loaded("torchvision.tv_tensors", "Image"),
-        loaded("torchvision.tv_tensors", "Video"),
+        tv_class("Image"),
+        tv_class("Video"),
     )
     if any(isinstance(leaves[place], pictures) for place in known):
         return known
@@ -104,7 +104,7 @@ def images_of(name: str, leaf: Any) -> _core.Batch:
 
 
 def _images_of_tensor(name: str, tensor: Any) -> _core.Batch:
-    dtype = str(tensor.dtype).removeprefix("torch.")
+    dtype = dtype_name(tensor.dtype)
     if (
         dtype not in ("uint8", "float32", "float16", "bfloat16")
         or tensor.ndim < 3
@@ -112,20 +112,20 @@ def _images_of_tensor(name: str, tensor: Any) -> _core.Batch:
         or tensor.numel() == 0
         or tensor.requires_grad
         or not tensor.is_cpu
-        or isinstance(tensor, loaded("torchvision.tv_tensors", "Video"))
+        or isinstance(tensor, tv_class("Video"))
     ):
         raise Unrecordable(
             f"{name}: got a {type(tensor).__name__} of {dtype} and shape {tuple(tensor.shape)} on "
             f"{tensor.device}; recorded are [..., C, H, W] on the CPU, of uint8 or floats up to 32 bits, "
             "with at most 4 channels and no gradient"
         )
-    form = "tv_image" if isinstance(tensor, loaded("torchvision.tv_tensors", "Image")) else "tensor"
+    form = "tv_image" if isinstance(tensor, tv_class("Image")) else "tensor"
     return _images_of_frames(tensor.as_subclass(loaded("torch", "Tensor")).movedim(-3, -1), form)
 
 
 def _images_of_frames(frames: Any, form: Any) -> _core.Batch:
     """Copies a [..., H, W, C] tensor or array. Sources are uint8 or float32, which holds a half exactly."""
-    dtype: Any = str(frames.dtype).removeprefix("torch.")
+    dtype = dtype_name(frames.dtype)
     flat = frames.reshape(-1, *frames.shape[-3:])
     if dtype.endswith("float16"):
         flat = flat.astype(np.float32) if isinstance(flat, np.ndarray) else flat.float()
@@ -145,8 +145,8 @@ def value_of(images: _core.Batch, results: Sequence[_core.Node | None], leaf: An
 
 def refuse_unknown_targets(name: str, leaves: Sequence[Any]) -> None:
     """A target that stayed behind while its image moved would be a wrong label."""
-    tv_tensor = loaded("torchvision.tv_tensors", "TVTensor")
-    images = loaded("torchvision.tv_tensors", "Image"), loaded("torchvision.tv_tensors", "Video")
+    tv_tensor = tv_class("TVTensor")
+    images = tv_class("Image"), tv_class("Video")
     for leaf in leaves:
         if isinstance(leaf, tv_tensor) and not isinstance(leaf, images) and role_of(leaf) is None:
             raise TypeError(

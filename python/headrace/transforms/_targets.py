@@ -8,8 +8,8 @@ import numpy as np
 from headrace import _core
 from headrace._kind import LABEL
 from headrace._lazy_tensor import forced, make
-from headrace._mask import Mask, dtype_name, planes_of
-from headrace.transforms._arguments import loaded, tv_class
+from headrace._mask import Mask, planes_of
+from headrace._optional import dtype_name, loaded, tv_class
 
 Role = _core.transforms.Role
 Marks = _core.transforms.Marks
@@ -32,7 +32,7 @@ def role_of(leaf: object) -> Role | None:
 def marks_of(leaf: Any) -> Marks:
     """The coordinates of boxes or keypoints. They are left out where C++ has no arithmetic for them."""
     values = leaf.as_subclass(loaded("torch", "Tensor"))
-    dtype = dtype_name(values)
+    dtype = dtype_name(values.dtype)
     layout = leaf.format.value if isinstance(leaf, tv_class("BoundingBoxes")) else ""
     known = layout in ("", *_UPRIGHT) and dtype in _COORDINATE_TYPES
     numbers = values.reshape(-1).tolist() if known and values.is_cpu and not values.requires_grad else None
@@ -53,7 +53,7 @@ class Target:
             self._planes = planes
             contents = planes[0].nodes()
         else:
-            role, contents = Role.tv_mask, [Marks(leaf.shape[-2:], None, dtype_name(leaf), "", False)]
+            role, contents = Role.tv_mask, [Marks(leaf.shape[-2:], None, dtype_name(leaf.dtype), "", False)]
         self.items = [(content, role) for content in contents]
 
     def value(self, results: Sequence[Result]) -> Any:

@@ -4,18 +4,24 @@ import re
 from typing import TYPE_CHECKING
 
 from .._lacking import module_getattr
+from ._adjustments import adjust_contrast as adjust_contrast
+from ._adjustments import adjust_contrast_into as adjust_contrast_into
+from ._adjustments import adjust_hue as adjust_hue
+from ._adjustments import adjust_hue_into as adjust_hue_into
+from ._adjustments import adjust_saturation as adjust_saturation
+from ._adjustments import adjust_saturation_into as adjust_saturation_into
+from ._adjustments import adjust_sharpness as adjust_sharpness
+from ._adjustments import adjust_sharpness_into as adjust_sharpness_into
+from ._adjustments import autocontrast as autocontrast
+from ._adjustments import autocontrast_into as autocontrast_into
+from ._adjustments import invert as invert
+from ._adjustments import invert_into as invert_into
+from ._adjustments import posterize as posterize
+from ._adjustments import posterize_into as posterize_into
+from ._adjustments import solarize as solarize
+from ._adjustments import solarize_into as solarize_into
 from ._cache import clear_cache as clear_cache
 from ._cache import current_cache_size_inbytes as current_cache_size_inbytes
-from ._colour import adjust_contrast as adjust_contrast
-from ._colour import adjust_contrast_into as adjust_contrast_into
-from ._colour import adjust_hue as adjust_hue
-from ._colour import adjust_hue_into as adjust_hue_into
-from ._colour import adjust_saturation as adjust_saturation
-from ._colour import adjust_saturation_into as adjust_saturation_into
-from ._colour import adjust_sharpness as adjust_sharpness
-from ._colour import adjust_sharpness_into as adjust_sharpness_into
-from ._colour import autocontrast as autocontrast
-from ._colour import autocontrast_into as autocontrast_into
 from ._colour import brightness_contrast as brightness_contrast
 from ._colour import brightness_contrast_into as brightness_contrast_into
 from ._colour import color_twist as color_twist
@@ -28,14 +34,8 @@ from ._colour import gamma_contrast as gamma_contrast
 from ._colour import gamma_contrast_into as gamma_contrast_into
 from ._colour import histogrameq as histogrameq
 from ._colour import histogrameq_into as histogrameq_into
-from ._colour import invert as invert
-from ._colour import invert_into as invert_into
 from ._colour import normalize as normalize
 from ._colour import normalize_into as normalize_into
-from ._colour import posterize as posterize
-from ._colour import posterize_into as posterize_into
-from ._colour import solarize as solarize
-from ._colour import solarize_into as solarize_into
 from ._colour_codes import ColorConversion as ColorConversion
 from ._containers import Image as Image
 from ._containers import ImageBatchVarShape as ImageBatchVarShape
@@ -162,3 +162,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         # CV-CUDA also has every format at the top level.
         return getattr(Format, name) if name == "NONE" or _FORMAT.match(name) else _missing(name)
+
+    del TYPE_CHECKING, module_getattr, re

@@ -1,8 +1,5 @@
-"""The operators that change each pixel's colour."""
+"""The operators that change each pixel's type, range or colour space."""
 
-import itertools
-import math
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -30,26 +27,8 @@ from ._tensor import Tensor
 from ._types import Format, to_dtype
 
 
-def _within(name: str, argument: str, value: float, low: float, high: float = math.inf) -> float:
-    if not low <= value <= high:
-        raise ValueError(f"{name}: {argument} is {value}, but must be from {low} to {high}")
-    return float(value)
-
-
 def _dtype_of(name: str, images: Images) -> np.dtype[Any]:
     return tensors_of(name, images)[0].dtype.base
-
-
-def _as_rgb(name: str, src: Source, stream: object, function: Any) -> Source:
-    """Applies a function of RGB images, also where a batch's format says BGR."""
-    swaps: Iterable[bool] = itertools.repeat(False)
-    if isinstance(src, ImageBatchVarShape):
-        swaps = [image.format._model == "BGR" for image in src]
-
-    def one(node: _core.Node, swap: bool) -> Any:
-        return function(node.permute((2, 1, 0))).permute((2, 1, 0)) if swap else function(node)
-
-    return apply(name, src, stream, one, swaps)
 
 
 def convertto(
@@ -264,63 +243,8 @@ def histogrameq(
     return apply("histogrameq", src, stream, one)
 
 
-def adjust_contrast(
-    src: Source, contrast_factor: float, *, round: Round = Round.NEAREST, stream: object = None
-) -> Source:
-    """Blends each image with its mean grey."""
-    factor = _within("adjust_contrast", "contrast_factor", contrast_factor, 0)
-    return _as_rgb("adjust_contrast", src, stream, lambda node: tones.contrast(node, factor, Round(round)))
-
-
-def adjust_hue(src: Source, hue: float, *, stream: object = None) -> Source:
-    """Turns the hue by a part of the circle."""
-    turns = _within("adjust_hue", "hue", hue, -0.5, 0.5)
-    return _as_rgb("adjust_hue", src, stream, lambda node: tones.hue(node, turns))
-
-
-def adjust_saturation(src: Source, saturation: float, *, stream: object = None) -> Source:
-    """Blends each pixel with its grey."""
-    factor = _within("adjust_saturation", "saturation", saturation, 0)
-    return _as_rgb("adjust_saturation", src, stream, lambda node: tones.saturation(node, factor))
-
-
-def adjust_sharpness(src: Source, sharpness_factor: float, *, stream: object = None) -> Source:
-    """Blends each image with a smoothed copy, except at the edge."""
-    factor = _within("adjust_sharpness", "sharpness_factor", sharpness_factor, 0)
-    return apply("adjust_sharpness", src, stream, lambda node: tones.sharpness(node, factor))
-
-
-def autocontrast(src: Source, *, stream: object = None) -> Source:
-    """Stretches each channel to the full range."""
-    return apply("autocontrast", src, stream, tones.autocontrast)
-
-
-def invert(src: Source, *, stream: object = None) -> Source:
-    """White less each value."""
-    return apply("invert", src, stream, lambda node: steps.scaled(node, -1, steps.white(node), node.dtype))
-
-
-def posterize(src: Source, bits: int, *, stream: object = None) -> Source:
-    """Keeps the highest `bits` bits."""
-    kept = int(_within("posterize", "bits", bits, 0, 8))
-    return apply("posterize", src, stream, lambda node: tones.posterize(node, kept))
-
-
-def solarize(src: Source, threshold: float, *, stream: object = None) -> Source:
-    """Inverts the values from `threshold` up."""
-    return apply("solarize", src, stream, lambda node: tones.solarize(node, threshold))
-
-
 normalize_into = into_form(normalize)
 cvtcolor_into = into_form(cvtcolor)
 color_twist_into = into_form(color_twist)
 gamma_contrast_into = into_form(gamma_contrast)
 histogrameq_into = into_form(histogrameq)
-adjust_contrast_into = into_form(adjust_contrast)
-adjust_hue_into = into_form(adjust_hue)
-adjust_saturation_into = into_form(adjust_saturation)
-adjust_sharpness_into = into_form(adjust_sharpness)
-autocontrast_into = into_form(autocontrast)
-invert_into = into_form(invert)
-posterize_into = into_form(posterize)
-solarize_into = into_form(solarize)
