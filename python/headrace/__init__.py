@@ -69,4 +69,6 @@ else:
         return getattr(_processes, name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__} - {"TYPE_CHECKING"})
+        return sorted({*globals(), *__all__})
+
+    del TYPE_CHECKING

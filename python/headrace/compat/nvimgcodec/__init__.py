@@ -35,3 +35,5 @@ if not TYPE_CHECKING:
             if name in enum.__members__:
                 return enum[name]
         return _missing(name)
+
+    del TYPE_CHECKING, module_getattr

@@ -6,7 +6,10 @@ from typing import Any
 
 
 def stand_in_for(original: ModuleType, name: str) -> None:
-    """Makes module `name` read from `original` what it lacks, and set settings such as limits there."""
+    """Makes module `name` read from `original` what it lacks, and set settings such as limits there.
+
+    Of its public names, the module keeps only those that replace one of `original`'s.
+    """
 
     overridden: dict[str, Any] = {}
 
@@ -31,7 +34,15 @@ def stand_in_for(original: ModuleType, name: str) -> None:
             return sorted({*super().__dir__(), *dir(original)})
 
     module = sys.modules[name]
+    for attribute, value in _public(module).items():
+        if getattr(original, attribute, value) is value:
+            delattr(module, attribute)
+    vars(module)["__all__"] = sorted(_public(original))
     module.__class__ = StandIn
     for attribute, value in vars(module).items():
         if callable(value) and getattr(value, "__wrapped__", None) is getattr(original, attribute, False):
             value.__module__ = name  # so that pickle finds it
+
+
+def _public(module: ModuleType) -> dict[str, Any]:
+    return {name: value for name, value in vars(module).items() if not name.startswith("_")}
