@@ -5,17 +5,19 @@
 #   make test                   lint and all tests, on the CPU and the simulated driver
 #   make test-gpu               the same test bodies on a GPU
 #   make test-fuzz              a short, seeded run of the fuzzers; FUZZ_SECONDS=600 for a long one
+#   make wheel [PYTHONS=3.12]   manylinux wheels in dist/, by default for each Python; needs micromamba and nvcc
 #   make format                 rewrite the sources as lint wants them
 
 PYTHON ?= python3
+PYTHONS ?= 3.10 3.11 3.12 3.13 3.14
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
-NATIVE = $(shell find include src tests bench -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
+NATIVE = $(shell find include src tests bench examples -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 RUN := .venv/bin/python
 
 .PHONY: build module demo test test-gpu test-cpp test-threads test-cpu-only test-python lint tidy format clean
-.PHONY: test-fuzz system system-test
+.PHONY: wheel test-install test-fuzz system system-test
 
 build: build/dev/build.ninja
 	cmake --build build/dev
@@ -26,14 +28,18 @@ module: build/dev/build.ninja
 demo: module .venv/.has-demo
 	$(RUN) scripts/demo.py $${PHOTOS:+"$$PHOTOS"}
 
+wheel:
+	scripts/build_wheels.sh $(PYTHONS)
+
 # PyTorch downloads while the compiler runs.
 test: system-test
 	$(MAKE) -j build .venv/.has-test
-	$(MAKE) -j1 lint tidy test-cpp test-threads test-cpu-only test-fuzz test-python
+	$(MAKE) -j1 lint tidy test-cpp test-threads test-cpu-only test-install test-fuzz test-python
 
 test-gpu: system-test
 	$(MAKE) -j build .venv/.has-test
 	HEADRACE_TEST_DEVICE=cuda:0 build/dev/tests/cpp/headrace_tests --gtest_brief=1
+	scripts/test_install.sh cuda:0
 	$(RUN) -m pytest --device=cuda
 
 test-cpp: system-test build/asan/build.ninja
@@ -50,6 +56,9 @@ test-cpu-only: build/cpu/build.ninja
 	cmake --build build/cpu
 	nm --dynamic --demangle --undefined-only build/cpu/_core*.so > build/cpu/undefined.txt
 	! grep headrace:: build/cpu/undefined.txt
+
+test-install: build
+	scripts/test_install.sh cpu
 
 test-fuzz: system-test .venv/.has-test
 	$(MAKE) -j2 -f tests/fuzz/Makefile

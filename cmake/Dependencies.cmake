@@ -1,19 +1,44 @@
-find_package(Threads REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(PNG REQUIRED)
-find_package(ZLIB REQUIRED)
-# Distributions ship no CMake package for libwebp.
-find_path(WEBP_INCLUDE_DIR webp/demux.h REQUIRED)
-find_library(WEBP_LIBRARY webp REQUIRED)
-find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
-add_library(WebP::demux INTERFACE IMPORTED)
-target_include_directories(WebP::demux INTERFACE ${WEBP_INCLUDE_DIR})
-target_link_libraries(WebP::demux INTERFACE ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
+# Finds the compiler and the libraries, and names all that are missing in one message.
+
+set(headrace_missing "")
+
+# `find_package(ARGN)`, noting the Debian package that would supply it.
+macro(headrace_find debian_package name)
+  find_package(${name} ${ARGN} QUIET)
+  if(NOT ${name}_FOUND)
+    list(APPEND headrace_missing ${debian_package})
+  endif()
+endmacro()
+
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
+  find_package(Threads REQUIRED)
+else()
+  unset(CMAKE_CXX_COMPILER CACHE)
+  list(APPEND headrace_missing g++)
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
+headrace_find(libjpeg-dev JPEG)
+headrace_find(libpng-dev PNG)
+headrace_find(zlib1g-dev ZLIB)
+headrace_find(libwebp-dev WebP)
+headrace_find(libfmt-dev fmt)
+headrace_find(libhwy-dev hwy)
+if(HEADRACE_PYTHON)
+  headrace_find(python3-dev Python 3.10 COMPONENTS Interpreter Development.Module)
+endif()
+
+if(headrace_missing)
+  list(JOIN headrace_missing " " packages)
+  message(FATAL_ERROR "Headrace needs system packages that were not found. On Debian or Ubuntu, run:\n"
+    "  sudo apt-get install ${packages}\n"
+    "docs/install.md has their names on other systems.")
+endif()
 
 if(HEADRACE_PYTHON)
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
   find_package(nanobind CONFIG REQUIRED)
