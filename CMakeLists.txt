@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(headrace VERSION 0.1.0 LANGUAGES NONE)
+file(STRINGS pyproject.toml version REGEX "^version = " LIMIT_COUNT 1)
+string(REGEX MATCH "[0-9]+(\\.[0-9]+)*" version "${version}")
+project(headrace VERSION ${version} LANGUAGES NONE)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
 
 set(HEADRACE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
 option(HEADRACE_PYTHON "Build the Python module" OFF)
