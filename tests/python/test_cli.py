@@ -289,17 +289,6 @@ def test_the_module_runs_without_torch(device):
     assert "equal Pillow's in every byte" in subprocess.check_output(command, text=True)
 
 
-def test_the_manual_s_examples_run(headrace):
-    manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
-    recipe, reader = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    Path("thumbnails.py").write_text(recipe)
-    headrace("run photos --recipe thumbnails.py:recipe --out shards")
-    exec(reader, names := {})
-    assert names["source"] == NAMES[-1]
-    expected = Image.open(NAMES[-1]).resize((128, 128), Image.Resampling.BILINEAR)
-    np.testing.assert_array_equal(names["image"].transpose(1, 2, 0), expected)
-
-
 def cell(sheet, row, column, size=224):
     left, top = 8 + column * (size + 8), 24 + row * (size + 24)
     return np.asarray(Image.open(sheet))[top : top + size, left : left + size]

@@ -3,10 +3,8 @@
 import io
 import pickle
 import random
-import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from pathlib import Path
 
 import headrace as hr
 import numpy as np
@@ -198,12 +196,3 @@ def test_hugging_faces_decoding_stays_lazy(device):
         image = feature.decode_example({"bytes": DATA, "path": None})
     assert isinstance(image, hr.Image)
     assert_computes_to([image], [feature.decode_example({"bytes": DATA, "path": None})], device)
-
-
-def test_the_manuals_samples_run(tmp_path):
-    (tmp_path / "a.jpg").write_bytes(DATA)
-    names = {"paths": [tmp_path / "a.jpg"] * 4}
-    page = (Path(__file__).parents[2] / "docs" / "pillow.md").read_text()
-    with never_computed():
-        exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert (names["tensor"].shape, names["frames"].shape) == ((4, 3, 224, 224), (2, 2, 3, 64, 176))

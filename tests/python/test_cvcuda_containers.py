@@ -14,7 +14,6 @@ from cvcuda_support import noise, to_numpy
 from headrace.compat import cvcuda as cv
 from headrace.compat import nvcv
 from numpy.testing import assert_array_equal, assert_equal
-from support import noise_photo
 
 PAGE = (Path(__file__).parents[2] / "docs" / "cvcuda.md").read_text()
 CLIP = noise(2, 6, 8, 3)
@@ -35,14 +34,6 @@ def test_the_page_lists_every_operator_with_its_state():
             if state == "no":
                 with pytest.raises(NotImplementedError, match=f"cvcuda.{form} is not supported"):
                     getattr(cv, form)
-
-
-def test_the_page_runs(tmp_path):
-    noise_photo(40, 30).save(tmp_path / "a.jpg")
-    names = {"paths": [tmp_path / "a.jpg"] * 2}
-    for sample in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
-        exec(sample, names)
-    assert names["pixels"].shape == (2, 3, 224, 224)
 
 
 def test_missing_names_say_so():

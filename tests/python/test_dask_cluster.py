@@ -4,7 +4,6 @@ import io
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import headrace as hr
 import numpy as np
@@ -209,11 +208,3 @@ def test_bad_arguments_are_refused_before_anything_starts():
             LocalCUDACluster("", **options)
     with pytest.raises(hr.DeviceError, match="names '99'"):
         LocalCUDACluster("99")
-
-
-def test_the_manuals_first_sample_runs(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "dask.md").read_text()
-    (script := tmp_path / "sample.py").write_text(page.split("```python\n")[1].split("```")[0])
-    lines = subprocess.check_output([sys.executable, script], text=True, timeout=120).splitlines()
-    names = [f"gpu{gpu.physical_index}" for gpu in hr.devices()] or ["cpu0"]
-    assert sorted(line.split()[0] for line in lines) == sorted(names)

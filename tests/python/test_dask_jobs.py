@@ -310,12 +310,6 @@ def test_a_run_over_tls(expected, tmp_path, capsys):
     assert contents("out") == expected
 
 
-def test_the_manual_s_batches(client):
-    page = (Path(__file__).parents[2] / "docs" / "dask.md").read_text().partition("## Batches")[2]
-    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], names := {"client": client, "paths": GOOD})
-    assert [means.shape for means in names["mean_colours"]] == [(len(GOOD), 3)]
-
-
 def test_the_inference_example(client, monkeypatch):
     timm, torch = pytest.importorskip("timm"), pytest.importorskip("torch")
     name = "test_resnet.r160_in1k"

@@ -316,12 +316,3 @@ def test_the_example(recipe, shape, coco, device, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples" / "detection.py"), run_name="__main__")
     line = capsys.readouterr().out.splitlines()[-1]
     assert re.fullmatch(rf"3 images of {shape} on {device}, with ([1-6]) boxes and \1 masks", line), line
-
-
-def test_the_detection_page_runs(coco):
-    labels_picture(*SIZES[0]).save(coco / "0.png")
-    names = {"photo": coco / "0.jpg", "labels_png": coco / "0.png"}
-    for sample in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "detection.md").read_text(), re.DOTALL):
-        exec(sample, names)
-    assert names["masks"].dtype == torch.int64
-    assert names["masks"].shape == (4, *names["images"].shape[2:])

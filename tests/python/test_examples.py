@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import headrace as hr
 import pytest
 import torch
 from PIL import Image
@@ -53,12 +52,3 @@ def test_train_imagenet_learns(ranks, two_colours, device, tmp_path, monkeypatch
     assert len(losses) == 4
     assert losses[-1] < losses[0] / 2
     assert torch.load(tmp_path / "weights.pt")["fc.bias"].shape == (2,)
-
-
-def test_the_pytorch_page_runs(two_colours):
-    names = {"root": two_colours / "val", "paths": sorted(two_colours.glob("val/*/*"))}
-    for sample in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "pytorch.md").read_text(), re.DOTALL):
-        exec(sample, names)
-    assert names["images"].shape == (8, 3, 224, 224)
-    assert names["images"].device.type == hr.default_device().type
-    assert [len(images) for images, _ in names["loader"]] == [8]

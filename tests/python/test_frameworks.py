@@ -2,9 +2,7 @@
 
 import io
 import os
-import re
 import tarfile
-from pathlib import Path
 from unittest import mock
 
 import headrace as hr
@@ -179,22 +177,3 @@ def test_wrap_dataset_keeps_the_libraries_own_decoding_lazy(shards, table, devic
     table.set_transform(lambda rows: rows | {"image": [fixed()(x.convert("RGB")) for x in rows["image"]]})
     loader = DataLoader(wrap_dataset(table), 5, num_workers=1, device=device, strict=True)
     assert_right([(batch["image"], batch["label"]) for batch in loader], range(12))
-
-
-def test_the_frameworks_page_runs(lightning, shards, table, tmp_path):
-    for name in "accelerate", "webdataset", "timm":
-        pytest.importorskip(name)
-    (root := tmp_path / "root" / "a").mkdir(parents=True)
-    for index, data in enumerate(FILES):
-        (root / f"{index}.jpg").write_bytes(data)
-    trainer, model = lightning(str(hr.default_device()), max_epochs=1)
-    names = {"root": root.parent, "shards": shards, "table": table, "trainer": trainer, "model": model}
-    page = Path(__file__).parents[2] / "docs" / "frameworks.md"
-    counts = []
-    for sample in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(sample, names)
-        if (loader := names.pop("loader", None)) is not None:
-            images = [batch["pixel_values"] if isinstance(batch, dict) else batch[0] for batch in loader]
-            assert {batch.shape[1:] for batch in images} == {(3, 224, 224)}
-            counts.append(sum(map(len, images)))
-    assert counts == [12] * 7

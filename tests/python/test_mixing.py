@@ -1,8 +1,5 @@
 """MixUp and CutMix, on lazy and on computed batches."""
 
-import re
-from pathlib import Path
-
 import headrace as hr
 import pytest
 import torch
@@ -139,15 +136,3 @@ def test_a_bad_file_spares_its_neighbour(device):
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-def test_the_manuals_samples_run(tmp_path):
-    paths = [tmp_path / f"{index}.jpg" for index in range(4)]
-    for path, picture in zip(paths, PICTURES, strict=False):
-        picture.save(path)
-    names = {"paths": paths}
-    page = (Path(__file__).parents[2] / "docs" / "transforms.md").read_text()
-    for sample in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(sample, names)
-    assert names["clips"].shape == (2, 2, 3, 176, 176)
-    assert [name for name in T.__all__ if name not in page] == []

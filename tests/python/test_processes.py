@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -179,14 +178,3 @@ def test_bad_arguments():
         hr.launch(print, gpus=2)
     with pytest.raises(ValueError, match="at least one"):
         hr.launch(print, gpus=[])
-
-
-def test_the_page_on_many_gpus_runs(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "many-gpus.md").read_text()
-    (script := tmp_path / "page.py").write_text(
-        "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    )
-    env = simulation.environment(gpus=1)
-    output = subprocess.check_output([sys.executable, script], env=env, text=True, timeout=120)
-    assert "hello from rank 0 on Simulated Tesla T4" in output
-    assert output.splitlines()[-1].startswith("GPU-")

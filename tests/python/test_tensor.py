@@ -3,15 +3,12 @@
 import copy
 import multiprocessing
 import pickle
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import headrace as hr
 import numpy as np
 import pytest
-from support import encode, noise_photo
 from tensor_support import assert_holds, report, sample, send_sample
 
 # Format 1: a 2x3 uint8 tensor from a GPU, with one failure. Every later release must read it.
@@ -115,12 +112,3 @@ from multiprocessing.reduction import ForkingPickler
 assert headrace.Tensor in ForkingPickler(sys.stdout.buffer).dispatch_table
 """
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_the_page_on_tensors_runs():
-    names = {"paths": [encode(noise_photo(40, 30, seed)) for seed in range(3)]}
-    page = (Path(__file__).parents[2] / "docs" / "tensors.md").read_text()
-    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(code, names)
-    assert_holds(names["received"], names["pixels"])
-    np.testing.assert_array_equal(names["out"].cpu(), names["pixels"])

@@ -1,0 +1,39 @@
+"""Reads the manual: its pages, their fenced blocks and their links."""
+
+import re
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+_FENCED = re.compile(r"^ *(`{3,}|~{3,})(\S*)[^\n]*\n(.*?)^ *\1$", re.DOTALL | re.MULTILINE)
+
+
+class Block(NamedTuple):
+    language: str
+    code: str
+    line: int
+
+
+def blocks(page):
+    text = page.read_text()
+    assert not re.search("```|~~~", prose(page)), f"{page.name} has a fence that does not close"
+    return [
+        Block(found[2], textwrap.dedent(found[3]), text.count("\n", 0, found.start(3)))
+        for found in _FENCED.finditer(text)
+    ]
+
+
+def prose(page):
+    return _FENCED.sub("", page.read_text())
+
+
+def links(page):
+    return re.findall(r"\]\(([^)\s]+)\)", prose(page))
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

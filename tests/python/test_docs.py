@@ -1,0 +1,159 @@
+"""Every fenced block of the manual runs or is checked against the tree, and its links and lists are right."""
+
+import contextlib
+import importlib
+import inspect
+import re
+from pathlib import Path
+
+import headrace as hr
+import numpy as np
+import PIL.Image
+import PIL.ImageFile
+import pytest
+import torch
+from checks import never_computed
+from dask_support import cluster_client
+from headrace import transforms as T
+from manual import PAGES, ROOT, anchors, blocks, links, prose
+from manual_reader import Reader
+from support import noise_photo
+from test_frameworks import lightning, shards, table  # noqa: F401
+
+COUNT = 12
+OPTIONAL = re.compile(r"^(?:import|from) (accelerate|datasets|distributed|timm|webdataset)\b", re.MULTILINE)
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    """The folder `photos`, in the current one."""
+    monkeypatch.chdir(tmp_path)
+    Path("photos/class").mkdir(parents=True)
+    for index in range(COUNT):
+        noise_photo(64, 48, index).save(f"photos/class/{index:02}.jpg")
+    return Path("photos")
+
+
+@pytest.fixture
+def paths(root):
+    return sorted(root.glob("*/*"))
+
+
+@pytest.fixture
+def path(paths):
+    return paths[0]
+
+
+@pytest.fixture
+def photo(path):
+    return path
+
+
+@pytest.fixture
+def labels_png(root):
+    noise_photo(64, 48).quantize(5).save("labels.png")
+    return "labels.png"
+
+
+@pytest.fixture
+def client(root, device):
+    with cluster_client(device, workers=1) as client:
+        yield client
+
+
+@pytest.fixture
+def trainer(request):
+    return request.getfixturevalue("lightning")(str(hr.default_device()), max_epochs=1)[0]
+
+
+@pytest.fixture
+def model(request):
+    return request.getfixturevalue("lightning")("cpu")[1]
+
+
+def check_result(page, reader):
+    """What the page says that its samples give."""
+    names = reader.names
+    match page:
+        case "README" | "pytorch":
+            assert names["images"].shape == (COUNT, 3, 224, 224)
+            assert names["images"].device.type == hr.default_device().type
+            assert page == "README" or list(map(len, reader.epochs[0])) == [8, 4]
+        case "frameworks" | "torchvision" | "dali":
+            assert len(reader.epochs) == {"frameworks": 5, "torchvision": 3, "dali": 1}[page]
+            for epoch in reader.epochs:
+                assert {batch.shape[1:] for batch in epoch} == {(3, 224, 224)}
+                assert sum(map(len, epoch)) == COUNT
+        case "transforms":
+            assert names["clips"].shape == (2, 2, 3, 176, 176)
+        case "pillow":
+            assert (names["tensor"].shape, names["frames"].shape) == (
+                (COUNT, 3, 224, 224),
+                (2, 2, 3, 64, 176),
+            )
+        case "detection":
+            assert names["masks"].dtype == torch.int64
+            assert names["masks"].shape == (4, *names["images"].shape[2:])
+        case "cvcuda":
+            assert names["pixels"].shape == (COUNT, 3, 224, 224)
+        case "tensors":
+            np.testing.assert_array_equal(names["received"].numpy(), names["pixels"])
+            np.testing.assert_array_equal(names["out"].cpu(), names["pixels"])
+        case "many-gpus":
+            assert f"hello from rank 0 on {hr.default_device().name}" in reader.printed[0]
+            assert sorted(reader.printed[1].split()) == (sorted(gpu.uuid for gpu in hr.devices()) or ["None"])
+        case "dask":
+            workers = sorted(line.split()[0] for line in reader.printed[0].splitlines())
+            assert workers == (sorted(f"gpu{gpu.physical_index}" for gpu in hr.devices()) or ["cpu0"])
+            assert [means.shape for means in names["mean_colours"]] == [(COUNT, 3)]
+        case "command-line":
+            assert (names["source"], names["image"].shape) == ("photos/class/11.jpg", (3, 224, 224))
+            resized = PIL.Image.open(names["source"]).resize((170, 128), PIL.Image.Resampling.BILINEAR)
+            thumbnail = np.load("thumbnails/000000.npy")[-1].transpose(1, 2, 0)
+            np.testing.assert_array_equal(thumbnail, resized.crop((21, 0, 149, 128)))
+
+
+@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.usefixtures("root")
+def test_the_samples_run(page, request, device, monkeypatch):
+    for library in OPTIONAL.findall(PAGES[page].read_text()):
+        pytest.importorskip(library)
+    # Samples change these, so have them put back.
+    monkeypatch.setattr(hr.settings, "max_pixels", hr.settings.max_pixels)
+    monkeypatch.setattr(PIL.ImageFile, "LOAD_TRUNCATED_IMAGES", False)
+    reader = Reader(PAGES[page], request, device)
+    with never_computed() if page == "pillow" else contextlib.nullcontext():
+        for block in blocks(PAGES[page]):
+            reader.follow(block)
+    check_result(page, reader)
+
+
+def test_links_resolve():
+    broken = []
+    for page in PAGES.values():
+        for link in (link for link in links(page) if "://" not in link):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, link))
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\.md\)", prose(PAGES["README"]), re.MULTILINE)
+    assert sorted(listed) == sorted(set(PAGES) - {"README"})
+
+
+def test_the_reference_has_every_public_name_and_header():
+    pytest.importorskip("distributed")
+    text = prose(PAGES["reference"]) + prose(PAGES["transforms"]).partition("## Samples")[0]
+    modules = [hr, T, T.functional, *map(importlib.import_module, ["headrace.torch", "headrace.dask"])]
+    names = [name for module in modules for name in module.__all__]
+    names += [str(file.relative_to(ROOT / "include")) for file in ROOT.glob("include/**/*.hpp")]
+    assert [name for name in names if not re.search(rf"`(hr\.|T\.)?{name}[`(]", text)] == []
+    functions = {name: getattr(module, name) for module in modules[::-1] for name in module.__all__}
+    for name, arguments in re.findall(r"^\| `(?:\w+\.)?(\w+)\((.*?)\)` \|", text, re.MULTILINE):
+        if inspect.isfunction(function := functions[name]):
+            real = inspect.signature(function).parameters.values()
+            written = inspect.signature(eval(f"lambda {arguments}: 0")).parameters.values()
+            assert list(written) == [each.replace(annotation=each.empty) for each in real], name
