@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import gc
+import importlib
 import itertools
 import multiprocessing
 import os
@@ -210,6 +211,9 @@ def test_the_collector_stays_on_across_a_fork():
     "bad", [b"no image", "missing.jpg", FILES[1][:-200]], ids=["junk", "missing", "late"]
 )
 def test_errors_hold_no_batches_in_cycles(device, bad):
+    with contextlib.suppress(ImportError):
+        importlib.import_module("distributed")  # From here on, an error's pickle has its traceback.
+
     def take(count, workers):
         batches = iter(DataLoader(Photos(files=[FILES[0], bad, *FILES]), num_workers=workers, device=device))
         images, _ = next(batches)

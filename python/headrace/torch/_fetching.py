@@ -107,7 +107,9 @@ class Fetcher:
         except _core.DecodeError as error:
             if self._ring is None:
                 raise
-            fetched.error = error
+            # Once Dask is imported, tracebacks are pickled too, and come back holding the receiver's frames.
+            error.__cause__ = error.__context__ = None
+            fetched.error = error.with_traceback(None)
         return fetched
 
 
