@@ -1,11 +1,12 @@
 """Computing pixels for foreign code, and telling whoever wants to know which line asked."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 from . import _core
+from ._context import holding
 
 _LIBRARIES = frozenset({"headrace", "PIL", "torch", "torchvision", "numpy"})
 _FETCHERS = frozenset(f"headrace.torch.{name}" for name in ("_fetching", "_map_fetching", "_stream_fetching"))
@@ -13,24 +14,14 @@ _callback: ContextVar[Callable[[str, int], None] | None] = ContextVar("on_forced
 _zeroed: ContextVar[list[_core.DecodeError] | None] = ContextVar("zeroed", default=None)
 
 
-@contextmanager
-def on_forced(callback: Callable[[str, int], None]) -> Iterator[None]:
+def on_forced(callback: Callable[[str, int], None]) -> AbstractContextManager[None]:
     """Calls `callback(file, line)` before foreign code in this context computes lazy pixels. It may raise."""
-    token = _callback.set(callback)
-    try:
-        yield
-    finally:
-        _callback.reset(token)
+    return holding(_callback, callback)
 
 
-@contextmanager
-def zeroing(errors: list[_core.DecodeError]) -> Iterator[None]:
+def zeroing(errors: list[_core.DecodeError]) -> AbstractContextManager[None]:
     """In this context the forced pixels of a bad file are zeros, and its error is added to `errors`."""
-    token = _zeroed.set(errors)
-    try:
-        yield
-    finally:
-        _zeroed.reset(token)
+    return holding(_zeroed, errors)
 
 
 def is_fetching() -> bool:

@@ -1,8 +1,7 @@
 """Making images from files and from pixels."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import PIL.Image
 
 from . import _core, _pillow, _screening
+from ._context import holding
 from ._image import Image
 from ._image_file import DeepGreyFile, ImageFile
 
@@ -75,14 +75,9 @@ def failure_of(source: object, error: OSError) -> _core.DecodeError:
     return _core.DecodeError(name, error.strerror or str(error))
 
 
-@contextmanager
-def standing_in(errors: list[_core.DecodeError]) -> Iterator[None]:
+def standing_in(errors: list[_core.DecodeError]) -> AbstractContextManager[None]:
     """In this context a bad file opens as a stand-in, and its error is added to `errors`."""
-    token = _stood_in.set(errors)
-    try:
-        yield
-    finally:
-        _stood_in.reset(token)
+    return holding(_stood_in, errors)
 
 
 def _stand_in(source: object, error: OSError) -> Image:

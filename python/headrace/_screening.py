@@ -1,12 +1,12 @@
 """Finding cut-off files as they are opened, while their sample can still be replaced."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 import PIL.ImageFile
 
 from . import _core
+from ._context import holding
 
 _START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 _PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
@@ -32,14 +32,9 @@ def refuse_cut_off(node: _core.Node, data: bytes) -> None:
             raise _core.DecodeError(error.source, error.reason)
 
 
-@contextmanager
-def screening(errors: list[_core.DecodeError]) -> Iterator[None]:
+def screening(errors: list[_core.DecodeError]) -> AbstractContextManager[None]:
     """In this context a cut-off file does not open, and an `hr.Batch` adds its bad files to `errors`."""
-    token = _found.set(errors)
-    try:
-        yield
-    finally:
-        _found.reset(token)
+    return holding(_found, errors)
 
 
 def screened(content: _core.Node | bytes) -> _core.Node | bytes:

@@ -94,7 +94,7 @@ class ToDtype(Recorded):
 
 def _name_of(dtype: Any) -> str:
     if isinstance(dtype, loaded("torch", "dtype")) or dtype == "bfloat16":
-        return dtype_name(dtype)
+        return str(dtype_name(dtype))
     if dtype is not None:
         with contextlib.suppress(TypeError):
             return str(np.dtype(dtype).name)

@@ -30,7 +30,7 @@ class Type:
 
 def to_dtype(dtype: Any) -> np.dtype[Any]:
     """Reads a dtype of NumPy or torch. A record of equal fields, such as "i4,i4", is the same as "2i4"."""
-    found = np.dtype(dtype_name(dtype) if type(dtype).__module__ == "torch" else dtype)
+    found: np.dtype[Any] = np.dtype(dtype_name(dtype) if type(dtype).__module__ == "torch" else dtype)
     if found.names and found == np.dtype([(name, found[0]) for name in found.names]):
         return np.dtype((found[0], (len(found.names),)))
     return found
