@@ -66,7 +66,7 @@ Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view
   for (const Opening& opening : openings) {
     if (!opening.image) left.append(opening.source);
   }
-  const auto rest = left.size() > 0 ? nb::cast<std::vector<Image>>(others(left)) : std::vector<Image>();
+  const auto rest = nb::len(left) > 0 ? nb::cast<std::vector<Image>>(others(left)) : std::vector<Image>();
   std::vector<Image> images;
   images.reserve(openings.size());
   std::size_t next = 0;

@@ -90,8 +90,9 @@ Format format_of_file(const Source& source) {
 
 std::optional<Image> open_file(SharedBytes file, std::string name) {
   const std::optional<jpeg::Header> header = jpeg::read_header(file.bytes);
-  std::optional<Source> source = header ? Source{JpegFile{file, *header}, {}} : png::open(file);
-  if (!source) source = webp::open(file);
+  std::optional<Source> source = header ? std::nullopt : png::open(file);
+  if (!header && !source) source = webp::open(file);
+  if (header) source = Source{JpegFile{std::move(file), *header}, {}};
   if (!source) return std::nullopt;
   const Format format = format_of_file(*source);
   source->name = std::move(name);
