@@ -40,6 +40,7 @@ unset CXXFLAGS LDFLAGS LIBRARY_PATH CPATH
 options=(
   -U'_Python*' -U'NB_*'
   -DHEADRACE_CUDA=ON -DHEADRACE_CUDA_ARCHITECTURES='75;80;86;90;100;120'
+  -DCMAKE_LIBRARY_PATH="$prefix/x86_64-conda-linux-gnu/sysroot/usr/lib"
   # manylinux leaves zlib and libstdc++ to the system, whose versions may be older than we need.
   -DZLIB_USE_STATIC_LIBS=ON -DPNG_LIBRARY="$prefix/lib/libpng16.a" -DCMAKE_MODULE_LINKER_FLAGS=-static-libstdc++
 )
