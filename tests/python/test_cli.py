@@ -354,3 +354,36 @@ def test_the_page_lists_every_preset():
     page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
     table = page.partition("| `--recipe` | Steps |")[2].partition("\n\n")[0]
     assert re.findall(r"^\| `([\w-]+)`", table, re.MULTILINE) == list(PRESETS)
+
+
+def test_a_long_thin_image_costs_only_its_own_row(headrace):
+    Path("tall.py").write_text(
+        "from headrace import transforms as T\nrecipe = T.Compose([T.Resize(256), T.RandomCrop(32)])"
+    )
+    Path("photos/2a.png").touch()
+    headrace("run photos --recipe tall.py:recipe --out wanted")
+    Image.new("RGB", (1, 3000)).save("photos/2a.png")
+    for size in 1, 4:
+        headrace(f"run photos --recipe tall.py:recipe --out out{size} --batch-size {size}")
+        (bad,) = [row for row in manifest(f"out{size}") if row["error"]]
+        assert bad["source"] == "photos/2a.png"
+        assert bad["error"].endswith("raise settings.max_pixels to allow it")
+        np.testing.assert_array_equal(arrays(f"out{size}"), arrays("wanted"))
+    assert "1 failed" in headrace("preview photos --recipe tall.py:recipe --out sheet.png --draws 1")
+
+
+def test_an_image_too_long_for_jpeg_is_listed(headrace):
+    Image.new("RGB", (65501, 1)).save("photos/long.png")
+    headrace("run photos --recipe decode --format jpeg --out out")
+    assert ["--format png" in row["error"] for row in manifest()] == [False] * len(NAMES) + [True]
+
+
+def test_a_circular_link_is_a_bad_file(headrace):
+    for name in "loop", "loop.jpg":
+        os.symlink(name, f"photos/{name}")
+    headrace("run photos --recipe decode --out out")
+    assert [row["source"] for row in manifest() if row["error"]] == ["photos/loop.jpg"]
+
+
+def test_out_cannot_be_an_input(headrace):
+    assert "both an input and --out" in headrace("run photos --recipe decode --out photos/", status=1)

@@ -11,6 +11,11 @@ class CommandError(Exception):
     status = 1
 
 
+def is_too_large(error: ValueError) -> bool:
+    """Whether a step would make too many pixels, as `Resize(256)` does of a long, thin image."""
+    return "settings.max_pixels" in str(error)
+
+
 def one_line(error: BaseException) -> str:
     """The error as text without control characters, with its type only where that adds something."""
     if isinstance(error, OSError) and isinstance(error.filename, str | bytes | os.PathLike):
@@ -20,6 +25,11 @@ def one_line(error: BaseException) -> str:
     else:
         text = f"{type(error).__name__}: {error}".removesuffix(": ")
     return printable(text)
+
+
+def reason_for_one(error: ValueError) -> str:
+    """The error of a batch of one image, without that image's place."""
+    return one_line(error).removesuffix(" (in sample 0 of the batch)")
 
 
 def printable(text: str) -> str:

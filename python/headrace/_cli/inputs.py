@@ -30,6 +30,8 @@ def find(inputs: Iterable[str], skip: Path | None = None) -> list[str]:
     sources: list[str] = []
     for given in inputs:
         if os.path.isdir(given):
+            if _identity(given) in skipped:
+                raise CommandError(f"{given!r} is both an input and --out; name a new or empty folder")
             found = list(_walk(given, skipped))
         elif os.path.exists(given):
             found = [given]
@@ -59,13 +61,13 @@ def _walk(folder: str, closed: set[tuple[int, int]]) -> Iterator[str]:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if _is_litter(entry.name):
             continue
-        if entry.is_dir():
+        if entry.is_symlink() and not os.path.exists(entry.path):
+            if _has_image_name(entry.name):
+                yield entry.path  # a broken or circular link, to be reported as a bad file
+        elif entry.is_dir():
             yield from _walk(entry.path, closed | {identity})
-        elif entry.is_file():
-            if _has_image_name(entry.name) or _starts_as_image(entry.path):
-                yield entry.path
-        elif _has_image_name(entry.name) and not os.path.exists(entry.path):
-            yield entry.path  # a broken link, to be reported as a bad file
+        elif entry.is_file() and (_has_image_name(entry.name) or _starts_as_image(entry.path)):
+            yield entry.path
 
 
 @functools.cache

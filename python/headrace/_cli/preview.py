@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 import headrace as hr
 from headrace import _core, _pillow, _random
 from headrace._cli import inputs, options, recipes
-from headrace._cli.errors import CommandError
+from headrace._cli.errors import CommandError, is_too_large, reason_for_one
 
 _GAP, _CAPTION = 8, 16
 _PAPER, _INK = "white", "black"
@@ -89,6 +89,11 @@ def main(args: argparse.Namespace) -> None:
         except hr.DecodeError as error:
             errors.append(error)
             caption += f": {error.reason}"
+        except ValueError as error:
+            if not is_too_large(error):
+                raise
+            errors.append(hr.DecodeError(sources[position], reason_for_one(error)))
+            caption += f": {errors[-1].reason}"
         printable = caption.encode("ascii", "backslashreplace").decode().replace("\n", " ")
         ImageDraw.Draw(sheet).text((_GAP, top), printable, _INK)
     if len(errors) == rows:

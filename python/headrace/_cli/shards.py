@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 import headrace as hr
 from headrace import _pillow, _random
-from headrace._cli.errors import CommandError
+from headrace._cli.errors import CommandError, is_too_large, reason_for_one
 from headrace._cli.folder import Folder
 from headrace._cli.manifest import Row
 from headrace._cli.recipes import Recipe
 
 _PICTURE_MODES = {"jpeg": ("1", "L", "RGB", "CMYK"), "png": ("1", "L", "LA", "RGB", "RGBA")}
+_LONGEST_JPEG_SIDE = 65500
 
 # A shard's number and sources.
 Part = tuple[int, Sequence[str]]
@@ -60,15 +61,35 @@ def compute(
 
     The sources at the places in `barred` are not opened, and get the errors that it gives.
     """
-    job, barred = work.folder.job, barred or {}
+    job, barred = work.folder.job, dict(barred or {})
     paths = [os.path.join(work.base, source) for source in sources] if work.base else sources
-    with _random.seed_at(job.seed, number * job.batch_size):
-        batch = work.recipe(hr.Batch([b"" if place in barred else path for place, path in enumerate(paths)]))
+
+    def apply(places: Sequence[int]) -> hr.Batch:
+        with _random.seed_at(job.seed, number * job.batch_size + places[0]):
+            return work.recipe(hr.Batch([b"" if place in barred else paths[place] for place in places]))
+
+    try:
+        batch = apply(range(len(paths)))
+    except ValueError as error:
+        if not is_too_large(error):
+            raise
+        for place in range(len(paths)):
+            try:
+                apply([place])
+            except ValueError as own:
+                if not is_too_large(own):
+                    raise
+                barred[place] = reason_for_one(own)
+        batch = apply(range(len(paths)))
     shard = Shard(number, sources)
     alike = defaultdict(list)
     for place, node in enumerate(batch._batch.nodes()):
         if node.error is not None:
             shard.errors[place] = barred.get(place, node.error.reason)
+        elif job.format == "jpeg" and max(node.size) > _LONGEST_JPEG_SIDE:
+            shard.errors[place] = (
+                f"a side has {max(node.size)} pixels, but JPEG holds {_LONGEST_JPEG_SIDE}; use --format png"
+            )
         else:
             alike[node.size, node.mode, node.dtype].append(place)
     for (_, mode, made), places in alike.items():
