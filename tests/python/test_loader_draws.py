@@ -2,11 +2,12 @@
 
 import pickle
 
+import headrace as hr
 import pytest
 import torch
 from headrace.torch import DataLoader
 from loader_support import FILES, Photos, Streamed, augment, epoch
-from torch.utils.data import BatchSampler, DistributedSampler, Subset
+from torch.utils.data import BatchSampler, ConcatDataset, DistributedSampler, IterableDataset, Subset
 
 ONE_PHOTO = Photos(augment(), FILES[:1] * 12)
 
@@ -103,3 +104,36 @@ def test_collate_fn_has_draws_of_its_own(make):
     first = draws(make(pictures, seed=1, collate_fn=collate_fn))
     assert all_differ(first, draws(make(seed=1)))
     assert draws(make(pictures, seed=1, collate_fn=collate_fn, num_workers=2)) == first
+
+
+def test_a_dataset_that_rewinds_torch_gets_the_same_draw_again(make):
+    transform, photo = augment(), hr.open_rgb(FILES[0])
+
+    def twice(image):
+        state = torch.get_rng_state()
+        first = transform(image)
+        torch.set_rng_state(state)
+        return first, transform(image)
+
+    class Reseeding(torch.utils.data.Dataset):
+        def __len__(self):
+            return 4
+
+        def __getitem__(self, index):
+            torch.manual_seed(index)
+            first = transform(photo)
+            torch.manual_seed(index)
+            return first, transform(photo)
+
+    class Holding(IterableDataset):
+        def __init__(self):
+            self.transform = twice
+
+        def __iter__(self):
+            return (self.transform(photo) for _ in range(4))
+
+    for dataset in (Reseeding(), Subset(ConcatDataset([Reseeding()]), range(4)), Holding()):
+        for workers in (0, 1):
+            ((images, masks),) = make(dataset, num_workers=workers)
+            assert torch.equal(images, masks)
+            assert not torch.equal(images[0], images[1])

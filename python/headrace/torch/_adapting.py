@@ -4,11 +4,9 @@ from typing import Any
 
 from torch.utils.data import Dataset
 
+from headrace.torch._reseeding import HOLDERS, reseeds
 from headrace.transforms import Transform
 from headrace.transforms._convert import convert, is_foreign
-
-_HOLDERS = frozenset({"transform", "transforms", "datasets"})
-_RESEEDING = frozenset({"manual_seed", "set_rng_state", "fork_rng", "set_seed", "seed_everything"})
 
 
 class Adapter:
@@ -27,7 +25,7 @@ class Adapter:
         """What the owner's twin holds under this name."""
         # A callable such as DINO's holds a Compose for each kind of view.
         is_part = callable(owner) and type(value).__name__ == "Compose" and "target" not in name
-        if isinstance(value, Dataset) or ((name in _HOLDERS or is_part) and not _reseeds(type(owner))):
+        if isinstance(value, Dataset) or ((name in HOLDERS or is_part) and not reseeds(owner)):
             return self.adapt(value)
         return value
 
@@ -65,14 +63,3 @@ def _twin(value: Any, state: dict[str, Any]) -> Any:
         return value
     vars(twin).update(state)
     return twin
-
-
-def _reseeds(kind: type) -> bool:
-    """Whether a class rewinds torch's generator, as some do to give an image and its mask one draw.
-
-    Our draws would not follow, so its transforms stay as they are.
-    """
-    methods = (method for base in kind.__mro__ for name, method in vars(base).items() if name != "__init__")
-    return any(
-        _RESEEDING.intersection(method.__code__.co_names) for method in methods if hasattr(method, "__code__")
-    )

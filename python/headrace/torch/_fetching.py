@@ -16,11 +16,13 @@ from headrace._open import standing_in
 from headrace._random import seed
 from headrace.torch._collate import collate
 from headrace.torch._parcel import pack
+from headrace.torch._reseeding import reseeds_within
 from headrace.torch._ring import Ring
 
 # What a seed is for. The numbers enter the draws.
 SAMPLE, COLLATE, REPLACEMENT, START = range(4)
 FAILED = object()
+Seeding = Callable[[int], contextlib.AbstractContextManager[None]]
 
 
 @dataclasses.dataclass
@@ -62,6 +64,10 @@ def as_zeros(forced: list[_core.DecodeError]) -> Iterator[None]:
         yield
 
 
+def _left_to_torch(draws: int) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext()
+
+
 class Fetcher:
     """What the two kinds of dataset share."""
 
@@ -74,6 +80,8 @@ class Fetcher:
         self._strict = strict
         self._ring = ring
         self._worker = 0
+        # Under a seed of ours, a dataset that reseeds torch to repeat a draw would get another.
+        self._seed: Seeding = _left_to_torch if reseeds_within(self.dataset) else seed
 
     def start_worker(self, worker: int) -> None:
         self._worker = worker

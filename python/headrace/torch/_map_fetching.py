@@ -8,7 +8,7 @@ from torch.utils.data import Dataset, Subset
 
 from headrace import _core
 from headrace._open import failure_of
-from headrace._random import derive, seed
+from headrace._random import derive
 from headrace._screening import screening
 from headrace.torch._fetching import (
     COLLATE,
@@ -51,13 +51,13 @@ class MapFetcher(Fetcher, Dataset[Fetched | None]):
 
     def _call(self, get: Callable[[Any], Any], index: Any, draws: int, fetched: Fetched) -> Any:
         try:
-            with seed(draws):
+            with self._seed(draws):
                 return _screened(get, index) if self._on_error == "skip" else get(index)
         except OSError:
             if self._on_error != "zeros":
                 raise
         # Stand-ins come second, because the dataset may have its own answer to a bad file.
-        with as_zeros(fetched.zeroed), seed(draws):
+        with as_zeros(fetched.zeroed), self._seed(draws):
             return get(index)
 
     def _skipping(self, task: Task, key: int, fetched: Fetched) -> Any:

@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader, IterableDataset
 
 from headrace._forcing import zeroing
 from headrace._open import standing_in
-from headrace._random import derive, seed
+from headrace._random import derive
 from headrace._screening import screening
 from headrace.torch._fetching import (
     COLLATE,
@@ -20,6 +20,7 @@ from headrace.torch._fetching import (
     START,
     Fetched,
     Fetcher,
+    Seeding,
     as_zeros,
     nearly_all_bad,
 )
@@ -39,8 +40,8 @@ class StreamFetcher(Fetcher, IterableDataset[Fetched]):
     def __iter__(self) -> Iterator[Fetched]:
         self._start_epoch()
         key = derive(self.key.value, self._worker)
-        with seed(derive(key, START)):
-            stream = _Stream(iter(self.dataset), derive(key, SAMPLE), self._on_error)
+        with self._seed(derive(key, START)):
+            stream = _Stream(iter(self.dataset), derive(key, SAMPLE), self._on_error, self._seed)
 
         def next_samples(fetched: Fetched) -> list[Any] | None:
             samples = stream.take(self._batch_size, fetched)
@@ -59,7 +60,8 @@ class _Stream:
     sample is repeated, or the first one where none has come yet.
     """
 
-    def __init__(self, samples: Iterator[Any], key: int, on_error: str) -> None:
+    def __init__(self, samples: Iterator[Any], key: int, on_error: str, seed: Seeding) -> None:
+        self._seed = seed
         self._samples = samples
         self._key = key
         self._on_error = on_error
@@ -85,7 +87,7 @@ class _Stream:
 
     def _advance(self, samples: list[Any], fetched: Fetched) -> bool:
         known = len(fetched.failures)
-        with seed(derive(self._key, self._count)):
+        with self._seed(derive(self._key, self._count)):
             sample = next(self._samples, FAILED)
         self._count += 1
         if sample is FAILED or self._owed > _MOST_OWED:
