@@ -168,3 +168,9 @@ def test_antialias_matters_only_for_tensors(device):
     steps = [("ToTensor", {}), ("Resize", {"size": 9, "antialias": False})]
     # torch adds up in float32 in an order of its own, so the last bits differ.
     torch.testing.assert_close(pixels(build(T, steps)(picture), device), replay(steps, picture, []))
+
+
+def test_a_container_refuses_a_class_in_place_of_a_transform():
+    for container in (T.Compose, T.RandomApply, T.RandomChoice, T.RandomOrder):
+        with pytest.raises(TypeError, match=r"write ToTensor\(\)"):
+            container([T.Resize(8), T.ToTensor])

@@ -47,6 +47,9 @@ def checked_members(name: str, transforms: Any) -> Sequence[_Stage]:
         raise TypeError(f"{name}: transforms is {transforms!r}; it must be a sequence of callables")
     if not transforms:
         raise ValueError(f"{name}: transforms is empty; pass at least one")
+    for member in transforms:
+        if isinstance(member, type) and issubclass(member, Transform):
+            raise TypeError(f"{name}: transforms holds a class; write {member.__name__}(), with parentheses")
     return transforms
 
 
