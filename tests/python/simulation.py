@@ -40,6 +40,8 @@ def environment(*, env=None, **switches):
     for name, first in [("LD_LIBRARY_PATH", [FOLDER]), ("PYTHONPATH", [TESTS / "python", SOURCES])]:
         variables[name] = os.pathsep.join(map(str, filter(None, [*first, variables.get(name)])))
     variables |= {f"HEADRACE_SIM_{name.upper()}": str(int(value)) for name, value in switches.items()}
+    # Where pynvml is installed, Dask asks NVML for figures that the simulator does not have.
+    variables["DASK_DISTRIBUTED__DIAGNOSTICS__NVML"] = "False"
     return variables | (env or {})
 
 
