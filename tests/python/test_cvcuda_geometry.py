@@ -1,8 +1,11 @@
 """What a table of single calls cannot show of CV-CUDA's geometry: regions, draws and refusals."""
 
-import cvcuda_cases_geometry as cases
 import numpy as np
 import pytest
+from cvcuda_cases_crops import converted
+from cvcuda_cases_resizes import opencv_resized
+from cvcuda_cases_warps import MAPS, MATRICES
+from cvcuda_forms import BORDERS, RGB
 from cvcuda_sampling import rotated
 from cvcuda_support import assert_close, noise, to_numpy
 from headrace.compat import cvcuda as cv
@@ -11,9 +14,9 @@ IMAGE = noise(23, 31, 3)
 
 
 def operators(put):
-    near, far = cases.MATRICES["warp_perspective"], [[1.1, 0.3, -41], [0.2, -0.9, 37], [0, 0, 1]]
+    near, far = MATRICES["warp_perspective"], [[1.1, 0.3, -41], [0.2, -0.9, 37], [0, 0, 1]]
     horizon = [[1, 0, 0], [0, 1, 0], [-0.07, 0.01, 1]]
-    table = put(cases.MAPS["RELATIVE_NORMALIZED"][0], "HWC")
+    table = put(MAPS["RELATIVE_NORMALIZED"][0], "HWC")
     for interp in (cv.Interp.NEAREST, cv.Interp.LINEAR, cv.Interp.CUBIC):
         yield lambda src, i=interp: cv.resize(src, (40, 13, 3), i)
         yield lambda src, i=interp: cv.rotate(src, 33, (-3, 9), i)
@@ -23,7 +26,7 @@ def operators(put):
         yield lambda src, i=interp: cv.remap(
             src, cv.resize(table, (9, 11, 2)), i, i, cv.Remap.RELATIVE_NORMALIZED
         )
-    for index, border in enumerate(cv.Border[name] for name in cases.BORDERS):
+    for index, border in enumerate(cv.Border[name] for name in BORDERS):
         yield lambda src, b=border: cv.copymakeborder(src, b, top=30, bottom=4, left=7, right=40)
         for matrix in (near, far, horizon):
             flags = index % 3 | cv.Interp.WARP_INVERSE_MAP
@@ -51,10 +54,10 @@ def test_rotate_writes_zero_where_nothing_lands(put):
 
 
 def test_the_type_and_the_filter_may_be_left_out(put):
-    src, crop = put(cases.RGB, "HWC"), cv.RectI(3, 2, 14, 11)
+    src, crop = put(RGB, "HWC"), cv.RectI(3, 2, 14, 11)
     cropped = cv.resize_crop_convert_reformat(src, (20, 18), cv.Interp.LINEAR, crop)
-    assert_close(to_numpy(cropped), cases.converted(cases.RGB, "LINEAR"))
-    assert_close(to_numpy(cv.hq_resize(src, (10, 12))), cases.opencv_resized(cases.RGB, (12, 10), "LINEAR"))
+    assert_close(to_numpy(cropped), converted(RGB, "LINEAR"))
+    assert_close(to_numpy(cv.hq_resize(src, (10, 12))), opencv_resized(RGB, (12, 10), "LINEAR"))
 
 
 def test_random_crops_follow_their_bounds_and_seed(put):
