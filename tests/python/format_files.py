@@ -1,7 +1,6 @@
 """Files of every kind that Pillow opens, including those that it cannot write."""
 
 import struct
-import subprocess
 import zlib
 
 import numpy as np
@@ -41,11 +40,6 @@ def flipped(data, index):
     changed = bytearray(data)
     changed[index] ^= 0x55
     return bytes(changed)
-
-
-def cjpeg(*options):
-    pixels = encode(noise_photo(*SIZE), "PPM")
-    return subprocess.run(["cjpeg", *options], input=pixels, capture_output=True, check=True).stdout
 
 
 def without_segments(data, marker):

@@ -14,6 +14,11 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 FILES = [encode(noise_photo(40 + 3 * n, 60 - 2 * n, seed=n)) for n in range(12)]
 
 
+def unzip(samples):
+    """The `collate_fn` of detection scripts."""
+    return tuple(zip(*samples, strict=True))
+
+
 def fixed(module=T):
     to_float = [module.ToImage(), module.ToDtype(torch.float32, scale=True), module.ToPureTensor()]
     return module.Compose([module.Resize(20), module.CenterCrop(16), *to_float, module.Normalize(MEAN, STD)])

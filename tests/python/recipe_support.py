@@ -8,7 +8,7 @@ import headrace as hr
 import headrace.torch
 import torch
 from headrace import transforms as T
-from loader_support import FILES, MEAN, STD, Photos
+from loader_support import FILES, MEAN, STD, Photos, unzip
 from PIL import Image
 from support import encode, noise_photo
 from torch.utils.data import Dataset, default_collate
@@ -31,12 +31,8 @@ def mixing(alpha):
     return lambda samples: mix(*default_collate(samples))
 
 
-def zipped(samples):
-    return tuple(zip(*samples, strict=True))
-
-
 def padded(samples):
-    images, targets = zipped(samples)
+    images, targets = unzip(samples)
     return headrace.torch.stack(images, pad=0), targets
 
 
@@ -95,11 +91,11 @@ def detection(*steps):
 
 
 def ssd():
-    return detection(T.RandomPhotometricDistort(), T.RandomZoomOut(fill=117), T.RandomIoUCrop()), zipped
+    return detection(T.RandomPhotometricDistort(), T.RandomZoomOut(fill=117), T.RandomIoUCrop()), unzip
 
 
 def scale_jitter():
-    return detection(T.ScaleJitter((32, 32)), T.RandomCrop(32, pad_if_needed=True)), zipped
+    return detection(T.ScaleJitter((32, 32)), T.RandomCrop(32, pad_if_needed=True)), unzip
 
 
 def segmentation():
@@ -126,7 +122,7 @@ def six_camera_clips():
 RECIPES = {
     "six_cameras": six_camera_clips,
     "imagenet_eval": lambda: (Photos(normalised(T.Resize(20), T.CenterCrop(16))), None),
-    "detection_ragged": lambda: (detection(), zipped),
+    "detection_ragged": lambda: (detection(), unzip),
     "detection_padded": lambda: (detection(), padded),
     "processor_square": lambda: (Photos(normalised(T.Resize((16, 16)))), None),
     "processor_centre": lambda: (Photos(normalised(T.Resize(16, BICUBIC), T.CenterCrop(16))), None),

@@ -1,6 +1,7 @@
 """Images that the tests make for themselves."""
 
 import io
+import subprocess
 
 import numpy as np
 from PIL import Image
@@ -20,6 +21,12 @@ def encode(image, format="JPEG", **options):
     file = io.BytesIO()
     image.save(file, format, **options)
     return file.getvalue()
+
+
+def cjpeg(image, *options):
+    """A JPEG from libjpeg's own program, which has options that Pillow lacks."""
+    command = ["cjpeg", *map(str, options)]
+    return subprocess.run(command, input=encode(image, "PPM"), capture_output=True, check=True).stdout
 
 
 def failing_late(file):

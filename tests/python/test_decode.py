@@ -1,23 +1,17 @@
 """JPEG files decode to Pillow's bytes."""
 
 import itertools
-import subprocess
 
 import headrace as hr
 import numpy as np
 import pytest
 from checks import assert_computes_to, jpeg, pillow
 from PIL import Image
-from support import encode, noise_photo
+from support import cjpeg, encode, noise_photo
 
-SAMPLINGS = {"grey": None, "444": "1x1", "422": "2x1", "420": "2x2", "440": "1x2", "411": "4x1"}
-each_sampling = pytest.mark.parametrize("sampling", SAMPLINGS)
-
-
-def cjpeg(image, sampling, *options):
-    layout = ["-grayscale"] if sampling == "grey" else ["-sample", SAMPLINGS[sampling]]
-    command = ["cjpeg", *layout, *map(str, options)]
-    return subprocess.run(command, input=encode(image, "PPM"), capture_output=True, check=True).stdout
+FACTORS = {"444": "1x1", "422": "2x1", "420": "2x2", "440": "1x2", "411": "4x1"}
+SAMPLINGS = {"grey": ("-grayscale",)} | {name: ("-sample", factors) for name, factors in FACTORS.items()}
+each_sampling = pytest.mark.parametrize("sampling", SAMPLINGS.values(), ids=SAMPLINGS)
 
 
 def pure_noise(width, height):
@@ -44,7 +38,7 @@ def test_sizes_from_one_pixel(sampling, device):
         (700, 1),
     ]
     sizes += map(tuple, rng.integers(1, 200, (16, 2)).tolist())
-    files = {size: cjpeg(pure_noise(*size), sampling, "-quality", 90) for size in sizes}
+    files = {size: cjpeg(pure_noise(*size), *sampling, "-quality", 90) for size in sizes}
     assert_decodes(files, device)
 
 
@@ -57,7 +51,7 @@ def test_every_quality(optimize, device):
 @each_sampling
 def test_sixteen_bit_quantisation_tables(sampling, device):
     photo = noise_photo(90, 70)
-    assert_decodes({q: cjpeg(photo, sampling, "-quality", q, "-optimize") for q in (1, 3, 10, 20)}, device)
+    assert_decodes({q: cjpeg(photo, *sampling, "-quality", q, "-optimize") for q in (1, 3, 10, 20)}, device)
 
 
 @each_sampling
@@ -65,21 +59,21 @@ def test_restart_intervals(sampling, device):
     photo = noise_photo(301, 203)
     intervals = ["1B", "2B", "3B", "7B", "8B", "9B", "19B", "37B", "100B", "987B", "988B", "65535B", 1, 2, 5]
     options = itertools.product(intervals, [(), ("-optimize", "-quality", 98)])
-    assert_decodes({(n, more): cjpeg(photo, sampling, "-restart", n, *more) for n, more in options}, device)
+    assert_decodes({(n, more): cjpeg(photo, *sampling, "-restart", n, *more) for n, more in options}, device)
 
 
 @each_sampling
 def test_pure_noise_at_full_quality(sampling, device):
     noise = pure_noise(517, 389)
     assert_decodes(
-        {more: cjpeg(noise, sampling, "-quality", 100, *more) for more in [(), ("-optimize",)]}, device
+        {more: cjpeg(noise, *sampling, "-quality", 100, *more) for more in [(), ("-optimize",)]}, device
     )
 
 
 @each_sampling
 def test_flat_images(sampling, device):
     cases = itertools.product(["black", "white", (128, 128, 128), (250, 3, 90)], [(), ("-optimize",)])
-    files = {(c, more): cjpeg(Image.new("RGB", (650, 490), c), sampling, *more) for c, more in cases}
+    files = {(c, more): cjpeg(Image.new("RGB", (650, 490), c), *sampling, *more) for c, more in cases}
     assert_decodes(files, device)
 
 
@@ -103,8 +97,8 @@ def test_other_kinds_of_file_in_the_same_batch(mode, device):
         "progressive cmyk": jpeg(20, 51, mode="CMYK", progressive=True),
         "grey": jpeg(mode="L"),
         "rgb coded": encode(photo, keep_rgb=True, subsampling=0),
-        "arithmetic": cjpeg(photo, "420", "-arithmetic"),
-        "odd sampling": cjpeg(photo, "444", "-sample", "2x2,2x1,1x2"),
+        "arithmetic": cjpeg(photo, "-sample", "2x2", "-arithmetic"),
+        "odd sampling": cjpeg(photo, "-sample", "2x2,2x1,1x2"),
         "png": encode(photo, "PNG"),
         "baseline again": jpeg(seed=5),
     }
@@ -117,7 +111,7 @@ def test_other_kinds_of_file_in_the_same_batch(mode, device):
     "options", [(), ("-restart", "3B"), ("-progressive",)], ids=["plain", "restart", "prog"]
 )
 def test_crops_at_every_alignment(sampling, options, device):
-    data = cjpeg(pure_noise(101, 75), sampling, "-quality", 92, *options)
+    data = cjpeg(pure_noise(101, 75), *sampling, "-quality", 92, *options)
     boxes = [(x, y, x + 1 + (x * 7 + y) % 35, y + 1 + (y * 5 + x) % 19) for x in range(34) for y in range(18)]
     boxes += [(101 - n, 75 - m, 101, 75) for n in range(1, 10) for m in (1, 2, 3, 11, 12)]
     reference = pillow(data)

@@ -18,6 +18,7 @@ import torch
 from headrace import _forcing
 from headrace import transforms as T
 from headrace.torch import DataLoader, stack, to_device
+from loader_support import unzip
 from replay import MEAN, STD, build
 from support import encode, noise_photo
 from target_support import assert_same, boxes, check, drawing, instances, keypoints, labels_picture, replay
@@ -65,10 +66,6 @@ def objects(index):
         "masks": instances(count, *size),
         "labels": torch.arange(count),
     }
-
-
-def unzip(samples):
-    return tuple(zip(*samples, strict=True))
 
 
 class Samples(torch.utils.data.Dataset):

@@ -14,7 +14,7 @@ from checks import assert_computes_to, assert_same_image, hwc, never_computed, p
 from headrace import _core, _pillow
 from headrace import transforms as T
 from PIL import Image, ImageOps
-from support import encode, noise_photo
+from support import cjpeg, encode, noise_photo
 
 pytestmark = pytest.mark.filterwarnings("ignore:Palette images with Transparency")
 
@@ -78,7 +78,7 @@ def test_generated_files(device):
 def test_arithmetic_and_multi_scan_files(device, tmp_path):
     (tmp_path / "scans").write_text("0; 1; 2;")
     options = [("-arithmetic",), ("-arithmetic", "-progressive"), ("-scans", str(tmp_path / "scans"))]
-    named = {option: files.cjpeg(*option) for option in options}
+    named = {option: cjpeg(noise_photo(*files.SIZE), *option) for option in options}
     assert all(map(loaded, named.values()))
     assert_like_pillow(named, device)
 
