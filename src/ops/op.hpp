@@ -32,6 +32,7 @@
 #include "ops/relabel.hpp"
 #include "ops/reorient.hpp"
 #include "ops/resize.hpp"
+#include "ops/resize_bilinear.hpp"
 #include "ops/resize_nearest.hpp"
 #include "ops/sampled_warps.hpp"
 #include "ops/scale_pass.hpp"
@@ -112,7 +113,7 @@ using Op =
           ops::Blend, ops::Affine, ops::Perspective, ops::GridWarp, ops::ResizeNearest, ops::Orientation,
           ops::ScaleShift, ops::Linear, ops::Curve, ops::Hsv, ops::Product, ops::EraseChannels, ops::CvLevels,
           ops::WindowSum, ops::WindowMean, ops::WindowRank, ops::Scale, ops::Turn, ops::Project, ops::Remap,
-          ops::ScalePass, ops::TakeChannels>;
+          ops::ScalePass, ops::TakeChannels, ops::ResizeBilinear>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "ops/kinds.hpp"
 #include "ops/taps.hpp"
 
@@ -11,6 +13,7 @@ struct Resize : ResampleOp {
   Size size;
   Resampling filter = Resampling::Bicubic;
   float box[4] = {};
+  /// Without it this is torch's bilinear resize of bytes, which has two taps at any scale.
   std::int32_t antialias = 1;
   std::int32_t vertical_first = 0;
 
@@ -42,11 +45,21 @@ struct Resize : ResampleOp {
            box[vertical ? 3 : 2] != static_cast<float>(length);
   }
 
+  /// torch's weights are int16, with as many bits after the point as the largest leaves room for. That is
+  /// 14 if any rounds to 1: at an edge when enlarging, or where an output's centre meets an input's.
+  static int torch_weight_bits(int from, int to) {
+    const int common = std::gcd(from, to);
+    const bool centres_meet = (from / common % 2 == 1 && to / common % 2 == 1) || to / common >= 1 << 15;
+    return to > from || centres_meet ? 14 : 15;
+  }
+
   Axis axis(bool vertical, const Format& in) const {
+    const int from = vertical ? in.size.height : in.size.width;
+    const int to = vertical ? size.height : size.width;
     const float start = box[vertical ? 1 : 0];
-    const double scale = double{box[vertical ? 3 : 2] - start} / (vertical ? size.height : size.width);
-    return {filter, vertical ? in.size.height : in.size.width, start, scale,
-            antialias != 0 ? std::max(scale, 1.0) : 1};
+    const double scale = double{box[vertical ? 3 : 2] - start} / to;
+    if (antialias == 0) return {filter, from, start, scale, 1, torch_weight_bits(from, to)};
+    return {filter, from, start, scale, std::max(scale, 1.0)};
   }
 
   /// The input of one pass.

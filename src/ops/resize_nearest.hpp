@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/kinds.hpp"
+#include "ops/stretching.hpp"
 
 namespace headrace::ops {
 
@@ -16,20 +16,12 @@ struct ResizeNearest : WarpOp {
     visit("width", size.width), visit("height", size.height), visit("exact", exact);
   }
 
-  Format output(const Format& in) const {
-    if (is_empty(whole(size)) || is_empty(whole(in.size))) {
-      refuse("resize: cannot go from {}x{} to {}x{}, since each side must be at least 1", in.size.width,
-             in.size.height, size.width, size.height);
-    }
-    return in.with(size);
-  }
+  Format output(const Format& in) const { return stretched(in, size); }
 
   HR_SHARED int source(int index, int from, int to) const {
-    // torch has another kernel for small results, which rounds once where the usual one rounds twice.
-    constexpr int kSmall = 128;
     const float scale = static_cast<float>(from) / static_cast<float>(to);
     const float at = static_cast<float>(index) + (exact != 0 ? 0.5F : 0);
-    const bool twice = exact != 0 && size.width + size.height > kSmall;
+    const bool twice = exact != 0 && !is_small_for_torch(size);
     return lesser(static_cast<int>(twice ? fmaf(scale, at, -0.5F) + 0.5F : scale * at), from - 1);
   }
 
@@ -41,9 +33,7 @@ struct ResizeNearest : WarpOp {
                       row(bottom(wanted) - 1, in) + 1);
   }
 
-  Matrix matrix(const Format& in) const {
-    return {1.0 * size.width / in.size.width, 0, 0, 0, 1.0 * size.height / in.size.height, 0, 0, 0, 1};
-  }
+  Matrix matrix(const Format& in) const { return stretching(in.size, size); }
 
   HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {
     return load(view, column(x, in), row(y, in));

@@ -50,11 +50,16 @@ struct alignas(8) Span {
 struct Axis {
   Resampling filter = Resampling::Nearest;
   int in_length = 0;
-  double start = 0;    ///< The input coordinate of the output's first edge.
-  double scale = 1;    ///< Input pixels for each output pixel.
-  double stretch = 1;  ///< How much the filter is widened against aliasing.
+  double start = 0;     ///< The input coordinate of the output's first edge.
+  double scale = 1;     ///< Input pixels for each output pixel.
+  double stretch = 1;   ///< How much the filter is widened against aliasing.
+  int coarse_bits = 0;  ///< If set, weights are rounded to so many bits after the point.
 
   HR_SHARED double centre(int index) const { return start + (index + 0.5) * scale; }
+
+  HR_SHARED double coarsened(double weight) const {
+    return coarse_bits == 0 ? weight : floor(weight * (1 << coarse_bits) + 0.5) / (1 << coarse_bits);
+  }
 
   HR_SHARED int max_taps() const {
     if (filter == Resampling::Nearest) return 1;
@@ -119,7 +124,8 @@ HR_SHARED void fill_taps(const Axis& axis, Span outputs, bool real, const Taps& 
     };
     double sum = 0;
     for (int k = 0; k < span.count; ++k) sum += weight(k);
-    for (int k = 0; k < span.count; ++k) taps.set(i, k, sum != 0 ? weight(k) / sum : weight(k), real);
+    for (int k = 0; k < span.count; ++k)
+      taps.set(i, k, axis.coarsened(sum != 0 ? weight(k) / sum : weight(k)), real);
     taps.spans[i] = span;
   }
 }

@@ -23,6 +23,7 @@ Image crop_padded(const Image& image, Rect rect, Border border, const std::array
 }
 
 Image resize_without_antialias(const Image& image, Size size) {
+  if (is_float(image.dtype())) return record(image, ops::ResizeBilinear{{}, size});
   const Size in = image.size();
   return record(image, ops::Resize{{},
                                    size,

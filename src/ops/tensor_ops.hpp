@@ -13,7 +13,7 @@ namespace headrace {
 /// Cuts `rect` out of the image as if it went on for ever by the rule `border`.
 Image crop_padded(const Image& image, Rect rect, Border border, const std::array<float, 4>& fill);
 
-/// As Image::resize with the bilinear filter, but with two taps at any scale.
+/// torch's bilinear resize with antialias=False.
 Image resize_without_antialias(const Image& image, Size size);
 
 /// torch's "nearest" resize, or its "nearest-exact".

@@ -20,6 +20,14 @@ std::pair<Border, std::string_view> border_of(PaddingMode mode) {
   }
 }
 
+/// Whether torch's bilinear resize without antialiasing has one result, which we can give. For floats it has
+/// two kernels: one for small results and, on one thread, for RGB; and one whose bits change between
+/// versions.
+bool resizes_as_in_torch(const Image& image, Size size) {
+  if (!is_float(image.dtype())) return image.dtype() == DType::UInt8;
+  return image.channels() == 3 || is_small_for_torch(size);
+}
+
 }  // namespace
 
 Colour fill_values(std::string_view transform, const Item& item, const Fill& fill) {
@@ -38,7 +46,8 @@ Colour fill_values(std::string_view transform, const Item& item, const Fill& fil
   Colour values{};
   for (std::size_t channel = 0; channel < channels && !fill.empty(); ++channel) {
     float value = fill[fill.size() == 1 ? 0 : channel];
-    if (image.dtype() == DType::UInt8) value = std::clamp(std::trunc(value), 0.0F, 255.0F);
+    if (image.dtype() == DType::UInt8 && item.follows_pillow())
+      value = std::clamp(std::trunc(value), 0.0F, 255.0F);
     if (!is_float(image.dtype()) && !(value >= 0 && value <= 255)) {
       refuse<Unrecordable>("{}: fill is {}, but integers are recorded only from 0 to 255", transform, value);
     }
@@ -84,15 +93,17 @@ Item resized(std::string_view transform, const Item& item, Size size, Interpolat
   const Role role = item.role();
   if (role == Role::Mask) return item.with(item.image.resize(size, Resampling::Nearest));
   if (role == Role::TvMask) return item.with(resize_like_torch_nearest(item.image, size, false));
-  if (!interpolation.antialias && role != Role::Picture) {
-    if (interpolation.filter == Resampling::Bilinear) return {resize_without_antialias(item.image, size)};
-    if (interpolation.filter == Resampling::Bicubic) {
-      refuse<Unrecordable>(
-          "{}: bicubic with antialias=False is not recorded for tensors; use bilinear, or antialias=True",
-          transform);
-    }
+  const Resampling filter = interpolation.filter;
+  if (interpolation.antialias || role == Role::Picture ||
+      (filter != Resampling::Bilinear && filter != Resampling::Bicubic))
+    return {item.image.resize(size, filter)};
+  if (filter == Resampling::Bicubic || !resizes_as_in_torch(item.image, size)) {
+    refuse<Unrecordable>(
+        "{}: antialias=False is recorded only for bilinear, on uint8 or on floats with 3 channels; use "
+        "antialias=True",
+        transform);
   }
-  return {item.image.resize(size, interpolation.filter)};
+  return {resize_without_antialias(item.image, size)};
 }
 
 Item flipped(const Item& item, bool horizontally) {

@@ -47,6 +47,8 @@ struct Item {
   bool is_image() const { return !target; }
   bool is_stand_in() const { return !marks && headrace::is_stand_in(image); }
   Role role() const;
+  /// Whether it is filled and warped as Pillow would. Tensors follow torch.
+  bool follows_pillow() const { return role() == Role::Picture || role() == Role::Mask; }
   Size size() const { return marks ? marks->canvas : image.size(); }
 
   /// Other pixels in the same role.

@@ -1,5 +1,4 @@
 // The moves that sample between pixels: Pillow's for pictures and hr.Mask, and torch's for tensors.
-#include <algorithm>
 #include <cmath>
 
 #include "core/errors.hpp"
@@ -9,10 +8,6 @@
 
 namespace headrace::transforms {
 namespace {
-
-bool warps_as_in_pillow(const Item& item) {
-  return item.role() == Role::Picture || item.role() == Role::Mask;
-}
 
 Resampling warp_filter(const Item& item, Resampling filter) {
   return item.is_image() ? filter : Resampling::Nearest;
@@ -35,16 +30,8 @@ GridSampling grid_sampling(std::string_view transform, const Item& item, Resampl
     refuse<Unrecordable>("{}: a tensor of {} is not recorded; warp before the cast", transform,
                          name_of(dtype));
   }
-  GridSampling sampling{filter == Resampling::Bilinear, std::nullopt};
-  if (fill.empty()) return sampling;
-  // torch blends with the fill as it was given, and rounds afterwards.
-  Colour values = fill_values(transform, item, fill);
-  for (std::size_t channel = 0; channel < static_cast<std::size_t>(item.image.channels()); ++channel) {
-    const float given = fill[channel % fill.size()];
-    if (given >= 0 && given <= 255) values.at(channel) = given;
-  }
-  sampling.fill = values;
-  return sampling;
+  return {filter == Resampling::Bilinear,
+          fill.empty() ? std::nullopt : std::optional(fill_values(transform, item, fill))};
 }
 
 /// torch measures from the middle of the image.
@@ -71,7 +58,7 @@ Item affined(std::string_view transform, const Item& item, const AffineMove& mov
              const Fill& fill) {
   if (item.marks) return item.edited([&](Marks& marks) { marks.affine(move, fill); });
   const Size size = item.size();
-  if (warps_as_in_pillow(item)) {
+  if (item.follows_pillow()) {
     return item.with(item.image.affine(size, inverse_matrix(move, move.center.value_or(middle_of(size))),
                                        warp_filter(item, filter), fill_values(transform, item, fill)));
   }
@@ -89,7 +76,7 @@ Item rotated(std::string_view transform, const Item& item, double angle, Resampl
       if (item.role() == Role::TvMask) marks.canvas = turned_size(size, turn, expand, center);
     });
   }
-  if (warps_as_in_pillow(item)) {
+  if (item.follows_pillow()) {
     return item.with(item.image.rotate(angle, {.filter = warp_filter(item, filter),
                                                .expand = expand,
                                                .center = center,
@@ -109,7 +96,7 @@ Item rotated(std::string_view transform, const Item& item, double angle, Resampl
 Item projected(std::string_view transform, const Item& item, const Homography& inverse, Resampling filter,
                const Fill& fill) {
   if (item.marks) return item.edited([&](Marks& marks) { marks.perspective(transform, inverse, fill); });
-  if (warps_as_in_pillow(item)) {
+  if (item.follows_pillow()) {
     return item.with(item.image.perspective(item.size(), inverse, warp_filter(item, filter),
                                             fill_values(transform, item, fill)));
   }

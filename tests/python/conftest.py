@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+# Otherwise the last bit of torch's matrix products, and so of torchvision's warps, depends on the processor.
+os.environ["MKL_CBWR"] = "COMPATIBLE"
+
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", choices=["cpu", "cuda"], help="the back end under test")
@@ -35,6 +38,17 @@ def shared_data():
 @pytest.fixture(scope="session")
 def photos(shared_data):
     return sorted((shared_data / "photos").iterdir())
+
+
+@pytest.fixture
+def one_torch_thread():
+    """As in a DataLoader's worker. With more, torch resizes floats in a kernel that rounds differently."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
 
 
 @pytest.fixture

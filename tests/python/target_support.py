@@ -1,5 +1,7 @@
 """Samples with targets, and torchvision's results for the parameters that we drew."""
 
+from fractions import Fraction
+
 import headrace as hr
 import numpy as np
 import PIL.Image
@@ -10,20 +12,27 @@ from headrace.torch import to_device
 from replay import build
 from torchvision import tv_tensors
 from torchvision.transforms import v2
-from torchvision.transforms.functional import _get_perspective_coeffs
 from torchvision.transforms.v2 import functional as F
 
 SIDES = ("left", "top", "right", "bottom")
 
 
-def unfuse_products(monkeypatch):
-    """torch's BLAS fuses multiplications with additions on some processors, which moves the last bit."""
+def exact_coefficients(start, end):
+    """The perspective that takes `end` to `start`, solved in fractions and rounded to float32.
 
-    def product(a, b):
-        return sum(a[..., :, k, None] * b[..., None, k, :] for k in range(a.shape[-1]))
-
-    monkeypatch.setattr(torch, "matmul", product)
-    monkeypatch.setattr(torch.Tensor, "bmm", product)
+    torchvision's solver gives the same, except that it leaves noise of the processor's in place of a zero.
+    """
+    rows = []
+    for (u, v), (x, y) in zip(start, end, strict=True):
+        rows += [[x, y, 1, 0, 0, 0, -u * x, -u * y, u], [0, 0, 0, x, y, 1, -v * x, -v * y, v]]
+    rows = np.vectorize(Fraction, otypes=[object])(np.array(rows, object))
+    for i in range(8):
+        first = next(j for j in range(i, 8) if rows[j, i])
+        rows[[i, first]] = rows[[first, i]]
+        pivot = rows[i] / rows[i, i]
+        rows -= np.outer(rows[:, i], pivot)
+        rows[i] = pivot
+    return rows[:, 8].astype(np.float32).tolist()
 
 
 def labels_picture(width, height, seed=0):
@@ -76,10 +85,7 @@ def their_parameters(step, drawn, sample):
         case "RandomPerspective":
             start = [[0, 0], [width - 1, 0], [width - 1, height - 1], [0, height - 1]]
             end = [[whole[f"x{i}"], whole[f"y{i}"]] for i in range(4)]
-            # LAPACK leaves noise where the solution is zero.
-            return {
-                "coefficients": [c if abs(c) > 1e-11 else 0.0 for c in _get_perspective_coeffs(start, end)]
-            }
+            return {"coefficients": exact_coefficients(start, end)}
         case "RandomResize":
             return {"size": [whole["size"]]}
         case "RandomShortestSize" | "ScaleJitter":

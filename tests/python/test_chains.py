@@ -8,7 +8,9 @@ import pytest
 from chains import grow
 from checks import jpeg
 from headrace import _core
+from headrace import transforms as T
 from headrace._replay import replay
+from headrace._values import node_of
 from support import noise_photo
 
 
@@ -26,6 +28,12 @@ def test_small_images(device, mode):
     sources += [hr.open(jpeg(53, 38, seed)).convert(mode)._node for seed in range(3)]
     for _ in range(12):
         check(grow(rng, sources, count=12, length=7), device)
+
+
+def test_resizes_without_antialiasing(device):
+    tensors = [convert(hr.open(jpeg(45, 32))) for convert in (T.ToImage(), T.ToTensor())]
+    sizes = (1, 1), (32, 15), (9, 14), (70, 101)
+    check([node_of(T.Resize(size, antialias=False)(each)) for each in tensors for size in sizes], device)
 
 
 def test_photos(device, photos):

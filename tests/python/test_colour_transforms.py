@@ -158,6 +158,8 @@ def test_blur(device):
         torch.testing.assert_close(
             pixels(F.gaussian_blur(floats, (7, 5), sigma), device),
             v2.functional.gaussian_blur(floats, (7, 5), sigma),
+            rtol=0,
+            atol=0.001 / 255,
         )
 
 

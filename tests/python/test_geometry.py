@@ -1,10 +1,14 @@
 """Geometric transforms move images and targets as torchvision's do, given the same drawn parameters."""
 
+import contextlib
+import itertools
+
 import headrace as hr
 import numpy as np
 import PIL.Image
 import pytest
 import torch
+from checks import never_computed
 from headrace import transforms as T
 from headrace.torch import to_device
 from headrace.transforms import functional as ours
@@ -15,11 +19,11 @@ from target_support import (
     boxes,
     check,
     drawing,
+    exact_coefficients,
     instances,
     keypoints,
     labels_picture,
     replay,
-    unfuse_products,
 )
 from torchvision import tv_tensors
 from torchvision.transforms import v2
@@ -60,11 +64,6 @@ PICTURE_STEPS = [
     ("RandomPerspective", {"distortion_scale": 0.8, "p": 1, "interpolation": BICUBIC}),
 ]
 WARPS = [step for step in STEPS if step[0] in ("RandomRotation", "RandomAffine", "RandomPerspective")]
-
-
-@pytest.fixture(autouse=True)
-def _same_on_every_processor(monkeypatch):
-    unfuse_products(monkeypatch)
 
 
 @pytest.mark.parametrize("step", STEPS + PICTURE_STEPS, ids=str)
@@ -131,8 +130,55 @@ def test_other_targets_go_to_torchvision_with_our_draws(step, device):
 
 @pytest.mark.parametrize("step", [*WARPS, ("Pad", {"padding": 2, "fill": 3})], ids=str)
 def test_tensors_warp_as_in_torch(step, device):
-    for size in SIZES[1::2]:
-        check([("ToImage", {}), step], noise_photo(*size), device, seeds=2)
+    for size, conversion in itertools.product(SIZES, ("ToImage", "ToTensor")):
+        check([(conversion, {}), step], noise_photo(*size), device, seeds=2)
+
+
+@pytest.mark.parametrize("fill", [-1, 7.9, 255])
+def test_a_tensors_fill_is_torchs(fill, device):
+    """Pillow would make 0 of -1, where torch makes 255."""
+    sample = tv_tensors.Image(instances(3, 9, 7)), instances(2, 9, 7)
+    check(
+        [("RandomRotation", {"degrees": (40, 40), "interpolation": BILINEAR, "fill": fill})], sample, device
+    )
+    if fill >= 0:
+        check([("Pad", {"padding": 2, "fill": fill})], sample, device)
+
+
+@pytest.mark.usefixtures("one_torch_thread")
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.float16, torch.bfloat16], ids=str)
+def test_resizing_tensors_without_antialiasing(dtype, device):
+    rng = np.random.default_rng(0)
+    sizes = [*itertools.product(SIZES, repeat=2), *rng.integers(1, 200, (30, 2, 2)).tolist()]
+    for (old, new), mode in zip(sizes, itertools.cycle(["RGB", "L", "RGB", "LA", "RGBA"])):
+        steps = (
+            [("ToTensor", {}), ("ToDtype", {"dtype": dtype})]
+            if dtype.is_floating_point
+            else [("ToImage", {})]
+        )
+        steps += [("Resize", {"size": new, "antialias": False}), ("CenterCrop", {"size": (new[0], 20)})]
+        recorded = dtype == torch.uint8 or mode == "RGB" or sum(new) <= 128
+        with never_computed() if recorded else contextlib.nullcontext():
+            check(steps, noise_photo(*old, mode=mode), device)
+
+
+def test_perspectives_are_solved_exactly(device):
+    rng, picture = np.random.default_rng(0), noise_photo(40, 30)
+    start, inwards = CORNERS[0], np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
+    for reach in [0] + [1] * 20 + [12] * 40:
+        end = (start + inwards * rng.integers(0, reach + 1, (4, 2))).tolist()
+        result = to_device(ours.perspective(picture, start, end), device)
+        exact = exact_coefficients(start, end)
+        assert_same(result, picture.transform(picture.size, PIL.Image.PERSPECTIVE, exact, PIL.Image.BILINEAR))
+        if all(exact):
+            assert_same(result, theirs.perspective(picture, start, end))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64], ids=str)
+def test_a_keypoint_on_the_horizon(dtype):
+    points = tv_tensors.KeyPoints(torch.tensor([[2, 1], [1, 1]], dtype=dtype), canvas_size=(4, 4))
+    arguments = (points, None, None, BILINEAR, None, [1, 0, 0, 0, 1, 0, 0.5, 0])
+    assert_same(ours.perspective(*arguments), theirs.perspective(*arguments))
 
 
 def test_seeded_chains(device):
@@ -146,6 +192,23 @@ def test_seeded_chains(device):
             {"boxes": boxes(*size), "masks": instances(2, *size), "p": keypoints(*size)},
         )
         check([steps[i] for i in rng.integers(0, len(steps), 4)], sample, device)
+
+
+@pytest.mark.usefixtures("one_torch_thread")
+@pytest.mark.filterwarnings("ignore:Anti-alias option")
+def test_seeded_chains_of_tensors_and_targets(device):
+    rng = np.random.default_rng(1)
+    resizes = ("Resize", "RandomResizedCrop", "RandomResize", "RandomShortestSize", "ScaleJitter")
+    steps = [
+        (name, {**arguments, "antialias": False} if name in resizes else arguments)
+        for name, arguments in STEPS
+        if not arguments.get("expand")
+    ]
+    for size in SIZES * 6:
+        chain = [steps[i] for i in rng.integers(0, len(steps), 4)]
+        chain.insert(rng.integers(3), (rng.choice(["ToImage", "ToTensor"]), {}))
+        targets = {"boxes": boxes(*size, "CXCYWH"), "masks": instances(2, *size), "p": keypoints(*size)}
+        check(chain, (noise_photo(*size), targets), device)
 
 
 def test_real_photos(photos, device):

@@ -221,4 +221,4 @@ def test_deit_is_one_step_and_timms_mixup_takes_its_batches(device):
     for batch in (images.cpu().clone(), images):
         seed_timm()
         results.append(timm.data.Mixup(0.8, 1.0, num_classes=8)(batch, labels.to(batch.device)))
-    torch.testing.assert_close(*results, check_device=False)
+    torch.testing.assert_close(*results, rtol=0, atol=0, check_device=False)

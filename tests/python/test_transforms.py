@@ -165,9 +165,7 @@ def test_tensors_are_resized_by_channel_with_pillows_arithmetic(mode, resample, 
 def test_antialias_matters_only_for_tensors(device):
     picture = noise_photo(64, 47)
     assert_same(pixels(T.Resize(9, antialias=False)(picture), device), v2.Resize(9)(picture))
-    steps = [("ToTensor", {}), ("Resize", {"size": 9, "antialias": False})]
-    # torch adds up in float32 in an order of its own, so the last bits differ.
-    torch.testing.assert_close(pixels(build(T, steps)(picture), device), replay(steps, picture, []))
+    check([("ToTensor", {}), ("Resize", {"size": 9, "antialias": False})], picture, device)
 
 
 def test_a_container_refuses_a_class_in_place_of_a_transform():

@@ -241,7 +241,6 @@ def test_torchs_nearest_resizes(device):
 @pytest.mark.parametrize("mode", [InterpolationMode.NEAREST, InterpolationMode.BILINEAR])
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_torchvisions_warps_of_tensors(device, mode, dtype):
-    """torch makes its grid with a matrix product, whose last bit depends on the processor."""
     rng, bilinear = np.random.default_rng(5), mode == InterpolationMode.BILINEAR
     for size, fill in itertools.product(SIZES, (None, [3.0, 99.0, 250.0])):
         pixels = np.array(noise_photo(*size), dtype)
@@ -265,6 +264,4 @@ def test_torchvisions_warps_of_tensors(device, mode, dtype):
                 F.perspective(tensor, None, None, mode, fill, tilt),
             ),
         ):
-            difference = (tensor_of(ours, device).float() - theirs).abs()
-            assert difference.max() <= (0 if not bilinear else 1 if dtype == np.uint8 else 0.01)
-            assert difference.mean() < 0.005
+            assert torch.equal(tensor_of(ours, device), theirs)

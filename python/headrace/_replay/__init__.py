@@ -7,7 +7,7 @@ from .picture import Array, Picture
 
 
 def replay(node: _core.Node) -> Array:
-    """The node's HWC pixels. bfloat16 comes as float32. Resized floats are right only to rounding."""
+    """The node's HWC pixels. bfloat16 comes as float32."""
     picture = _picture(node)
     return picture.pixels.astype("float32" if picture.dtype == "bfloat16" else picture.dtype)
 

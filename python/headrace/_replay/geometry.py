@@ -8,7 +8,6 @@ import PIL.Image
 from .picture import Array, Picture
 
 _PAD_MODES: tuple[Any, ...] = ("constant", "edge", "reflect", "symmetric")
-_WEIGHT_BITS = 22
 _HALF = np.float32(0.5)
 
 
@@ -44,15 +43,27 @@ def resize(
 
 
 def _two_taps(pixels: Array, length: int) -> Array:
-    """Bilinear resizing of the first axis without antialiasing, which Pillow lacks, rounded its way."""
+    """torch's bilinear resizing of bytes along the first axis, without antialiasing. Weights are int16."""
     position = np.clip((np.arange(length) + 0.5) * (len(pixels) / length) - 0.5, 0, len(pixels) - 1)
     first = position.astype(int)
     far = (position - first)[:, None, None]
     taps, weights = np.stack([pixels[first], pixels[np.ceil(position).astype(int)]]), np.stack([1 - far, far])
-    if pixels.dtype != np.uint8:
-        return np.asarray((taps * weights).sum(0))
-    sums = (taps * (weights * 2**_WEIGHT_BITS + 0.5).astype(np.int64)).sum(0)
-    return np.asarray((sums + 2 ** (_WEIGHT_BITS - 1)) >> _WEIGHT_BITS, np.uint8)
+    bits = 14 if weights.max() * 2**15 + 0.5 >= 2**15 else 15
+    sums = (taps * (weights * 2**bits + 0.5).astype(np.int64)).sum(0)
+    return np.asarray((sums + 2 ** (bits - 1)) >> bits, np.uint8)
+
+
+def resize_bilinear(picture: Picture, width: int, height: int) -> Picture:
+    def taps(old: int, new: int) -> list[tuple[Array, Array]]:
+        at = _fused(np.float32(old) / np.float32(new), np.arange(new) + 0.5, -0.5).clip(0)
+        first = at.astype(int)
+        return [(first, 1 - at % 1), (np.minimum(first + (old != new), old - 1), at % 1)]
+
+    (top, bottom), (left, right) = taps(len(picture.pixels), height), taps(picture.pixels.shape[1], width)
+    total = np.zeros(1, np.float32)
+    for (rows, down), (columns, across) in (top, right), (top, left), (bottom, left), (bottom, right):
+        total = _fused(picture.pixels[np.ix_(rows, columns)], np.outer(down, across)[..., None], total)
+    return picture.with_pixels(total)
 
 
 def orientation(picture: Picture, tag: int) -> Picture:

@@ -74,7 +74,7 @@ def _with_coordinates(leaf: Any, marks: Marks) -> Any:
     import torch
     from torchvision import tv_tensors
 
-    values = torch.from_numpy(np.array(marks.values, marks.dtype).reshape(leaf.shape))
+    values = torch.from_numpy(np.array(marks.values).reshape(leaf.shape)).to(getattr(torch, marks.dtype))
     layout = {"format": marks.format} if marks.format else {}
     return tv_tensors.wrap(values, like=leaf, canvas_size=marks.canvas_size, **layout)
 
