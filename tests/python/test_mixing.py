@@ -126,7 +126,8 @@ def test_a_bad_file_spares_its_neighbour(device):
     [
         (lambda: T.MixUp(alpha=0), "alpha is 0"),
         (lambda: T.MixUp()(FLOATS, LABELS), "num_classes set"),
-        (lambda: T.MixUp(num_classes=7)(FLOATS, [1, 2]), "no tensor of labels"),
+        (lambda: T.MixUp(num_classes=7)(FLOATS, [1, 2]), "found no labels"),
+        (lambda: T.MixUp(num_classes=7)(FLOATS, {"label": [1, 2]}), "no tensor of labels"),
         (lambda: T.MixUp(num_classes=7)(FLOATS[:3], LABELS), "one label for each"),
         (lambda: T.MixUp(num_classes=7)(FLOATS.byte(), LABELS), "float type"),
         (lambda: T.MixUp(num_classes=7)(hr.Batch(PICTURES), LABELS), "float type"),

@@ -11,7 +11,7 @@ import torch
 from checks import assert_computes_to
 from colour_support import COUNT, assert_same_odds, many_draws, pictures, small_photos, traced
 from headrace import transforms as T
-from headrace.transforms._recorded import Run
+from headrace.transforms._run import Run
 from replay import assert_same, pixels
 from support import noise_photo
 from torchvision import tv_tensors

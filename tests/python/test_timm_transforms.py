@@ -22,7 +22,7 @@ from colour_support import (
 )
 from headrace import transforms as T
 from headrace.torch import DataLoader
-from headrace.transforms._recorded import Run
+from headrace.transforms._run import Run
 from replay import assert_same, pixels
 from support import noise_photo
 from timm.data import auto_augment as aa

@@ -8,27 +8,15 @@ from headrace.transforms._boxes import (
     RandomIoUCrop,
     SanitizeBoundingBoxes,
 )
-from headrace.transforms._canvas import (
-    FiveCrop,
-    Pad,
-    RandomResize,
-    RandomShortestSize,
-    RandomZoomOut,
-    ScaleJitter,
-    TenCrop,
-)
 from headrace.transforms._choice import RandomApply, RandomChoice, RandomOrder
 from headrace.transforms._colour import (
     RGB,
     ColorJitter,
-    GaussianBlur,
-    GaussianNoise,
     Grayscale,
     RandomAdjustSharpness,
     RandomAutocontrast,
     RandomChannelPermutation,
     RandomEqualize,
-    RandomErasing,
     RandomGrayscale,
     RandomInvert,
     RandomPhotometricDistort,
@@ -38,18 +26,20 @@ from headrace.transforms._colour import (
 from headrace.transforms._containers import Compose, Lambda
 from headrace.transforms._conversion import Normalize, PILToTensor, ToDtype, ToImage, ToPureTensor, ToTensor
 from headrace.transforms._convert import from_torchvision
-from headrace.transforms._geometry import (
-    CenterCrop,
-    RandomCrop,
-    RandomHorizontalFlip,
-    RandomResizedCrop,
-    RandomVerticalFlip,
-    Resize,
-)
+from headrace.transforms._crops import CenterCrop, Pad, RandomCrop, RandomResizedCrop, RandomZoomOut
+from headrace.transforms._degrading import GaussianBlur, GaussianNoise, RandomErasing
+from headrace.transforms._five_crops import FiveCrop, TenCrop
 from headrace.transforms._mixing import CutMix, MixUp
 from headrace.transforms._policies import AutoAugment, AutoAugmentPolicy, RandAugment, TrivialAugmentWide
+from headrace.transforms._resizes import RandomResize, RandomShortestSize, Resize, ScaleJitter
 from headrace.transforms._transform import Transform
-from headrace.transforms._warps import RandomAffine, RandomPerspective, RandomRotation
+from headrace.transforms._warps import (
+    RandomAffine,
+    RandomHorizontalFlip,
+    RandomPerspective,
+    RandomRotation,
+    RandomVerticalFlip,
+)
 
 __all__ = [
     "RGB",

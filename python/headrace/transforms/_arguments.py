@@ -42,8 +42,12 @@ def interpolation_mode(name: str, value: object) -> InterpolationMode:
     )
 
 
+def pillow_filter(name: str, value: object) -> int:
+    return int(_FILTERS[interpolation_mode(name, value)])
+
+
 def interpolation(name: str, value: object, antialias: bool | None) -> _core.transforms.Interpolation:
-    return _core.transforms.Interpolation(int(_FILTERS[interpolation_mode(name, value)]), bool(antialias))
+    return _core.transforms.Interpolation(pillow_filter(name, value), bool(antialias))
 
 
 def integers(name: str, argument: str, value: Any, lengths: tuple[int, ...]) -> list[int]:

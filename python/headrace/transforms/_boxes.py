@@ -1,6 +1,6 @@
 """Transforms that read or change `tv_tensors.BoundingBoxes`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from headrace._mask import planes_of
 from headrace._optional import loaded
 from headrace.transforms import _arguments as read
 from headrace.transforms._recorded import Recorded, Step
-from headrace.transforms._sample import leaves_of, rebuilt
+from headrace.transforms._sample import default_labels, leaves_of, rebuilt
 from headrace.transforms._targets import Role, marks_of, role_of
 from headrace.transforms._transform import Transform, sample_in
 
@@ -48,11 +48,10 @@ class RandomIoUCrop(Recorded):
     def _build(self) -> Step:
         name = "RandomIoUCrop"
         scale, ratio = (
-            [read.number(name, f"{end}_{what}", getattr(self, f"{end}_{what}")) for end in ("min", "max")]
-            for what in ("scale", "aspect_ratio")
+            [self._number(f"{end}_{what}") for end in ("min", "max")] for what in ("scale", "aspect_ratio")
         )
         overlaps = read.floats(name, "sampler_options", self.options)
-        return _steps.random_iou_crop(scale, ratio, overlaps, read.integer(name, "trials", self.trials))
+        return _steps.random_iou_crop(scale, ratio, overlaps, self._integer("trials"))
 
 
 class ConvertBoundingBoxFormat(Recorded):
@@ -148,8 +147,10 @@ class SanitizeBoundingBoxes(Transform):
         return valid.cpu().numpy()
 
     def _labels(self, sample: Any, count: int) -> Sequence[Any]:
-        getter = _default_labels if self.labels_getter == "default" else self.labels_getter
-        found = getter(sample) if callable(getter) else None
+        getter = self.labels_getter
+        if getter is None:
+            return ()
+        found = getter(sample) if callable(getter) else default_labels(_SANITIZE, sample)
         labels = () if found is None else found if isinstance(found, (tuple, list)) else (found,)
         for label in labels:
             if not isinstance(label, loaded("torch", "Tensor")):
@@ -162,19 +163,6 @@ class SanitizeBoundingBoxes(Transform):
                     "give a row for each box, or choose others with labels_getter"
                 )
         return labels
-
-
-def _default_labels(sample: Any) -> Any:
-    holder = sample[1] if isinstance(sample, (tuple, list)) and len(sample) > 1 else sample
-    if isinstance(holder, loaded("torch", "Tensor")) and role_of(holder) is None:
-        return holder
-    keys = [key for key in holder if "label" in str(key).lower()] if isinstance(holder, Mapping) else []
-    if not keys:
-        raise ValueError(
-            f'{_SANITIZE}: found no labels; put them under a key such as "labels" in the sample or its '
-            "second member, or pass labels_getter, which may be None"
-        )
-    return holder[next((key for key in keys if str(key).lower() == "labels"), keys[0])]
 
 
 def _rows(leaf: Any, valid: Any, is_mask: bool) -> Any:

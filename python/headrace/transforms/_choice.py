@@ -7,10 +7,11 @@ from typing import Any
 
 from headrace import _core, _random
 from headrace.transforms import _arguments as read
-from headrace.transforms._containers import Container, apply_stage, checked_members, holds_batch
-from headrace.transforms._foreign import each_alike, per_sample
+from headrace.transforms._containers import Container, apply_stage, checked_members, stages_of
+from headrace.transforms._foreign import each_alike, holds_batch, per_sample
 from headrace.transforms._mixing import Mixer
-from headrace.transforms._recorded import Recorded, Run
+from headrace.transforms._recorded import Recorded
+from headrace.transforms._run import Draws, Run
 from headrace.transforms._transform import sample_in
 
 _steps = _core.transforms
@@ -20,15 +21,13 @@ _Member = Callable[..., Any]
 class _Choosing(Container, Recorded):
     """One C++ step while all its members are recorded. Otherwise C++ only draws, and Python calls them."""
 
-    _plan: tuple[Any, _Chosen] | None = None
-
     def __init__(self, transforms: Sequence[_Member]) -> None:
         self.transforms = checked_members(type(self).__name__, transforms)
         self._selector()
 
     def forward(self, *inputs: Any) -> Any:
         value = sample_in(self, inputs)
-        if isinstance(run := self._parts()[0], Run):
+        if isinstance(run := self._stages()[0], Run):
             return run(value)
         if holds_batch(value) and not _mixes(self):
             return per_sample(type(self).__name__, self._run_frames, value)
@@ -37,23 +36,19 @@ class _Choosing(Container, Recorded):
     def _selector(self) -> _steps.Selector:
         raise NotImplementedError
 
-    def _parts(self) -> list[_Member]:
-        rows: list[list[Any]] = [self._parts_of(member) for member in self.transforms]
+    def _make_stages(self) -> list[_Member]:
+        rows: list[list[Any]] = [stages_of(member) for member in self.transforms]
         if not all(isinstance(part, Run) and not part._takes_arrays for row in rows for part in row):
             return [self]
-        odds = getattr(self, "p", None)
-        state = rows, list(odds) if isinstance(odds, list) else odds
-        if self._plan is None or self._plan[0] != state:
-            steps = [_steps.compose([part.step for part in row]) for row in rows]
-            self._plan = state, _Chosen(self._selector().over(steps), [self])
-        return [self._plan[1]]
+        steps = [_steps.compose([part.step for part in row]) for row in rows]
+        return [_Chosen(self._selector().over(steps), [self])]
 
     def _run(self) -> Run:
-        (run,) = self._parts()
+        (run,) = self._stages()
         assert isinstance(run, Run)
         return run
 
-    def _run_members(self, value: Any, draws: Any, unpack: bool) -> Any:
+    def _run_members(self, value: Any, draws: Draws, unpack: bool) -> Any:
         for member, position in self._selector().pick(*draws):
             with _random.DrawsFrom(position, *draws[1:]):
                 value = apply_stage(type(self).__name__, self.transforms[member], value, unpack)
@@ -64,7 +59,7 @@ class _Choosing(Container, Recorded):
 
 
 class _Chosen(Run):
-    def _fall_back(self, value: Any, draws: Any, reason: Exception) -> Any:
+    def _fall_back(self, value: Any, draws: Draws, reason: Exception) -> Any:
         """Makes the same choice again, so that only the members that need torchvision go there."""
         container: Any = self.members[0]
         return container._run_members(value, draws, False)
@@ -87,8 +82,11 @@ class RandomApply(_Choosing):
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}    p={self.p}\n"
 
+    def _settings(self) -> list[Any]:
+        return [*self.transforms, self.p]
+
     def _selector(self) -> _steps.Selector:
-        return _steps.Selector.all_or_none(len(self.transforms), read.number("RandomApply", "p", self.p))
+        return _steps.Selector.all_or_none(len(self.transforms), self._number("p"))
 
 
 class RandomChoice(_Choosing):
@@ -102,6 +100,9 @@ class RandomChoice(_Choosing):
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}    p={self.p}\n"
+
+    def _settings(self) -> list[Any]:
+        return [*self.transforms, *self.p]
 
     def _selector(self) -> _steps.Selector:
         return _steps.Selector.one(len(self.transforms), read.floats("RandomChoice", "p", self.p))

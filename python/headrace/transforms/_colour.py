@@ -1,4 +1,4 @@
-"""Transforms that change colours, blur, add noise and erase."""
+"""Transforms that change colours, channels and sharpness."""
 
 import numbers
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 from headrace import _core
 from headrace.transforms import _arguments as read
-from headrace.transforms._recorded import Recorded, Step
+from headrace.transforms._recorded import ByChance, Recorded, Step
 
 _steps = _core.transforms
 _Spread = float | Sequence[float] | None
@@ -70,11 +70,7 @@ class RandomPhotometricDistort(Recorded):
             read.interval("RandomPhotometricDistort", name, getattr(self, name))
             for name in ("brightness", "contrast", "saturation", "hue")
         )
-        return _steps.random_photometric_distort(brightness, contrast, saturation, hue, _number(self, "p"))
-
-
-def _number(transform: Recorded, argument: str) -> float:
-    return read.number(type(transform).__name__, argument, getattr(transform, argument))
+        return _steps.random_photometric_distort(brightness, contrast, saturation, hue, self._number("p"))
 
 
 class Grayscale(Recorded):
@@ -85,7 +81,7 @@ class Grayscale(Recorded):
         super().__init__()
 
     def _build(self) -> Step:
-        return _steps.grayscale(read.integer("Grayscale", "num_output_channels", self.num_output_channels))
+        return _steps.grayscale(self._integer("num_output_channels"))
 
 
 class RGB(Recorded):
@@ -102,44 +98,38 @@ class RandomChannelPermutation(Recorded):
         return _steps.random_channel_permutation()
 
 
-class _ByChance(Recorded):
-    def __init__(self, p: float = 0.5) -> None:
-        self.p = p
-        super().__init__()
-
-
-class RandomGrayscale(_ByChance):
+class RandomGrayscale(ByChance):
     """Makes the image grey with the chance `p`, and keeps its number of channels."""
 
     def __init__(self, p: float = 0.1) -> None:
         super().__init__(p)
 
     def _build(self) -> Step:
-        return _steps.random_grayscale(_number(self, "p"))
+        return _steps.random_grayscale(self._number("p"))
 
 
-class RandomInvert(_ByChance):
+class RandomInvert(ByChance):
     """Inverts the colours with the chance `p`."""
 
     def _build(self) -> Step:
-        return _steps.random_invert(_number(self, "p"))
+        return _steps.random_invert(self._number("p"))
 
 
-class RandomAutocontrast(_ByChance):
+class RandomAutocontrast(ByChance):
     """Stretches each channel to the whole range with the chance `p`."""
 
     def _build(self) -> Step:
-        return _steps.random_autocontrast(_number(self, "p"))
+        return _steps.random_autocontrast(self._number("p"))
 
 
-class RandomEqualize(_ByChance):
+class RandomEqualize(ByChance):
     """Flattens each channel's histogram with the chance `p`."""
 
     def _build(self) -> Step:
-        return _steps.random_equalize(_number(self, "p"))
+        return _steps.random_equalize(self._number("p"))
 
 
-class RandomPosterize(_ByChance):
+class RandomPosterize(ByChance):
     """Keeps the highest `bits` of each byte with the chance `p`."""
 
     def __init__(self, bits: int, p: float = 0.5) -> None:
@@ -147,10 +137,10 @@ class RandomPosterize(_ByChance):
         super().__init__(p)
 
     def _build(self) -> Step:
-        return _steps.random_posterize(read.integer("RandomPosterize", "bits", self.bits), _number(self, "p"))
+        return _steps.random_posterize(self._integer("bits"), self._number("p"))
 
 
-class RandomSolarize(_ByChance):
+class RandomSolarize(ByChance):
     """Inverts the values from `threshold` on with the chance `p`."""
 
     def __init__(self, threshold: float, p: float = 0.5) -> None:
@@ -158,10 +148,10 @@ class RandomSolarize(_ByChance):
         super().__init__(p)
 
     def _build(self) -> Step:
-        return _steps.random_solarize(_number(self, "threshold"), _number(self, "p"))
+        return _steps.random_solarize(self._number("threshold"), self._number("p"))
 
 
-class RandomAdjustSharpness(_ByChance):
+class RandomAdjustSharpness(ByChance):
     """Blurs, with a factor below 1, or sharpens, with the chance `p`."""
 
     def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
@@ -169,72 +159,4 @@ class RandomAdjustSharpness(_ByChance):
         super().__init__(p)
 
     def _build(self) -> Step:
-        return _steps.random_adjust_sharpness(_number(self, "sharpness_factor"), _number(self, "p"))
-
-
-def kernel_sides(name: str, kernel_size: Any) -> tuple[int, int]:
-    sides = read.integers(name, "kernel_size", kernel_size, (1, 2))
-    return sides[0], sides[-1]
-
-
-def sigmas(name: str, sigma: Any) -> tuple[float, float]:
-    values = read.floats(name, "sigma", sigma)
-    if len(values) not in (1, 2):
-        raise ValueError(f"{name}: sigma is {sigma!r}; it must be a number, or a sequence of 1 or 2")
-    return values[0], values[-1]
-
-
-class GaussianBlur(Recorded):
-    """Blurs with a kernel of odd (width, height), and a sigma drawn from (min, max)."""
-
-    def __init__(self, kernel_size: int | Sequence[int], sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
-        self.kernel_size = kernel_sides("GaussianBlur", kernel_size)
-        self.sigma = list(sigmas("GaussianBlur", sigma))
-        super().__init__()
-
-    def _build(self) -> Step:
-        return _steps.random_gaussian_blur(
-            kernel_sides("GaussianBlur", self.kernel_size), sigmas("GaussianBlur", self.sigma)
-        )
-
-
-class GaussianNoise(Recorded):
-    """Adds normal noise to a tensor, on the scale where white is 1."""
-
-    def __init__(self, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> None:
-        self.mean = mean
-        self.sigma = sigma
-        self.clip = clip
-        super().__init__()
-
-    def _build(self) -> Step:
-        return _steps.gaussian_noise(_number(self, "mean"), _number(self, "sigma"), bool(self.clip))
-
-
-class RandomErasing(_ByChance):
-    """Fills a random rectangle with `value`, or with normal noise for "random". The input is kept."""
-
-    def __init__(
-        self,
-        p: float = 0.5,
-        scale: Sequence[float] = (0.02, 0.33),
-        ratio: Sequence[float] = (0.3, 3.3),
-        value: float | Sequence[float] | str = 0.0,
-        inplace: bool = False,
-    ) -> None:
-        self.scale = scale
-        self.ratio = ratio
-        self.value = value
-        self.inplace = inplace
-        super().__init__(p)
-
-    def _build(self) -> Step:
-        is_noise = isinstance(self.value, str) and self.value == "random"
-        values = [] if isinstance(self.value, str) else read.floats("RandomErasing", "value", self.value)
-        if not values and not is_noise:
-            raise ValueError(
-                f'RandomErasing: value is {self.value!r}; it must be a number, one per channel, or "random"'
-            )
-        scale = sorted(read.interval("RandomErasing", "scale", self.scale))
-        ratio = read.interval("RandomErasing", "ratio", self.ratio)
-        return _steps.random_erasing(_number(self, "p"), scale, ratio, values)
+        return _steps.random_adjust_sharpness(self._number("sharpness_factor"), self._number("p"))

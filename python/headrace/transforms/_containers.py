@@ -3,23 +3,24 @@
 import functools
 import itertools
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from headrace._batch import Batch
 from headrace._optional import loaded
-from headrace.transforms._foreign import each_alike, per_sample
-from headrace.transforms._recorded import Recorded, Run
-from headrace.transforms._sample import leaves_of, subjects
+from headrace.transforms._foreign import each_alike, holds_batch, per_sample
+from headrace.transforms._recorded import Recorded
+from headrace.transforms._run import Run
+from headrace.transforms._sample import subjects
 from headrace.transforms._transform import Transform, sample_in
 
 _Stage = Callable[..., Any]
 
 
 class Container(Transform):
-    """Holds `transforms`, and keeps in `_plan` what it last made of them."""
+    """Holds `transforms`. Users edit the list and its members at any time."""
 
     transforms: Sequence[_Stage]
+    _plan: "_Plan | None" = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_plan"}
@@ -27,17 +28,49 @@ class Container(Transform):
     def extra_repr(self) -> str:
         return "\n" + "".join(textwrap.indent(f"{transform!r}\n", "    ") for transform in self.transforms)
 
-    def _parts(self) -> list[_Stage]:
-        """The runs and other callables that stand for it, in order."""
+    def _settings(self) -> list[Any]:
+        """A copy of all that `_make_stages` reads from the container itself."""
+        return [*self.transforms]
+
+    def _make_stages(self) -> list[_Stage]:
         raise NotImplementedError
 
-    @staticmethod
-    def _parts_of(transform: _Stage) -> list[_Stage]:
-        if isinstance(transform, Container) and transform._is_stock:
-            return transform._parts()
-        if isinstance(transform, Recorded) and transform._is_stock:
-            return [transform._built or transform._run()]
-        return [transform]
+    def _stages(self) -> list[_Stage]:
+        """The runs and other callables that stand for it, in order."""
+        plan = self._plan
+        if plan is None or plan.is_outdated():
+            plan = self._plan = _Plan(self)
+        return plan.stages
+
+
+class _Plan:
+    """A container's stages, and what they were made of."""
+
+    def __init__(self, container: Container) -> None:
+        self._edits = Recorded._edits
+        self._seen = [(each, each._settings()) for each in _with_nested(container)]
+        self.stages = container._make_stages()
+
+    def is_outdated(self) -> bool:
+        for container, settings in self._seen:
+            if container._settings() != settings:
+                return True
+        return self._edits != Recorded._edits
+
+
+def _with_nested(container: Container) -> Iterator[Container]:
+    yield container
+    for member in container.transforms:
+        if isinstance(member, Container) and member._is_stock:
+            yield from _with_nested(member)
+
+
+def stages_of(transform: _Stage) -> list[_Stage]:
+    if isinstance(transform, Container) and transform._is_stock:
+        return transform._stages()
+    if isinstance(transform, Recorded) and transform._is_stock:
+        return [transform._run()]
+    return [transform]
 
 
 def checked_members(name: str, transforms: Any) -> Sequence[_Stage]:
@@ -53,10 +86,6 @@ def checked_members(name: str, transforms: Any) -> Sequence[_Stage]:
     return transforms
 
 
-def holds_batch(value: Any) -> bool:
-    return any(isinstance(leaf, Batch) for leaf in leaves_of(value))
-
-
 def apply_stage(name: str, stage: _Stage, value: Any, unpack: bool) -> Any:
     """Calls a container's member. On a Batch, a plain callable gets one image at a time."""
     if isinstance(stage, Run):
@@ -69,8 +98,6 @@ def apply_stage(name: str, stage: _Stage, value: Any, unpack: bool) -> Any:
 class Compose(Container):
     """Applies each transform or plain callable in turn. On a Batch, a callable gets one image at a time."""
 
-    _plan: tuple[list[_Stage], list[_Stage]] = [], []
-
     def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
         self.transforms = checked_members("Compose", transforms)
 
@@ -80,19 +107,13 @@ class Compose(Container):
             value = apply_stage("Compose", stage, value, len(inputs) > 1)
         return value
 
-    def _parts(self) -> list[_Stage]:
-        return [part for transform in self.transforms for part in self._parts_of(transform)]
-
-    def _stages(self) -> list[_Stage]:
-        """The parts, with neighbouring runs joined. Users edit the list and its members at any time."""
-        parts = self._parts()
-        seen, stages = self._plan
-        if parts != seen:
-            stages = []
-            for is_run, group in itertools.groupby(parts, lambda part: isinstance(part, Run)):
-                members: list[Any] = list(group)
-                stages += [Run.joined(members)] if is_run else members
-            self._plan = parts, stages
+    def _make_stages(self) -> list[_Stage]:
+        """Joins neighbouring runs."""
+        parts = [part for transform in self.transforms for part in stages_of(transform)]
+        stages: list[_Stage] = []
+        for is_run, group in itertools.groupby(parts, lambda part: isinstance(part, Run)):
+            members: list[Any] = list(group)
+            stages += [Run.joined(members)] if is_run else members
         return stages
 
 

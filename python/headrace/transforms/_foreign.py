@@ -44,6 +44,10 @@ def per_sample(name: str, function: Callable[[list[Any]], list[Any]], value: Any
     return rebuilt(value, iter(leaves))
 
 
+def holds_batch(value: Any) -> bool:
+    return any(isinstance(leaf, Batch) for leaf in leaves_of(value))
+
+
 def batches_in(name: str, leaves: Sequence[Any]) -> dict[int, _core.Batch]:
     """The Batches among the leaves, by place. They hold the same samples, and other leaves are labels."""
     batches = {place: leaf._batch for place, leaf in enumerate(leaves) if isinstance(leaf, Batch)}
@@ -104,3 +108,12 @@ def torch_seeded(key: int) -> Iterator[None]:
         yield
     finally:
         generator.set_state(state)
+
+
+def torchvision_v2(reason: object) -> Any:
+    """The module that takes over what cannot be recorded for this reason."""
+    try:
+        from torchvision.transforms import v2
+    except ImportError:
+        raise TypeError(f"{reason}. With torchvision installed, it would do this step") from None
+    return v2

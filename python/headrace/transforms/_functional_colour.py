@@ -5,8 +5,9 @@ from typing import Any
 
 from headrace import _core
 from headrace.transforms import _arguments as read
-from headrace.transforms._colour import RGB, GaussianNoise, Grayscale, kernel_sides, sigmas
-from headrace.transforms._functional_geometry import _Function
+from headrace.transforms._colour import RGB, Grayscale
+from headrace.transforms._degrading import GaussianNoise, kernel_sides, sigmas
+from headrace.transforms._function import Function
 
 __all__ = [
     "adjust_brightness",
@@ -33,7 +34,7 @@ _steps = _core.transforms
 
 def _tint(name: str, inpt: Any, **argument: float) -> Any:
     amount = sum(read.number(name, *item) for item in argument.items())
-    return _Function(_steps.tint_images(name, _steps.Tint[name], amount), name, **argument)(inpt)
+    return Function(_steps.tint_images(name, _steps.Tint[name], amount), name, **argument)(inpt)
 
 
 def adjust_brightness(inpt: Any, brightness_factor: float) -> Any:
@@ -102,7 +103,7 @@ def grayscale_to_rgb(inpt: Any) -> Any:
 def permute_channels(inpt: Any, permutation: Sequence[int]) -> Any:
     """Channel c of the result is channel `permutation[c]` of the image."""
     order = [read.integer("permute_channels", "permutation", channel) for channel in permutation]
-    return _Function(_steps.permute_images(order), "permute_channels", permutation=order)(inpt)
+    return Function(_steps.permute_images(order), "permute_channels", permutation=order)(inpt)
 
 
 def gaussian_blur(
@@ -112,7 +113,7 @@ def gaussian_blur(
     sides = kernel_sides("gaussian_blur", kernel_size)
     spreads = sigmas("gaussian_blur", [0.15 * side + 0.35 for side in sides] if sigma is None else sigma)
     step = _steps.blur_images(sides, *spreads)
-    return _Function(step, "gaussian_blur", kernel_size=sides, sigma=spreads)(inpt)
+    return Function(step, "gaussian_blur", kernel_size=sides, sigma=spreads)(inpt)
 
 
 def gaussian_noise(inpt: Any, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> Any:
@@ -133,4 +134,4 @@ def erase(inpt: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = Fal
         step = _steps.unrecordable(
             "erase: only one colour, in a rectangle given from the top left, is recorded"
         )
-    return _Function(step, "erase", i=i, j=j, h=h, w=w, v=v)(inpt)
+    return Function(step, "erase", i=i, j=j, h=h, w=w, v=v)(inpt)

@@ -1,18 +1,17 @@
-"""The geometric and conversion functions. Sizes are (height, width)."""
+"""The geometric functions. Sizes are (height, width)."""
 
 import functools
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-import PIL.Image
-
 from headrace import _core
 from headrace.transforms import _arguments as read
-from headrace.transforms import _conversion, _geometry
 from headrace.transforms._arguments import Fill, InterpolationMode
-from headrace.transforms._recorded import Recorded, Step
+from headrace.transforms._crops import CenterCrop
+from headrace.transforms._function import Function
+from headrace.transforms._recorded import Step
+from headrace.transforms._resizes import Resize
 
 __all__ = [
     "InterpolationMode",
@@ -20,24 +19,14 @@ __all__ = [
     "center_crop",
     "crop",
     "five_crop",
-    "get_dimensions",
-    "get_image_num_channels",
-    "get_image_size",
-    "get_num_channels",
-    "get_size",
     "hflip",
     "horizontal_flip",
-    "normalize",
     "pad",
     "perspective",
-    "pil_to_tensor",
     "resize",
     "resized_crop",
     "rotate",
     "ten_crop",
-    "to_dtype",
-    "to_image",
-    "to_tensor",
     "vertical_flip",
     "vflip",
 ]
@@ -48,25 +37,6 @@ _Filter = InterpolationMode | int
 _Points = Sequence[Sequence[float]]
 
 
-class _Function(Recorded):
-    """A step, with the call of torchvision's function that does the same to what cannot be recorded."""
-
-    def __init__(self, step: Step, name: str, **arguments: Any) -> None:
-        self._step, self._name, self._given = step, name, arguments
-
-    def _build(self) -> Step:
-        return self._step
-
-    def _title(self) -> str:
-        return self._name
-
-    def _arguments(self) -> dict[str, Any]:
-        return self._given
-
-    def _counterpart(self, v2: Any, arguments: dict[str, Any]) -> Callable[[Any], Any]:
-        return functools.partial(getattr(v2.functional, self._name), **arguments)
-
-
 def resize(
     inpt: Any,
     size: _Size | None,
@@ -75,19 +45,19 @@ def resize(
     antialias: bool | None = True,
 ) -> Any:
     """Scales to `size`, or the shorter edge to one number, while the longer stays within `max_size`."""
-    return _geometry.Resize(size, interpolation, max_size, antialias)(inpt)
+    return Resize(size, interpolation, max_size, antialias)(inpt)
 
 
 def crop(inpt: Any, top: int, left: int, height: int, width: int) -> Any:
     """Cuts out a rectangle. Whatever lies outside the image is zero."""
     given = {"top": top, "left": left, "height": height, "width": width}
     top, left, *size = (read.integer("crop", name, value) for name, value in given.items())
-    return _Function(_steps.crop(top, left, size), "crop", **given)(inpt)
+    return Function(_steps.crop(top, left, size), "crop", **given)(inpt)
 
 
 def center_crop(inpt: Any, output_size: _Size) -> Any:
     """Cuts `output_size` out of the middle, and pads a smaller image with zeros."""
-    return _geometry.CenterCrop(output_size)(inpt)
+    return CenterCrop(output_size)(inpt)
 
 
 def resized_crop(
@@ -106,12 +76,12 @@ def resized_crop(
 
 def horizontal_flip(inpt: Any) -> Any:
     """Swaps left and right."""
-    return _Function(_steps.flip(True), "horizontal_flip")(inpt)
+    return Function(_steps.flip(True), "horizontal_flip")(inpt)
 
 
 def vertical_flip(inpt: Any) -> Any:
     """Swaps top and bottom."""
-    return _Function(_steps.flip(False), "vertical_flip")(inpt)
+    return Function(_steps.flip(False), "vertical_flip")(inpt)
 
 
 hflip, vflip = horizontal_flip, vertical_flip
@@ -121,15 +91,13 @@ def pad(inpt: Any, padding: _Size, fill: Fill = None, padding_mode: str = "const
     """Pads by one number, (x, y) or (left, top, right, bottom). Negative numbers cut."""
     sides = read.sides("pad", padding)
     step = _steps.pad(sides, read.padding_mode("pad", padding_mode), read.fills("pad", fill))
-    return _Function(step, "pad", padding=sides, fill=fill, padding_mode=padding_mode)(inpt)
+    return Function(step, "pad", padding=sides, fill=fill, padding_mode=padding_mode)(inpt)
 
 
-def _warp(
-    name: str, make: Callable[..., Step], interpolation: _Filter, fill: Fill, **given: Any
-) -> _Function:
+def _warp(name: str, make: Callable[..., Step], interpolation: _Filter, fill: Fill, **given: Any) -> Function:
     mode = read.interpolation_mode(name, interpolation)
     step = make(read.interpolation(name, mode, True), read.fills(name, fill))
-    return _Function(step, name, interpolation=mode, fill=fill, **given)
+    return Function(step, name, interpolation=mode, fill=fill, **given)
 
 
 def rotate(
@@ -200,7 +168,7 @@ def perspective(
     )
 
 
-class _OneOfFive(_Function):
+class _OneOfFive(Function):
     def _counterpart(self, v2: Any, arguments: dict[str, Any]) -> Callable[[Any], Any]:
         return lambda inpt: v2.functional.five_crop(inpt, arguments["size"])[arguments["which"]]
 
@@ -215,55 +183,3 @@ def five_crop(inpt: Any, size: _Size) -> tuple[Any, ...]:
 def ten_crop(inpt: Any, size: _Size, vertical_flip: bool = False) -> tuple[Any, ...]:
     """The five crops, and then those of the flipped image."""
     return five_crop(inpt, size) + five_crop(vflip(inpt) if vertical_flip else hflip(inpt), size)
-
-
-def to_tensor(inpt: Any) -> Any:
-    """Makes a float32 CHW tensor of a picture or an HWC array, dividing bytes by 255."""
-    return _conversion.ToTensor()(inpt)
-
-
-def pil_to_tensor(pic: Any) -> Any:
-    """Makes a CHW tensor of a picture, and keeps its values."""
-    return _conversion.PILToTensor()(pic)
-
-
-def to_image(inpt: Any) -> Any:
-    """Makes a CHW `tv_tensors.Image` of a picture, a tensor or an HWC array, and keeps its values."""
-    return _conversion.ToImage()(inpt)
-
-
-def to_dtype(inpt: Any, dtype: Any = "float32", scale: bool = False) -> Any:
-    """Changes the type of a tensor or a target. With `scale`, an image's 255 becomes 1.0."""
-    return _conversion.ToDtype({"others": dtype}, scale)(inpt)
-
-
-def normalize(inpt: Any, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Any:
-    """Subtracts `mean` from each channel of a float tensor and divides by `std`. The input is kept."""
-    return _conversion.Normalize(mean, std, inplace)(inpt)
-
-
-def get_size(inpt: Any) -> list[int]:
-    """The height and width of an image, a mask, or the canvas of boxes or keypoints."""
-    return list(inpt.canvas_size) if hasattr(inpt, "canvas_size") else get_dimensions(inpt)[1:]
-
-
-def get_dimensions(inpt: Any) -> list[int]:
-    """The channels, height and width of an image."""
-    if isinstance(inpt, PIL.Image.Image):
-        return [len(inpt.getbands()), inpt.height, inpt.width]
-    if isinstance(inpt, np.ndarray) or getattr(inpt, "ndim", 0) < 2:
-        raise TypeError(f"get_dimensions: got {type(inpt).__name__}; pass a picture or a [..., H, W] tensor")
-    return [1, *inpt.shape][-3:]
-
-
-def get_num_channels(inpt: Any) -> int:
-    """The channels of an image."""
-    return get_dimensions(inpt)[0]
-
-
-get_image_num_channels = get_num_channels
-
-
-def get_image_size(inpt: Any) -> list[int]:
-    """The width and height of an image."""
-    return get_size(inpt)[::-1]

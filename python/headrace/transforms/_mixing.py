@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import PIL.Image
@@ -14,7 +14,7 @@ from headrace._lazy_tensor import Lazy
 from headrace._optional import loaded, tv_class
 from headrace._values import lazy_batch_of, wrap_batch
 from headrace.transforms import _arguments as read
-from headrace.transforms._sample import leaves_of, rebuilt
+from headrace.transforms._sample import default_labels, leaves_of, rebuilt
 from headrace.transforms._targets import role_of
 from headrace.transforms._transform import Transform, sample_in
 
@@ -44,7 +44,8 @@ class Mixer(Transform):
     def forward(self, *inputs: Any) -> Any:
         value = sample_in(self, inputs)
         leaves = leaves_of(value)
-        labels = self.labels_getter(value) if callable(self.labels_getter) else _labels_in(value)
+        getter = self.labels_getter
+        labels = getter(value) if callable(getter) else default_labels(type(self).__name__, value)
         shares = self._shares(labels, leaves)
         places = self._images(leaves, labels)
         sizes = {self._size(leaves[place], len(shares)) for place in places}
@@ -112,16 +113,6 @@ class CutMix(Mixer):
     """Pastes a rectangle of its neighbour into each image of a batch, and weighs their labels by area."""
 
     _pastes = True
-
-
-def _labels_in(value: Any) -> Any:
-    """The second member of a pair, or in a dict the entry whose key is, or else holds, the word label."""
-    if isinstance(value, (tuple, list)) and len(value) > 1:
-        value = value[1]
-    if not isinstance(value, Mapping):
-        return value
-    keys = [key for key in value if "label" in str(key).lower()]
-    return value[min(keys, key=lambda key: str(key).lower() != "labels")] if keys else None
 
 
 def _blended(tensor: Any, weight: float) -> Any:

@@ -3,8 +3,6 @@
 import enum
 from typing import Any
 
-import PIL.Image
-
 from headrace import _core
 from headrace.transforms import _arguments as read
 from headrace.transforms._arguments import InterpolationMode
@@ -29,14 +27,11 @@ class _Policy(Recorded):
         self.fill = fill
         super().__init__()
 
-    def _integer(self, argument: str) -> int:
-        return read.integer(type(self).__name__, argument, getattr(self, argument))
-
     def _form(self) -> _core.transforms.PolicyForm:
         name = type(self).__name__
-        mode = read.interpolation_mode(name, self.interpolation)
-        resample = PIL.Image.Resampling[mode.name.removesuffix("_EXACT")]
-        return _steps.PolicyForm(int(resample), read.fills(name, self.fill), self._v1)
+        return _steps.PolicyForm(
+            read.pillow_filter(name, self.interpolation), read.fills(name, self.fill), self._v1
+        )
 
 
 class RandAugment(_Policy):

@@ -1,35 +1,19 @@
-"""Transforms that C++ draws and records, and the one call that runs several of them."""
+"""Transforms that C++ draws and records."""
 
 import inspect
-import itertools
 import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-import numpy as np
-
 from headrace import _core, _random
-from headrace._batch import Batch
-from headrace._lazy_tensor import forced
 from headrace._mask import Mask
 from headrace._optional import tv_class
-from headrace._values import node_of, wrap
-from headrace.transforms._arguments import InterpolationMode
-from headrace.transforms._foreign import batches_in, each_alike, torch_seeded
-from headrace.transforms._sample import (
-    Unrecordable,
-    images_of,
-    leaves_of,
-    rebuilt,
-    refuse_unknown_targets,
-    subjects,
-    value_of,
-)
-from headrace.transforms._targets import Target, role_of
+from headrace.transforms import _arguments as read
+from headrace.transforms._foreign import torchvision_v2
+from headrace.transforms._run import Run
 from headrace.transforms._transform import Transform, sample_in
 
 Step = _core.transforms.Step
-_Draws = tuple[int, int, _core.transforms.Trace | None]
 
 
 class Recorded(Transform):
@@ -38,8 +22,10 @@ class Recorded(Transform):
     Its `__init__` ends with `super().__init__()`, which checks them. Setting one later builds a new step.
     """
 
+    # How often any built step in this process was outdated, so that containers need not ask their members.
+    _edits: ClassVar[int] = 0
     _takes_arrays: ClassVar[bool] = False
-    _built: "Run | None" = None
+    _built: Run | None = None
 
     def __init__(self) -> None:
         self._run()
@@ -55,7 +41,8 @@ class Recorded(Transform):
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        vars(self).pop("_built", None)
+        if vars(self).pop("_built", None):
+            Recorded._edits += 1
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_built"}
@@ -66,7 +53,7 @@ class Recorded(Transform):
     def _build(self) -> Step:
         raise NotImplementedError
 
-    def _run(self) -> "Run":
+    def _run(self) -> Run:
         run = self._built
         if run is None:
             run = vars(self)["_built"] = Run(self._build(), [self])
@@ -74,6 +61,19 @@ class Recorded(Transform):
 
     def _title(self) -> str:
         return type(self).__name__
+
+    def _number(self, argument: str) -> float:
+        return read.number(self._title(), argument, getattr(self, argument))
+
+    def _integer(self, argument: str) -> int:
+        return read.integer(self._title(), argument, getattr(self, argument))
+
+    def _draw(self, size: Sequence[int] = (1, 1)) -> dict[str, float]:
+        """The parameters of one draw, for an empty canvas of (height, width)."""
+        steps = _core.transforms
+        trace, canvas = steps.Trace(), steps.Marks(size, [], "float32", "", False)
+        self._run().step.run_items([(canvas, steps.Role.keypoints)], *_random.take(1)[:2], trace)
+        return dict(trace.draws()[0][2])
 
     def _stock_class(self) -> type:
         return next(kind for kind in type(self).__mro__ if kind.__module__.startswith("headrace."))
@@ -83,12 +83,9 @@ class Recorded(Transform):
 
     def _torchvision(self, reason: Exception) -> Any:
         """The same transform from torchvision, for what cannot be recorded."""
-        try:
-            from torchvision.transforms import v2
-        except ImportError:
-            raise TypeError(f"{reason}. With torchvision installed, it would do this step") from None
+        v2 = torchvision_v2(reason)
         return self._counterpart(
-            v2, {name: as_torchvision(value) for name, value in self._arguments().items()}
+            v2, {name: _as_torchvision(value) for name, value in self._arguments().items()}
         )
 
     def _counterpart(self, v2: Any, arguments: dict[str, Any]) -> Any:
@@ -97,112 +94,18 @@ class Recorded(Transform):
             return getattr(v2, self._stock_class().__name__)(**arguments)
 
 
-class Run:
-    """Recorded transforms in a row, as one C++ step."""
+class ByChance(Recorded):
+    """A transform that applies with the chance `p`."""
 
-    def __init__(self, step: Step, members: Sequence[Recorded]) -> None:
-        self.step = step
-        self.members = members
-        self._positions = step.positions
-        self._name = members[0]._title()
-        self._takes_arrays = any(member._takes_arrays for member in members)
-
-    @staticmethod
-    def joined(runs: Sequence["Run"]) -> "Run":
-        step = _core.transforms.compose([run.step for run in runs])
-        return Run(step, [member for run in runs for member in run.members])
-
-    def __call__(self, value: Any) -> Any:
-        draws = _random.take(self._positions)
-        if isinstance(value, Batch):
-            return Batch._of(self.step.run_batch(value._batch, *draws))
-        try:
-            if (node := node_of(value)) is None:
-                return self._record(value, draws)
-            (result,) = self.step.run_sample([node], *draws)
-            return value if result is None else wrap(result, value)
-        except Unrecordable as error:
-            if any(isinstance(leaf, Batch) for leaf in leaves_of(value)):
-                raise
-            reason = error
-        return self._fall_back(value, draws, reason)
-
-    def _record(self, value: Any, draws: _Draws) -> Any:
-        leaves = leaves_of(value)
-        refuse_unknown_targets(self._name, leaves)
-        if batches := batches_in(self._name, leaves):
-            for place, batch in batches.items():
-                leaves[place] = Batch._of(self.step.run_batch(batch, *draws))
-            return rebuilt(value, iter(leaves))
-
-        places = subjects(self._name, leaves)
-        if self._takes_arrays:
-            places += self._take_arrays(leaves)
-        targets = {place: Target(leaves[place], role) for place in places if (role := role_of(leaves[place]))}
-        images = {place: images_of(self._name, leaves[place]) for place in places if place not in targets}
-        items: list[Any] = [(node, None) for batch in images.values() for node in batch.nodes()]
-        items += [item for target in targets.values() for item in target.items]
-        results = iter(self.step.run_items(items, *draws))
-        for place, batch in images.items():
-            nodes = [node for node, _ in itertools.islice(results, len(batch))]
-            leaves[place] = value_of(batch, nodes, leaves[place])
-        for place, target in targets.items():
-            leaves[place] = target.value(list(itertools.islice(results, len(target.items))))
-        return rebuilt(value, iter(leaves))
-
-    def _take_arrays(self, leaves: list[Any]) -> list[int]:
-        """The places of the NumPy arrays that are pictures. torchvision converts the others, in `leaves`."""
-        places = []
-        for place, leaf in enumerate(leaves):
-            if not isinstance(leaf, np.ndarray):
-                continue
-            if len(self.members) > 1:
-                raise Unrecordable("an array is no image until the step that converts it")
-            is_pixels = leaf.dtype == np.uint8 or (leaf.dtype == np.float32 and len(leaves) == 1)
-            if is_pixels and leaf.size and (leaf.ndim == 2 or (leaf.ndim == 3 and leaf.shape[2] <= 4)):
-                places.append(place)
-            else:
-                reason = Unrecordable(
-                    f"{self._name}: an array of {leaf.dtype} and shape {leaf.shape} is no picture"
-                )
-                leaves[place] = self.members[0]._torchvision(reason)(leaf)
-        return places
-
-    def _fall_back(self, value: Any, draws: _Draws, reason: Exception) -> Any:
-        """Goes one transform at a time, and gives torchvision those that cannot be recorded."""
-        if len(self.members) > 1:
-            with _random.DrawsFrom(*draws):
-                for member in self.members:
-                    value = member._run()(value)
-            return value
-        theirs = self.members[0]._torchvision(reason)
-        if not self._positions:
-            return self._give(theirs, value)
-        with torch_seeded(_random.derive(*draws[:2])):
-            return self._give(theirs, value)
-
-    def _give(self, theirs: Any, value: Any) -> Any:
-        """Passes the images one by one, since torchvision would take a second lazy tensor for a label."""
-        leaves = leaves_of(value)
-        places = subjects(self._name, leaves)
-        targets = {place: forced(leaves[place]) for place in places if role_of(leaves[place])}
-        images = [place for place in places if place not in targets]
-
-        def with_targets(image: Any) -> Any:
-            sample = [*image, *targets.values()]
-            return theirs(sample) if len(sample) > 1 else [theirs(*sample)]
-
-        samples = each_alike(with_targets, [[leaves[place]] for place in images] or [[]]) if places else []
-        for image, sample in zip([[place] for place in images] or [[]], samples, strict=False):
-            for place, result in zip([*image, *targets], sample, strict=True):
-                leaves[place] = leaves[place] if result is targets.get(place) else result
-        return rebuilt(value, iter(leaves))
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = p
+        super().__init__()
 
 
-def as_torchvision(argument: Any) -> Any:
+def _as_torchvision(argument: Any) -> Any:
     """An argument with torchvision's types in place of ours."""
     from torchvision.transforms import InterpolationMode as Theirs
 
     if isinstance(argument, dict):
         return {tv_class("Mask") if key is Mask else key: value for key, value in argument.items()}
-    return Theirs(argument.value) if isinstance(argument, InterpolationMode) else argument
+    return Theirs(argument.value) if isinstance(argument, read.InterpolationMode) else argument

@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections import deque
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -64,11 +64,7 @@ def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
     if not plain:
         return known
 
-    pictures = (
-        PIL.Image.Image,
-        tv_class("Image"),
-        tv_class("Video"),
-    )
+    pictures = PIL.Image.Image, tv_class("Image"), tv_class("Video")
     if any(isinstance(leaves[place], pictures) for place in known):
         return known
     lazy = [place for place in known if not isinstance(leaves[place], (tv_tensor, Mask))]
@@ -153,3 +149,17 @@ def refuse_unknown_targets(name: str, leaves: Sequence[Any]) -> None:
                 f"{name}: the sample holds a {type(leaf).__name__}, but only images, masks, boxes and "
                 "keypoints are transformed; use torchvision's transforms for this sample"
             )
+
+
+def default_labels(name: str, sample: Any) -> Any:
+    """The tensor that is second in a pair, or the entry of a dict whose key is, or else holds, "labels"."""
+    holder = sample[1] if isinstance(sample, (tuple, list)) and len(sample) > 1 else sample
+    if isinstance(holder, loaded("torch", "Tensor")) and role_of(holder) is None:
+        return holder
+    keys = [key for key in holder if "label" in str(key).lower()] if isinstance(holder, Mapping) else []
+    if not keys:
+        raise ValueError(
+            f"{name}: found no labels; pass them as a tensor after the images, or in a dict under a key such "
+            'as "labels", or set labels_getter'
+        )
+    return holder[min(keys, key=lambda key: str(key).lower() != "labels")]

@@ -21,10 +21,8 @@ _steps = _core.transforms
 
 
 def convert(transform: Any) -> Transform | None:
-    """None for what is not timm's, or has no recorded equal."""
+    """None for what has no recorded equal."""
     name = type(transform).__name__
-    if not type(transform).__module__.startswith("timm."):
-        return None
     if name == "MaybeToTensor":
         return ToTensor()
     if name == "MaybePILToTensor":

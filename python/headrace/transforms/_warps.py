@@ -1,13 +1,13 @@
-"""Transforms that turn, shear and tilt. Angles are in degrees, and a `center` is (x, y)."""
+"""Transforms that flip, turn, shear and tilt. Angles are in degrees, and a `center` is (x, y)."""
 
 import numbers
 from collections.abc import Sequence
 from typing import Any
 
-from headrace import _core, _random
+from headrace import _core
 from headrace.transforms import _arguments as read
 from headrace.transforms._arguments import Fill, InterpolationMode
-from headrace.transforms._recorded import Recorded, Step
+from headrace.transforms._recorded import ByChance, Recorded, Step
 
 _steps = _core.transforms
 
@@ -23,12 +23,18 @@ def _angles(name: str, argument: str, value: Any, lengths: tuple[int, ...] = (2,
     return angles
 
 
-def _draw(transform: Recorded, width: int, height: int) -> dict[str, float]:
-    """One draw for a canvas that holds nothing."""
-    trace = _steps.Trace()
-    canvas = _steps.Marks((height, width), [], "float32", "", False)
-    transform._run().step.run_items([(canvas, _steps.Role.keypoints)], *_random.take(1)[:2], trace)
-    return dict(trace.draws()[0][2])
+class RandomHorizontalFlip(ByChance):
+    """Swaps left and right, with probability `p`."""
+
+    def _build(self) -> Step:
+        return _steps.random_horizontal_flip(self._number("p"))
+
+
+class RandomVerticalFlip(ByChance):
+    """Swaps top and bottom, with probability `p`."""
+
+    def _build(self) -> Step:
+        return _steps.random_vertical_flip(self._number("p"))
 
 
 class RandomRotation(Recorded):
@@ -52,7 +58,7 @@ class RandomRotation(Recorded):
     @staticmethod
     def get_params(degrees: Sequence[float]) -> float:
         """Draws an angle."""
-        return _draw(RandomRotation(degrees), 1, 1)["angle"]
+        return RandomRotation(degrees)._draw()["angle"]
 
     def _build(self) -> Step:
         name = "RandomRotation"
@@ -96,7 +102,7 @@ class RandomAffine(Recorded):
         img_size: Sequence[int],
     ) -> tuple[float, tuple[int, int], float, tuple[float, float]]:
         """Draws the angle, shift, scale and shear for an image of (width, height)."""
-        drawn = _draw(RandomAffine(degrees, translate, scale_ranges, shears), *img_size)
+        drawn = RandomAffine(degrees, translate, scale_ranges, shears)._draw(img_size[::-1])
         shift = int(drawn["translate_x"]), int(drawn["translate_y"])
         return drawn["angle"], shift, drawn["scale"], (drawn["shear_x"], drawn["shear_y"])
 
@@ -136,7 +142,7 @@ class RandomPerspective(Recorded):
     ) -> tuple[list[list[int]], list[list[int]]]:
         """Draws the corners before and after, clockwise from the top left."""
         start = [[0, 0], [width - 1, 0], [width - 1, height - 1], [0, height - 1]]
-        drawn = _draw(RandomPerspective(distortion_scale, p=1), width, height)
+        drawn = RandomPerspective(distortion_scale, p=1)._draw((height, width))
         return start, [
             [int(drawn.get(f"x{i}", x)), int(drawn.get(f"y{i}", y))] for i, (x, y) in enumerate(start)
         ]
@@ -144,8 +150,8 @@ class RandomPerspective(Recorded):
     def _build(self) -> Step:
         name = "RandomPerspective"
         return _steps.random_perspective(
-            read.number(name, "distortion_scale", self.distortion_scale),
-            read.number(name, "p", self.p),
+            self._number("distortion_scale"),
+            self._number("p"),
             read.interpolation(name, self.interpolation, True),
             read.fills(name, self.fill),
         )

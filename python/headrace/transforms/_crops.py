@@ -1,49 +1,16 @@
-"""Transforms that resize, crop and flip. Sizes are (height, width)."""
+"""Transforms that crop and pad. Sizes are (height, width)."""
 
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from headrace import _core, _random
+from headrace import _core
 from headrace.transforms import _arguments as read
 from headrace.transforms._arguments import Fill, InterpolationMode
+from headrace.transforms._functional_sizes import get_size
 from headrace.transforms._recorded import Recorded, Step
-from headrace.transforms._sample import images_of
 
 _steps = _core.transforms
-
-
-class Resize(Recorded):
-    """Scales to `size`, or the shorter edge to one number, while the longer stays within `max_size`."""
-
-    def __init__(
-        self,
-        size: int | Sequence[int] | None,
-        interpolation: InterpolationMode | int = InterpolationMode.BILINEAR,
-        max_size: int | None = None,
-        antialias: bool | None = True,
-    ) -> None:
-        self.size = None if size is None else read.integers("Resize", "size", size, (1, 2))
-        self.interpolation = read.interpolation_mode("Resize", interpolation)
-        self.max_size = max_size
-        self.antialias = antialias
-        super().__init__()
-
-    def _build(self) -> Step:
-        how = read.interpolation("Resize", self.interpolation, self.antialias)
-        limit = None if self.max_size is None else read.integers("Resize", "max_size", self.max_size, (1,))[0]
-        if self.size is None:
-            if limit is None:
-                raise ValueError("Resize: size and max_size are both None; give at least one")
-            return _steps.resize_longer_edge(limit, how)
-        size = read.integers("Resize", "size", self.size, (1, 2))
-        if len(size) == 1:
-            return _steps.resize_shorter_edge(size[0], limit, how)
-        if limit is not None:
-            raise ValueError(
-                f"Resize: max_size is {limit}, but size {size} fixes both edges; give size one number"
-            )
-        return _steps.resize(size, how)
 
 
 class CenterCrop(Recorded):
@@ -80,8 +47,8 @@ class RandomCrop(Recorded):
     def get_params(img: Any, output_size: Sequence[int]) -> tuple[int, int, int, int]:
         """Draws the top, left, height and width of a crop."""
         crop = RandomCrop(output_size)
-        drawn = _drawn(crop, img)
-        return drawn["top"], drawn["left"], *crop.size
+        drawn = crop._draw(get_size(img))
+        return int(drawn["top"]), int(drawn["left"]), *crop.size
 
     def _build(self) -> Step:
         mode = read.padding_mode("RandomCrop", self.padding_mode)
@@ -127,8 +94,8 @@ class RandomResizedCrop(Recorded):
     @staticmethod
     def get_params(img: Any, scale: Sequence[float], ratio: Sequence[float]) -> tuple[int, int, int, int]:
         """Draws the top, left, height and width of a crop."""
-        drawn = _drawn(RandomResizedCrop(1, scale, ratio), img)
-        return drawn["top"], drawn["left"], drawn["height"], drawn["width"]
+        drawn = RandomResizedCrop(1, scale, ratio)._draw(get_size(img))
+        return int(drawn["top"]), int(drawn["left"]), int(drawn["height"]), int(drawn["width"])
 
     def _build(self) -> Step:
         name = "RandomResizedCrop"
@@ -140,28 +107,30 @@ class RandomResizedCrop(Recorded):
         )
 
 
-def _drawn(transform: Recorded, image: Any) -> dict[str, int]:
-    nodes = images_of(type(transform).__name__, image).nodes()
-    trace = _steps.Trace()
-    transform._run().step.run_sample(nodes[:1], *_random.take(1)[:2], trace)
-    return {name: int(value) for name, value in trace.draws()[0][2]}
+class Pad(Recorded):
+    """Pads by one number, (x, y) or (left, top, right, bottom). Negative numbers cut."""
+
+    def __init__(self, padding: int | Sequence[int], fill: Fill = 0, padding_mode: str = "constant") -> None:
+        self.padding = padding
+        self.fill = fill
+        self.padding_mode = padding_mode
+        super().__init__()
+
+    def _build(self) -> Step:
+        mode = read.padding_mode("Pad", self.padding_mode)
+        return _steps.pad(read.sides("Pad", self.padding), mode, read.fills("Pad", self.fill))
 
 
-class _RandomFlip(Recorded):
-    def __init__(self, p: float = 0.5) -> None:
+class RandomZoomOut(Recorded):
+    """With probability `p`, puts the image at a random place on a canvas `side_range` times as large."""
+
+    def __init__(self, fill: Fill = 0, side_range: Sequence[float] = (1.0, 4.0), p: float = 0.5) -> None:
+        self.fill = fill
+        self.side_range = side_range
         self.p = p
         super().__init__()
 
-
-class RandomHorizontalFlip(_RandomFlip):
-    """Swaps left and right, with probability `p`."""
-
     def _build(self) -> Step:
-        return _steps.random_horizontal_flip(read.number("RandomHorizontalFlip", "p", self.p))
-
-
-class RandomVerticalFlip(_RandomFlip):
-    """Swaps top and bottom, with probability `p`."""
-
-    def _build(self) -> Step:
-        return _steps.random_vertical_flip(read.number("RandomVerticalFlip", "p", self.p))
+        name = "RandomZoomOut"
+        sides = read.interval(name, "side_range", self.side_range)
+        return _steps.random_zoom_out(sides, self._number("p"), read.fills(name, self.fill))

@@ -1,0 +1,132 @@
+"""The one call that runs several recorded transforms on a sample, or gives it to torchvision."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from headrace import _core, _random
+from headrace._batch import Batch
+from headrace._lazy_tensor import forced
+from headrace._values import node_of, wrap
+from headrace.transforms._foreign import batches_in, each_alike, holds_batch, torch_seeded
+from headrace.transforms._sample import (
+    Unrecordable,
+    images_of,
+    leaves_of,
+    rebuilt,
+    refuse_unknown_targets,
+    subjects,
+    value_of,
+)
+from headrace.transforms._targets import Target, role_of
+
+if TYPE_CHECKING:
+    from headrace.transforms._recorded import Recorded
+
+Draws = tuple[int, int, _core.transforms.Trace | None]
+
+
+class Run:
+    """Recorded transforms in a row, as one C++ step."""
+
+    def __init__(self, step: _core.transforms.Step, members: Sequence[Recorded]) -> None:
+        self.step = step
+        self.members = members
+        self._positions = step.positions
+        self._name = members[0]._title()
+        self._takes_arrays = any(member._takes_arrays for member in members)
+
+    @staticmethod
+    def joined(runs: Sequence[Run]) -> Run:
+        if len(runs) == 1:
+            return runs[0]
+        step = _core.transforms.compose([run.step for run in runs])
+        return Run(step, [member for run in runs for member in run.members])
+
+    def __call__(self, value: Any) -> Any:
+        draws = _random.take(self._positions)
+        try:
+            if (node := node_of(value)) is None:
+                return self._record(value, draws)
+            (result,) = self.step.run_sample([node], *draws)
+            return value if result is None else wrap(result, value)
+        except Unrecordable as error:
+            if holds_batch(value):
+                raise
+            reason = error
+        return self._fall_back(value, draws, reason)
+
+    def _record(self, value: Any, draws: Draws) -> Any:
+        leaves = leaves_of(value)
+        refuse_unknown_targets(self._name, leaves)
+        if batches := batches_in(self._name, leaves):
+            for place, batch in batches.items():
+                leaves[place] = Batch._of(self.step.run_batch(batch, *draws))
+            return rebuilt(value, iter(leaves))
+
+        places = subjects(self._name, leaves)
+        if self._takes_arrays:
+            places += self._take_arrays(leaves)
+        targets = {place: Target(leaves[place], role) for place in places if (role := role_of(leaves[place]))}
+        images = {place: images_of(self._name, leaves[place]) for place in places if place not in targets}
+        items: list[Any] = [(node, None) for batch in images.values() for node in batch.nodes()]
+        items += [item for target in targets.values() for item in target.items]
+        results = iter(self.step.run_items(items, *draws))
+        for place, batch in images.items():
+            nodes = [node for node, _ in itertools.islice(results, len(batch))]
+            leaves[place] = value_of(batch, nodes, leaves[place])
+        for place, target in targets.items():
+            leaves[place] = target.value(list(itertools.islice(results, len(target.items))))
+        return rebuilt(value, iter(leaves))
+
+    def _take_arrays(self, leaves: list[Any]) -> list[int]:
+        """The places of the NumPy arrays that are pictures. torchvision converts the others, in `leaves`."""
+        places = []
+        for place, leaf in enumerate(leaves):
+            if not isinstance(leaf, np.ndarray):
+                continue
+            if len(self.members) > 1:
+                raise Unrecordable("an array is no image until the step that converts it")
+            is_pixels = leaf.dtype == np.uint8 or (leaf.dtype == np.float32 and len(leaves) == 1)
+            if is_pixels and leaf.size and (leaf.ndim == 2 or (leaf.ndim == 3 and leaf.shape[2] <= 4)):
+                places.append(place)
+            else:
+                reason = Unrecordable(
+                    f"{self._name}: an array of {leaf.dtype} and shape {leaf.shape} is no picture"
+                )
+                leaves[place] = self.members[0]._torchvision(reason)(leaf)
+        return places
+
+    def _fall_back(self, value: Any, draws: Draws, reason: Exception) -> Any:
+        """Goes one transform at a time, and gives torchvision those that cannot be recorded."""
+        if len(self.members) > 1:
+            with _random.DrawsFrom(*draws):
+                for member in self.members:
+                    value = member._run()(value)
+            return value
+        theirs = self.members[0]._torchvision(reason)
+        if not self._positions:
+            return self._give(theirs, value)
+        with torch_seeded(_random.derive(*draws[:2])):
+            return self._give(theirs, value)
+
+    def _give(self, theirs: Any, value: Any) -> Any:
+        """Passes the images one by one, since torchvision would take a second lazy tensor for a label."""
+        leaves = leaves_of(value)
+        places = subjects(self._name, leaves)
+        targets = {place: forced(leaves[place]) for place in places if role_of(leaves[place])}
+        images = [place for place in places if place not in targets]
+
+        def with_targets(image: Any) -> Any:
+            sample = [*image, *targets.values()]
+            return theirs(sample) if len(sample) > 1 else [theirs(*sample)]
+
+        samples = each_alike(with_targets, [[leaves[place]] for place in images] or [[]]) if places else []
+        for image, sample in zip([[place] for place in images] or [[]], samples, strict=False):
+            for place, result in zip([*image, *targets], sample, strict=True):
+                leaves[place] = leaves[place] if result is targets.get(place) else result
+        return rebuilt(value, iter(leaves))
