@@ -194,6 +194,27 @@ def test_changes_after_the_first_call_count():
     assert transform(PICTURE).size == (3, 2)
 
 
+def test_changes_inside_a_choice_count():
+    choice = T.RandomChoice([T.CenterCrop(8), T.CenterCrop(6)], p=[1, 0])
+    maybe = T.RandomApply([choice], p=1)
+    transform = T.Compose([maybe, T.Identity()])
+    assert transform(PICTURE).size == (8, 8)
+    choice.p.reverse()
+    assert transform(PICTURE).size == (6, 6)
+    choice.transforms[1].size = 4
+    assert transform(PICTURE).size == (4, 4)
+    choice.transforms[1] = lambda image: image.resize((2, 2))
+    assert transform(PICTURE).size == (2, 2)
+    maybe.p = 0
+    assert transform(PICTURE) is PICTURE
+
+
+def test_a_choice_that_falls_back_draws_the_same_alone_and_in_compose():
+    choice, floats = T.RandomApply([T.RandomInvert(1)]), to_tensor(PICTURE)
+    for seed in range(8):
+        assert torch.equal(*(drawing(each, floats, seed=seed)[0] for each in (choice, T.Compose([choice]))))
+
+
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
 def test_copies_draw_the_same(clone, device):
     transform = build(

@@ -37,6 +37,11 @@ def multiply(picture: Picture, factor: float) -> Picture:
     return picture.with_pixels(picture.pixels * np.float32(factor))
 
 
+def scale_and_shift(picture: Picture, scale: Any, offset: Any, dtype: str, rounding: int) -> Picture:
+    """Only as `ToPILImage` records it: with one factor, and truncating."""
+    return replace(picture, dtype=dtype).with_pixels(picture.pixels * np.float32(scale[0]))
+
+
 def normalize(picture: Picture, mean: Any, deviation: Any) -> Picture:
     channels = picture.pixels.shape[2]
     centred = rounded(picture.pixels - np.array(mean[:channels], np.float32), picture.dtype)

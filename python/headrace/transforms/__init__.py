@@ -23,13 +23,22 @@ from headrace.transforms._colour import (
     RandomPosterize,
     RandomSolarize,
 )
-from headrace.transforms._containers import Compose, Lambda
-from headrace.transforms._conversion import Normalize, PILToTensor, ToDtype, ToImage, ToPureTensor, ToTensor
+from headrace.transforms._containers import Compose, Identity, Lambda
+from headrace.transforms._conversion import (
+    ConvertImageDtype,
+    Normalize,
+    PILToTensor,
+    ToDtype,
+    ToImage,
+    ToPureTensor,
+    ToTensor,
+)
 from headrace.transforms._convert import from_torchvision
 from headrace.transforms._crops import CenterCrop, Pad, RandomCrop, RandomResizedCrop, RandomZoomOut
 from headrace.transforms._degrading import GaussianBlur, GaussianNoise, RandomErasing
 from headrace.transforms._five_crops import FiveCrop, TenCrop
 from headrace.transforms._mixing import CutMix, MixUp
+from headrace.transforms._pictures import ToPILImage
 from headrace.transforms._policies import AutoAugment, AutoAugmentPolicy, RandAugment, TrivialAugmentWide
 from headrace.transforms._resizes import RandomResize, RandomShortestSize, Resize, ScaleJitter
 from headrace.transforms._transform import Transform
@@ -50,11 +59,13 @@ __all__ = [
     "ColorJitter",
     "Compose",
     "ConvertBoundingBoxFormat",
+    "ConvertImageDtype",
     "CutMix",
     "FiveCrop",
     "GaussianBlur",
     "GaussianNoise",
     "Grayscale",
+    "Identity",
     "InterpolationMode",
     "Lambda",
     "MixUp",
@@ -92,6 +103,7 @@ __all__ = [
     "TenCrop",
     "ToDtype",
     "ToImage",
+    "ToPILImage",
     "ToPureTensor",
     "ToTensor",
     "Transform",

@@ -1,6 +1,7 @@
 """Reads arguments in the forms that torchvision takes. C++ checks their ranges."""
 
 import enum
+import math
 import numbers
 import operator
 from collections.abc import Sequence
@@ -98,9 +99,10 @@ def floats(name: str, argument: str, value: Any) -> list[float]:
 
 
 def number(name: str, argument: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real):
+    """Also takes a tensor or array of one value, as `torch.rand(1)` gives."""
+    if not isinstance(value, numbers.Real) and math.prod(getattr(value, "shape", [0])) != 1:
         raise TypeError(f"{name}: {argument} is {value!r}; it must be a number")
-    return float(value)
+    return float(value.item() if hasattr(value, "item") else value)
 
 
 def interval(name: str, argument: str, value: Any) -> list[float]:

@@ -6,10 +6,12 @@ from typing import Any
 
 from headrace import _core
 from headrace.transforms import _arguments as read
+from headrace.transforms._foreign import torchvisions_params
 from headrace.transforms._recorded import ByChance, Recorded, Step
 
 _steps = _core.transforms
-_Spread = float | Sequence[float] | None
+_Interval = Sequence[float] | None
+_Spread = float | _Interval
 
 
 class ColorJitter(Recorded):
@@ -27,6 +29,11 @@ class ColorJitter(Recorded):
         self.saturation = _around("saturation", saturation)
         self.hue = _around("hue", hue)
         super().__init__()
+
+    @staticmethod
+    def get_params(brightness: _Interval, contrast: _Interval, saturation: _Interval, hue: _Interval) -> Any:
+        """Draws the order of the four changes, and then a factor from each (min, max) that is not None."""
+        return torchvisions_params("ColorJitter", brightness, contrast, saturation, hue)
 
     def _build(self) -> Step:
         return _steps.color_jitter(*(_around(name, value) for name, value in self._arguments().items()))

@@ -1,4 +1,4 @@
-"""Transforms that hold other callables."""
+"""Transforms that hold other callables, or none."""
 
 import functools
 import itertools
@@ -6,9 +6,10 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from headrace import _core
 from headrace._optional import loaded
 from headrace.transforms._foreign import each_alike, holds_batch, per_sample
-from headrace.transforms._recorded import Recorded
+from headrace.transforms._recorded import Recorded, Step
 from headrace.transforms._run import Run
 from headrace.transforms._sample import subjects
 from headrace.transforms._transform import Transform, sample_in
@@ -138,3 +139,10 @@ class Lambda(Transform):
         """Everything but the tensors that are labels."""
         images, tensor = subjects("Lambda", leaves), loaded("torch", "Tensor")
         return [place for place, leaf in enumerate(leaves) if place in images or not isinstance(leaf, tensor)]
+
+
+class Identity(Recorded):
+    """Changes nothing."""
+
+    def _build(self) -> Step:
+        return _core.transforms.compose([])

@@ -92,13 +92,30 @@ class ToDtype(Recorded):
         return {"dtype": theirs(self.dtype), "scale": self.scale}
 
 
-def _name_of(dtype: Any) -> str:
+def _name_of(dtype: Any, transform: str = "ToDtype") -> str:
     if isinstance(dtype, loaded("torch", "dtype")) or dtype == "bfloat16":
         return str(dtype_name(dtype))
     if dtype is not None:
         with contextlib.suppress(TypeError):
             return str(np.dtype(dtype).name)
-    raise ValueError(f"ToDtype: dtype is {dtype!r}; it must be a dtype, its name, or a dict of them by type")
+    raise ValueError(f"{transform}: dtype is {dtype!r}; it must be torch's or NumPy's dtype, or its name")
+
+
+class ConvertImageDtype(Recorded):
+    """`ToDtype` with `scale`, which also casts masks, boxes and keypoints."""
+
+    def __init__(self, dtype: Any = "float32") -> None:
+        self.dtype = dtype
+        super().__init__()
+
+    def extra_repr(self) -> str:
+        return f"dtype={self.dtype}"
+
+    def _build(self) -> Step:
+        return ToDtype({"others": _name_of(self.dtype, "ConvertImageDtype")}, scale=True)._build()
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"dtype": loaded("torch", _name_of(self.dtype))}
 
 
 class Normalize(Recorded):

@@ -8,23 +8,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from headrace import _core
 from headrace import transforms as T
 from headrace._batch import Batch
 from headrace._optional import loaded
-from headrace.transforms._recorded import Recorded, Step
+from headrace.transforms._containers import Identity
 from headrace.transforms._transform import Transform
 
 _LIBRARIES = ("torchvision.transforms.", "timm.")
 _CONTAINERS = ("Compose", "RandomApply", "RandomChoice", "RandomOrder")
 _Callable = Callable[..., Any]
-
-
-class Identity(Recorded):
-    """Changes nothing."""
-
-    def _build(self) -> Step:
-        return _core.transforms.compose([])
 
 
 class ConvertImageDtype(Transform):
@@ -155,12 +147,8 @@ def _from_v1(theirs: Any) -> _Callable | None:
 
 def _from_v2(theirs: Any) -> _Callable | None:
     match type(theirs).__name__:
-        case "Identity":
-            return Identity()
         case "Lambda":
             return T.Lambda(theirs.lambd, *theirs.types)
-        case "ConvertImageDtype":  # Unlike ToDtype, it also casts boxes and masks.
-            return T.ToDtype({"others": theirs.dtype}, scale=True)
         case "RandomCrop" if theirs.padding:
             left, right, top, bottom = theirs.padding
             return _namesake(theirs, padding=[left, top, right, bottom])

@@ -5,6 +5,7 @@ from typing import Any
 
 from headrace import _core
 from headrace.transforms import _arguments as read
+from headrace.transforms._foreign import torchvisions_params
 from headrace.transforms._recorded import ByChance, Recorded, Step
 
 _steps = _core.transforms
@@ -29,6 +30,11 @@ class GaussianBlur(Recorded):
         self.kernel_size = kernel_sides("GaussianBlur", kernel_size)
         self.sigma = list(sigmas("GaussianBlur", sigma))
         super().__init__()
+
+    @staticmethod
+    def get_params(sigma_min: float, sigma_max: float) -> float:
+        """Draws a sigma."""
+        return GaussianBlur(1, (sigma_min, sigma_max))._draw()["sigma"]
 
     def _build(self) -> Step:
         return _steps.random_gaussian_blur(
@@ -65,6 +71,13 @@ class RandomErasing(ByChance):
         self.value = value
         self.inplace = inplace
         super().__init__(p)
+
+    @staticmethod
+    def get_params(
+        img: Any, scale: Sequence[float], ratio: Sequence[float], value: Sequence[float] | None = None
+    ) -> Any:
+        """Draws the arguments of `functional.erase`: top, left, height, width, and `value` or else noise."""
+        return torchvisions_params("RandomErasing", img, scale, ratio, value)
 
     def _build(self) -> Step:
         is_noise = isinstance(self.value, str) and self.value == "random"

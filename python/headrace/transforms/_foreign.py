@@ -110,6 +110,13 @@ def torch_seeded(key: int) -> Iterator[None]:
         generator.set_state(state)
 
 
+def torchvisions_params(name: str, *arguments: Any) -> Any:
+    """What `get_params` of torchvision's class gives, under our seed. It is for those that return tensors."""
+    theirs = getattr(torchvision_v2(f"{name}.get_params: its results are torch's tensors"), name)
+    with torch_seeded(_random.derive(*_random.take(1)[:2])):
+        return theirs.get_params(*arguments)
+
+
 def torchvision_v2(reason: object) -> Any:
     """The module that takes over what cannot be recorded for this reason."""
     try:

@@ -7,11 +7,13 @@ from headrace import _core
 from headrace.transforms import _arguments as read
 from headrace.transforms._colour import RGB, Grayscale
 from headrace.transforms._degrading import GaussianNoise, kernel_sides, sigmas
-from headrace.transforms._function import Function
+from headrace.transforms._function import Function, checked
+from headrace.transforms._gamma import Gamma
 
 __all__ = [
     "adjust_brightness",
     "adjust_contrast",
+    "adjust_gamma",
     "adjust_hue",
     "adjust_saturation",
     "adjust_sharpness",
@@ -62,6 +64,11 @@ def adjust_hue(inpt: Any, hue_factor: float) -> Any:
     return _tint("adjust_hue", inpt, hue_factor=hue_factor)
 
 
+def adjust_gamma(inpt: Any, gamma: float, gain: float = 1) -> Any:
+    """Raises each value, on the scale where white is 1, to the power `gamma`, and multiplies it by `gain`."""
+    return Gamma(gamma, gain)(checked("adjust_gamma", inpt))
+
+
 def invert(inpt: Any) -> Any:
     """Inverts the colours."""
     return _tint("invert", inpt)
@@ -89,7 +96,7 @@ def equalize(inpt: Any) -> Any:
 
 def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1) -> Any:
     """Makes 1 or 3 channels of grey."""
-    return Grayscale(num_output_channels)(inpt)
+    return Grayscale(num_output_channels)(checked("rgb_to_grayscale", inpt))
 
 
 to_grayscale = rgb_to_grayscale
@@ -97,7 +104,7 @@ to_grayscale = rgb_to_grayscale
 
 def grayscale_to_rgb(inpt: Any) -> Any:
     """Converts a picture to RGB, and repeats a tensor's single channel."""
-    return RGB()(inpt)
+    return RGB()(checked("grayscale_to_rgb", inpt))
 
 
 def permute_channels(inpt: Any, permutation: Sequence[int]) -> Any:
@@ -118,7 +125,7 @@ def gaussian_blur(
 
 def gaussian_noise(inpt: Any, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> Any:
     """Adds normal noise to a tensor, on the scale where white is 1."""
-    return GaussianNoise(mean, sigma, clip)(inpt)
+    return GaussianNoise(mean, sigma, clip)(checked("gaussian_noise", inpt))
 
 
 def erase(inpt: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = False) -> Any:

@@ -1,15 +1,18 @@
 """The geometric functions. Sizes are (height, width)."""
 
 import functools
+import math
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
+
+import PIL.Image
 
 from headrace import _core
 from headrace.transforms import _arguments as read
 from headrace.transforms._arguments import Fill, InterpolationMode
 from headrace.transforms._crops import CenterCrop
-from headrace.transforms._function import Function
+from headrace.transforms._function import Function, checked
 from headrace.transforms._recorded import Step
 from headrace.transforms._resizes import Resize
 
@@ -45,19 +48,28 @@ def resize(
     antialias: bool | None = True,
 ) -> Any:
     """Scales to `size`, or the shorter edge to one number, while the longer stays within `max_size`."""
-    return Resize(size, interpolation, max_size, antialias)(inpt)
+    return Resize(size, interpolation, max_size, antialias)(checked("resize", inpt))
 
 
 def crop(inpt: Any, top: int, left: int, height: int, width: int) -> Any:
     """Cuts out a rectangle. Whatever lies outside the image is zero."""
+    if isinstance(inpt, PIL.Image.Image):
+        (top, height), (left, width) = _whole_pixels(top, height), _whole_pixels(left, width)
     given = {"top": top, "left": left, "height": height, "width": width}
     top, left, *size = (read.integer("crop", name, value) for name, value in given.items())
     return Function(_steps.crop(top, left, size), "crop", **given)(inpt)
 
 
+def _whole_pixels(start: Any, length: Any) -> tuple[Any, Any]:
+    """Pillow takes fractions, and rounds each edge."""
+    if all(isinstance(each, numbers.Real) for each in (start, length)) and math.isfinite(start + length):
+        return round(start), round(start + length) - round(start)
+    return start, length
+
+
 def center_crop(inpt: Any, output_size: _Size) -> Any:
     """Cuts `output_size` out of the middle, and pads a smaller image with zeros."""
-    return CenterCrop(output_size)(inpt)
+    return CenterCrop(output_size)(checked("center_crop", inpt))
 
 
 def resized_crop(

@@ -6,6 +6,7 @@ from typing import Any
 from headrace import _core
 from headrace.transforms import _arguments as read
 from headrace.transforms._arguments import InterpolationMode
+from headrace.transforms._foreign import torchvisions_params
 from headrace.transforms._recorded import Recorded, Step
 
 _steps = _core.transforms
@@ -82,6 +83,11 @@ class AutoAugment(_Policy):
     ) -> None:
         self.policy = _policy(policy)
         super().__init__(interpolation, fill)
+
+    @staticmethod
+    def get_params(transform_num: int) -> Any:
+        """Draws one of `transform_num` pairs, and a chance and a sign for each of its operations."""
+        return torchvisions_params("AutoAugment", transform_num)
 
     def _build(self) -> Step:
         return _steps.auto_augment(_steps.AutoAugmentPolicy[_policy(self.policy).value], self._form())

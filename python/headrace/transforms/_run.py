@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from headrace.transforms._foreign import batches_in, each_alike, holds_batch, to
 from headrace.transforms._sample import (
     Unrecordable,
     images_of,
+    is_picture_array,
     leaves_of,
     rebuilt,
     refuse_unknown_targets,
@@ -91,8 +93,7 @@ class Run:
                 continue
             if len(self.members) > 1:
                 raise Unrecordable("an array is no image until the step that converts it")
-            is_pixels = leaf.dtype == np.uint8 or (leaf.dtype == np.float32 and len(leaves) == 1)
-            if is_pixels and leaf.size and (leaf.ndim == 2 or (leaf.ndim == 3 and leaf.shape[2] <= 4)):
+            if is_picture_array(leaf, ("uint8", "float32") if len(leaves) == 1 else ("uint8",)):
                 places.append(place)
             else:
                 reason = Unrecordable(
@@ -123,10 +124,25 @@ class Run:
 
         def with_targets(image: Any) -> Any:
             sample = [*image, *targets.values()]
-            return theirs(sample) if len(sample) > 1 else [theirs(*sample)]
+            with self._explaining_planes(image):
+                return theirs(sample) if len(sample) > 1 else [theirs(*sample)]
 
         samples = each_alike(with_targets, [[leaves[place]] for place in images] or [[]]) if places else []
         for image, sample in zip([[place] for place in images] or [[]], samples, strict=False):
             for place, result in zip([*image, *targets], sample, strict=True):
                 leaves[place] = leaves[place] if result is targets.get(place) else result
         return rebuilt(value, iter(leaves))
+
+    @contextlib.contextmanager
+    def _explaining_planes(self, images: list[Any]) -> Iterator[None]:
+        """Some of torchvision's transforms take a tensor without channels. The others fail deep inside."""
+        try:
+            yield
+        except (IndexError, RuntimeError, TypeError, ValueError) as error:
+            for image in images:
+                if getattr(image, "ndim", 3) < 3:
+                    raise ValueError(
+                        f"{self._name}: got a tensor of shape {tuple(image.shape)}, but an image is "
+                        "[..., C, H, W]; add a channel with tensor[None], or wrap labels in tv_tensors.Mask"
+                    ) from error
+            raise

@@ -3,11 +3,12 @@
 import copy
 import warnings
 from collections import deque
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Container, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
 import PIL.Image
+from numpy.typing import NDArray
 
 from headrace import _core, _pillow
 from headrace._kind import LABEL
@@ -78,6 +79,12 @@ def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
                 stacklevel=2,
             )
     return known
+
+
+def is_picture_array(array: NDArray[Any], dtypes: Container[str]) -> bool:
+    """Whether it is HW or HWC pixels, of one of these types, that a node can hold."""
+    has_channels = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
+    return has_channels and array.size > 0 and str(array.dtype) in dtypes
 
 
 def images_of(name: str, leaf: Any) -> _core.Batch:

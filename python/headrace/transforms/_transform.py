@@ -1,10 +1,22 @@
 """The base class, for transforms written in Python."""
 
 import enum
-from typing import Any, ClassVar
+import sys
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from headrace.transforms._foreign import batches_in, per_sample
 from headrace.transforms._sample import leaves_of, rebuilt, subjects
+
+
+def _refuse_as_module(transform: object) -> NoReturn:
+    """torch reads `__name__` to word its refusal of what is no Module, which would not give the fix."""
+    name, asker = type(transform).__name__, sys._getframe(1).f_back
+    if asker is not None and asker.f_code.co_name == "add_module":
+        raise TypeError(
+            f"{name}: Headrace's transforms are no torch modules; use T.Compose([...]) in place of "
+            "nn.Sequential, and a list in place of nn.ModuleList"
+        )
+    raise AttributeError(f"{name!r} object has no attribute '__name__'")
 
 
 class Transform:
@@ -12,6 +24,9 @@ class Transform:
 
     # False once a user's class replaces the call itself, which then counts as a plain callable.
     _is_stock: ClassVar[bool] = True
+
+    if not TYPE_CHECKING:
+        __name__ = property(_refuse_as_module)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
