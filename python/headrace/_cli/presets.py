@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Callable, Sequence
 
+from PIL import Image, ImageFilter
+
 from headrace import transforms as T
 from headrace._cli.errors import CommandError
 
@@ -50,6 +52,22 @@ def _deit() -> Steps:
     return [crop, policy], [on_tensors]
 
 
+def _pillows_blur(image: Image.Image) -> Image.Image:
+    """DINO blurs with Pillow, whose pixels are not those of `T.GaussianBlur`."""
+    return image.filter(ImageFilter.GaussianBlur(T.GaussianBlur.get_params(0.1, 2.0)))
+
+
+def _dino_view(side: int, scale: tuple[float, float], blur: float, solarize: float = 0) -> Steps:
+    return [
+        T.RandomResizedCrop(side, scale, interpolation=_BICUBIC),
+        T.RandomHorizontalFlip(),
+        T.RandomApply([T.ColorJitter(0.4, 0.4, 0.2, 0.1)], 0.8),
+        T.RandomGrayscale(0.2),
+        T.RandomApply([_pillows_blur], blur),
+        T.RandomSolarize(128, solarize),
+    ], _normalised()
+
+
 PRESETS: dict[str, Callable[[], Steps]] = {
     "imagenet-train": lambda: ([T.RandomResizedCrop(224), T.RandomHorizontalFlip()], _normalised()),
     "imagenet-eval": functools.partial(_centre, 256, _BILINEAR),
@@ -57,6 +75,9 @@ PRESETS: dict[str, Callable[[], Steps]] = {
     "imagenet-v2-eval": functools.partial(_centre, 232, _BILINEAR),
     "deit-train": _deit,
     "deit-eval": functools.partial(_centre, 256, _BICUBIC),
+    "dino-global-1": functools.partial(_dino_view, 224, (0.4, 1.0), blur=1.0),
+    "dino-global-2": functools.partial(_dino_view, 224, (0.4, 1.0), blur=0.1, solarize=0.2),
+    "dino-local": functools.partial(_dino_view, 96, (0.05, 0.4), blur=0.5),
     "clip-train": lambda: (
         [T.RandomResizedCrop(224, (0.9, 1.0), interpolation=_BICUBIC)],
         _normalised(_CLIP),

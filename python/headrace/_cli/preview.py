@@ -14,6 +14,7 @@ from headrace._cli import inputs, options, recipes
 from headrace._cli.errors import CommandError, is_too_large, reason_for_one
 
 _GAP, _CAPTION = 8, 16
+_LONGEST_SIDES = {"PNG": 2**31 - 1, "JPEG": 65_500, "WEBP": 16_383}
 _PAPER, _INK = "white", "black"
 
 
@@ -49,6 +50,8 @@ def _as_levels(values: NDArray[np.float32], node: _core.Node) -> NDArray[np.floa
             values = values * fields["deviation"][:channels] + fields["mean"][:channels]
         elif name == "multiply":
             values = values / fields["factor"]
+        elif fields.get("dtype") == "uint8":  # ToPILImage made levels again.
+            break
     return values
 
 
@@ -64,9 +67,22 @@ def _row(source: str, position: int, recipe: recipes.Recipe, args: argparse.Name
     return pictures
 
 
-def _check_out(out: Path, sources: list[str]) -> None:
-    if Image.registered_extensions().get(out.suffix.lower()) not in ("PNG", "JPEG", "WEBP"):
+def _check_out(out: Path, sources: list[str], size: tuple[int, int]) -> None:
+    kind = Image.registered_extensions().get(out.suffix.lower())
+    if kind not in _LONGEST_SIDES:
         raise CommandError(f"--out is {str(out)!r}, but must end in .png, .jpg or .webp")
+    if max(size) > _LONGEST_SIDES[kind]:
+        raise CommandError(
+            f"the sheet would be {size[0]}x{size[1]}, but a side of a {out.suffix} file is at most "
+            f"{_LONGEST_SIDES[kind]:,}; lower --rows, --draws or --size, or write a .png"
+        )
+    if size[0] * size[1] > hr.settings.max_pixels:
+        raise CommandError(
+            f"the sheet would be {size[0]}x{size[1]}, which is over the limit of "
+            f"{hr.settings.max_pixels:,} pixels; lower --rows, --draws or --size"
+        )
+    if out.is_dir():
+        raise CommandError(f"--out is {str(out)!r}, which is a folder; name a file")
     if out.exists() and any(os.path.exists(source) and out.samefile(source) for source in sources):
         raise CommandError(f"--out is {str(out)!r}, which is one of the inputs; write the sheet elsewhere")
 
@@ -75,10 +91,11 @@ def main(args: argparse.Namespace) -> None:
     recipe = recipes.load(args.recipe)
     args.device = options.device_of(args)
     sources = inputs.find(args.inputs)
-    _check_out(args.out, sources)
     rows = min(args.rows, len(sources))
     across, down = args.size + _GAP, args.size + _CAPTION + _GAP
-    sheet = Image.new("RGB", (_GAP + across * (1 + args.draws), _GAP + down * rows), _PAPER)
+    size = _GAP + across * (1 + args.draws), _GAP + down * rows
+    _check_out(args.out, sources, size)
+    sheet = Image.new("RGB", size, _PAPER)
     errors = []
     for row in range(rows):
         position = row * len(sources) // rows
