@@ -102,10 +102,10 @@ def test_composes_inside_a_users_transform_are_converted(device, base):
     class TwoViews(base):
         def __init__(self):
             super().__init__()
-            self.first = self.second = fixed(v2)
+            self.first, self.others = fixed(v2), [fixed(v2)]
 
         def __call__(self, image):
-            return self.first(image), self.second(image)
+            return self.first(image), self.others[0](image)
 
     (((first, second), _),) = DataLoader(wrap_dataset(Theirs(TwoViews())), 12, device=device, strict=True)
     assert torch.equal(first.cpu(), expected(range(12)))

@@ -23,8 +23,9 @@ class Adapter:
 
     def attribute(self, owner: object, name: str, value: Any) -> Any:
         """What the owner's twin holds under this name."""
-        # A callable such as DINO's holds a Compose for each kind of view.
-        is_part = callable(owner) and type(value).__name__ == "Compose" and "target" not in name
+        # A callable such as DINO's holds a Compose for each kind of view, and SwAV's a list of them.
+        first = value[0] if type(value) in (list, tuple) and value else value
+        is_part = callable(owner) and type(first).__name__ == "Compose" and "target" not in name
         if isinstance(value, Dataset) or ((name in HOLDERS or is_part) and not reseeds(owner)):
             return self.adapt(value)
         return value
