@@ -124,9 +124,6 @@ RECIPES = {
     "imagenet_eval": lambda: (Photos(normalised(T.Resize(20), T.CenterCrop(16))), None),
     "detection_ragged": lambda: (detection(), unzip),
     "detection_padded": lambda: (detection(), padded),
-    "processor_square": lambda: (Photos(normalised(T.Resize((16, 16)))), None),
-    "processor_centre": lambda: (Photos(normalised(T.Resize(16, BICUBIC), T.CenterCrop(16))), None),
-    "processor_padded": lambda: (Photos(normalised(T.Resize(16, max_size=27))), padded),
     **{
         recipe.__name__: recipe
         for recipe in (

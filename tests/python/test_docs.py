@@ -21,7 +21,9 @@ from support import noise_photo
 from test_frameworks import lightning, shards, table  # noqa: F401
 
 COUNT = 12
-OPTIONAL = re.compile(r"^(?:import|from) (accelerate|datasets|distributed|timm|webdataset)\b", re.MULTILINE)
+OPTIONAL = re.compile(
+    r"^(?:import|from) (accelerate|datasets|distributed|timm|transformers|webdataset)\b", re.MULTILINE
+)
 
 
 @pytest.fixture

@@ -1,0 +1,61 @@
+"""The manual's lines for Hugging Face's image processors, against the processors themselves."""
+
+import headrace as hr
+import pytest
+import torch
+from checks import jpeg, pillow
+from headrace import transforms as T
+from headrace.torch import DataLoader
+from loader_support import Photos
+from manual import PAGES, blocks
+
+transformers = pytest.importorskip("transformers")
+
+# Torchvision's rounding gives another crop of the first two, and another size of the next two.
+FILES = [jpeg(*size) for size in [(227, 224), (64, 97), (100, 44), (29, 90), (50, 50), (640, 427)]]
+
+
+@pytest.fixture(scope="module")
+def page():
+    names = {"hr": hr, "T": T, "DataLoader": DataLoader, "root": FILES}
+    names["ImageFolder"] = lambda files, transform, loader: Photos(transform, files)
+    for block in blocks(PAGES["frameworks"]):
+        if "transformers" in block.code or "pixel_mask" in block.code:
+            exec(block.code, names)
+    return names
+
+
+def check(page, model, files, device):
+    name = {"vit": "ViT", "clip": "CLIP", "detr": "Detr"}[model] + "ImageProcessorPil"
+    if not hasattr(transformers, name):
+        pytest.skip("this release of transformers names its processors otherwise")
+    options = {"collate_fn": page["pad"] if model == "detr" else None, "device": device, "strict": True}
+    loader = DataLoader(Photos(page[model], files), 2, num_workers=1, **options)
+    for first, batch in zip(range(0, len(files), 2), loader, strict=True):
+        pictures = [pillow(file).convert("RGB") for file in files[first : first + 2]]
+        theirs = getattr(transformers, name)()(pictures, return_tensors="pt").to(device)
+        ours = batch if model == "detr" else {"pixel_values": batch[0]}
+        torch.testing.assert_close(ours, dict(theirs), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("model", ["vit", "clip", "detr"])
+def test_batches_have_the_processors_bits(page, model, device):
+    check(page, model, FILES, device)
+
+
+@pytest.mark.parametrize("model", ["vit", "clip", "detr"])
+def test_on_real_photos(page, model, photos, device):
+    check(page, model, [photo.read_bytes() for photo in photos[:4]], device)
+
+
+def test_the_files_tell_the_roundings_apart(page):
+    for ours, plain, files in [
+        (
+            T.Compose([page["bicubic"], page["centre"]]),
+            T.Compose([page["bicubic"], T.CenterCrop(224)]),
+            FILES[:2],
+        ),
+        (page["fit"], T.Resize(800, max_size=1333), FILES[2:4]),
+    ]:
+        for file in files:
+            assert ours(hr.open(file)) != plain(hr.open(file))
