@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import chart
+import hard_files
 import headrace as hr
 import mixed
 import nvjpeg
@@ -79,12 +80,7 @@ def against_pipeline(peer: str) -> Row:
 
 
 def hard_file(kind: str) -> Row:
-    def measure(_: Path, args: argparse.Namespace) -> list[Result]:
-        import one_by_one
-
-        return one_by_one.hard_file(kind, args.device, args.seconds)
-
-    return Row("photos", measure)
+    return Row("photos", lambda folder, args: hard_files.times(kind, folder, args.device, args.seconds))
 
 
 def latency(folder: Path, args: argparse.Namespace) -> list[Result]:
@@ -120,8 +116,7 @@ ROWS = {
     "dali": against_pipeline("dali"),
     "cvcuda": against_pipeline("cvcuda"),
     "mixed": Row("photos", some_progressive),
-    "flat": hard_file("flat"),
-    "noise": hard_file("noise"),
+    **{kind: hard_file(kind) for kind in hard_files.KINDS},
     "latency": Row("photos", latency),
     "cpu": Row("photos", cpu),
 }
@@ -160,15 +155,17 @@ def line(name: str, row: dict[str, Any]) -> str:
     rates = [f"{side['images_per_second']:,.0f}" if "error" not in side else "-" for side in sides]
     notes = [side["error"] for side in sides if "error" in side] or [row["peer"]["name"]]
     notes += [f"{side['milliseconds']:.3f} ms" for side in sides if "milliseconds" in side]
+    if "batch_with_it" in row["headrace"]:
+        notes.append("a batch {batch_with_it:.2f} ms, {batch_without_it:.2f} without it".format(**sides[0]))
     ratio = f"{row['ratio']:.2f}x" if row["ratio"] else "-"
-    return f"{name:12}{rates[0]:>10}{rates[1]:>10}{ratio:>9}  {'; '.join(notes)}"
+    return f"{name:16}{rates[0]:>10}{rates[1]:>10}{ratio:>9}  {'; '.join(notes)}"
 
 
 def main() -> None:
     args = arguments()
     args.out.parent.mkdir(parents=True, exist_ok=True)
     rows: dict[str, dict[str, Any]] = {}
-    print(f"{args.device.name}, images/s\n{'':12}{'Headrace':>10}{'peer':>10}{'ratio':>9}", flush=True)
+    print(f"{args.device.name}, images/s\n{'':16}{'Headrace':>10}{'peer':>10}{'ratio':>9}", flush=True)
     for name in args.rows:
         headrace, peer = ROWS[name].measure(getattr(args, ROWS[name].folder), args)
         both = "error" not in headrace and "error" not in peer

@@ -34,6 +34,9 @@ struct JobLimits {
   std::size_t part_bytes;
   /// No single image may need more.
   std::size_t task_bytes;
+  /// Files that only the host can decode get parts of their own, so that the device does the others
+  /// meanwhile.
+  bool host_decodes_apart = false;
 };
 
 /// Why an image that needs `bytes` of scratch memory is refused.

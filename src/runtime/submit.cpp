@@ -13,18 +13,27 @@ const Source* source_of(const Output& output) {
   return output.node != nullptr ? output.node->source : nullptr;
 }
 
+bool decodes_on_host(const Source* source) {
+  if (source == nullptr) return false;
+  const auto* jpeg = std::get_if<JpegFile>(&source->content);
+  return jpeg != nullptr ? !jpeg->header.simple : source->encoded() != nullptr;
+}
+
 using Grouped = std::vector<std::pair<std::size_t, std::size_t>>;
 
 // Each output's group and index, sorted. Outputs of one source, or of sources that are mixed, form a group.
-Grouped grouped_by_source(std::span<const Output> outputs) {
+// With `host_last`, the groups that begin with a host decode come last, and count from `outputs.size()`.
+Grouped grouped_by_source(std::span<const Output> outputs, bool host_last) {
   std::unordered_map<const Source*, std::size_t> groups(outputs.size());
   Grouped order;
   order.reserve(outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Source* partner = outputs[i].node != nullptr ? outputs[i].node->partner : nullptr;
+    const Source* source = source_of(outputs[i]);
+    const Source* partner = source != nullptr ? outputs[i].node->partner : nullptr;
     const auto known = partner != nullptr ? groups.find(partner) : groups.end();
+    const std::size_t fresh = host_last && decodes_on_host(source) ? outputs.size() + i : i;
     const std::size_t group =
-        groups.try_emplace(source_of(outputs[i]), known != groups.end() ? known->second : i).first->second;
+        groups.try_emplace(source, known != groups.end() ? known->second : fresh).first->second;
     if (partner != nullptr) groups.try_emplace(partner, group);
     order.emplace_back(group, i);
   }
@@ -47,7 +56,7 @@ class JobBuilder {
     const TraceRange range("headrace: plan");
     constexpr std::size_t kUsualStages = 3;
     planner_.plan().stages.reserve(outputs.size() * kUsualStages);
-    const Grouped order = grouped_by_source(outputs);
+    const Grouped order = grouped_by_source(outputs, limits_.host_decodes_apart);
     std::vector<Output> task;
     std::size_t sources = 0;
     for (std::size_t i = 0; i < order.size(); ++i) {
@@ -59,6 +68,7 @@ class JobBuilder {
           (output.node != nullptr && output.node->partner != nullptr && sources >= limits_.sources_in_task);
       if (full || i + 1 == order.size() || order[i + 1].first != order[i].first) {
         add(task);
+        if (order[i].first < outputs.size()) first_on_host_ = task_bytes_.size();
         task.clear();
         sources = 0;
       }
@@ -66,7 +76,9 @@ class JobBuilder {
   }
 
   Job job(Storages writes, const Stream& stream) {
-    Job job{planner_.plan(), parts(), {}, std::move(writes), stream};
+    Job job{planner_.plan(), {}, {}, std::move(writes), stream};
+    add_parts(job, 0, first_on_host_);
+    add_parts(job, first_on_host_, task_bytes_.size());
     for (const Source* source : planner_.sources_on_gpu())
       job.reads.push_back(TensorAccess::storage(*source->on_gpu()));
     return job;
@@ -105,25 +117,24 @@ class JobBuilder {
   }
 
   // Parts of about equal size, since a small last part would leave the device idle.
-  std::vector<std::span<const Task>> parts() {
+  void add_parts(Job& job, std::size_t first, std::size_t stop) const {
     std::size_t total = 0;
-    for (const std::size_t bytes : task_bytes_) total += bytes;
+    for (std::size_t i = first; i < stop; ++i) total += task_bytes_[i];
     const std::size_t even = total / std::max<std::size_t>(divide_up(total, limits_.part_bytes), 1);
-    std::vector<std::span<const Task>> parts;
-    const std::span<const Task> tasks = planner_.plan().tasks;
-    for (std::size_t first = 0, end = 0; first < tasks.size(); first = end) {
+    for (std::size_t end = first; first < stop; first = end) {
       std::size_t bytes = task_bytes_[end++];
-      while (end < tasks.size() && bytes <= even && bytes + task_bytes_[end] <= limits_.part_bytes)
+      while (end < stop && bytes <= even && bytes + task_bytes_[end] <= limits_.part_bytes)
         bytes += task_bytes_[end++];
-      parts.push_back(tasks.subspan(first, end - first));
+      job.parts.push_back(std::span(job.plan.tasks).subspan(first, end - first));
     }
-    return parts;
   }
 
   Backend& backend_;
   JobLimits limits_;
   Planner planner_;
   std::vector<std::size_t> task_bytes_;
+  /// The first of the tasks that are kept apart for their host decodes.
+  std::size_t first_on_host_ = 0;
   std::vector<Failure> oversized_;
 };
 

@@ -117,6 +117,22 @@ TEST(BackendScans, DecodesLongAndFlatOnes) {
   cases.check();
 }
 
+TEST(BackendScans, DecodesThoseThatNeverResynchronise) {
+  std::mt19937 random(5);
+  Picture checks{{256, 256}, 3, {}};
+  Picture noise{{160, 128}, 3, {}};
+  for (int i = 0; i < 256 * 256; ++i) checks.bytes.insert(checks.bytes.end(), 3, (i + i / 256) % 2 * 255);
+  for (int i = 0; i < 160 * 128 * 3; ++i) noise.bytes.push_back(random() % 256);
+  Cases cases;
+  for (const int interval : {0, 100}) {
+    cases.add_whole(encode_jpeg(checks, {.quality = 90, .restart_interval = interval}), "checks");
+    cases.add_whole(encode_jpeg(noise_picture({40, 30})), "between them");
+  }
+  // With ten blocks in an MCU, there are more starts than a span's map holds.
+  cases.add_whole(encode_jpeg(noise, {.across = 4, .quality = 100, .optimised = true}), "noise");
+  cases.check();
+}
+
 TEST(BackendScans, ACutFileFailsAlone) {
   const Bytes good = encode_jpeg(noise_picture({64, 48}));
   const Bytes cut(good.begin(), good.end() - 200);

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "codecs/jpeg/idct.hpp"
-#include "codecs/jpeg/pieces.hpp"
 #include "codecs/jpeg/scan.hpp"
+#include "codecs/jpeg/stubborn.hpp"
 #include "libjpeg_blocks.hpp"
 
 namespace headrace::fuzz {
@@ -67,6 +67,17 @@ auto words_of_piece(SegmentWords words, std::uint32_t first_bit, bool endless) {
   };
 }
 
+// Whether the second piece of a segment that begins at `first_bit` can start in `state`.
+bool may_start(const Codes& codes, SegmentWords words, std::uint32_t first_bit, PieceState state) {
+  bool found = false;
+  const std::uint32_t edge = first_bit + kPieceBits;
+  for (std::uint32_t bit = edge; bit > first_bit && !found; --bit) {
+    states_after(words, bit - 1, edge, codes.tables.data(), static_cast<int>(codes.tables.size()),
+                 codes.pairs, [&](PieceState each) { found |= each.packed == state.packed; });
+  }
+  return found;
+}
+
 // Decodes the blocks of one segment, from `block` up to `stop`.
 void decode_segment(const Codes& codes, SegmentWords all, std::uint32_t first_word, std::uint32_t end_byte,
                     std::uint32_t block, std::uint32_t stop, std::vector<Block>& blocks) {
@@ -93,11 +104,17 @@ void decode_segment(const Codes& codes, SegmentWords all, std::uint32_t first_wo
                                   codes.tables.data(), codes.pairs, codes.mcu, found, missing);
     if (range.last) break;
     const auto skim = [&](PieceState from) {
-      return skim_piece(words_of_piece(all, range.first_bit, false), range.first_bit, from,
-                        codes.tables.data(), codes.pairs);
+      const auto words = words_of_piece(all, range.first_bit, false);
+      const PieceEnd end = skim_piece(words, range.first_bit, from, codes.tables.data(), codes.pairs);
+      const PieceEnd flat = skim_flat_piece(words, range.first_bit, from, codes.tables.data(), codes.pairs);
+      require(flat.state.packed == end.state.packed && flat.blocks == end.blocks, "jumps change no result");
+      return end;
     };
     require(skim({}).state.phase() < codes.pairs.length, "a wrong guess ends in a possible state");
     const PieceEnd end = skim(start);
+    // This takes as long as hundreds of pieces.
+    if (block == 0)
+      require(may_start(codes, all, range.first_bit, end.state), "the right start is a candidate");
     start = end.state;
     block += end.blocks;
   }

@@ -82,6 +82,28 @@ def test_flat_image_of_twelve_megapixels(device):
     assert_decodes({optimize: encode(flat, optimize=optimize) for optimize in (False, True)}, device)
 
 
+def stubborn_pictures():
+    """Those in whose data a decoder that starts wrong may never find its way."""
+    checks = Image.fromarray(np.uint8(np.indices((300, 400)).sum(0) % 2 * 255)).convert("RGB")
+    on_white = Image.new("RGB", (1500, 1500), "white")
+    on_white.paste(noise_photo(500, 300), (500, 600))
+    late = noise_photo(640, 700)
+    for left in (0, 400):
+        late.paste(checks, (left, 304))
+    return {"checks": checks, "on white": on_white, "checks after a photo": late}
+
+
+@each_sampling
+@pytest.mark.parametrize("options", [(), ("-optimize",), ("-restart", 9)], ids=["plain", "optimised", "restart"])
+def test_files_that_never_resynchronise(sampling, options, device):
+    pictures = stubborn_pictures()
+    files = {name: cjpeg(picture, *sampling, "-quality", 95, *options) for name, picture in pictures.items()}
+    assert_decodes({"before": jpeg(), **files, "after": jpeg(seed=1)}, device)
+    box = (40, 150, 300, 290)
+    cropped = hr.Batch(list(files.values()), mode=None).crop(box)
+    assert_computes_to(cropped, [pillow(data).crop(box) for data in files.values()], device, files)
+
+
 def test_large_photo(device):
     assert_decodes({"large": encode(noise_photo(500, 400).resize((2501, 1903)), quality=95)}, device)
 

@@ -43,6 +43,11 @@ class Commands {
       launches_.push_back({kernel, grid, {uploaded, put<int>(first_blocks), std::ssize(items)}});
   }
 
+  /// Adds a launch whose thread blocks divide `count` items among themselves.
+  void launch_over_all(Kernel kernel, std::size_t count, Address uploaded, Grid grid) {
+    launches_.push_back({kernel, grid, {uploaded, 0, static_cast<std::int64_t>(count)}});
+  }
+
   /// Puts `items`, and adds a launch with `threads(item)` threads for each.
   template <class Item, class Threads>
   void launch_threads(Kernel kernel, const std::vector<Item>& items, Threads threads) {

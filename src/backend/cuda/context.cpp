@@ -15,6 +15,14 @@ CUstream handle_of(const Stream& stream) { return as_handle<CUstream>(stream.han
 
 }  // namespace
 
+Context::Context(const Device& device, CUcontext handle, unsigned long long id)
+    : device_(device),
+      span_blocks_(span_blocks_of(device.ordinal())),
+      handles_(handle, id),
+      memory_(device, handles_),
+      lanes_(memory_),
+      held_(handles_, device.context() == 0) {}
+
 std::shared_ptr<Storage> Context::allocate(std::size_t bytes) {
   const ContextScope scope(handles_.context());
   held_.drop_finished();
@@ -127,11 +135,22 @@ void Context::empty_cache() {
   lanes_.release_all();
 }
 
+// As many as fill the GPU, unless their maps would take much of a small scratch limit.
+std::size_t Context::most_spans() const {
+  constexpr std::size_t kShare = 64;
+  return std::min(span_blocks_,
+                  static_cast<std::size_t>(get(Setting::ScratchBytes)) / kShare / sizeof(SpanMap));
+}
+
 JobLimits Context::limits(std::size_t /*output_count*/) {
   const auto limit = static_cast<std::size_t>(get(Setting::ScratchBytes));
+  const std::size_t overhead = part_overhead(most_spans());
   constexpr std::size_t kMixedSources = 64;
-  return {std::numeric_limits<std::size_t>::max(), kMixedSources, limit / kPartsInScratch - kPartOverhead,
-          limit - kPartOverhead};
+  return {.outputs_in_task = std::numeric_limits<std::size_t>::max(),
+          .sources_in_task = kMixedSources,
+          .part_bytes = limit / kPartsInScratch - overhead,
+          .task_bytes = limit - overhead,
+          .host_decodes_apart = true};
 }
 
 std::size_t Context::scratch_needed(const Plan& plan, const Task& task) { return task_bytes(plan, task); }
@@ -165,7 +184,7 @@ std::vector<Failure> Context::run(Job& job) {
 void Context::run_part(Job& job, std::span<const Task> tasks, const Event& caller, Event& end,
                        std::vector<Failure>& failures) {
   const std::shared_ptr<Staging> staging = staging_.take();
-  Part part(job.plan, tasks, *staging, failures);
+  Part part(job.plan, tasks, most_spans(), *staging, failures);
 
   const std::lock_guard lock(queue_mutex_);
   Lane& lane = lanes_.take(part.scratch_bytes());

@@ -15,12 +15,7 @@ class Context final : public Backend {
   /// The owner for a device. It lives as long as the process.
   static Context& of(const Device& device);
 
-  Context(const Device& device, CUcontext handle, unsigned long long id)
-      : device_(device),
-        handles_(handle, id),
-        memory_(device, handles_),
-        lanes_(memory_),
-        held_(handles_, device.context() == 0) {}
+  Context(const Device& device, CUcontext handle, unsigned long long id);
 
   Handles& handles() { return handles_; }
   Held& held() { return held_; }
@@ -43,12 +38,14 @@ class Context final : public Backend {
   void run_part(Job& job, std::span<const Task> tasks, const Event& caller, Event& end,
                 std::vector<Failure>& failures);
   void finish(const Job& job, std::vector<Event> ends);
+  std::size_t most_spans() const;
   GpuStorage& own(Storage& storage);
   void reach(const GpuStorage& storage);
   void hold_until(const Event& done, const std::shared_ptr<Storage>& storage);
   static void order_after(GpuStorage& storage, Handles& consumer, const Stream& stream);
 
   Device device_;
+  std::size_t span_blocks_;
   Handles handles_;
   Memory memory_;
   StagingPool staging_;

@@ -19,6 +19,7 @@ namespace headrace::cuda {
   X(cuCtxRecordEvent)                \
   X(cuCtxWaitEvent)                  \
   X(cuDeviceCanAccessPeer)           \
+  X(cuDeviceGetAttribute)            \
   X(cuDeviceGetCount)                \
   X(cuDeviceGetName)                 \
   X(cuDeviceGetUuid_v2)              \

@@ -16,11 +16,6 @@ using jpeg::kBlockSide;
 // Bit positions are 32 bits wide, and restart markers can make a scan grow.
 constexpr std::size_t kLargestFile = std::size_t{256} << 20;
 
-// A flat image repeats one short MCU, and a wrong guess can stay wrong to its end. The GPU would then
-// walk it on one thread, ten times slower than the host. So the host walks such scans, which are small.
-constexpr int kFlatBitsInBlock = 8;
-constexpr std::size_t kShortChain = 32;
-
 constexpr auto kNaturalOrder = [] {
   std::array<std::uint32_t, jpeg::kBlockSize> order{};
   for (int i = 0; i < jpeg::kBlockSize; ++i) order[i] = jpeg::natural_position(i);
@@ -58,16 +53,8 @@ JpegJob::JpegJob(const JpegFile& file, Rect region) : file_(&file) {
   const std::size_t scan_bytes = file_bytes() - file.header.scan;
   const std::size_t capacity = jpeg::unstuffed_capacity(scan_bytes, scan_.segment_count);
   scan_.piece_count = static_cast<std::uint32_t>(capacity / (4 * jpeg::kPieceWords) + scan_.segment_count);
-  const std::size_t segment_bytes = scan_bytes / scan_.segment_count;
-  hinted_ = segment_bytes > kShortChain * 4 * jpeg::kPieceWords &&
-            segment_bytes * 8 < std::size_t{kFlatBitsInBlock} * scan_.blocks_in_segment;
-  words_offset_ = round_up<std::size_t>(
-      hints_offset() + (hinted_ ? scan_.piece_count * sizeof(jpeg::PieceState) : 0), 64);
+  words_offset_ = round_up<std::size_t>(sizeof(FileTables) + (scan_.segment_count + 1) * sizeof(Segment), 64);
   upload_bytes_ = round_up(words_offset_ + capacity, Arena::kAlignment);
-}
-
-std::size_t JpegJob::hints_offset() const {
-  return sizeof(FileTables) + (scan_.segment_count + 1) * sizeof(Segment);
 }
 
 void JpegJob::assign_tables() {
@@ -167,31 +154,7 @@ bool JpegJob::stage(std::uint8_t* upload) {
   *segment = {word, 4 * word, piece};
   scan_.word_count = word;
   scan_.piece_count = piece;
-  if (hinted_) stage_hints(upload);
   return true;
-}
-
-void JpegJob::stage_hints(std::uint8_t* upload) const {
-  const jpeg::HuffmanSpec* specs = reinterpret_cast<const FileTables*>(upload)->huffman;
-  std::vector<jpeg::TablePair> tables(scan_.pair_count);
-  for (jpeg::TablePair& pair : tables) {
-    pair.dc.fill(*specs++, true, 0, 1);
-    pair.ac.fill(*specs++, false, 0, 1);
-    pair.strides.fill(pair.ac, 0, 1);
-  }
-  const jpeg::SegmentWords words{reinterpret_cast<const std::uint32_t*>(upload + words_offset_),
-                                 scan_.word_count};
-  const auto* segments = reinterpret_cast<const Segment*>(upload + sizeof(FileTables));
-  auto* hints = reinterpret_cast<jpeg::PieceState*>(upload + hints_offset());
-  for (const Segment* segment = segments; segment < segments + scan_.segment_count; ++segment) {
-    jpeg::PieceState state;
-    for (std::uint32_t i = 0; i < segment[1].first_piece - segment->first_piece; ++i) {
-      *hints++ = state;
-      state = jpeg::skim_piece(words, 32 * segment->first_word + i * jpeg::kPieceBits, state, tables.data(),
-                               scan_.pairs)
-                  .state;
-    }
-  }
 }
 
 void JpegJob::place(Address upload, Arena& arena, Scan& scan, jpeg::Planes& planes) const {
@@ -199,7 +162,6 @@ void JpegJob::place(Address upload, Arena& arena, Scan& scan, jpeg::Planes& plan
   planes = planes_;
   scan.file_tables = upload;
   scan.segments = upload + sizeof(FileTables);
-  scan.hints = hinted_ ? upload + hints_offset() : 0;
   scan.words = upload + words_offset_;
   const std::size_t pieces = scan.piece_count;
   const std::size_t groups = scan.group_count();
@@ -225,22 +187,35 @@ std::size_t JpegJob::work_bytes() const {
   return arena.end();
 }
 
-void launch_decoding(Commands& commands, const std::vector<Scan>& scans) {
+int span_blocks_of(int ordinal) {
+  const auto property = [&](CUdevice_attribute attribute) {
+    int value = 0;
+    check(driver().cuDeviceGetAttribute(&value, attribute, ordinal), "read the GPU's properties");
+    return value;
+  };
+  const int by_threads = property(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / kThreads;
+  const int by_memory = property(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / kSpanSharedBytes;
+  return property(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+         std::min({kMostSpanBlocks, by_threads, by_memory});
+}
+
+void launch_decoding(Commands& commands, Arena& arena, std::vector<Scan>& scans, std::size_t spans) {
   if (scans.empty()) return;
+  const Address maps = arena.take(spans * sizeof(SpanMap));
+  for (Scan& scan : scans) scan.maps = maps;
   const Address uploaded = commands.put<Scan>(scans);
   const auto one = [](const Scan&) { return 1; };
   const auto groups = [](const Scan& scan) { return scan.group_count(); };
   const int most_pairs = std::ranges::max_element(scans, {}, &Scan::pair_count)->pair_count;
   const Grid with_group{0, kThreads, static_cast<unsigned>(group_shared_bytes(most_pairs))};
-  // Each join lets a right state cross one more group's edge, for all edges at once. Photos seldom need any.
-  constexpr int kJoins = 2;
-  const int most_groups = groups(*std::ranges::max_element(scans, {}, groups));
+  const Grid over_spans{static_cast<unsigned>(spans), kThreads};
 
   commands.launch(Kernel::hr_build_tables, scans, uploaded, [](const Scan& scan) { return scan.pair_count; });
   commands.launch(Kernel::hr_guess_pieces, scans, uploaded, groups, with_group);
-  for (int join = 0; join < std::min(kJoins, most_groups - 2); ++join)
-    commands.launch(Kernel::hr_join_groups, scans, uploaded, groups, with_group);
-  commands.launch(Kernel::hr_finish_pieces, scans, uploaded, one, with_group);
+  commands.launch(Kernel::hr_join_groups, scans, uploaded, groups, with_group);
+  commands.launch_over_all(Kernel::hr_map_spans, scans.size(), uploaded, over_spans);
+  commands.launch_over_all(Kernel::hr_settle_spans, scans.size(), uploaded, over_spans);
+  commands.launch(Kernel::hr_sum_blocks, scans, uploaded, one);
   commands.launch(Kernel::hr_list_blocks, scans, uploaded, groups, with_group);
   commands.launch(Kernel::hr_sum_dc, scans, uploaded, one);
   commands.launch(Kernel::hr_transform_blocks, scans, uploaded,

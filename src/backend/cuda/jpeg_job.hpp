@@ -33,21 +33,21 @@ class JpegJob {
   void assign_tables();
   void choose_blocks(Rect region);
   bool stage_tables(FileTables& tables) const;
-  void stage_hints(std::uint8_t* upload) const;
-  std::size_t hints_offset() const;
 
   const JpegFile* file_;
   /// With every field but the addresses.
   Scan scan_{};
   jpeg::Planes planes_;
-  /// The upload holds the file's tables, the segments, any hints, and the words.
-  bool hinted_ = false;
+  /// The upload holds the file's tables, the segments and the words.
   std::size_t words_offset_ = 0;
   std::size_t upload_bytes_ = 0;
 };
 
-/// Adds the launches that take every scan to planes of samples.
-void launch_decoding(Commands& commands, const std::vector<Scan>& scans);
+/// How many thread blocks of the kernels over spans a GPU holds at once.
+int span_blocks_of(int ordinal);
+
+/// Adds the launches that take every scan to planes of samples. It takes a SpanMap for each of `spans`.
+void launch_decoding(Commands& commands, Arena& arena, std::vector<Scan>& scans, std::size_t spans);
 
 /// What launch_decoding() puts for each scan.
 constexpr std::size_t kScanItemBytes = sizeof(Scan) + 12 * sizeof(int);

@@ -31,8 +31,7 @@ void Kernels::load() {
   check(result, "load the kernels");
   for (std::size_t i = 0; i < kNames.size(); ++i)
     check(driver().cuModuleGetFunction(&functions_[i], module, kNames[i]), "load a kernel");
-  for (const Kernel kernel :
-       {Kernel::hr_guess_pieces, Kernel::hr_join_groups, Kernel::hr_finish_pieces, Kernel::hr_list_blocks}) {
+  for (const Kernel kernel : {Kernel::hr_guess_pieces, Kernel::hr_join_groups, Kernel::hr_list_blocks}) {
     check(driver().cuFuncSetAttribute(functions_[static_cast<std::size_t>(kernel)],
                                       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                       group_shared_bytes(kMaxComponents)),

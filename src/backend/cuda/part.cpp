@@ -8,6 +8,8 @@
 namespace headrace::cuda {
 namespace {
 
+constexpr std::size_t kSharedItemBytes = 2 * kSharedTables * sizeof(Table);
+
 TapsItem taps_of(const Stage& stage, const ResampleWork& work) {
   return {work.axis, work.outputs(stage.region), 0, stage.real};
 }
@@ -122,8 +124,8 @@ class Lowering {
     }
   }
 
-  void finish() {
-    launch_decoding(commands_, scans_);
+  void finish(std::size_t spans) {
+    launch_decoding(commands_, arena_, scans_, spans);
     commands_.launch(Kernel::hr_taps, taps_, commands_.put<TapsItem>(taps_),
                      [](const TapsItem&) { return 1; });
     for (const Level& level : levels_) level.launch(commands_);
@@ -190,8 +192,11 @@ std::size_t task_bytes(const Plan& plan, const Task& task) {
   return bytes;
 }
 
-Part::Part(Plan& plan, std::span<const Task> tasks, Staging& staging, std::vector<Failure>& failures)
-    : plan_(plan), tasks_(tasks), staging_(staging) {
+std::size_t part_overhead(std::size_t most_spans) { return kSharedItemBytes + most_spans * sizeof(SpanMap); }
+
+Part::Part(Plan& plan, std::span<const Task> tasks, std::size_t most_spans, Staging& staging,
+           std::vector<Failure>& failures)
+    : plan_(plan), tasks_(tasks), staging_(staging), item_bytes_(kSharedItemBytes) {
   for (const Task& task : tasks) {
     const Extras extras = extras_of(plan, task);
     item_bytes_ += extras.items;
@@ -199,8 +204,10 @@ Part::Part(Plan& plan, std::span<const Task> tasks, Staging& staging, std::vecto
   }
   item_bytes_ = item_bytes_ / Arena::kAlignment * Arena::kAlignment;
   scratch_bytes_ += item_bytes_;
-  staged_ = stage_sources(plan, tasks, scratch_bytes_, staging, failures);
-  scratch_bytes_ += staged_.scan_bytes + staged_.pixel_bytes + staged_.work_bytes;
+  staged_ = stage_sources(plan, tasks, scratch_bytes_ + most_spans * sizeof(SpanMap), staging, failures);
+  spans_ =
+      std::min(most_spans, divide_up<std::size_t>(staged_.scan_bytes, kShortestSpan * jpeg::kPieceBits / 8));
+  scratch_bytes_ += staged_.scan_bytes + staged_.pixel_bytes + staged_.work_bytes + spans_ * sizeof(SpanMap);
   staging.items.reserve(item_bytes_);
 }
 
@@ -217,7 +224,7 @@ void Part::queue(const Lane& lane, Kernels& kernels, const std::function<void()>
     for (std::size_t i = task.first_stage; i < task.first_stage + task.stage_count; ++i)
       lowering.add(i, scratch);
   }
-  lowering.finish();
+  lowering.finish(spans_);
   if (arena.end() - lane.scratch > scratch_bytes_)
     throw std::logic_error("Headrace reserved too little scratch memory");
   upload(items_at, staging_.items, commands.size(), lane.stream);

@@ -11,15 +11,16 @@ namespace headrace::cuda {
 /// The scratch memory that a task adds to a part.
 std::size_t task_bytes(const Plan& plan, const Task& task);
 
-/// What a part needs whatever its tasks.
-constexpr std::size_t kPartOverhead = 2 * kSharedTables * sizeof(Table);
+/// What a part may need whatever its tasks, given that it may have `most_spans`.
+std::size_t part_overhead(std::size_t most_spans);
 
 /// Tasks that go to the GPU together. Stages of one kind and level share a launch, so the number of
 /// launches depends on the longest chain and not on the number of images.
 class Part {
  public:
   /// Does the host's share of the work.
-  Part(Plan& plan, std::span<const Task> tasks, Staging& staging, std::vector<Failure>& failures);
+  Part(Plan& plan, std::span<const Task> tasks, std::size_t most_spans, Staging& staging,
+       std::vector<Failure>& failures);
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
@@ -31,7 +32,8 @@ class Part {
   std::span<const Task> tasks_;
   Staging& staging_;
   StagedSources staged_;
-  std::size_t item_bytes_ = kPartOverhead;
+  std::size_t spans_ = 0;
+  std::size_t item_bytes_;
   std::size_t scratch_bytes_ = 0;
 };
 

@@ -18,6 +18,9 @@ constexpr std::uint32_t kPieceBits = 32 * kPieceWords;
 
 /// A decoder's state at a piece's edge. The state at the start of a segment is 0.
 struct PieceState {
+  /// Packed states are below this, since an MCU has at most ten blocks.
+  static constexpr int kCount = 10 << 11;
+
   std::uint16_t packed = 0;
 
   HR_SHARED static PieceState make(std::uint32_t overshoot, int index, int phase) {
@@ -29,6 +32,11 @@ struct PieceState {
   HR_SHARED int index() const { return (packed >> 5) & 63; }
   /// The block's place in its Cycle.
   HR_SHARED int phase() const { return packed >> 11; }
+};
+
+struct PieceEnd {
+  PieceState state;
+  std::uint16_t blocks = 0;
 };
 
 /// A number from 0 to 3 for each block of a repeating sequence.
@@ -55,11 +63,18 @@ class Walker {
 
   HR_SHARED std::uint32_t position() const { return position_; }
   HR_SHARED bool at_dc() const { return index_ == 0; }
+  HR_SHARED bool at_mcu() const { return index_ == 0 && phase_ == 0; }
   /// The blocks that have ended so far.
   HR_SHARED std::uint32_t blocks() const { return blocks_; }
-  /// The state for a piece that starts at `edge`, which the walk has just reached.
-  HR_SHARED PieceState state(std::uint32_t edge) const {
-    return PieceState::make(position_ - edge, index_, phase_);
+  /// The result of a walk that has just reached `edge`.
+  HR_SHARED PieceEnd end(std::uint32_t edge) const {
+    return {PieceState::make(position_ - edge, index_, phase_), static_cast<std::uint16_t>(blocks_)};
+  }
+
+  /// Passes over whole MCUs.
+  HR_SHARED void jump(std::uint32_t bits, std::uint32_t blocks) {
+    position_ += bits;
+    blocks_ += blocks;
   }
 
   struct Read {
@@ -97,11 +112,6 @@ class Walker {
   std::uint32_t blocks_ = 0;
 };
 
-struct PieceEnd {
-  PieceState state;
-  std::uint16_t blocks = 0;
-};
-
 /// Walks the whole piece that begins at `first_bit`.
 template <class Words>
 HR_SHARED PieceEnd skim_piece(Words words, std::uint32_t first_bit, PieceState start, const TablePair* tables,
@@ -109,7 +119,7 @@ HR_SHARED PieceEnd skim_piece(Words words, std::uint32_t first_bit, PieceState s
   Walker<Words> walker(words, first_bit, start, tables, pairs);
   const std::uint32_t edge = first_bit + kPieceBits;
   while (walker.position() < edge) walker.step(edge);
-  return {walker.state(edge), static_cast<std::uint16_t>(walker.blocks())};
+  return walker.end(edge);
 }
 
 /// A sum of DC differences for each of three components. Like libjpeg's coefficients, they wrap at 16 bits.

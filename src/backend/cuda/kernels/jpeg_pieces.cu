@@ -1,7 +1,12 @@
-// Finding the decoder's state at the start of every piece.
+// Finding the decoder's state at the start of every piece, by rounds of guesses.
 #include "backend/cuda/kernels/jpeg_group.cuh"
+#include "codecs/jpeg/stubborn.hpp"
 
 namespace headrace::cuda {
+
+/// Photos settle in far fewer. A group that has not by then leaves the rest of its scan to jpeg_spans.cu.
+constexpr int kMostRounds = 40;
+static_assert(kMostRounds < kGroupPieces, "a join that settles must not reach the next group");
 
 /// What is known of the pieces of a group and its lead-in, one for each thread.
 struct Board {
@@ -12,29 +17,95 @@ struct Board {
   /// The pieces to walk in this round. Gathering them keeps the warps full as the rounds thin out.
   std::uint8_t queue[kThreads];
   int queued;
+
+  HR_DEVICE PieceRecord record(int slot) const { return {{starts[slot]}, {{ends[slot]}, blocks[slot]}}; }
+  HR_DEVICE void set_end(int slot, jpeg::PieceEnd end) {
+    ends[slot] = end.state.packed;
+    blocks[slot] = end.blocks;
+  }
 };
 
-/// Walks pieces until each starts where its predecessor ends. `stale` marks those to begin with.
-HR_DEVICE void run_rounds(Board& board, const Group& group, jpeg::Cycle pairs, bool stale, bool follows,
-                          bool walks) {
+/// The latest walks of a thread's piece. A path that comes upon one need not walk on behind it.
+struct PastWalks {
+  static constexpr int kCount = 4;
+  PieceRecord walks[kCount];
+
+  HR_DEVICE explicit PastWalks(PieceRecord first) {
+    HR_UNROLL
+    for (PieceRecord& walk : walks) walk = first;
+  }
+
+  HR_DEVICE void add(PieceRecord latest) {
+    HR_UNROLL
+    for (int i = kCount - 1; i > 0; --i) walks[i] = walks[i - 1];
+    walks[0] = latest;
+  }
+
+  HR_DEVICE bool recall(std::uint16_t start, jpeg::PieceEnd& end) const {
+    bool found = false;
+    HR_UNROLL
+    for (const PieceRecord& walk : walks) {
+      if (walk.start.packed == start) end = walk.end, found = true;
+    }
+    return found;
+  }
+};
+
+/// Walks the `count` pieces in the queue. A barrier must follow.
+HR_DEVICE void walk_queue(Board& board, const Group& group, jpeg::Cycle pairs, int count) {
+  constexpr int kFlatBlocks = 128;
+  if (thread() >= count) return;
   const auto words = [&group](std::uint32_t index) { return group.words[index]; };
+  const int slot = board.queue[thread()];
+  const std::uint32_t bit = 32U * board.first_words[slot];
+  const jpeg::PieceState start{board.starts[slot]};
+  board.set_end(slot, board.blocks[slot] < kFlatBlocks
+                          ? jpeg::skim_piece(words, bit, start, group.tables, pairs)
+                          : jpeg::skim_flat_piece(words, bit, start, group.tables, pairs));
+}
+
+/// Starts each piece that `follows` where its predecessor ends, and passes on the ends that are known.
+/// Says whether the thread's own piece must be walked.
+HR_DEVICE bool pass_on_ends(Board& board, const PastWalks& past, bool follows) {
   const int t = thread();
-  for (int taken = 0;;) {
+  bool stale = false;
+  bool recalled = false;
+  do {
+    const bool moves = follows && board.starts[t] != board.ends[t - 1];
+    if (moves) board.starts[t] = board.ends[t - 1];
+    __syncthreads();
+    jpeg::PieceEnd end;
+    recalled = moves && past.recall(board.starts[t], end);
+    if (recalled) board.set_end(t, end);
+    if (moves) stale = !recalled;
+  } while (__syncthreads_or(recalled) != 0);
+  return stale;
+}
+
+/// Walks pieces until each starts where its predecessor ends, and says whether they got there. `stale` marks
+/// those to begin with.
+HR_DEVICE bool run_rounds(Board& board, const Group& group, jpeg::Cycle pairs, bool stale, bool follows,
+                          bool walks) {
+  const int t = thread();
+  PastWalks past({{jpeg::PieceState::kCount}, {}});
+  for (int round = 0, taken = 0;; ++round) {
     if (stale && walks) board.queue[atomicAdd(&board.queued, 1) - taken] = static_cast<std::uint8_t>(t);
     const int count = __syncthreads_count(stale && walks);
-    if (count == 0) return;
+    if (count == 0 || round == kMostRounds) return count == 0;
     taken += count;
-    if (t < count) {
-      const int slot = board.queue[t];
-      const jpeg::PieceEnd end =
-          jpeg::skim_piece(words, 32U * board.first_words[slot], {board.starts[slot]}, group.tables, pairs);
-      board.ends[slot] = end.state.packed;
-      board.blocks[slot] = end.blocks;
-    }
+    walk_queue(board, group, pairs, count);
     __syncthreads();
-    stale = follows && board.starts[t] != board.ends[t - 1];
-    if (stale) board.starts[t] = board.ends[t - 1];
+    if (stale) past.add(board.record(t));
+    stale = pass_on_ends(board, past, follows);
   }
+}
+
+/// Notes how many blocks come before each piece of a group, given those of the thread's own.
+HR_DEVICE void count_blocks(const Scan& scan, int group, bool owns, std::uint32_t piece,
+                            std::uint32_t blocks) {
+  const BlockSum<std::uint32_t> sum = block_sum(owns ? blocks : 0);
+  if (owns) pointer_to<std::uint32_t>(scan.blocks.in_group)[piece] = sum.before;
+  if (thread() == 0) pointer_to<std::uint32_t>(scan.blocks.of_groups)[group] = sum.total;
 }
 
 /// Settles a group: from guesses, or from its records where its first piece has `start` instead.
@@ -48,43 +119,22 @@ HR_DEVICE void settle_group(const Scan& scan, int group_index, bool guess, jpeg:
   PieceRecord* records = pointer_to<PieceRecord>(scan.pieces);
   const Group group = load_group(scan, first_index + first_thread);
 
-  PieceRecord known = exists && !guess ? records[piece.index] : PieceRecord{};
-  if (guess && scan.hints != 0) known.start = pointer_to<const jpeg::PieceState>(scan.hints)[piece.index];
-  board.starts[t] = t == first_thread && !guess ? start.packed : known.start.packed;
-  board.ends[t] = known.end.state.packed;
-  board.blocks[t] = known.end.blocks;
+  const PieceRecord known = exists && !guess ? records[piece.index] : PieceRecord{};
+  board.starts[t] = t == first_thread ? start.packed : known.start.packed;
+  board.set_end(t, known.end);
   board.first_words[t] = static_cast<std::uint16_t>(piece.first_word - group.first_word);
   if (t == 0) board.queued = 0;
   __syncthreads();
   // Nothing follows from the last piece of a segment, so it is not walked here.
-  run_rounds(board, group, scan.pairs, guess || t == first_thread, exists && t > first_thread && !piece.first,
-             exists && !piece.last);
-
-  const bool owns = exists && t >= kLeadInPieces;
-  const BlockSum<std::uint32_t> blocks = block_sum<std::uint32_t>(owns ? board.blocks[t] : 0);
-  if (owns) {
-    records[piece.index] = {{board.starts[t]}, {{board.ends[t]}, board.blocks[t]}};
-    pointer_to<std::uint32_t>(scan.blocks.in_group)[piece.index] = blocks.before;
+  const bool settled = run_rounds(board, group, scan.pairs, guess || t == first_thread,
+                                  exists && t > first_thread && !piece.first, exists && !piece.last);
+  if (!settled) {
+    if (t == 0) atomicMax(&scan.unsettled, scan.piece_count - group_index * kGroupPieces);
+    return;
   }
-  if (t == 0) pointer_to<std::uint32_t>(scan.blocks.of_groups)[group_index] = blocks.total;
-}
-
-/// Where the piece before a group ends. The last piece of a segment has 0, which is the next one's start.
-HR_DEVICE std::uint16_t end_before(const Scan& scan, int group) {
-  return pointer_to<const volatile PieceRecord>(scan.pieces)[group * kGroupPieces - 1].end.state.packed;
-}
-
-HR_DEVICE std::uint16_t start_of(const Scan& scan, int group) {
-  return pointer_to<const PieceRecord>(scan.pieces)[group * kGroupPieces].start.packed;
-}
-
-HR_DEVICE void join_group(const Scan& scan, int group) {
-  // Another block may be changing the predecessor, so one thread reads it for all. A later pass checks again.
-  __shared__ std::uint16_t start;
-  __syncthreads();
-  if (thread() == 0) start = end_before(scan, group);
-  if (__syncthreads_or(thread() == 0 && start != start_of(scan, group)) != 0)
-    settle_group(scan, group, false, {start});
+  const bool owns = exists && t >= kLeadInPieces;
+  if (owns) records[piece.index] = board.record(t);
+  count_blocks(scan, group_index, owns, piece.index, board.blocks[t]);
 }
 
 HR_KERNEL(kThreads) hr_build_tables(const Launch<Scan> launch) {
@@ -106,19 +156,24 @@ HR_KERNEL(kThreads) hr_guess_pieces(const Launch<Scan> launch) {
 
 HR_KERNEL(kThreads) hr_join_groups(const Launch<Scan> launch) {
   const auto [scan, group] = assignment(launch);
-  if (group > 0) join_group(scan, group);
+  const auto first = static_cast<std::uint32_t>(group * kGroupPieces);
+  // Another block may be giving up on the scan, so one thread looks for all.
+  if (group == 0 || __syncthreads_or(thread() == 0 && first >= scan.first_unsettled()) != 0) return;
+  const PieceRecord* records = pointer_to<const PieceRecord>(scan.pieces);
+  const jpeg::PieceState start = records[first - 1].end.state;
+  if (start.packed != records[first].start.packed) settle_group(scan, group, false, start);
 }
 
-HR_KERNEL(kThreads) hr_finish_pieces(const Launch<Scan> launch) {
+HR_KERNEL(kThreads) hr_sum_blocks(const Launch<Scan> launch) {
   const Scan& scan = own_item(launch);
-  const int groups = scan.group_count();
-  for (int first = 1; first < groups; first += kThreads) {
-    const int own = first + thread();
-    if (__syncthreads_or(own < groups && end_before(scan, own) != start_of(scan, own)) == 0) continue;
-    for (int group = first; group < lesser(first + kThreads, groups); ++group) join_group(scan, group);
-    __syncthreads();
+  for (std::uint32_t first = scan.first_unsettled(); first < scan.piece_count; first += kGroupPieces) {
+    const std::uint32_t piece = first + threadIdx.x;
+    const bool owns = thread() < kGroupPieces && piece < scan.piece_count;
+    count_blocks(scan, static_cast<int>(first / kGroupPieces), owns, piece,
+                 owns ? pointer_to<const PieceRecord>(scan.pieces)[piece].end.blocks : 0);
   }
-  sum_in_place(pointer_to<std::uint32_t>(scan.blocks.of_groups), groups);
+  __syncthreads();
+  sum_in_place(pointer_to<std::uint32_t>(scan.blocks.of_groups), scan.group_count());
 }
 
 }  // namespace headrace::cuda

@@ -3,6 +3,7 @@
 #include "backend/cuda/kernels/jpeg_colour.cu"
 #include "backend/cuda/kernels/jpeg_index.cu"
 #include "backend/cuda/kernels/jpeg_pieces.cu"
+#include "backend/cuda/kernels/jpeg_spans.cu"
 #include "backend/cuda/kernels/point.cu"
 #include "backend/cuda/kernels/reduce.cu"
 #include "backend/cuda/kernels/resample.cu"

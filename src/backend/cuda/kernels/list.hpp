@@ -5,7 +5,9 @@
   X(hr_build_tables)        \
   X(hr_guess_pieces)        \
   X(hr_join_groups)         \
-  X(hr_finish_pieces)       \
+  X(hr_map_spans)           \
+  X(hr_settle_spans)        \
+  X(hr_sum_blocks)          \
   X(hr_list_blocks)         \
   X(hr_sum_dc)              \
   X(hr_transform_blocks)    \

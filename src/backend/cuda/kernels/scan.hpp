@@ -5,8 +5,9 @@
 //   build_tables      look-up tables from the file's Huffman specs
 //   guess_pieces      settles each group of pieces within itself (see codecs/jpeg/pieces.hpp)
 //   join_groups       settles again the groups that do not start where their predecessor ends
-//   finish_pieces     does the same in order, one thread block a scan, so it always ends right;
-//                     then sums the groups' block counts
+//   map_spans         for scans with a group that would not settle: each span's end for every start
+//   settle_spans      follows those maps, so it always ends right
+//   sum_blocks        sums the groups' block counts
 //   list_blocks       notes where each wanted 8x8 block's codes start, and its DC
 //   sum_dc            sums the groups' DC differences
 //   transform_blocks  a thread for each wanted block: codes, dequantisation and inverse DCT, on the chip
@@ -39,6 +40,26 @@ struct alignas(8) PieceRecord {
   jpeg::PieceState start;
   jpeg::PieceEnd end;
 };
+
+/// Where a span of pieces ends, for each state in which it can start.
+struct SpanMap {
+  static constexpr int kCapacity = 1023;
+  struct alignas(4) Way {
+    jpeg::PieceState start;
+    jpeg::PieceState end;
+  };
+
+  int count;
+  Way ways[kCapacity];
+};
+
+/// Finding a span's starts takes about as long as walking this many pieces.
+constexpr std::uint32_t kShortestSpan = 8;
+
+/// A multiprocessor has registers for this many thread blocks of map_spans, and each needs this much shared
+/// memory.
+constexpr int kMostSpanBlocks = 4;
+constexpr int kSpanSharedBytes = 32 << 10;
 
 /// A sum over all earlier pieces of the scan, kept as a part within the group and a part of earlier groups.
 template <class T>
@@ -83,18 +104,20 @@ struct Scan {
   Address file_tables;
   /// With one more at the end, whose first piece is the count of pieces.
   Address segments;
-  /// If set, a PieceState for each piece, which is a better guess at its start than 0.
-  Address hints;
   Address tables;
   Address pieces;
   RunningSum<std::uint32_t> blocks;
   RunningSum<jpeg::DcSums> dc;
   /// One for each block from first_block up to stop_block: the rows of MCUs that hold wanted blocks.
   Address entries;
+  /// A SpanMap for each thread block of map_spans. All scans share them.
+  Address maps;
 
   std::uint32_t word_count;
   std::uint32_t segment_count;
   std::uint32_t piece_count;
+  /// The pieces from the first group that would not settle to the end. Kernels raise it from 0.
+  mutable std::uint32_t unsettled;
   std::uint32_t blocks_in_segment;
   std::uint32_t first_block;
   std::uint32_t stop_block;
@@ -107,6 +130,7 @@ struct Scan {
   ComponentBlocks components[kMaxComponents];
 
   HR_SHARED int group_count() const { return divide_up(static_cast<int>(piece_count), kGroupPieces); }
+  HR_SHARED std::uint32_t first_unsettled() const { return piece_count - unsettled; }
 };
 
 /// Shared memory for a group's data, with the words that readers fetch ahead, and then its tables.
