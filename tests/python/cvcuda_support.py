@@ -29,10 +29,10 @@ class Put:
 
             return torch.as_tensor(array, device=self.device)
         import headrace as hr
-        from headrace.compat.cvcuda import _pixels
+        from headrace.compat.cvcuda import _buffers
 
-        memory, dtype = _pixels.wrap(array)
-        return _pixels.ExternalBuffer(hr.Tensor(memory).to(self.device), dtype)
+        memory, dtype = _buffers.wrap(array)
+        return _buffers.ExternalBuffer(hr.Tensor(memory).to(self.device), dtype)
 
     def __call__(self, array, layout=None):
         return self.cv.as_tensor(self.array(array), layout)

@@ -20,6 +20,7 @@ from ._adjustments import posterize as posterize
 from ._adjustments import posterize_into as posterize_into
 from ._adjustments import solarize as solarize
 from ._adjustments import solarize_into as solarize_into
+from ._buffers import ExternalBuffer as ExternalBuffer
 from ._cache import clear_cache as clear_cache
 from ._cache import current_cache_size_inbytes as current_cache_size_inbytes
 from ._colour import brightness_contrast as brightness_contrast
@@ -65,8 +66,6 @@ from ._enums import Remap as Remap
 from ._enums import Round as Round
 from ._enums import ThreadScope as ThreadScope
 from ._enums import ThresholdType as ThresholdType
-from ._filters import adaptivethreshold as adaptivethreshold
-from ._filters import adaptivethreshold_into as adaptivethreshold_into
 from ._filters import averageblur as averageblur
 from ._filters import averageblur_into as averageblur_into
 from ._filters import bilateral_filter as bilateral_filter
@@ -81,8 +80,6 @@ from ._filters import median_blur as median_blur
 from ._filters import median_blur_into as median_blur_into
 from ._filters import morphology as morphology
 from ._filters import morphology_into as morphology_into
-from ._filters import threshold as threshold
-from ._filters import threshold_into as threshold_into
 from ._fused import crop_flip_normalize_reformat as crop_flip_normalize_reformat
 from ._fused import crop_flip_normalize_reformat_into as crop_flip_normalize_reformat_into
 from ._fused import resize_crop_convert_reformat as resize_crop_convert_reformat
@@ -105,7 +102,6 @@ from ._painting import erase as erase
 from ._painting import erase_into as erase_into
 from ._painting import gaussiannoise as gaussiannoise
 from ._painting import gaussiannoise_into as gaussiannoise_into
-from ._pixels import ExternalBuffer as ExternalBuffer
 from ._resizes import hq_resize as hq_resize
 from ._resizes import hq_resize_into as hq_resize_into
 from ._resizes import pillowresize as pillowresize
@@ -121,6 +117,10 @@ from ._stream import as_stream as as_stream
 from ._tensor import Tensor as Tensor
 from ._tensor import as_tensor as as_tensor
 from ._tensor import reshape as reshape
+from ._thresholds import adaptivethreshold as adaptivethreshold
+from ._thresholds import adaptivethreshold_into as adaptivethreshold_into
+from ._thresholds import threshold as threshold
+from ._thresholds import threshold_into as threshold_into
 from ._types import Format as Format
 from ._types import RectI as RectI
 from ._types import TensorLayout as TensorLayout

@@ -10,11 +10,7 @@ from . import _steps as steps
 from . import _tone_steps as tones
 from ._containers import ImageBatchVarShape
 from ._enums import Round
-from ._operator import (
-    Source,
-    apply,
-    into_form,
-)
+from ._operator import Source, apply, into_form
 
 
 def _within(name: str, argument: str, value: float, low: float, high: float = math.inf) -> float:

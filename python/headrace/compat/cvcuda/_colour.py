@@ -15,8 +15,9 @@ from ._operator import (
     Images,
     Source,
     apply,
+    channels_of,
     into_form,
-    lacking,
+    result_type,
     rows,
     sizes_of,
     tensors_of,
@@ -41,9 +42,7 @@ def convertto(
     stream: object = None,
 ) -> Source:
     """`scale * x + offset`, as `dtype`."""
-    to = to_dtype(dtype).name
-    if to not in ("uint8", "float32"):
-        raise lacking(f"convertto: the type {to}", "use uint8 or float32")
+    to = result_type("convertto", dtype)
     return apply(
         "convertto",
         src,
@@ -159,23 +158,13 @@ def brightness_contrast(
     stream: object = None,
 ) -> Source:
     """`brightness_shift + brightness * (contrast_center + contrast * (x - contrast_center))`."""
-    name = "brightness_contrast"
-    return _brightness_contrast(
-        src,
-        _dtype_of(name, src),
-        brightness,
-        contrast,
-        brightness_shift,
-        contrast_center,
-        clamp=clamp,
-        round=round,
-        stream=stream,
-    )
+    terms = brightness, contrast, brightness_shift, contrast_center
+    return _brightened("brightness_contrast", src, src, terms, clamp, round, stream)
 
 
-def _brightness_contrast(
-    src: Source,
-    dtype: np.dtype[Any],
+def brightness_contrast_into(
+    dst: Source,
+    src: Images,
     brightness: Any = None,
     contrast: Any = None,
     brightness_shift: Any = None,
@@ -185,35 +174,26 @@ def _brightness_contrast(
     round: Round = Round.NEAREST,
     stream: object = None,
 ) -> Source:
-    name = "brightness_contrast"
+    """`brightness_contrast`, written to `dst` in its type."""
+    name, terms = "brightness_contrast_into", (brightness, contrast, brightness_shift, contrast_center)
+    return write(name, dst, _brightened(name, src, dst, terms, clamp, round, stream), stream)
+
+
+def _brightened(
+    name: str, src: Source, dst: Images, terms: tuple[Any, ...], clamp: bool, round: Round, stream: object
+) -> Source:
+    dtype, middle = result_type(name, _dtype_of(name, dst)), 128 if _dtype_of(name, src) == np.uint8 else 0.5
+    neutral = {"brightness": 1, "contrast": 1, "brightness_shift": 0, "contrast_center": middle}
 
     def one(node: _core.Node, gain: float, factor: float, shift: float, centre: float) -> _core.Node:
-        made = steps.scaled(
-            node, gain * factor, shift + gain * centre * (1 - factor), dtype.name, Round(round)
-        )
+        made = steps.scaled(node, gain * factor, shift + gain * centre * (1 - factor), dtype, Round(round))
         return steps.in_range(made, made) if clamp else made
 
-    given = {
-        "brightness": (brightness, 1),
-        "contrast": (contrast, 1),
-        "brightness_shift": (brightness_shift, 0),
-        "contrast_center": (contrast_center, 128 if _dtype_of(name, src) == np.uint8 else 0.5),
-    }
     each = (
-        rows(name, key, neutral if value is None else value, src, stream)
-        for key, (value, neutral) in given.items()
+        rows(name, key, neutral[key] if term is None else term, src, stream)
+        for key, term in zip(neutral, terms, strict=True)
     )
     return apply(name, src, stream, one, *each)
-
-
-def brightness_contrast_into(
-    dst: Source, src: Images, *args: Any, stream: object = None, **kwargs: Any
-) -> Source:
-    """`brightness_contrast`, written to `dst` in its type."""
-    name = "brightness_contrast_into"
-    return write(
-        name, dst, _brightness_contrast(src, _dtype_of(name, dst), *args, stream=stream, **kwargs), stream
-    )
 
 
 def gamma_contrast(
@@ -222,7 +202,7 @@ def gamma_contrast(
     """`gain * x ** gamma`, where white is 1. A tensor has a gamma for each image, or each channel of each."""
     name, values = "gamma_contrast", values_of(gamma, stream)
     count = len(sizes_of(name, src))
-    channels = (tensors_of(name, src)[0]._images() or (1,) * 4)[3]
+    channels = channels_of(name, src)
     powers = rows(name, "gamma", values, src, stream, channels if values.size == count * channels else 1)
     return apply(
         name, src, stream, lambda node, power: tones.gamma(node, power, float(gain), Round(round)), powers

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ... import _core
 from .._lacking import lacking
-from ._pixels import Exported, ExternalBuffer
+from ._buffers import Exported, ExternalBuffer
 from ._tensor import Tensor, as_tensor, check_rowalign
 from ._types import Format, TensorLayout, format_for
 

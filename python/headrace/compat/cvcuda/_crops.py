@@ -62,7 +62,7 @@ customcrop_into = into_form(customcrop)
 center_crop_into = into_form(center_crop)
 
 
-def _bordered(
+def bordered(
     name: str, src: Images, mode: Border, value: Any, top: Any, left: Any, sizes: list[Size], stream: object
 ) -> list[_core.Node]:
     border, fill, nodes = border_of(name, mode), fill_of(name, value), nodes_of(name, src, stream)
@@ -98,7 +98,7 @@ def copymakeborder(
         raise TypeError(
             f"{name}: give bottom and right for a tensor, or out_heights and out_widths for a batch"
         )
-    return like(name, src, _bordered(name, src, border_mode, border_value, top, left, sizes, stream))
+    return like(name, src, bordered(name, src, border_mode, border_value, top, left, sizes, stream))
 
 
 def copymakeborder_into(
@@ -113,7 +113,7 @@ def copymakeborder_into(
 ) -> Source:
     """Pads each image to its size in `dst`."""
     name = "copymakeborder_into"
-    nodes = _bordered(name, src, border_mode, border_value, top, left, sizes_of(name, dst), stream)
+    nodes = bordered(name, src, border_mode, border_value, top, left, sizes_of(name, dst), stream)
     return write(name, dst, like(name, src, nodes), stream)
 
 
@@ -131,7 +131,7 @@ def copymakeborderstack(
     """Pads a batch's images to one size, as a tensor."""
     name = "copymakeborderstack"
     sizes = [(out_width, out_height)] * len(sizes_of(name, src))
-    return as_one_tensor(name, src, _bordered(name, src, border_mode, border_value, top, left, sizes, stream))
+    return as_one_tensor(name, src, bordered(name, src, border_mode, border_value, top, left, sizes, stream))
 
 
 copymakeborderstack_into = copymakeborder_into

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from ..._core import Node, cv
 from . import _steps as steps
-from ._steps import CONSTANT, EDGE, Pair, added, extended, like, multiplied, split
+from ._steps import CONSTANT, EDGE, Pair, extended, like
 
 CENTRE = (-1, -1)
 _LAPLACIANS = {1: ((0, 1, 0), (1, -4, 1), (0, 1, 0)), 3: ((2, 0, 2), (0, -8, 0), (2, 0, 2))}
-_LEVELS = {"OTSU": 2, "TRIANGLE": 3}
 
 
 def _require_odd(operator: str, window: Pair) -> None:
@@ -67,42 +66,3 @@ def morphology(node: Node, kind: str, size: Pair, anchor: Pair, iterations: int,
         padded = extended(node, window, anchor, EDGE if border == CONSTANT else border)
         node = like(steps.extreme(padded, window, rank), node)
     return node
-
-
-def _lines(kind: str, level: float, most: float) -> tuple[tuple[float, float], tuple[float, float]]:
-    """The slope and offset above a threshold, and elsewhere."""
-    same, zero = (1, 0), (0, 0)
-    return {
-        "BINARY": ((0, most), zero),
-        "BINARY_INV": (zero, (0, most)),
-        "TRUNC": ((0, level), same),
-        "TOZERO": (same, zero),
-        "TOZERO_INV": (zero, same),
-    }[kind]
-
-
-def threshold(node: Node, level: float, most: float, kind: str, method: str | None) -> Node:
-    if method is None:
-        level = math.floor(level) if node.dtype == "uint8" else level
-        return like(split(node, level, *_lines(kind, level, most)), node)
-    steps.require_bytes(f"threshold with {method}", node)
-    steps.require_channels(f"threshold with {method}", node, 1)
-    excess = added(node, node.look_up(cv.levels(node, _LEVELS[method])), (1, -1))
-    if kind == "TRUNC":
-        return like(added(node, split(excess, 0, (-1, 0), (0, 0))), node)
-    if kind.startswith("BINARY"):
-        return like(split(excess, 0, *_lines(kind, 0, most)), node)
-    return like(multiplied(node, split(excess, 0, *_lines(kind.replace("TOZERO", "BINARY"), 0, 1))), node)
-
-
-def adaptive_threshold(node: Node, most: float, method: str, kind: str, block: int, less: float) -> Node:
-    steps.require_bytes("adaptivethreshold", node)
-    steps.require_channels("adaptivethreshold", node, 1)
-    if kind not in ("BINARY", "BINARY_INV"):
-        raise ValueError(f"adaptivethreshold: the type is {kind}, but must be BINARY or BINARY_INV")
-    if block < 3 or block % 2 == 0:
-        raise ValueError(f"adaptivethreshold: block_size is {block}, but must be odd and at least 3")
-    window = (block, block)
-    mean = average(node, window, CENTRE, EDGE) if method == "MEAN_C" else gaussian(node, window, (0, 0), EDGE)
-    margin = math.ceil(less) if kind == "BINARY" else math.floor(less)
-    return like(split(added(node, mean, (1, -1)), -margin, *_lines(kind, 0, most)), node)

@@ -1,11 +1,11 @@
-"""The operators that read around each pixel, and thresholds."""
+"""The operators that read around each pixel."""
 
 from itertools import repeat
 from typing import Any
 
 from . import _filter_steps as filters
 from ._containers import ImageBatchVarShape
-from ._enums import AdaptiveThresholdType, Border, MorphologyType, ThresholdType
+from ._enums import Border, MorphologyType
 from ._operator import Images, Source, apply, into_form, rows, tensors_of, values_of
 from ._sampling import border_of
 from ._tensor import Tensor
@@ -23,7 +23,7 @@ def _sizes(name: str, value: Any, most: Any, src: Images, stream: object) -> lis
     return sizes
 
 
-def _with_limit(src: Images, args: tuple[Any, ...]) -> tuple[Any, ...]:
+def with_limit(src: Images, args: tuple[Any, ...]) -> tuple[Any, ...]:
     """Only a batch's arguments start with the largest kernel's size."""
     return args if isinstance(src, ImageBatchVarShape) else (None, *args)
 
@@ -37,7 +37,7 @@ def gaussian(src: Source, *args: Any, stream: object = None, **kwargs: Any) -> S
         sigmas = _pairs("gaussian", "sigma", sigma, src, stream)
         return apply("gaussian", src, stream, filters.gaussian, sizes, sigmas, repeat(edge))
 
-    return blur(*_with_limit(src, args), **kwargs)
+    return blur(*with_limit(src, args), **kwargs)
 
 
 def averageblur(src: Source, *args: Any, stream: object = None, **kwargs: Any) -> Source:
@@ -54,7 +54,7 @@ def averageblur(src: Source, *args: Any, stream: object = None, **kwargs: Any) -
         anchors = _pairs(name, "kernel_anchor", kernel_anchor, src, stream)
         return apply(name, src, stream, filters.average, sizes, anchors, repeat(border_of(name, border)))
 
-    return blur(*_with_limit(src, args), **kwargs)
+    return blur(*with_limit(src, args), **kwargs)
 
 
 def median_blur(src: Source, ksize: Any, *, stream: object = None) -> Source:
@@ -142,56 +142,6 @@ def morphology(
     )
 
 
-def threshold(src: Source, thresh: Tensor, maxval: Tensor, type: int, *, stream: object = None) -> Source:
-    """Compares with each image's `thresh`, or with the level that OTSU or TRIANGLE finds."""
-    name, automatic = "threshold", ThresholdType.OTSU | ThresholdType.TRIANGLE
-    names = {int(member): member.name for member in ThresholdType}
-    kind, method = int(type) & ~automatic or ThresholdType.BINARY, int(type) & automatic
-    if kind not in names or method == automatic:
-        raise ValueError(
-            f"{name}: type is {type}, but must be one ThresholdType, alone or with OTSU or TRIANGLE"
-        )
-    levels, values = rows(name, "thresh", thresh, src, stream), rows(name, "maxval", maxval, src, stream)
-    return apply(
-        name, src, stream, filters.threshold, levels, values, repeat(names[kind]), repeat(names.get(method))
-    )
-
-
-def adaptivethreshold(
-    src: Source,
-    max_value: Any,
-    adaptive_method: AdaptiveThresholdType = AdaptiveThresholdType.MEAN_C,
-    threshold_type: ThresholdType = ThresholdType.BINARY,
-    *args: Any,
-    stream: object = None,
-    **kwargs: Any,
-) -> Source:
-    """Compares with the mean of `block_size` pixels less `c`. A batch takes `max_block_size` before those."""
-    name = "adaptivethreshold"
-
-    def compare(max_block_size: int | None, block_size: Any, c: Any) -> Source:
-        blocks = rows(name, "block_size", block_size, src, stream)
-        if max_block_size is not None and max(blocks) > max_block_size:
-            raise ValueError(
-                f"{name}: a block is {max(blocks)}, but max_block_size is {max_block_size}; raise it"
-            )
-        values, margins = rows(name, "max_value", max_value, src, stream), rows(name, "c", c, src, stream)
-        method, kind = AdaptiveThresholdType(adaptive_method).name, ThresholdType(threshold_type).name
-        return apply(
-            name,
-            src,
-            stream,
-            filters.adaptive_threshold,
-            values,
-            repeat(method),
-            repeat(kind),
-            blocks,
-            margins,
-        )
-
-    return compare(*_with_limit(src, args), **kwargs)
-
-
 gaussian_into = into_form(gaussian)
 averageblur_into = into_form(averageblur)
 median_blur_into = into_form(median_blur)
@@ -199,5 +149,3 @@ laplacian_into = into_form(laplacian)
 conv2d_into = into_form(conv2d)
 bilateral_filter_into = into_form(bilateral_filter)
 morphology_into = into_form(morphology)
-threshold_into = into_form(threshold)
-adaptivethreshold_into = into_form(adaptivethreshold)

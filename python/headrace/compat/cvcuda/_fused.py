@@ -9,26 +9,20 @@ import numpy as np
 from ... import _core
 from ._crops import flipped
 from ._enums import Border, ChannelManip, Interp, NormalizeFlags
-from ._operator import Images, as_one_tensor, lacking, nodes_of, rows, sizes_of, values_of, write
+from ._operator import (
+    Images,
+    as_one_tensor,
+    nodes_of,
+    result_layout,
+    result_type,
+    rows,
+    sizes_of,
+    values_of,
+    write,
+)
 from ._sampling import LINEAR_OR_NEAREST, Size, border_of, kernel_of
 from ._tensor import Tensor, lazy
-from ._types import RectI, to_dtype
-
-_LAYOUTS = ("HWC", "NHWC", "CHW", "NCHW")
-
-
-def _type_name(name: str, dtype: Any) -> str:
-    scalar = to_dtype(dtype).base
-    if scalar.char not in "Bf":
-        raise lacking(f"{name}: a result of {scalar}", "use uint8 or float32")
-    return "uint8" if scalar.char == "B" else "float32"
-
-
-def _checked_layout(name: str, layout: object, images: int) -> str:
-    allowed = _LAYOUTS if images == 1 else _LAYOUTS[1::2]
-    if layout not in allowed:
-        raise ValueError(f"{name}: the layout is {layout}, but must be one of {', '.join(allowed)}")
-    return str(layout)
+from ._types import RectI
 
 
 def resize_crop_convert_reformat(
@@ -49,12 +43,12 @@ def resize_crop_convert_reformat(
     name = "resize_crop_convert_reformat"
     kernel, nodes = kernel_of(name, interp, LINEAR_OR_NEAREST), nodes_of(name, src, stream)
     keeps_type = isinstance(data_type, int) and data_type == 0
-    real = (nodes[0].dtype if keeps_type else _type_name(name, data_type)) == "float32"
+    real = (nodes[0].dtype if keeps_type else result_type(name, data_type)) == "float32"
     crop = crop_rect.x, crop_rect.y, crop_rect.width, crop_rect.height
     reverse = bool(manip) and ChannelManip(manip) is ChannelManip.REVERSE
     convert, rounds = _core.cv.resize_crop_convert, bool(srcCast)
     nodes = [convert(node, resize_dim, kernel, crop, reverse, scale, offset, real, rounds) for node in nodes]
-    layout = _checked_layout(name, layout, len(nodes)) if layout else ""
+    layout = result_layout(name, layout, len(nodes)) if layout else ""
     if isinstance(src, Tensor):
         return lazy(nodes, src._pixels.device, layout or src._layout)
     return as_one_tensor(name, src, nodes, layout)
@@ -118,8 +112,8 @@ def crop_flip_normalize_reformat(
 ) -> Tensor:
     """Crops each image by its (x, y, width, height), flips and normalizes it, and pads with zeros."""
     name = "crop_flip_normalize_reformat"
-    nodes, dtype, rule = nodes_of(name, src, stream), _type_name(name, out_dtype), border_of(name, border)
-    layout, channels = _checked_layout(name, out_layout, len(nodes)), nodes[0].channels
+    nodes, dtype, rule = nodes_of(name, src, stream), result_type(name, out_dtype), border_of(name, border)
+    layout, channels = result_layout(name, out_layout, len(nodes)), nodes[0].channels
     lengths = dict(zip(layout, out_shape, strict=False))
     if len(out_shape) != len(layout) or (lengths.get("N", 1), lengths["C"]) != (len(nodes), channels):
         raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any
 
 from ... import _core
 from ._containers import ImageBatchVarShape, TensorBatch
-from ._crops import _bordered
+from ._crops import bordered
 from ._enums import Border
 from ._operator import (
     Images,
@@ -18,6 +18,7 @@ from ._operator import (
     into_form,
     like,
     nodes_of,
+    result_layout,
     sizes_of,
     tensors_of,
     values_of,
@@ -25,8 +26,6 @@ from ._operator import (
 )
 from ._tensor import Tensor
 from ._types import Format, format_for
-
-_LAYOUTS = ("HWC", "NHWC", "CHW", "NCHW")
 
 
 def stack(src: Sequence[Tensor] | ImageBatchVarShape | TensorBatch, *, stream: object = None) -> Tensor:
@@ -45,12 +44,8 @@ def reformat(src: Tensor, layout: str, *, stream: object = None) -> Tensor:
     """The same images in another layout."""
     if not isinstance(src, Tensor):
         raise TypeError(f"reformat: got {type(src).__name__}, but needs a Tensor; use as_tensor or stack")
-    if layout not in _LAYOUTS:
-        raise ValueError(f"reformat: the layout is {layout}, but must be one of {', '.join(_LAYOUTS)}")
     nodes = nodes_of("reformat", src, stream)
-    if layout[0] != "N" and len(nodes) > 1:
-        raise ValueError(f"reformat: {layout} holds one image, but there are {len(nodes)}; use N{layout}")
-    return like("reformat", src, nodes, layout=layout)
+    return like("reformat", src, nodes, layout=result_layout("reformat", layout, len(nodes)))
 
 
 def reformat_into(dst: Tensor, src: Tensor, *, stream: object = None) -> Tensor:
@@ -97,7 +92,7 @@ def _padded(
 ) -> Tensor:
     name = "padandstack"
     sizes = [size] * len(sizes_of(name, src))
-    return as_one_tensor(name, src, _bordered(name, src, border, [value] * 4, top, left, sizes, stream))
+    return as_one_tensor(name, src, bordered(name, src, border, [value] * 4, top, left, sizes, stream))
 
 
 def channelreorder(src: Source, order: Any, *, format: Format | None = None, stream: object = None) -> Source:

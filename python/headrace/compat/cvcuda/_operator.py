@@ -16,15 +16,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _core
-from .._lacking import lacking as lacking
+from .._lacking import lacking
 from . import _pixels
+from ._buffers import ExternalBuffer
 from ._containers import ImageBatchVarShape, TensorBatch, image_of
 from ._stream import queue_for
 from ._tensor import Tensor, lazy
-from ._types import Format, format_for
+from ._types import Format, format_for, to_dtype
 
 Images = Tensor | ImageBatchVarShape | TensorBatch
 Source = TypeVar("Source", bound=Images)
+
+_LAYOUTS = ("HWC", "NHWC", "CHW", "NCHW")
 
 
 def apply(
@@ -126,13 +129,36 @@ def sizes_of(name: str, images: Images) -> list[tuple[int, int]]:
     return sizes
 
 
+def channels_of(name: str, images: Images) -> int:
+    """Of the first image."""
+    found = tensors_of(name, images)[0]._images()
+    return 1 if found is None else found[3]
+
+
+def result_type(name: str, dtype: Any) -> str:
+    """The name of a type that operators can give."""
+    scalar = to_dtype(dtype).base
+    if scalar.char not in "Bf":  # NumPy is slow to give a type's name.
+        raise lacking(f"{name}: a result of {scalar}", "use uint8 or float32")
+    return "uint8" if scalar.char == "B" else "float32"
+
+
+def result_layout(name: str, layout: object, images: int) -> str:
+    """`layout`, if it can hold so many images."""
+    if layout not in _LAYOUTS:
+        raise ValueError(f"{name}: the layout is {layout}, but must be one of {', '.join(_LAYOUTS)}")
+    if images > 1 and layout in ("HWC", "CHW"):
+        raise ValueError(f"{name}: {layout} holds one image, but there are {images}; use N{layout}")
+    return str(layout)
+
+
 def values_of(value: Any, stream: object = None) -> NDArray[Any]:
     """A parameter on the host, as it is now. A tensor on a GPU is waited for."""
     if not isinstance(value, Tensor):
         return np.array(value)
     memory = value._memory(stream)
     host = memory.to("cpu", stream=queue_for(stream, memory.device))
-    return np.array(_pixels.ExternalBuffer(host, value.dtype.base))
+    return np.array(ExternalBuffer(host, value.dtype.base))
 
 
 def rows(name: str, argument: str, value: Any, src: Images, stream: object, width: int = 1) -> list[Any]:

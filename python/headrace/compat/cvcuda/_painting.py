@@ -8,10 +8,12 @@ import numpy as np
 from ... import _core
 from . import _steps as steps
 from . import _tone_steps as tones
+from ._enums import Round
 from ._operator import (
     Images,
     Source,
     apply,
+    channels_of,
     device_of,
     into_form,
     like,
@@ -82,7 +84,7 @@ def _erase_region(
         return nodes
     return [
         tones.pasted(
-            node, steps.like(_core.from_pixels(patch.copy()), node, tones.TRUNCATE_WRAP), across[0], down[0]
+            node, steps.like(_core.from_pixels(patch.copy()), node, Round.TRUNCATE_WRAP), across[0], down[0]
         )
         for node, patch in zip(nodes, patches, strict=True)
     ]
@@ -128,7 +130,7 @@ def composite_into(
 ) -> Source:
     """`composite`, written to `dst` with its channels."""
     name = "composite_into"
-    channels = (tensors_of(name, dst)[0]._images() or (3,) * 4)[3]
+    channels = channels_of(name, dst)
     return write(name, dst, composite(foreground, background, fgmask, channels, stream=stream), stream)
 
 

@@ -11,15 +11,17 @@ from typing import Any
 import numpy as np
 
 from ... import _core
+from .._lacking import lacking
 from ._enums import Interp
-from ._operator import Images, Source, apply, lacking, sizes_of, tensors_of, write
-from ._sampling import AREA, SAMPLERS, SCALERS, WIDE_KERNELS, Size, kernel_of, one_each
+from ._operator import Images, Source, apply, sizes_of, tensors_of, write
+from ._sampling import AREA, SAMPLERS, SCALERS, WIDE_KERNELS, Size, kernel_of, one_each, result_sizes
 from ._tensor import Tensor
 from ._types import Format
 
 _Resizer = Callable[[_core.Node, Size], _core.Node]
 
 _PLAIN = {**SCALERS, Interp.NEAREST_FLOOR: 0}
+_PLAIN_OR_AREA = {**_PLAIN, Interp.AREA: AREA}
 _PILLOW_FILTERS: dict[int, int] = {
     Interp.LANCZOS: 1,
     Interp.LINEAR: 2,
@@ -47,12 +49,11 @@ def _new_sizes(name: str, src: Images, shape: Any, sizes: Any) -> list[Size]:
 
 
 def _into(name: str, dst: Source, src: Source, stream: object, resizer: _Resizer) -> Source:
-    sizes = one_each(name, "dst", sizes_of(name, dst), len(sizes_of(name, src)))
-    return write(name, dst, apply(name, src, stream, resizer, sizes), stream)
+    return write(name, dst, apply(name, src, stream, resizer, result_sizes(name, src, dst)), stream)
 
 
 def _plain(name: str, interp: int) -> _Resizer:
-    kernel = kernel_of(name, interp, {**_PLAIN, Interp.AREA: AREA})
+    kernel = kernel_of(name, interp, _PLAIN_OR_AREA)
     if interp == Interp.NEAREST_FLOOR:
         return lambda node, size: node.resize_nearest(size, False)
     if interp == Interp.AREA:

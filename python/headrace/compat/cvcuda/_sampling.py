@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._lacking import lacking
 from ._enums import Border, Interp
-from ._operator import lacking
+from ._operator import Images, sizes_of
 
 Size = tuple[int, int]
 
@@ -54,3 +55,8 @@ def one_each(name: str, argument: str, values: Any, count: int) -> list[Any]:
     if values is None or len(values) != count:
         raise ValueError(f"{name}: {argument} is {values}, but must have an item for each of {count} images")
     return list(values)
+
+
+def result_sizes(name: str, src: Images, dst: Images) -> list[Size]:
+    """The size in `dst` for each image of `src`."""
+    return one_each(name, "dst", sizes_of(name, dst), len(sizes_of(name, src)))

@@ -9,8 +9,8 @@ import numpy as np
 
 from ... import _core
 from .._lacking import lacking
-from . import _pixels
-from ._pixels import NATIVE, Exported, ExternalBuffer, Pixels
+from ._buffers import NATIVE, Exported, ExternalBuffer, wrap
+from ._pixels import Pixels, snapshot
 from ._types import Format, TensorLayout, Type, to_dtype
 
 # Where N, H, W and C are in each layout that holds images.
@@ -98,7 +98,7 @@ class Tensor(Exported):
 
     def _nodes(self, name: str, stream: object) -> list[_core.Node]:
         """The images as they are now."""
-        return self._pixels.nodes or _pixels.snapshot([self._nhwc(name, stream)], stream)
+        return self._pixels.nodes or snapshot([self._nhwc(name, stream)], stream)
 
 
 def make(pixels: Pixels, shape: tuple[int, ...], dtype: np.dtype[Any], layout: str) -> Tensor:
@@ -127,7 +127,7 @@ def as_tensor(buffer: Any = None, layout: str | None = None, *, image: Any = Non
         if layout is None and isinstance(getattr(buffer, "format", None), Format):
             return inner.reshape((1, *inner._shape), "N" + inner._layout)
         return inner if layout is None or layout == inner._layout else inner.reshape(inner._shape, layout)
-    memory, dtype = _pixels.wrap(buffer)
+    memory, dtype = wrap(buffer)
     shape = memory.shape[: len(memory.shape) - dtype.ndim - (dtype.base not in NATIVE)]
     return make(
         Pixels(None, memory.device, memory=memory), shape, dtype, _checked("as_tensor", layout, shape)

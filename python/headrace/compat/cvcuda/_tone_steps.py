@@ -8,9 +8,8 @@ import numpy as np
 from ..._core import Node, cv
 from . import _steps as steps
 from ._colour_spaces import TORCHVISION_LUMA, combined
+from ._enums import Round
 from ._steps import added, in_range, like, multiplied, scaled, split, white
-
-TRUNCATE, TRUNCATE_WRAP = 1, 3
 
 
 def twist(node: Node, matrix: Sequence[float]) -> Node:
@@ -44,7 +43,7 @@ def saturation(node: Node, factor: float) -> Node:
 
 def contrast(node: Node, factor: float, rounding: int) -> Node:
     steps.require_channels("adjust_contrast", node, 1, 3)
-    grey = node if node.channels == 1 else like(combined(node, [TORCHVISION_LUMA]), node, TRUNCATE)
+    grey = node if node.channels == 1 else like(combined(node, [TORCHVISION_LUMA]), node, Round.TRUNCATE)
     mean = steps.spread(steps.mean(grey, node.size), node.size, node.channels)
     return in_range(added(node, mean, (factor, 1 - factor)), node, rounding)
 
@@ -84,14 +83,14 @@ def solarize(node: Node, threshold: float) -> Node:
 def posterize(node: Node, bits: int) -> Node:
     levels = 1 << bits
     step = (256 if node.dtype == "uint8" else 1) / levels
-    level = scaled(node, 1 / step, 0, "uint8", TRUNCATE)
+    level = scaled(node, 1 / step, 0, "uint8", Round.TRUNCATE)
     return like(split(level, levels - 1, (0, (levels - 1) * step), (step, 0)), node)
 
 
 def noise(node: Node, mean: float, sigma: float, per_channel: bool, seed: int, clip: bool = True) -> Node:
     values = scaled(node, 0).add_noise(mean, sigma, False, seed)
     noisy = added(node, values if per_channel else values.permute([0] * node.channels))
-    return in_range(noisy, node) if clip else like(noisy, node, TRUNCATE_WRAP)
+    return in_range(noisy, node) if clip else like(noisy, node, Round.TRUNCATE_WRAP)
 
 
 def composite(front: Node, back: Node, mask: Node, channels: int) -> Node:

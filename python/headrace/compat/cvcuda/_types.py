@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, ClassVar
@@ -103,6 +104,7 @@ class Format(Enum, metaclass=Partial):
         return int(self._value_)
 
 
+@functools.cache
 def format_for(channels: int, dtype: str, planar: bool, like: Format = Format.NONE) -> Format:
     """The format of such pixels, with the colour model of `like` if there is one, else the first listed."""
     kind = channels, dtype, planar and channels > 1

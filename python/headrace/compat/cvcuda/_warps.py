@@ -6,8 +6,8 @@ from typing import Any
 
 from ... import _core
 from ._enums import Border, Interp, Remap
-from ._operator import Images, Source, apply, into_form, nodes_of, rows, sizes_of, write
-from ._sampling import SAMPLERS, Size, border_of, fill_of, kernel_of, one_each
+from ._operator import Source, apply, into_form, nodes_of, rows, sizes_of, write
+from ._sampling import SAMPLERS, Size, border_of, fill_of, kernel_of, result_sizes
 from ._tensor import Tensor, lazy
 
 
@@ -16,7 +16,7 @@ def rotate(
 ) -> Source:
     """Turns anticlockwise about the first pixel, then shifts. What that uncovers is zero."""
     kernel, turn = kernel_of("rotate", interpolation, SAMPLERS), _core.cv.turn
-    if isinstance(src, Tensor):
+    if isinstance(src, Tensor):  # Scripts call this for each frame, so it takes the shortest way.
         x, y = shift
         nodes = [turn(node, angle_deg, x, y, kernel) for node in src._nodes("rotate", stream)]
         result: Any = lazy(nodes, src._pixels.device, src._layout)
@@ -31,10 +31,6 @@ def rotate(
 
 
 rotate_into = into_form(rotate)
-
-
-def _result_sizes(name: str, src: Images, dst: Images) -> list[Size]:
-    return one_each(name, "dst", sizes_of(name, dst), len(sizes_of(name, src)))
 
 
 def _warp(
@@ -55,7 +51,7 @@ def _warp(
         return _core.cv.project(node, size, matrix + last_row, bool(flags & inverse), *sampler)
 
     matrices = rows(name, "xform", xform, src, stream, 9 - len(last_row))
-    result = apply(name, src, stream, warped, _result_sizes(name, src, src if dst is None else dst), matrices)
+    result = apply(name, src, stream, warped, result_sizes(name, src, src if dst is None else dst), matrices)
     return result if dst is None else write(name, dst, result, stream)
 
 
@@ -158,4 +154,4 @@ def remap_into(
 ) -> Source:
     """`remap`, written to `dst`, over which the map is stretched."""
     name, options = "remap_into", (src_interp, map_interp, map_type, align_corners, border, border_value)
-    return write(name, dst, _remap(name, src, map, _result_sizes(name, src, dst), options, stream), stream)
+    return write(name, dst, _remap(name, src, map, result_sizes(name, src, dst), options, stream), stream)

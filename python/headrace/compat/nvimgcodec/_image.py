@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import _core
 from .._lacking import lacking, lacks
-from ..cvcuda._pixels import Exported, ExternalBuffer
+from ..cvcuda._buffers import Exported, ExternalBuffer
 from ..cvcuda._stream import as_stream, queue_for
 from ..cvcuda._tensor import Tensor, as_tensor
 from ._options import NVIMGCODEC_DEVICE_CURRENT, ImageBufferKind, device_from, id_of
