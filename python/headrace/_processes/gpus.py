@@ -9,6 +9,11 @@ from collections.abc import Iterable, Sequence
 from headrace import _core
 
 CPU = "cpu"
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+
+
+def entries_in(listed: str) -> list[str]:
+    return [entry.strip() for entry in listed.split(",") if entry.strip()]
 
 
 def visible() -> list[str]:
@@ -33,7 +38,7 @@ def select(gpus: str | Iterable[object] | None) -> list[str]:
     if isinstance(gpus, str):
         if gpus == "all":
             return visible() or [identify(0)]
-        gpus = [entry.strip() for entry in gpus.split(",") if entry.strip()]
+        gpus = entries_in(gpus)
     if not isinstance(gpus, Iterable):
         raise TypeError(f"gpus is {gpus!r}, but must list the GPUs, as [0, 1], '0,1' and range(2) do")
     if not (chosen := [identify(gpu) for gpu in gpus]):
@@ -48,7 +53,9 @@ def variables(own: str, group: Sequence[str]) -> dict[str, str]:
         shown = whole[whole.index(own) :] + whole[: whole.index(own)]
     else:
         shown = [] if own == CPU else [own]
-    result = {"CUDA_VISIBLE_DEVICES": ",".join(shown)}
-    if "LOCAL_RANK" in os.environ:
-        result["LOCAL_RANK"] = "0"
-    return result
+    return showing(",".join(shown))
+
+
+def showing(listed: str) -> dict[str, str]:
+    """The variables of a process that sees these GPUs and uses the first, whatever its parent's rank."""
+    return {VISIBLE: listed} | ({"LOCAL_RANK": "0"} if "LOCAL_RANK" in os.environ else {})

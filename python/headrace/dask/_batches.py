@@ -64,14 +64,12 @@ class _Failure:
 
 
 def _each_path(sources: Iterable[Any], kind: type, change: Callable[[Any], str]) -> list[Any]:
-    return [
-        change(item)
-        if isinstance(item, kind)
-        else _each_path(item, kind, change)
-        if isinstance(item, list | tuple)
-        else item
-        for item in sources
-    ]
+    def changed(item: Any) -> Any:
+        if isinstance(item, list | tuple):
+            return _each_path(item, kind, change)
+        return change(item) if isinstance(item, kind) else item
+
+    return list(map(changed, sources))
 
 
 def _stretch(packed: bytes, shipment: _shipping.Shipment) -> list[Any]:
@@ -122,7 +120,7 @@ def map_batches(
     for name, given in ("transform", transform), ("function", function), ("setup", setup):
         if not callable(given) and (given is not None or name == "function"):
             raise TypeError(f"map_batches: {name} is {given!r:.60}, but must be callable")
-    _random.seed(seed)
+    _random.seed(seed)  # This refuses a bad seed here, and not in every task.
     items = _nesting.as_list("map_batches", sources)
     if not items:
         return []

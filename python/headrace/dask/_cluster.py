@@ -9,7 +9,9 @@ from distributed.comm.addressing import parse_host_port, unparse_host_port
 from distributed.core import Status
 from distributed.utils import get_ip_interface
 
-from ._gpus import VISIBLE, GpuList
+from headrace._processes.gpus import VISIBLE
+
+from ._gpus import GpuList
 from ._nanny import SeatedNanny
 from ._seating import Seating, whole_number
 

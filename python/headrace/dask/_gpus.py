@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 
 from headrace import DeviceError, _core
-from headrace._processes.gpus import CPU
+from headrace._processes.gpus import CPU, VISIBLE, entries_in
 
-VISIBLE = "CUDA_VISIBLE_DEVICES"
 GpuList = str | int | Iterable[object] | None
 
 _LIST_GPUS = """
@@ -83,7 +82,7 @@ def shown(own: Gpu, gpus: Sequence[Gpu]) -> str:
 
 def _entries(gpus: str | int | Iterable[object]) -> list[str]:
     if isinstance(gpus, str):
-        return [entry.strip() for entry in gpus.split(",") if entry.strip()]
+        return entries_in(gpus)
     entries = []
     for item in gpus if isinstance(gpus, Iterable) else [gpus]:
         if isinstance(item, _core.Device):

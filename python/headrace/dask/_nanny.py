@@ -12,7 +12,7 @@ import dask
 from distributed import Nanny, Worker
 from distributed.nanny import WorkerProcess
 
-from headrace._processes import Process
+from headrace._processes import Process, gpus
 
 from ._worker import Seat, make_worker
 
@@ -44,7 +44,7 @@ class SeatedNanny(Nanny):
                 "distributed.worker.multiprocessing-method is 'fork', but a forked worker cannot choose its "
                 "GPU; set it to 'spawn'"
             )
-        options["env"] = (env or {}) | seat.variables
+        options["env"] = (env or {}) | gpus.showing(seat.visible)
         options["worker_class"] = partial(make_worker, seat, worker_class)
         super().__init__(*args, **options)
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from distributed import Client, Worker
 
-from ._gpus import VISIBLE
+from headrace._processes.gpus import VISIBLE
+
 from ._worker import worker_device
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from headrace import Device, DeviceError, _core
 from headrace._processes import cores
+from headrace._processes.gpus import VISIBLE
 
-from ._gpus import VISIBLE, Gpu
+from ._gpus import Gpu
 
 _own_device: Device | None = None
 
@@ -24,10 +25,6 @@ class Seat:
     workers_on_cores: int
     workers_on_machine: int
     pre_import: tuple[str, ...]
-
-    @property
-    def variables(self) -> dict[str, str]:
-        return {VISIBLE: self.visible} | ({"LOCAL_RANK": "0"} if "LOCAL_RANK" in os.environ else {})
 
 
 def worker_device() -> Device:
