@@ -2,7 +2,7 @@
 
 import sys
 
-from headrace._cli import main
+from _headrace_command import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -1,6 +1,7 @@
 """Options and fixtures for all tests."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,3 +59,55 @@ def put(device):
     from headrace.compat import cvcuda
 
     return Put(cvcuda, device)
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """A current folder that holds the commands' photos."""
+    from cli_support import make_photos
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    make_photos()
+
+
+@pytest.fixture
+def headrace(device, capsys):
+    """Runs a command on the device. Gives its output, or its one line of error."""
+    from headrace._cli import main
+
+    def call(command, status=0):
+        name, *rest = command.split()
+        try:
+            returned = main([name, "--device", device, *rest])
+        except SystemExit as end:
+            returned = end.code
+        out, err = capsys.readouterr()
+        assert returned == status, err
+        assert not status or err.count("\n") == 1
+        return err if status else out
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def client(device):
+    """Of two Dask workers on the device."""
+    import dask
+    from dask_support import cluster_client
+
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        cluster_client(device, threads_per_worker=2, env={"NVIDIA_TF32_OVERRIDE": "0"}) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def job_folder(client, tmp_path, monkeypatch):
+    """A current folder that is not the workers', and holds the jobs' photos."""
+    from dask_support import make_photos
+
+    client.wait_for_workers(2, timeout=60)
+    monkeypatch.chdir(tmp_path)
+    make_photos()

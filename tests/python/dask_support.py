@@ -1,8 +1,19 @@
-"""Small Dask clusters on loopback."""
+"""Small Dask clusters on loopback, and photos for their jobs."""
 
 import contextlib
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
 
 import headrace as hr
+import pytest
+from support import noise_photo
+
+NAMES = [f"photos/{i:02}.jpg" for i in range(40)]
+BAD = 7
+GOOD = NAMES[:BAD] + NAMES[BAD + 1 :]
 
 
 def gpus_of(device):
@@ -19,3 +30,32 @@ def cluster_client(device, workers=2, **options):
     options = {"dashboard_address": ":0", "workers_per_gpu": workers} | options
     with LocalCUDACluster(gpus_of(device), **options) as cluster, Client(cluster) as client:
         yield client
+
+
+def make_photos():
+    Path("photos").mkdir()
+    for i, name in enumerate(NAMES):
+        noise_photo(40 + i, 30, i).save(name)
+    Path(NAMES[BAD]).write_text("<html>")
+
+
+def wait_for(find):
+    deadline = time.monotonic() + 60
+    while not (found := find()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def pids(client):
+    return set(client.run(os.getpid).values())
+
+
+def certificate(folder, name):
+    """A self-signed certificate and its key."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs the openssl command")
+    cert, key = str(folder / f"{name}.pem"), str(folder / f"{name}.key")
+    command = f"openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN={name}".split()
+    subprocess.run([*command, "-out", cert, "-keyout", key], check=True, capture_output=True)
+    return cert, key

@@ -1,6 +1,7 @@
 """`headrace doctor` and `headrace bench --gpus`."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -109,3 +110,7 @@ def test_bench_on_all_real_gpus(bench, device):
         pytest.skip("needs --device cuda")
     text = headrace(*bench, "--gpus", "all")
     assert all(word in text for word in [*(gpu.uuid for gpu in hr.devices()), "total: ", "in every byte"])
+
+
+def test_bench_names_a_process_on_the_cpu(bench):
+    assert re.search(r"^CPU: [\d,]+ images/s\ntotal: ", headrace(*bench, "--gpus", "cpu"), re.MULTILINE)

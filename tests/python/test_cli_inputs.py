@@ -8,6 +8,7 @@ from headrace._cli.inputs import find
 
 NAMES = ["set/a b.JPEG", "set/download", "set/sub/z.Png", "set/猫.jpg"]
 LITTER = ["set/.DS_Store", "set/._a b.JPEG", "set/Thumbs.db", "set/__MACOSX/x.jpg", "set/.cache/x.jpg"]
+LITTER += ["set/lost+found/x.jpg"]  # Only root may list it.
 
 
 @pytest.fixture(autouse=True)

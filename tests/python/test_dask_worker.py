@@ -1,7 +1,6 @@
 """`headrace worker`, against a scheduler on loopback."""
 
 import contextlib
-import shutil
 import socket
 import subprocess
 import sys
@@ -9,19 +8,10 @@ import sys
 import headrace as hr
 import numpy as np
 import pytest
+from dask_support import certificate
 from headrace._cli import main
 
 distributed = pytest.importorskip("distributed")
-
-
-def certificate(folder, name):
-    """A self-signed certificate and its key."""
-    if not shutil.which("openssl"):
-        pytest.skip("needs the openssl command")
-    cert, key = str(folder / f"{name}.pem"), str(folder / f"{name}.key")
-    command = f"openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN={name}".split()
-    subprocess.run([*command, "-out", cert, "-keyout", key], check=True, capture_output=True)
-    return cert, key
 
 
 @contextlib.contextmanager

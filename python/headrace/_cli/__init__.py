@@ -39,14 +39,16 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
-    args = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A path may be in any script, or in none.
         sys.stdout.reconfigure(errors="backslashreplace")
+    name = "headrace"
     try:
+        args = _parser().parse_args(arguments)
+        name += f" {args.command}"
         _COMMANDS[args.command].main(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        print(f"headrace {args.command}: interrupted", file=sys.stderr)
+        print(f"{name}: interrupted", file=sys.stderr)
         return _SIGNALLED + signal.SIGINT
     except BrokenPipeError:
         # Python flushes again at exit, and would report the same pipe.
@@ -55,6 +57,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("HEADRACE_TRACEBACK"):
             raise
-        print(f"headrace {args.command}: {one_line(error)}", file=sys.stderr)
+        print(f"{name}: {one_line(error)}", file=sys.stderr)
         return error.status if isinstance(error, CommandError) else 1
     return 0

@@ -1,29 +1,22 @@
 """Measure images per second, from encoded bytes in memory to a batch on the device."""
 
 import argparse
-import itertools
 import json
 import multiprocessing
 import random
 import statistics
-import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Any
 
 import headrace as hr
-from headrace import _random
 from headrace._cli import inputs, options, progress, recipes, verify
 from headrace._cli.errors import CommandError, one_line
 from headrace._cli.pool import Pool
+from headrace._cli.timer import Pixels, Run, Timer
 from headrace._processes import gpus
 
 _CHECKED_PER_RUN = 8
 _WARM_UP_SHARE = 0.5
-
-_Pixels = hr.Tensor | list[hr.Tensor]
-_Make = Callable[[list[bytes], hr.Stream], tuple[hr.Batch, _Pixels]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,53 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-@dataclass(frozen=True)
-class _Run:
-    """A timed run, and its last batch."""
-
-    images_per_second: float
-    place: int
-    batch: hr.Batch
-    pixels: _Pixels
-
-
-class _Timer:
-    """Makes batches on `--in-flight` threads, each with its own stream and draws."""
-
-    def __init__(self, args: argparse.Namespace, device: hr.Device, pool: Pool, make: _Make) -> None:
-        self._pool, self._make = pool, make
-        self._streams = [hr.Stream(device) for _ in range(args.in_flight)]
-        self._seeds = (_random.derive(args.seed, turn) for turn in itertools.count())
-
-    def run(self, seconds: float) -> _Run:
-        first, *others = self._streams
-        with ThreadPoolExecutor(len(others) or 1) as threads:
-            start = time.perf_counter()
-            futures = [
-                threads.submit(self._loop, other, next(self._seeds), start + seconds) for other in others
-            ]
-            images, place, batch, pixels = self._loop(first, next(self._seeds), start + seconds)
-            images += sum(future.result()[0] for future in futures)
-            return _Run(images / (time.perf_counter() - start), place, batch, pixels)
-
-    def _loop(self, stream: hr.Stream, seed: int, end: float) -> tuple[int, int, hr.Batch, _Pixels]:
-        images = 0
-        with hr.seed(seed):
-            while not images or time.perf_counter() < end:
-                place, files = self._pool.take()
-                batch, pixels = self._make(files, stream)
-                images += len(files)
-        stream.synchronize()
-        return images, place, batch, pixels
-
-
 def _share_threads(in_flight: int) -> int:
     """Counts the threads that make batches among the host threads, and returns their total."""
     hr.settings.threads = max(hr.settings.threads - in_flight + 1, 1)
     return hr.settings.threads + in_flight - 1
 
 
-def _check(run: _Run, pool: Pool) -> list[bool]:
+def _check(run: Run, pool: Pool) -> list[bool]:
     """Compares some of the last batch's images with Pillow's, and says which were compared exactly."""
     rows = random.Random(run.place).sample(range(len(run.batch)), min(_CHECKED_PER_RUN, len(run.batch)))
     if isinstance(run.pixels, list):
@@ -110,18 +63,19 @@ def measure(
     args: argparse.Namespace, before_run: Callable[[], object] = lambda: None, *, quiet: bool = False
 ) -> dict[str, Any]:
     """Times the recipe, and returns what `--json` prints."""
-    recipe, device = recipes.load(args.recipe), options.device_of(args)
-    pool = Pool(inputs.find(args.inputs), round(args.pool_mb * 1e6), args.batch_size, device)
+    recipe, device = recipes.load(args.recipe, pictures=args.dtype == "uint8"), options.device_of(args)
+    pool = Pool(inputs.find(args.inputs), round(args.pool_mb * 1e6), args.batch_size, device, recipe)
     threads = _share_threads(args.in_flight)
-    made = recipe(hr.Batch(pool.data[:1]))._batch[0].dtype
-    dtype = args.dtype or ("float16" if "float" in made else made)
-    finish = hr.compute if recipe.transform is None else hr.stack
+    first = recipe(hr.Batch(pool.data[: args.batch_size]))._batch.nodes()
+    dtype = args.dtype or ("float16" if "float" in first[0].dtype else first[0].dtype)
+    ragged = recipe.transform is None or len({node.size for node in first}) > 1
+    finish = hr.compute if ragged else hr.stack
 
-    def make(files: list[bytes], stream: hr.Stream) -> tuple[hr.Batch, _Pixels]:
+    def make(files: list[bytes], stream: hr.Stream) -> tuple[hr.Batch, Pixels]:
         batch = recipe(hr.Batch(files))
         return batch, finish(batch, stream=stream, dtype=dtype)
 
-    timer, rates, checks = _Timer(args, device, pool, make), [], []
+    timer, rates, checks = Timer(device, pool, make, args.in_flight, args.seed), [], []
     with progress.bar(args.runs, "runs", leave=False, disable=quiet or None) as bar:
         timer.run(args.seconds * _WARM_UP_SHARE)
         for _ in range(args.runs):
@@ -174,14 +128,19 @@ def measure_together(args: argparse.Namespace) -> dict[str, Any]:
     return {"images_per_second": statistics.median(totals), "runs": totals, "gpus": ranks}
 
 
+def _rank_line(rank: dict[str, Any]) -> str:
+    index = "?" if rank["physical_index"] is None else rank["physical_index"]
+    where = "GPU {} ({hardware}, {uuid})".format(index, **rank) if rank["uuid"] else "CPU"
+    return f"{where}: {rank['images_per_second']:,.0f} images/s"
+
+
 def _report_together(result: dict[str, Any]) -> str:
     ranks, runs = result["gpus"], result["runs"]
     heading = "{recipe}: batch {batch_size}, {dtype}, {threads} host threads in each process"
-    row = "GPU {physical_index} ({hardware}, {uuid}): {images_per_second:,.0f} images/s"
     return "\n".join(
         [
             heading.format(**ranks[0]),
-            *(row.format(**rank) for rank in ranks),
+            *map(_rank_line, ranks),
             f"total: {result['images_per_second']:,.0f} images/s "
             f"(median of {len(runs)} runs, from {min(runs):,.0f} to {max(runs):,.0f})",
             _verdict(sum(rank["checked"] for rank in ranks), all(rank["exact"] for rank in ranks)),

@@ -1,6 +1,7 @@
 """How a command fails."""
 
 import os
+from collections.abc import Callable
 
 from headrace import DeviceError
 
@@ -30,6 +31,17 @@ def one_line(error: BaseException) -> str:
 def reason_for_one(error: ValueError) -> str:
     """The error of a batch of one image, without that image's place."""
     return one_line(error).removesuffix(" (in sample 0 of the batch)")
+
+
+def why_too_large(record: Callable[[], object]) -> str | None:
+    """The reason if `record`, which applies a recipe to one image, would make too many pixels."""
+    try:
+        record()
+    except ValueError as error:
+        if not is_too_large(error):
+            raise
+        return reason_for_one(error)
+    return None
 
 
 def printable(text: str) -> str:

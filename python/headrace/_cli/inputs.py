@@ -11,7 +11,7 @@ import PIL.Image
 
 from headrace._cli.errors import CommandError
 
-_LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
+_LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "lost+found"}
 # Pillow recognises these and cannot read them by itself.
 _NOT_PICTURES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
 _SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG\r\n|RIFF....WEBP|GIF8[79]a|II\*\0|MM\0\*", re.DOTALL)

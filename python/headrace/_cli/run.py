@@ -85,7 +85,7 @@ def main(args: argparse.Namespace) -> None:
     folder = Folder(args.out, job)
     earlier = {number: folder.failures_in(number) for number in job.shards} if folder.check() else {}
     parts: list[shards.Part] = [
-        (number, sources[number * job.batch_size : (number + 1) * job.batch_size])
+        (number, [sources[place] for place in job.places(number)])
         for number in job.shards
         if earlier.get(number) is None
     ]

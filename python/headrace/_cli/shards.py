@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 import headrace as hr
 from headrace import _pillow, _random
-from headrace._cli.errors import CommandError, is_too_large, reason_for_one
+from headrace._cli.errors import CommandError, is_too_large, why_too_large
 from headrace._cli.folder import Folder
 from headrace._cli.manifest import Row
 from headrace._cli.recipes import Recipe
@@ -50,6 +51,26 @@ class Work:
     base: str = ""
 
 
+def _recorded(work: Work, number: int, sources: Sequence[str], barred: dict[int, str]) -> hr.Batch:
+    """Applies the recipe. The images that it would make too large are added to `barred`."""
+    job = work.folder.job
+    paths = [os.path.join(work.base, source) for source in sources]
+
+    def apply(places: Sequence[int]) -> hr.Batch:
+        with _random.seed_at(job.seed, job.places(number)[places[0]]):
+            return work.recipe(hr.Batch([b"" if place in barred else paths[place] for place in places]))
+
+    try:
+        return apply(range(len(paths)))
+    except ValueError as error:
+        if not is_too_large(error):
+            raise
+    for place in range(len(paths)):
+        if reason := why_too_large(partial(apply, [place])):
+            barred[place] = reason
+    return apply(range(len(paths)))
+
+
 def compute(
     work: Work,
     number: int,
@@ -62,25 +83,7 @@ def compute(
     The sources at the places in `barred` are not opened, and get the errors that it gives.
     """
     job, barred = work.folder.job, dict(barred or {})
-    paths = [os.path.join(work.base, source) for source in sources] if work.base else sources
-
-    def apply(places: Sequence[int]) -> hr.Batch:
-        with _random.seed_at(job.seed, number * job.batch_size + places[0]):
-            return work.recipe(hr.Batch([b"" if place in barred else paths[place] for place in places]))
-
-    try:
-        batch = apply(range(len(paths)))
-    except ValueError as error:
-        if not is_too_large(error):
-            raise
-        for place in range(len(paths)):
-            try:
-                apply([place])
-            except ValueError as own:
-                if not is_too_large(own):
-                    raise
-                barred[place] = reason_for_one(own)
-        batch = apply(range(len(paths)))
+    batch = _recorded(work, number, sources, barred)
     shard = Shard(number, sources)
     alike = defaultdict(list)
     for place, node in enumerate(batch._batch.nodes()):
@@ -129,7 +132,7 @@ def _write_pictures(shard: Shard, folder: Folder) -> Iterator[tuple[int, Row]]:
 
     def save(stack: _Stack, row: int) -> tuple[int, Row]:
         place = stack.places[row]
-        name = f"{shard.number:06}/{shard.number * job.batch_size + place:09}.{extension}"
+        name = f"{shard.number:06}/{job.places(shard.number)[place]:09}.{extension}"
         with folder.writing(name) as file:
             _pillow.to_image(stack.pixels[row], stack.mode).save(file, job.format, **settings)
         return place, Row(shard.sources[place], name)

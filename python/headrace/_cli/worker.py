@@ -5,6 +5,7 @@ import argparse
 from headrace._cli import tls
 from headrace._cli.errors import CommandError
 from headrace._cli.options import positive
+from headrace._processes import gpus
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +36,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     import asyncio
-
-    from headrace._processes import gpus
 
     try:
         from headrace.dask import _joining, _seating
