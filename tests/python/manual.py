@@ -37,3 +37,8 @@ def anchors(page):
     """As GitHub makes them."""
     headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def inline_scripts(page):
+    """The commands in running text and tables that start a script of the project."""
+    return re.findall(r"`(python \w+/\w+\.py[^`]*)`", prose(page))

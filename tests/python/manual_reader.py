@@ -1,67 +1,16 @@
 """Runs or checks each kind of fenced block."""
 
-import argparse
 import ast
 import re
-import runpy
-import shlex
 import subprocess
 import sys
 from pathlib import Path
-from unittest import mock
 
-import pytest
-from headrace import _cli
 from manual import ROOT
+from manual_shell import Shell
 
 # What samples use without defining it. Each is a fixture.
 GIVEN = {"root", "paths", "path", "photo", "labels_png", "client", "trainer", "model", "shards", "table"}
-# These install or build, which the packaging's own checks cover.
-INSTALLERS = {"pip", "cmake", "git", "cd", "sudo", "apt-get"}
-QUICK_BENCH = ["--seconds", "0.01", "--runs", "1", "--pool-mb", "0.1", "--batch-size", "4"]
-
-
-class Parsed(Exception):
-    """Stops a script once it has accepted its arguments."""
-
-
-def parse_script(script, arguments):
-    parse = argparse.ArgumentParser.parse_args
-
-    def parse_and_stop(*args):
-        parse(*args)
-        raise Parsed
-
-    with (
-        mock.patch.object(argparse.ArgumentParser, "parse_args", parse_and_stop),
-        mock.patch.object(sys, "argv", [script, *arguments]),
-        mock.patch.object(sys, "path", [str((ROOT / script).parent), *sys.path]),
-        pytest.raises(Parsed),
-    ):
-        runpy.run_path(str(ROOT / script), run_name="__main__")
-    # Its neighbours have common names, which other tests give to modules of their own.
-    for neighbour in (ROOT / script).parent.glob("*.py"):
-        if getattr(sys.modules.get(neighbour.stem), "__file__", None) == str(neighbour):
-            del sys.modules[neighbour.stem]
-
-
-def check_command(words, device):
-    """Runs what is cheap and stays on this machine, and parses the rest."""
-    is_local = not {"--gpus", "--scheduler"} & set(words)
-    match words:
-        case ["headrace", "run" | "preview" | "check" | "bench" as command, "photos/", *_] if is_local:
-            assert _cli.main([*words[1:], "--device", device, *QUICK_BENCH * (command == "bench")]) == 0
-        case ["headrace", *arguments]:
-            _cli._parser().parse_args(arguments)
-        case ["python", script, *arguments] | ["torchrun", "--nproc-per-node", _, script, *arguments]:
-            parse_script(script, arguments)
-        case ["dask", "scheduler", *arguments]:
-            pytest.importorskip("distributed.cli.dask_scheduler").main.make_context("dask", arguments)
-        case ["make", *arguments]:
-            for target in (word for word in arguments if "=" not in word):
-                assert re.search(rf"^{target}:", (ROOT / "Makefile").read_text(), re.MULTILINE), words
-        case [program, *_]:
-            assert program in INSTALLERS, f"nothing checks the command {shlex.join(words)}"
 
 
 def check_quotation(code):
@@ -79,6 +28,7 @@ class Reader:
     def __init__(self, page, request, device):
         self.page, self.request, self.device = page, request, device
         self.names = {"__name__": "sample"}
+        self.shell = Shell(request, device)
         self.printed = []
         self.epochs = []
 
@@ -92,8 +42,7 @@ class Reader:
             self.run_python(block)
         elif block.language == "sh":
             for line in block.code.replace("\\\n", " ").splitlines():
-                for command in line.split("&&"):
-                    check_command(shlex.split(command, comments=True), self.device)
+                self.shell.run(line)
         elif block.language in ("cpp", "cmake"):
             check_quotation(block.code)
         else:

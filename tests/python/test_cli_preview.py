@@ -36,6 +36,25 @@ def test_preview_of_a_users_grey_floats(headrace):
     )
 
 
+def test_preview_undoes_only_the_last_conversion(headrace):
+    steps = "T.ToTensor(), T.ToPILImage(), T.ToTensor()"
+    Path("mine.py").write_text(f"from headrace import transforms as T\nrecipe = T.Compose([{steps}])")
+    headrace(f"preview {NAMES[4]} --recipe mine.py:recipe --out sheet.png --size 33 --draws 1")
+    np.testing.assert_array_equal(cell("sheet.png", 0, 1, 33), Image.open(NAMES[4]))
+
+
+def test_a_sheet_that_cannot_be_written_is_refused_before_any_draw(headrace):
+    Path("mine.py").write_text("def recipe(image):\n    raise SystemExit(7)")
+    Path("folder.png").mkdir()
+    for options, words in {
+        "a.webp --draws 70": "16480x1248, but a side of a .webp file is at most 16,383",
+        "a.jpg --draws 300": "at most 65,500",
+        "a.png --size 100000": "over the limit",
+        "folder.png": "is a folder",
+    }.items():
+        assert words in headrace(f"preview photos --recipe mine.py:recipe --out {options}", 1)
+
+
 def test_preview_of_bad_input(headrace):
     Path("photos/bad\u00e9.jpg").write_text("no image")
     assert "1 failed" in headrace("preview photos --recipe decode --out sheet.png --draws 1")

@@ -15,6 +15,7 @@ import headrace as hr
 import numpy as np
 import pytest
 from headrace.compat import cvcuda, nvimgcodec
+from loopback import torchrun
 from PIL import Image
 from simulation import assert_clean, counters, run
 from support import encode, noise_photo
@@ -130,12 +131,9 @@ def test_memory_does_not_grow(device):
 
 
 def test_the_examples_run(device, tmp_path):
-    from test_examples import TORCHRUN, unused_port
-
     for n in range(12):
         (tmp_path / f"{n:02}.jpg").write_bytes(FILES[n % 4])
-    ranks, means = 2 if device == "cpu" else 1, []
-    launcher = [*TORCHRUN.replace("node 2", f"node {ranks}").split(), unused_port()]
+    launcher, means = torchrun(2 if device == "cpu" else 1), []
     options = [tmp_path, "--clips=1", "--size", "48", "20", *["--cpu"] * (device == "cpu")]
     for command in [*launcher, EXAMPLES / "cvcuda_loop.py"], [EXAMPLES / "batch_loop.py"]:
         output = subprocess.check_output([sys.executable, *command, *options], text=True, timeout=200)

@@ -15,7 +15,7 @@ import torch
 from checks import never_computed
 from dask_support import cluster_client
 from headrace import transforms as T
-from manual import PAGES, ROOT, anchors, blocks, links, prose
+from manual import PAGES, ROOT, anchors, blocks, inline_scripts, links, prose
 from manual_reader import Reader
 from support import noise_photo
 from test_frameworks import lightning, shards, table  # noqa: F401
@@ -75,7 +75,7 @@ def model(request):
 
 def check_result(page, reader):
     """What the page says that its samples give."""
-    names = reader.names
+    names, scripts = reader.names, reader.shell.printed
     match page:
         case "README" | "pytorch":
             assert names["images"].shape == (COUNT, 3, 224, 224)
@@ -104,6 +104,15 @@ def check_result(page, reader):
         case "many-gpus":
             assert f"hello from rank 0 on {hr.default_device().name}" in reader.printed[0]
             assert sorted(reader.printed[1].split()) == (sorted(gpu.uuid for gpu in hr.devices()) or ["None"])
+            assert re.match(r"epoch 0: loss \d", scripts["examples/train_imagenet.py"])
+        case "limits":
+            assert scripts["bench/scaling.py"].count(" MiB ") == 9
+        case "performance":
+            rows = re.findall(r"^\| `([\w-]+)` \|.* \| [\d.]+ \|$", prose(PAGES[page]), re.MULTILINE)
+            assert sorted(re.findall(r"^([\w-]+) +\d", scripts["bench/run.py"], re.MULTILINE)) == sorted(rows)
+            assert "<svg" in Path("docs/speed.svg").read_text()
+            assert scripts["bench/loader.py"].count("headrace.torch.DataLoader") == 4
+            assert "of the ready" in scripts["bench/training.py"]
         case "dask":
             workers = sorted(line.split()[0] for line in reader.printed[0].splitlines())
             assert workers == (sorted(f"gpu{gpu.physical_index}" for gpu in hr.devices()) or ["cpu0"])
@@ -127,6 +136,8 @@ def test_the_samples_run(page, request, device, monkeypatch):
     with never_computed() if page == "pillow" else contextlib.nullcontext():
         for block in blocks(PAGES[page]):
             reader.follow(block)
+    for line in inline_scripts(PAGES[page]):
+        reader.shell.run(line)
     check_result(page, reader)
 
 

@@ -1,13 +1,13 @@
 """The examples run, and do what they say."""
 
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+from loopback import torchrun
 from PIL import Image
 from support import noise_photo
 
@@ -28,22 +28,12 @@ def two_colours(tmp_path_factory):
     return root
 
 
-# Named, since --standalone would meet at the machine's host name.
-TORCHRUN = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port"
-
-
-def unused_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return str(listener.getsockname()[1])
-
-
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_train_imagenet_learns(ranks, two_colours, device, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     options = f"--model resnet18 --size 32 --batch-size {16 // ranks} --epochs 4 --lr 0.002 --workers 1"
-    launcher = [*TORCHRUN.split(), unused_port()] if ranks == 2 else []
+    launcher = torchrun(ranks) if ranks == 2 else []
     command = [sys.executable, *launcher, ROOT / "examples" / "train_imagenet.py", two_colours]
     command += [*options.split(), "--backend", "gloo"]
     command += ["--device", torch.device(device).type, "--save", tmp_path / "weights.pt"]
