@@ -6,7 +6,6 @@ from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
-from typing_extensions import Buffer
 
 from ._errors import DecodeError as DecodeError
 from ._errors import DeviceError as DeviceError
@@ -286,6 +285,12 @@ class Batch:
         """The number of images."""
     def __getitem__(self, index: int) -> Node: ...
     def nodes(self) -> list[Node]: ...
+    @property
+    def packed_bytes(self) -> int:
+        """The size of its pickled state, in which shared sources and operations are written once."""
+    @property
+    def needs_host_decoder(self) -> bool:
+        """Whether an image's header says that a GPU cannot decode it."""
     def take(self, start: int, shape: Sequence[int]) -> Batch: ...
     def convert(self, mode: str) -> Batch: ...
     def crop(self, boxes: _Rows) -> Batch: ...
@@ -312,16 +317,20 @@ class Batch:
         """The shape and type that `stack` gives. Refuses unequal images, and too large a result."""
 
 @final
-class Packed:
-    """A batch, ready to be serialised. Shared sources and operations are written once."""
+class Ring:
+    """One process's end of a shared-memory file that carries batches from a worker."""
 
-    def __init__(self, batch: Batch) -> None: ...
-    @property
-    def nbytes(self) -> int: ...
-    def write(self, buffer: Buffer) -> None: ...
-
-def unpack(buffer: Buffer) -> Batch:
-    """Reads what `Packed` wrote, in place: `buffer` is held, and must not change, while any node lives."""
+    SLOTS: int
+    def __init__(self, descriptor: int, /) -> None:
+        """The file starts with `SLOTS` zeros, and must stay open."""
+    def start_worker(self) -> None:
+        """Makes this process the sender, which reads image files into the ring from now on."""
+    def send(self, batch: Batch, attached: bytes, /) -> list[int] | None:
+        """Returns the batch's place, or None where there is no room."""
+    def reclaim(self, unread_too: bool, /) -> None: ...
+    def receive(self, place: list[int], /) -> tuple[Batch, bytes]:
+        """The batch points into the ring, and is good until `release`."""
+    def release(self, place: list[int], /) -> None: ...
 
 def stack(
     batch: Batch,

@@ -46,7 +46,7 @@ def register(sizeof: Any) -> None:
 
 
 def _recorded_bytes(content: _core.Node | _core.Batch) -> int:
-    return _core.Packed(_core.Batch([content]) if isinstance(content, _core.Node) else content).nbytes
+    return (_core.Batch([content]) if isinstance(content, _core.Node) else content).packed_bytes
 
 
 def _torch_bytes(tensor: Any) -> int:

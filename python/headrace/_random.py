@@ -8,12 +8,13 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar, Token
+from contextvars import ContextVar
 
 from headrace import _core
 
 _MASK = 2**64 - 1
 _mix = _core.transforms.derive
+_first_position = _core.transforms.first_position
 _without_torch = random.Random()
 
 
@@ -21,13 +22,18 @@ class _Scope:
     """The state of one `with` block. Each random transform moves `position` on by one."""
 
     __slots__ = ("forks", "index", "position", "token", "trace")
-    token: Token[_Scope | None]
 
     def __init__(self, position: int, index: int, trace: _core.transforms.Trace | None) -> None:
         self.position = position
         self.index = index
         self.trace = trace
         self.forks = 0
+
+    def __enter__(self) -> None:
+        self.token = _scope.set(self)
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        _scope.reset(self.token)
 
 
 class DrawsFrom:
@@ -39,12 +45,11 @@ class DrawsFrom:
         self._start = position, index, trace
 
     def __enter__(self) -> None:
-        scope = _Scope(*self._start)
-        scope.token = _scope.set(scope)
+        _Scope(*self._start).__enter__()
 
     def __exit__(self, *error: object) -> None:
         if scope := _scope.get():
-            _scope.reset(scope.token)
+            scope.__exit__(*error)
 
 
 _scope: ContextVar[_Scope | None] = ContextVar("headrace_seed", default=None)
@@ -67,7 +72,12 @@ def seed(n: int) -> AbstractContextManager[None]:
 
 def seed_at(n: int, index: int) -> AbstractContextManager[None]:
     """As `seed`, where a single sample, or a Batch's first, gets the draws of sample `index` of a Batch."""
-    return DrawsFrom(_core.transforms.first_position(_bits(n)), index)
+    return DrawsFrom(_first_position(_bits(n)), index)
+
+
+def seed_from(key: int, number: int) -> AbstractContextManager[None]:
+    """A quicker `seed(derive(key, number))`, for one `with` block and numbers that are known to fit."""
+    return _Scope(_first_position(_mix(_mix(2, key), number)), 0, None)
 
 
 def derive(*parts: int) -> int:

@@ -86,14 +86,8 @@ nb::bytes pack_to_bytes(const Batch& batch) {
   return bytes;
 }
 
-Batch unpack_buffer(nb::handle buffer) {
-  auto view = std::make_unique<Py_buffer>();
-  if (PyObject_GetBuffer(buffer.ptr(), view.get(), PyBUF_SIMPLE) != 0) throw nb::python_error();
-  const std::span bytes(static_cast<const std::uint8_t*>(view->buf), static_cast<std::size_t>(view->len));
-  const SharedBytes data{bytes, released_with_gil<Py_buffer>(view.release(), [](Py_buffer* held) {
-                           PyBuffer_Release(held);
-                           delete held;
-                         })};
+Batch unpack_bytes(const nb::bytes& bytes) {
+  const SharedBytes data = share_bytes(bytes);
   // Giving up the GIL for a small buffer would cost more than it frees.
   constexpr std::size_t kLarge = 1 << 20;
   return bytes.size() < kLarge ? unpack(data) : without_gil([&] { return unpack(data); });

@@ -33,6 +33,6 @@ void bind_batch_operations(nb::class_<Batch>& batch);
 SharedBytes share_bytes(nb::handle bytes);
 
 nb::bytes pack_to_bytes(const Batch& batch);
-Batch unpack_buffer(nb::handle buffer);
+Batch unpack_bytes(const nb::bytes& bytes);
 
 }  // namespace headrace::bindings

@@ -83,19 +83,12 @@ Batch take(const Batch& batch, std::size_t start, Shape shape) {
   return {{part.begin(), part.end()}, std::move(shape)};
 }
 
-void bind_packing(nb::module_& module) {
-  nb::class_<Packed>(module, "Packed")
-      .def(nb::init<const Batch&>())
-      .def_prop_ro("nbytes", &Packed::size)
-      .def("write", [](const Packed& self, nb::handle buffer) {
-        Py_buffer view;
-        if (PyObject_GetBuffer(buffer.ptr(), &view, PyBUF_WRITABLE) != 0) throw nb::python_error();
-        const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> release(&view, PyBuffer_Release);
-        without_gil([&] {
-          self.write({static_cast<std::uint8_t*>(view.buf), static_cast<std::size_t>(view.len)});
-        });
-      });
-  module.def("unpack", unpack_buffer);
+bool needs_host_decoder(const Batch& batch) {
+  return std::ranges::any_of(batch.images(), [](const Image& image) {
+    const Source& source = *node_of(image).source;
+    const auto* jpeg = std::get_if<JpegFile>(&source.content);
+    return jpeg != nullptr ? !jpeg->header.simple : source.encoded() != nullptr;
+  });
 }
 
 }  // namespace
@@ -121,10 +114,11 @@ void bind_batch(nb::module_& module) {
            })
       .def("nodes", [](const Batch& self) { return self.images(); })
       .def("take", take)
+      .def_prop_ro("needs_host_decoder", needs_host_decoder)
+      .def_prop_ro("packed_bytes", [](const Batch& self) { return Packed(self).size(); })
       .def("__getstate__", pack_to_bytes)
       .def("__setstate__",
-           [](Batch& self, const nb::bytes& state) { new (&self) Batch(unpack_buffer(state)); });
-  bind_packing(module);
+           [](Batch& self, const nb::bytes& state) { new (&self) Batch(unpack_bytes(state)); });
 }
 
 }  // namespace headrace::bindings

@@ -145,7 +145,7 @@ void bind_node(nb::module_& module) {
            })
       .def("__getstate__", [](const Image& self) { return pack_to_bytes(Batch({self})); })
       .def("__setstate__", [](Image& self, const nb::bytes& state) {
-        new (&self) Image(unpack_buffer(state).images().at(0));
+        new (&self) Image(unpack_bytes(state).images().at(0));
       });
   nb::list modes;
   for (const std::string_view mode : mode_names()) modes.append(mode);

@@ -1,12 +1,5 @@
 #include "codecs/source.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <utility>
-
 #include "codecs/bytes.hpp"
 #include "codecs/jpeg/libjpeg.hpp"
 #include "codecs/png/libpng.hpp"
@@ -18,10 +11,6 @@
 
 namespace headrace {
 namespace {
-
-using Buffer = std::shared_ptr<std::uint8_t[]>;
-
-Buffer allocate(std::size_t size) { return Buffer(new std::uint8_t[size]); }
 
 void copy_pixels(const View& in, Rect region, const View& out) {
   const bool interleaved =
@@ -38,40 +27,6 @@ void copy_pixels(const View& in, Rect region, const View& out) {
 }
 
 }  // namespace
-
-SharedBytes read_file(const std::filesystem::path& path) {
-  const auto fail = [&](int code) {
-    throw std::filesystem::filesystem_error("cannot read", path,
-                                            std::error_code(code, std::generic_category()));
-  };
-  if (path.native().find('\0') != std::string::npos) fail(EINVAL);
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) fail(errno);
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor, [](const int* d) { close(*d); });
-  struct stat status {};
-  if (fstat(descriptor, &status) != 0) fail(errno);
-
-  // A pipe has no size, and a file may grow.
-  const auto expected = static_cast<std::size_t>(status.st_size);
-  std::size_t capacity = expected > 0 ? expected + 1 : 1 << 16;
-  Buffer buffer = allocate(capacity);
-  for (std::size_t size = 0;;) {
-    const ssize_t got = ::read(descriptor, buffer.get() + size, capacity - size);
-    if (got < 0 && errno != EINTR) fail(errno);
-    size += static_cast<std::size_t>(std::max<ssize_t>(got, 0));
-    if (got == 0 || (size == expected && expected > 0)) return {{buffer.get(), size}, buffer};
-    if (size == capacity) {
-      const Buffer full = std::exchange(buffer, allocate(capacity *= 2));
-      std::copy_n(full.get(), size, buffer.get());
-    }
-  }
-}
-
-SharedBytes copy_of(std::span<const std::uint8_t> bytes) {
-  const Buffer buffer = allocate(bytes.size());
-  std::copy(bytes.begin(), bytes.end(), buffer.get());
-  return {{buffer.get(), bytes.size()}, buffer};
-}
 
 std::string Source::description() const {
   if (!name.empty()) return name;

@@ -1,27 +1,16 @@
 // Where an image's pixels come from.
 #pragma once
 
-#include <filesystem>
-#include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <variant>
 
+#include "codecs/files.hpp"
 #include "codecs/jpeg/header.hpp"
 #include "core/view.hpp"
 #include "headrace/image.hpp"
 
 namespace headrace {
-
-/// Bytes that stay alive and unchanged for as long as `owner` does.
-struct SharedBytes {
-  std::span<const std::uint8_t> bytes;
-  std::shared_ptr<const void> owner;
-};
-
-SharedBytes read_file(const std::filesystem::path& path);
-SharedBytes copy_of(std::span<const std::uint8_t> bytes);
 
 struct JpegFile {
   SharedBytes file;

@@ -9,6 +9,9 @@ namespace headrace {
 /// How many forks lie between this process and the one that loaded the library.
 unsigned fork_depth() noexcept;
 
+/// A number that every fork changes, in the parent and in the child.
+unsigned fork_count() noexcept;
+
 /// This process's one `T`, made on first use and never destroyed.
 ///
 /// A forked child gets a new one and abandons its parent's, whose threads are gone and whose locks

@@ -16,7 +16,15 @@ constexpr std::uint8_t kVersion = 1;
 constexpr std::size_t kPreamble = 12;
 constexpr std::size_t kBlobAlignment = 16;
 
-enum class Kind : std::uint8_t { File = 0, Pixels = 1, StandIn = 2, Operation = 3, Binary = 4, Indices = 5 };
+enum class Kind : std::uint8_t {
+  File = 0,
+  Pixels = 1,
+  StandIn = 2,
+  Operation = 3,
+  Binary = 4,
+  Indices = 5,
+  Lent = 255
+};
 
 using Bytes = std::vector<std::uint8_t>;
 
@@ -75,7 +83,8 @@ class Reader {
 
 class Unpacker {
  public:
-  explicit Unpacker(const SharedBytes& data) : data_(data), blobs_(data.bytes), graph_({}) {
+  Unpacker(const SharedBytes& data, std::span<const std::uint8_t> shared)
+      : data_(data), shared_(shared), blobs_(data.bytes), graph_({}) {
     if (blobs_.get<std::array<char, 3>>() != kMagic) refuse_damaged();
     if (blobs_.get<std::uint8_t>() > kVersion) refuse_newer();
     graph_ = Reader(blobs_.take(blobs_.get<std::uint64_t>()));
@@ -104,16 +113,23 @@ class Unpacker {
     return {blobs_.take(graph_.get<std::uint64_t>()), data_.owner};
   }
 
+  SharedBytes lent_file() {
+    Reader memory(shared_);
+    memory.take(graph_.get<std::uint64_t>());
+    return {memory.take(graph_.get<std::uint64_t>()), data_.owner};
+  }
+
   Image read_node() {
     const auto kind = graph_.get<Kind>();
     if (kind == Kind::Operation) return read_operation(std::nullopt);
     if (kind == Kind::Binary) return read_operation(earlier_node());
-    if (kind > Kind::Indices) refuse_newer();
+    const bool is_lent = kind == Kind::Lent && !shared_.empty();
+    if (kind > Kind::Indices && !is_lent) refuse_newer();
     std::string name = graph_.text();
     if (kind == Kind::StandIn) return stand_in(std::move(name), graph_.text());
     if (kind == Kind::Pixels) return read_pixels(std::move(name), std::nullopt);
     if (kind == Kind::Indices) return read_pixels(std::move(name), Palette{graph_.text(), graph_.text()});
-    std::optional<Image> image = open_file(blob(), std::move(name));
+    std::optional<Image> image = open_file(is_lent ? lent_file() : blob(), std::move(name));
     if (!image) refuse_damaged();
     return *std::move(image);
   }
@@ -146,6 +162,7 @@ class Unpacker {
   }
 
   const SharedBytes& data_;
+  std::span<const std::uint8_t> shared_;
   Reader blobs_;
   Reader graph_;
   std::vector<Image> nodes_;
@@ -153,7 +170,7 @@ class Unpacker {
 
 }  // namespace
 
-Packed::Packed(const Batch& batch) {
+Packed::Packed(const Batch& batch, std::span<const std::uint8_t> shared) : shared_(shared) {
   put(graph_, kMagic);
   put(graph_, kVersion);
   put(graph_, std::uint64_t{0});
@@ -164,14 +181,17 @@ Packed::Packed(const Batch& batch) {
   std::vector<std::uint32_t> roots;
   for (const Image& image : batch.images()) roots.push_back(add(ImageAccess::node(image)));
   for (const std::uint32_t root : roots) put(graph_, root);
-  put_at(graph_, count_at, static_cast<std::uint32_t>(numbers_.size()));
+  put_at(graph_, count_at, count_);
   put_at(graph_, kPreamble - sizeof(std::uint64_t), std::uint64_t{graph_.size() - kPreamble});
   size_ = graph_.size();
   for (const SharedBytes& blob : blobs_) size_ = round_up(size_, kBlobAlignment) + blob.bytes.size();
 }
 
 std::uint32_t Packed::add(const std::shared_ptr<const Node>& node) {
-  if (const auto found = numbers_.find(node.get()); found != numbers_.end()) return found->second;
+  // Most nodes have one holder, and so cannot come again.
+  const bool is_shared = node.use_count() > 1;
+  if (const auto found = is_shared ? numbers_.find(node.get()) : numbers_.end(); found != numbers_.end())
+    return found->second;
   if (node->input) {
     const std::uint32_t input = add(node->input);
     const std::uint32_t other = node->other ? add(node->other) : 0;
@@ -186,7 +206,8 @@ std::uint32_t Packed::add(const std::shared_ptr<const Node>& node) {
   } else {
     add_source(node);
   }
-  return numbers_.emplace(node.get(), numbers_.size()).first->second;
+  if (is_shared) numbers_.emplace(node.get(), count_);
+  return count_++;
 }
 
 void Packed::add_source(const std::shared_ptr<const Node>& node) {
@@ -199,7 +220,15 @@ void Packed::add_source(const std::shared_ptr<const Node>& node) {
     put(graph_, std::uint64_t{blob.bytes.size()});
     blobs_.push_back(std::move(blob));
   };
-  if (const SharedBytes* file = source.encoded()) {
+  const SharedBytes* file = source.encoded();
+  // An address before the shared memory wraps around, to an offset past it.
+  const std::uint64_t offset =
+      file != nullptr ? address_of(file->bytes.data()) - address_of(shared_.data()) : 0;
+  if (file != nullptr && offset < shared_.size()) {
+    start(Kind::Lent);
+    put(graph_, std::array<std::uint64_t, 2>{offset, file->bytes.size()});
+    lent_.push_back(*file);
+  } else if (file != nullptr) {
     start(Kind::File);
     add_blob(*file);
   } else if (const auto* tensor = std::get_if<Tensor>(&source.content)) {
@@ -231,6 +260,8 @@ void Packed::write(std::span<std::uint8_t> out) const {
   }
 }
 
-Batch unpack(const SharedBytes& data) { return Unpacker(data).read(); }
+Batch unpack(const SharedBytes& data, std::span<const std::uint8_t> shared) {
+  return Unpacker(data, shared).read();
+}
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 """Cut-off and damaged files, on each way from a dataset to pixels."""
 
 import io
+import time
 
 import headrace as hr
 import numpy as np
@@ -10,6 +11,7 @@ from headrace import transforms as T
 from headrace.compat.pil import Image as CompatImage
 from headrace.torch import DataLoader, collate, to_device, wrap_dataset
 from headrace.torch._depth import Depth
+from headrace.torch._tensors import Target
 from loader_support import FILES, Photos, Streamed, assert_right, epoch, expected, fixed
 from PIL import Image, ImageFile
 from support import encode, failing_late, noise_photo
@@ -189,3 +191,15 @@ def test_more_batches_fly_only_while_the_caller_waits_and_they_fit():
 
     assert [in_flight(True, megabytes) for megabytes in (0, 100, 200, 2000)] == [8, 8, 5, 3]
     assert in_flight(False, 1) == in_flight(True, 1, may_grow=False) == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "on_host"), [({}, False), ({"progressive": True}, True), ({"format": "PNG"}, True)]
+)
+def test_only_waits_for_host_decoders_deepen_the_queue(monkeypatch, options, on_host):
+    waits, fill = [], Target.fill
+    monkeypatch.setattr(Depth, "note", lambda depth, waited, nbytes: waits.append(waited))
+    monkeypatch.setattr(Target, "fill", lambda *arguments: time.sleep(0.05) or fill(*arguments))
+    files = [FILES[0], encode(noise_photo(40, 40), **options)] * 4
+    assert_right(DataLoader(Photos(files=files), 2, num_workers=1, device="cpu"), range(8), files)
+    assert any(waits) == on_host

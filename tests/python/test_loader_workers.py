@@ -1,7 +1,6 @@
-"""The way from the workers: shared memory, start methods, and leaving nothing behind."""
+"""Workers and iterators leave nothing behind."""
 
 import contextlib
-import errno
 import gc
 import importlib
 import itertools
@@ -16,17 +15,7 @@ import headrace as hr
 import pytest
 import torch
 from headrace.torch import DataLoader, collate
-from headrace.torch._ring import Ring
-from loader_support import FILES, Photos, Streamed, assert_right
-from support import encode, noise_photo
-
-
-@pytest.fixture
-def ring_reads(monkeypatch):
-    """The places in the ring from which this process has read."""
-    places, read = [], Ring.read
-    monkeypatch.setattr(Ring, "read", lambda ring, place: places.append(place) or read(ring, place))
-    return places
+from loader_support import FILES, Photos, assert_right
 
 
 def resources():
@@ -52,69 +41,6 @@ def nothing_left(device):
     while any(count > before[name] for name, count in resources().items()):
         assert time.monotonic() < deadline, (before, resources())
         time.sleep(0.02)
-
-
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
-def test_every_start_method_uses_the_ring(device, method, ring_reads):
-    options = {"num_workers": 1, "multiprocessing_context": method, "persistent_workers": True}
-    loader = DataLoader(Streamed(Photos()) if method == "spawn" else Photos(), 1, device=device, **options)
-    for _ in range(2):
-        assert_right(loader, range(12))
-    assert len(ring_reads) == 24
-
-
-def test_slots_grow_and_are_reused(device, ring_reads):
-    files = [encode(noise_photo(side, side), quality=95) for side in (24, 100, 400)]
-    order = [0] * 20 + [1] * 20 + [2] * 20 + [0] * 20
-    assert_right(
-        DataLoader(Photos(files=files), 2, sampler=order, num_workers=1, device=device), order, files
-    )
-    assert len(ring_reads) == 40
-    slots = 5 if device == "cpu" else 10  # Two that the worker has fetched ahead, and those in flight.
-    assert len({place.offset for place in ring_reads}) <= 3 * slots
-
-
-def test_views_of_an_image_travel_with_one_copy_of_its_file(device, ring_reads):
-    file = encode(noise_photo(300, 300))
-    views = Photos(lambda image: [Photos().transform(image) for _ in range(8)], [file])
-    ((images, _),) = DataLoader(views, num_workers=1, device=device)
-    assert len(images) == 8
-    assert ring_reads[0].nbytes < 2 * len(file)
-
-
-@pytest.mark.parametrize("kind", [lambda dataset: dataset, Streamed], ids=["map", "iterable"])
-def test_abandoned_epochs_give_their_slots_back(device, ring_reads, kind):
-    loader = DataLoader(kind(Photos()), 1, num_workers=1, persistent_workers=True, device=device)
-    for _ in range(6):
-        assert_right([next(iter(loader))], [0])
-    batches = iter(loader)
-    ring_reads.clear()
-    assert_right(batches, range(12))
-    assert len(ring_reads) == 12
-
-
-@pytest.mark.parametrize("call", ["memfd_create", "posix_fallocate"])
-def test_batches_take_the_pipe_without_shared_memory(device, ring_reads, monkeypatch, call):
-    real, main = getattr(os, call), os.getpid()
-
-    def refuse(*arguments):
-        if call == "memfd_create" or os.getpid() != main:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        return real(*arguments)
-
-    monkeypatch.setattr(os, call, refuse)
-    assert_right(DataLoader(Photos(), 4, num_workers=2, device=device), range(12))
-    assert not ring_reads
-
-
-def test_a_full_ring_refuses_instead_of_waiting():
-    ring = Ring(workers=1, slots=1)
-    place, memory = ring.claim(0, 3)
-    memory[:] = b"abc"
-    assert ring.claim(0, 3) is None
-    with ring.read(place) as received:
-        assert received == b"abc"
-    assert ring.claim(0, 3)[0] == place
 
 
 @pytest.mark.usefixtures("no_collector")

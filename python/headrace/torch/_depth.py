@@ -6,9 +6,10 @@ _MOST_BYTES = 1 << 30
 
 
 class Depth:
-    """Grows while the caller waits for preparation, as it does where a few files decode on host threads.
+    """Grows while the caller waits for batches in which files decode on host threads.
 
-    The batches beyond the least must fit in a fixed amount of memory, together with the others.
+    Other waits are for the GPU or the bus, and more threads would only take the workers' cores. The batches
+    beyond the least must fit in a fixed amount of memory, together with the others.
     """
 
     def __init__(self, may_grow: bool) -> None:

@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, default_collate, get_worker_info
 from headrace import _core
 from headrace._forcing import on_forced, zeroing
 from headrace._open import standing_in
-from headrace._random import seed
+from headrace._random import seed, seed_from
 from headrace.torch._collate import collate
 from headrace.torch._parcel import pack
 from headrace.torch._reseeding import reseeds_within
@@ -22,7 +22,7 @@ from headrace.torch._ring import Ring
 # What a seed is for. The numbers enter the draws.
 SAMPLE, COLLATE, REPLACEMENT, START = range(4)
 FAILED = object()
-Seeding = Callable[[int], contextlib.AbstractContextManager[None]]
+Seeding = Callable[[int, int], contextlib.AbstractContextManager[None]]
 
 
 @dataclasses.dataclass
@@ -64,7 +64,7 @@ def as_zeros(forced: list[_core.DecodeError]) -> Iterator[None]:
         yield
 
 
-def _left_to_torch(draws: int) -> contextlib.AbstractContextManager[None]:
+def _left_to_torch(key: int, number: int) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext()
 
 
@@ -81,7 +81,7 @@ class Fetcher:
         self._ring = ring
         self._worker = 0
         # Under a seed of ours, a dataset that reseeds torch to repeat a draw would get another.
-        self._seed: Seeding = _left_to_torch if reseeds_within(self.dataset) else seed
+        self._seed: Seeding = _left_to_torch if reseeds_within(self.dataset) else seed_from
 
     def start_worker(self, worker: int) -> None:
         self._worker = worker
@@ -89,14 +89,18 @@ class Fetcher:
         object.__setattr__(get_worker_info(), "dataset", self.dataset)
         if self._init_worker is not None:
             self._init_worker(worker)
+        if self._ring is not None:
+            self._ring.start_worker(worker)
 
     def _start_epoch(self) -> None:
         if self._ring is not None:
-            self._ring.reclaim(self._worker)
+            self._ring.reclaim(unread_too=True)
 
     def _fetch(self, get_samples: Callable[[Fetched], Any], collate_seed: int) -> Fetched | None:
         """`get_samples` returns None at the end of the data."""
         fetched = Fetched()
+        if self._ring is not None:
+            self._ring.reclaim()
 
         def note_forced(file: str, number: int) -> None:
             line = f"{file}:{number}"
@@ -111,7 +115,7 @@ class Fetcher:
                 tolerant = contextlib.nullcontext() if self._on_error == "raise" else as_zeros(fetched.zeroed)
                 with seed(collate_seed), tolerant:
                     batch = self._collate(samples if self._batched else samples[0])
-            fetched.batch = batch if self._ring is None else pack(batch, self._ring, self._worker)
+            fetched.batch = batch if self._ring is None else pack(batch, self._ring)
         except _core.DecodeError as error:
             if self._ring is None:
                 raise

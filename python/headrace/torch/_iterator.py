@@ -37,6 +37,7 @@ class _Ready(NamedTuple):
     zeroed: list[_core.DecodeError]
     lost: int
     filled: torch.cuda.Event | None
+    decoded_on_host: bool
 
 
 @functools.cache
@@ -57,8 +58,11 @@ def _prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> 
     tensors: list[torch.Tensor] = []
     zeroed: list[_core.DecodeError] = []
     lost: set[object] = set()
+    decoded_on_host = False
 
     def compute(batches: list[Pending]) -> list[torch.Tensor]:
+        nonlocal decoded_on_host
+        decoded_on_host = any(images.needs_host_decoder for images, _ in batches)
         made, failures = target.fill(batches, stream)
         tensors.extend(made)
         for (images, _), errors in zip(batches, failures, strict=True):
@@ -71,7 +75,7 @@ def _prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> 
     if pin and stream is not None:
         batch = pinned(batch)
     filled = None if stream is None else stream.record_event()
-    return _Ready(batch, fetched, tensors, zeroed, len(lost), filled)
+    return _Ready(batch, fetched, tensors, zeroed, len(lost), filled, decoded_on_host)
 
 
 def _sample_of(error: _core.DecodeError, shape: tuple[int, ...], samples: int) -> object:
@@ -106,10 +110,7 @@ def _worker_options(loader: "DataLoader[Any]") -> dict[str, Any]:
 
 class BatchIterator:
     def __init__(self, loader: "DataLoader[Any]") -> None:
-        self._ring = None
-        if loader.num_workers:
-            slots = (loader.prefetch_factor or 0) + MOST_AHEAD + 1
-            self._ring = Ring(loader.num_workers, slots)
+        self._ring = Ring(loader.num_workers) if loader.num_workers else None
         self._on_error = loader.on_error
         self._pin = loader.pin_memory
         self._report = loader._report
@@ -182,7 +183,7 @@ class BatchIterator:
             raise self._pending.popleft()  # type: ignore[misc]
         waited = not self._pending[0].done()
         ready: _Ready = self._pending.popleft().result()  # type: ignore[union-attr]
-        self._depth.note(waited, sum(tensor.nbytes for tensor in ready.tensors))
+        self._depth.note(waited and ready.decoded_on_host, sum(tensor.nbytes for tensor in ready.tensors))
         return ready
 
     def _run_ahead(self, threads: ThreadPoolExecutor) -> None:

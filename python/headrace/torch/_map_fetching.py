@@ -45,19 +45,19 @@ class MapFetcher(Fetcher, Dataset[Fetched | None]):
     def _get(self, indices: list[Any], key: int, first: int, fetched: Fetched) -> Any:
         dataset = self.dataset
         if self._batched and fetches_batches(dataset):
-            return self._call(dataset.__getitems__, indices, derive(key, first), fetched)
+            return self._call(dataset.__getitems__, indices, key, first, fetched)
         get = dataset.__getitem__
-        return [self._call(get, index, derive(key, n), fetched) for n, index in enumerate(indices, first)]
+        return [self._call(get, index, key, n, fetched) for n, index in enumerate(indices, first)]
 
-    def _call(self, get: Callable[[Any], Any], index: Any, draws: int, fetched: Fetched) -> Any:
+    def _call(self, get: Callable[[Any], Any], index: Any, key: int, position: int, fetched: Fetched) -> Any:
         try:
-            with self._seed(draws):
+            with self._seed(key, position):
                 return _screened(get, index) if self._on_error == "skip" else get(index)
         except OSError:
             if self._on_error != "zeros":
                 raise
         # Stand-ins come second, because the dataset may have its own answer to a bad file.
-        with as_zeros(fetched.zeroed), self._seed(draws):
+        with as_zeros(fetched.zeroed), self._seed(key, position):
             return get(index)
 
     def _skipping(self, task: Task, key: int, fetched: Fetched) -> Any:

@@ -1,6 +1,6 @@
 """A collated batch on its way from a worker to the main process.
 
-Pickle finds the lazy values, in any structure. Their images go into one `Packed`, so that views of an image
+Pickle finds the lazy values, in any structure. Their images go into one batch, so that views of an image
 share its bytes, and that goes into the ring. Small tensors are pickled by value: torch would give each a
 shared-memory file, and hand its descriptor over through a socket.
 """
@@ -26,8 +26,7 @@ class Parcel(NamedTuple):
     """What torch's queue carries in place of a batch."""
 
     content: Place | bytes
-    """The packed images, and then the pickled structure."""
-    images_bytes: int
+    """The images and the pickled structure: their place in the ring, or a pickle of both."""
     shapes: list[tuple[tuple[int, ...], Kind]]
     tensors: list[torch.Tensor]
     """Those that are left to torch."""
@@ -89,7 +88,7 @@ class _Pickler(ForkingPickler):
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, data: memoryview, tensors: list[torch.Tensor]) -> None:
+    def __init__(self, data: bytes, tensors: list[torch.Tensor]) -> None:
         super().__init__(io.BytesIO(data))
         self._tensors = tensors
 
@@ -97,32 +96,28 @@ class _Unpickler(pickle.Unpickler):
         return self._tensors[number]
 
 
-def pack(batch: object, ring: Ring, worker: int) -> Parcel:
-    """Writes a batch into one of the worker's slots, or into the parcel itself where there is none."""
+def pack(batch: object, ring: Ring) -> Parcel:
+    """Writes a batch into the ring, or into the parcel itself where that has no room."""
     structure = io.BytesIO()
     pickler = _Pickler(structure)
     pickler.dump(batch)
     lazy = [batch for batch, _ in pickler.batches]
-    packed = _core.Packed(lazy[0] if len(lazy) == 1 else _core.Batch([n for b in lazy for n in b.nodes()]))
-    nbytes = packed.nbytes + structure.tell()
-    place, memory = ring.claim(worker, nbytes) or (None, memoryview(bytearray(nbytes)))
-    packed.write(memory[: packed.nbytes])
-    memory[packed.nbytes :] = structure.getvalue()
+    images = lazy[0] if len(lazy) == 1 else _core.Batch([node for batch in lazy for node in batch.nodes()])
+    content = images, structure.getvalue()
     shapes = [(batch.shape, kind) for batch, kind in pickler.batches]
-    return Parcel(place or bytes(memory), packed.nbytes, shapes, pickler.tensors)
+    return Parcel(ring.send(*content) or pickle.dumps(content), shapes, pickler.tensors)
 
 
 def unpack(parcel: Parcel, ring: Ring, compute: Callable[[list[Pending]], list[torch.Tensor]]) -> Any:
-    """Rebuilds the batch around `compute`'s tensors, and frees the slot."""
+    """Rebuilds the batch around `compute`'s tensors, and frees its place in the ring."""
     content = parcel.content
     reading = (
-        ring.read(content) if isinstance(content, Place) else contextlib.nullcontext(memoryview(content))
+        ring.read(content) if isinstance(content, Place) else contextlib.nullcontext(pickle.loads(content))
     )
-    with reading as memory:
-        images = _core.unpack(memory[: parcel.images_bytes])
+    with reading as (images, structure):
         batches, start = [], 0
         for shape, kind in parcel.shapes:
             batches.append(Pending(images.take(start, shape), kind))
             start += len(batches[-1].batch)
         tensors = compute(batches) if batches else []
-        return _Unpickler(memory[parcel.images_bytes :], tensors + parcel.tensors[::-1]).load()
+    return _Unpickler(structure, tensors + parcel.tensors[::-1]).load()

@@ -1,8 +1,7 @@
 """Shared memory that carries batches from workers, and is reused between them.
 
 Each worker has one anonymous file, which /dev/shm's size does not limit and which goes when its last user
-does. The file starts with a flag for each slot: the worker sets it, and the main process clears it. A slot
-that is too small moves to the end of the file. Nobody ever waits for a slot.
+does. `_core.Ring` manages what is in it.
 """
 
 import contextlib
@@ -13,17 +12,14 @@ from collections.abc import Iterator
 from multiprocessing.reduction import DupFd
 from typing import Any, NamedTuple
 
-_FLAGS_BYTES = mmap.PAGESIZE
-_HEADROOM = 1.25
+from headrace import _core
 
 
 class Place(NamedTuple):
-    """Where a worker has left its bytes."""
+    """Where a worker has left a batch."""
 
     worker: int
-    slot: int
-    offset: int
-    nbytes: int
+    numbers: list[int]
 
 
 class _File:
@@ -31,14 +27,8 @@ class _File:
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        self.memory: mmap.mmap | None = None
         weakref.finalize(self, os.close, descriptor).atexit = False
-
-    def mapped(self, end: int = _FLAGS_BYTES) -> mmap.mmap:
-        memory = self.memory  # Another thread may replace it meanwhile.
-        if memory is None or len(memory) < end:
-            memory = self.memory = mmap.mmap(self.descriptor, 0)
-        return memory
+        self.ring = _core.Ring(descriptor)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _inherit, (DupFd(self.descriptor),)
@@ -50,7 +40,7 @@ def _inherit(handle: Any) -> _File:
 
 def _create() -> _File:
     file = _File(os.memfd_create("headrace-ring"))
-    os.posix_fallocate(file.descriptor, 0, _FLAGS_BYTES)
+    os.posix_fallocate(file.descriptor, 0, _core.Ring.SLOTS)
     return file
 
 
@@ -58,63 +48,44 @@ def _free_pages(files: list[_File], owner: int) -> None:
     """Processes that were forked meanwhile hold the files open, and would keep their pages."""
     if os.getpid() == owner:
         for file in files:
-            with contextlib.suppress(OSError):
-                file.mapped(os.fstat(file.descriptor).st_size).madvise(mmap.MADV_REMOVE)
+            with contextlib.suppress(OSError), mmap.mmap(file.descriptor, 0) as memory:
+                memory.madvise(mmap.MADV_REMOVE)
 
 
 class Ring:
     """Made by the main process, and given to each worker as it starts."""
 
-    def __init__(self, workers: int, slots: int) -> None:
+    _worker: int | None = None
+
+    def __init__(self, workers: int) -> None:
         try:
             self._files = [_create() for _ in range(workers)]
-        except (OSError, AttributeError):
+        except (OSError, RuntimeError, AttributeError):
             self._files = []
-        self._extents = [(0, 0)] * min(slots, _FLAGS_BYTES)  # Offset and size; each worker has its own copy.
-        self._end = _FLAGS_BYTES
         weakref.finalize(self, _free_pages, self._files, os.getpid()).atexit = False
 
-    def claim(self, worker: int, nbytes: int) -> tuple[Place, memoryview] | None:
-        """Takes a slot for writing, or returns None where none is free or memory is short."""
-        if not self._files:
-            return None
-        file = self._files[worker]
-        try:
-            slot = file.mapped().find(b"\0", 0, len(self._extents))
-            if slot < 0:
-                return None
-            if self._extents[slot][1] < nbytes:
-                self._grow(file, slot, nbytes)
-            offset = self._extents[slot][0]
-            memory = file.mapped(offset + nbytes)
-        except OSError:
-            return None
-        memory[slot] = 1
-        return Place(worker, slot, offset, nbytes), memoryview(memory)[offset : offset + nbytes]
-
-    def reclaim(self, worker: int) -> None:
-        """Frees the slots of batches that an abandoned epoch never read."""
+    def start_worker(self, worker: int) -> None:
+        """From now on this process sends, and reads image files straight into its shared memory."""
         if self._files:
-            with contextlib.suppress(OSError):
-                self._files[worker].mapped()[: len(self._extents)] = bytes(len(self._extents))
+            self._worker = worker
+            self._files[worker].ring.start_worker()
+
+    def reclaim(self, unread_too: bool = False) -> None:
+        """Takes back the memory of the batches that were read, and of those that an epoch has abandoned."""
+        if self._worker is not None:
+            self._files[self._worker].ring.reclaim(unread_too)
+
+    def send(self, images: _core.Batch, attached: bytes) -> Place | None:
+        """Returns None where memory is short."""
+        if self._worker is None or (numbers := self._files[self._worker].ring.send(images, attached)) is None:
+            return None
+        return Place(self._worker, numbers)
 
     @contextlib.contextmanager
-    def read(self, place: Place) -> Iterator[memoryview]:
-        """Lends the bytes, and then hands their slot back to the worker."""
-        end = place.offset + place.nbytes
-        memory = self._files[place.worker].mapped(end)
+    def read(self, place: Place) -> Iterator[tuple[_core.Batch, bytes]]:
+        """Lends what was sent, and then hands its memory back to the worker."""
+        ring = self._files[place.worker].ring
         try:
-            yield memoryview(memory)[place.offset : end]
+            yield ring.receive(place.numbers)
         finally:
-            memory[place.slot] = 0
-
-    def _grow(self, file: _File, slot: int, nbytes: int) -> None:
-        size = (int(nbytes * _HEADROOM) // mmap.PAGESIZE + 1) * mmap.PAGESIZE
-        # Allocating now turns a lack of memory into an error here, instead of SIGBUS at the first write.
-        os.posix_fallocate(file.descriptor, self._end, size)
-        old_offset, old_size = self._extents[slot]
-        self._extents[slot] = (self._end, size)
-        self._end += size
-        if old_size:
-            with contextlib.suppress(OSError):
-                file.mapped(self._end).madvise(mmap.MADV_REMOVE, old_offset, old_size)
+            ring.release(place.numbers)

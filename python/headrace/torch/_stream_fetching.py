@@ -40,7 +40,7 @@ class StreamFetcher(Fetcher, IterableDataset[Fetched]):
     def __iter__(self) -> Iterator[Fetched]:
         self._start_epoch()
         key = derive(self.key.value, self._worker)
-        with self._seed(derive(key, START)):
+        with self._seed(key, START):
             stream = _Stream(iter(self.dataset), derive(key, SAMPLE), self._on_error, self._seed)
 
         def next_samples(fetched: Fetched) -> list[Any] | None:
@@ -87,7 +87,7 @@ class _Stream:
 
     def _advance(self, samples: list[Any], fetched: Fetched) -> bool:
         known = len(fetched.failures)
-        with self._seed(derive(self._key, self._count)):
+        with self._seed(self._key, self._count):
             sample = next(self._samples, FAILED)
         self._count += 1
         if sample is FAILED or self._owed > _MOST_OWED:

@@ -1,0 +1,42 @@
+#include "runtime/ring.hpp"
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+
+#include "bindings/arguments.hpp"
+
+namespace headrace::bindings {
+namespace {
+
+using PlaceNumbers = std::array<std::size_t, 4>;
+
+Ring::Place to_place(const PlaceNumbers& numbers) { return {numbers[0], numbers[1], numbers[2], numbers[3]}; }
+
+}  // namespace
+
+void bind_ring(nb::module_& module) {
+  nb::class_<Ring>(module, "Ring")
+      .def(nb::init<int>())
+      .def_ro_static("SLOTS", &Ring::kSlots)
+      .def("start_worker",
+           [](nb::pointer_and_handle<Ring> self) {
+             self.h.inc_ref();
+             self.p->start_worker();
+           })
+      .def("send",
+           [](Ring& self, const Batch& batch, const nb::bytes& attached) -> std::optional<PlaceNumbers> {
+             const SharedBytes shared = share_bytes(attached);
+             const auto place = without_gil([&] { return self.send(batch, shared.bytes); });
+             if (!place) return std::nullopt;
+             return PlaceNumbers{place->slot, place->offset, place->batch_bytes, place->attached_bytes};
+           })
+      .def("reclaim", &Ring::reclaim)
+      .def("receive",
+           [](const Ring& self, const PlaceNumbers& place) {
+             auto [batch, attached] = without_gil([&] { return self.receive(to_place(place)); });
+             return nb::make_tuple(std::move(batch), nb::bytes(attached.data(), attached.size()));
+           })
+      .def("release", [](const Ring& self, const PlaceNumbers& place) { self.release(to_place(place)); });
+}
+
+}  // namespace headrace::bindings

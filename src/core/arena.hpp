@@ -1,0 +1,60 @@
+// Memory that one process fills and another reads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <span>
+
+#include "core/process.hpp"
+
+namespace headrace {
+
+/// Hands out blocks of a shared-memory file, which grows when none that is free fits.
+///
+/// Only one process may allocate. Freed blocks keep their pages, so a steady load causes no page faults.
+class Arena : public std::enable_shared_from_this<Arena> {
+ public:
+  using Block = std::shared_ptr<std::uint8_t[]>;
+
+  /// Leaves the file's first `reserved` bytes, whole pages, to the caller. Throws std::system_error.
+  Arena(int descriptor, std::size_t reserved);
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
+
+  /// All the addresses that the file can ever have.
+  std::span<std::uint8_t> memory() const { return memory_; }
+
+  /// Null where memory is short.
+  Block allocate(std::size_t size);
+
+  /// As `allocate`, for bytes that users' code may keep for any time, and pass on to a forked child.
+  /// Null also where much is in use, or after a fork.
+  Block allocate_lasting(std::size_t size);
+
+  /// Makes the calling process the one that allocates.
+  void adopt();
+
+ private:
+  Block take(std::size_t size, bool lasting);
+  bool grow(std::size_t size);
+  void add_gap(std::size_t offset, std::size_t size);
+  std::size_t remove_gap(std::size_t offset);
+
+  std::span<std::uint8_t> memory_;
+  int descriptor_;
+  unsigned depth_ = fork_depth();
+  unsigned forks_ = fork_count();
+
+  std::mutex mutex_;
+  std::size_t end_;
+  std::size_t in_use_ = 0;
+  std::map<std::size_t, std::size_t> gaps_;                     // Offset to size. No two touch.
+  std::set<std::pair<std::size_t, std::size_t>> gaps_by_size_;  // Size and offset.
+};
+
+}  // namespace headrace
