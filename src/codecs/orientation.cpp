@@ -1,15 +1,12 @@
 #include "codecs/orientation.hpp"
 
 #include "codecs/bytes.hpp"
+#include "codecs/jpeg/markers.hpp"
 #include "codecs/png/chunks.hpp"
 #include "codecs/webp.hpp"
 
 namespace headrace {
 namespace {
-
-using namespace std::string_view_literals;
-
-constexpr std::string_view kExifSignature = "Exif\0\0"sv;
 
 std::optional<int> exif_orientation(std::string_view tiff) {
   constexpr std::size_t kOrientationTag = 0x0112;
@@ -43,30 +40,12 @@ int xmp_orientation(std::string_view xmp) {
   return 1;
 }
 
-Metadata jpeg_metadata(std::string_view bytes) {
-  constexpr std::size_t kApplication1 = 0xFFE1;
-  constexpr std::size_t kScanMarker = 0xFFDA;
-  Metadata found;
-  for (std::size_t at = 2; at + 4 <= bytes.size() && number_at(bytes, at, 2) != kScanMarker;) {
-    const std::size_t marker = number_at(bytes, at, 2);
-    const bool has_length = marker >= 0xFFC0 && marker != 0xFFFF && (marker < 0xFFD0 || marker > 0xFFD9);
-    const std::size_t length = has_length ? number_at(bytes, at + 2, 2) : 0;
-    if (marker == kApplication1 && length >= 2) {
-      const std::string_view segment = bytes.substr(at + 4, length - 2);
-      if (segment.starts_with(kExifSignature)) found.exif += segment.substr(kExifSignature.size());
-      if (segment.starts_with("http://ns.adobe.com/xap/1.0/\0"sv)) found.xmp = segment;
-    }
-    at += has_length ? 2 + length : 1;
-  }
-  return found;
-}
-
 }  // namespace
 
 int read_orientation(const Source& source) {
   Metadata found;
   if (const auto* jpeg = std::get_if<JpegFile>(&source.content)) {
-    found = jpeg_metadata(as_text(jpeg->file.bytes));
+    found = jpeg::read_metadata(jpeg->file.bytes);
   } else if (const auto* file = std::get_if<HostFile>(&source.content)) {
     found = (file->codec == HostFile::Codec::Png ? png::read_metadata : webp::read_metadata)(file->file);
   }

@@ -5,11 +5,6 @@
 
 namespace headrace {
 
-struct Metadata {
-  std::string exif;
-  std::string xmp;
-};
-
 /// The orientation tag of the EXIF data, or else of the XMP data, as Pillow reads them. 1 if there is none.
 int read_orientation(const Source& source);
 

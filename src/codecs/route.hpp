@@ -8,7 +8,7 @@
 namespace headrace {
 
 struct Route {
-  /// "gpu", "libjpeg", "libpng", "libwebp" or "pixels". Without a GPU, libjpeg takes the first kind too.
+  /// "gpu", "libjpeg", "libpng", "libwebp" or "pixels". Without a GPU, the host takes the first kind too.
   std::string_view decoder;
   /// Why a JPEG is not for the GPU.
   std::string_view reason = {};

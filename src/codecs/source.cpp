@@ -1,16 +1,24 @@
 #include "codecs/source.hpp"
 
 #include "codecs/bytes.hpp"
+#include "codecs/jpeg/baseline.hpp"
 #include "codecs/jpeg/libjpeg.hpp"
 #include "codecs/png/libpng.hpp"
 #include "codecs/webp.hpp"
 #include "core/errors.hpp"
 #include "core/rect.hpp"
 #include "core/storage.hpp"
-#include "core/trace.hpp"
 
 namespace headrace {
 namespace {
+
+void decode_jpeg(const JpegFile& jpeg, Rect region, const View& out) {
+  // libjpeg's smaller tables are quicker to fill, which decides for a thumbnail.
+  constexpr std::size_t kShortScan = 2048;
+  const auto file = jpeg.file.bytes;
+  if (file.size() - jpeg.header.scan < kShortScan || !jpeg::decode_baseline(file, jpeg.header, region, out))
+    jpeg::decode_with_libjpeg(file, jpeg.header, region, out);
+}
 
 void copy_pixels(const View& in, Rect region, const View& out) {
   const bool interleaved =
@@ -47,7 +55,7 @@ const Tensor* Source::on_gpu() const {
 
 void load_on_host(const Source& source, Rect region, const View& out) {
   if (const auto* jpeg = std::get_if<JpegFile>(&source.content)) {
-    jpeg::decode_on_host(jpeg->file.bytes, jpeg->header, region, out);
+    decode_jpeg(*jpeg, region, out);
   } else if (const auto* file = std::get_if<HostFile>(&source.content)) {
     (file->codec == HostFile::Codec::Png ? png::decode : webp::decode)(*file, region, out);
   } else if (const auto* pixels = std::get_if<Tensor>(&source.content)) {

@@ -1,7 +1,7 @@
 // WebP files, with libwebp.
 #pragma once
 
-#include "codecs/orientation.hpp"
+#include "codecs/metadata.hpp"
 #include "codecs/source.hpp"
 
 namespace headrace::webp {

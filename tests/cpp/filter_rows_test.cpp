@@ -2,11 +2,12 @@
 #include "backend/cpu/filter_rows.hpp"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <random>
 #include <vector>
+
+#include "each_target.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -23,15 +24,7 @@ Words harsh_words(Size size) {
 
 WordRows rows_of(Words& words, int width) { return {address_of(words.data()), std::int64_t{4} * width}; }
 
-class EachTarget : public ::testing::TestWithParam<std::int64_t> {
-  void SetUp() override { choose(GetParam()); }
-  void TearDown() override { choose(0); }
-
-  static void choose(std::int64_t target) {
-    hwy::SetSupportedTargetsForTest(target);
-    hwy::GetChosenTarget().Update(hwy::SupportedTargets());
-  }
-};
+using Filters = testing::EachTarget;
 
 void check_filter(Resampling filter, int channels, Size size) {
   constexpr int kInRows = 23;
@@ -56,7 +49,7 @@ void check_filter(Resampling filter, int channels, Size size) {
   }
 }
 
-TEST_P(EachTarget, FiltersAsThePerPixelFunctionDoes) {
+TEST_P(Filters, FiltersAsThePerPixelFunctionDoes) {
   for (int filter = 0; filter < 6; ++filter) {
     for (int channels = 1; channels <= kMaxChannels; ++channels) {
       for (const Size size : {Size{1, 9}, {3, 1}, {7, 30}, {15, 5}, {16, 22}, {17, 7}, {45, 31}})
@@ -65,7 +58,7 @@ TEST_P(EachTarget, FiltersAsThePerPixelFunctionDoes) {
   }
 }
 
-TEST_P(EachTarget, Transposes) {
+TEST_P(Filters, Transposes) {
   for (const Size size : {Size{1, 1}, {3, 9}, {9, 3}, {4, 4}, {18, 16}, {16, 7}}) {
     Words in = harsh_words(size);
     Words out(in.size());
@@ -75,8 +68,7 @@ TEST_P(EachTarget, Transposes) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Vectors, EachTarget, ::testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                         [](const auto& target) { return hwy::TargetName(target.param); });
+HEADRACE_ON_EACH_TARGET(Filters);
 
 }  // namespace
 }  // namespace headrace::cpu

@@ -22,8 +22,8 @@ run-%: $(OUT)/% $(OUT)/seeds
 
 objects = $(patsubst %,$(OUT)/%.o,$(1))
 $(OUT)/headers: $(call objects,tests/fuzz/headers $(addprefix src/codecs/,orientation png/chunks webp))
-$(OUT)/huffman: $(call objects,tests/fuzz/huffman src/codecs/jpeg/scan)
-$(TARGETS:%=$(OUT)/%): $(call objects,src/codecs/jpeg/header $(addprefix src/core/,settings environment errors))
+$(OUT)/huffman: $(call objects,tests/fuzz/huffman $(addprefix src/codecs/jpeg/,layout scan))
+$(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers) $(addprefix src/core/,settings environment errors))
 	clang++ $(FLAGS) $^ -ljpeg -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
 
 $(OUT)/%.o: %.cpp

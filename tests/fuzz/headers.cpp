@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "codecs/jpeg/header.hpp"
+#include "codecs/orientation.hpp"
 #include "codecs/png/chunks.hpp"
 #include "codecs/webp.hpp"
 #include "core/errors.hpp"

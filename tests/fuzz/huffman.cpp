@@ -1,9 +1,8 @@
 // Any scan that the GPU would take gives libjpeg's coefficients, by the steps that the kernels go through.
 // Buffers are no larger than the kernels', so that AddressSanitizer sees any overrun.
 #include <memory>
-#include <numeric>
 
-#include "codecs/jpeg/idct.hpp"
+#include "codecs/jpeg/layout.hpp"
 #include "codecs/jpeg/scan.hpp"
 #include "codecs/jpeg/stubborn.hpp"
 #include "libjpeg_blocks.hpp"
@@ -16,12 +15,6 @@ using namespace jpeg;
 // Larger images would only slow the search.
 constexpr int kMostMcus = 1000;
 
-constexpr auto kNatural = [] {
-  std::array<int, kAcIndices> positions{};
-  for (int i = 0; i < kAcIndices; ++i) positions[i] = natural_position(std::min(i, kBlockSize - 1));
-  return positions;
-}();
-
 struct Codes {
   std::vector<TablePair> tables;
   Cycle pairs;
@@ -29,10 +22,7 @@ struct Codes {
 };
 
 bool fill(HuffmanTable& table, File file, std::uint32_t at, bool dc) {
-  HuffmanSpec spec{};
-  const std::uint8_t* counts = &file[at];
-  std::copy_n(counts, kLongestCode, spec.counts);
-  std::copy_n(counts + kLongestCode, std::accumulate(counts, counts + kLongestCode, 0), spec.symbols);
+  const HuffmanSpec spec = read_huffman_spec(file, at);
   if (!spec.is_valid(dc)) return false;
   table.fill(spec, dc, 0, 1);
   return true;
@@ -96,8 +86,9 @@ void decode_segment(const Codes& codes, SegmentWords all, std::uint32_t first_wo
       missing(index);
       require(ac_bit != 0, "bit 0 is free to mean a missing block");
       const auto place = static_cast<int>(index % codes.mcu.length);
-      read_ac(own, ac_bit, codes.tables[codes.pairs.at(place)].ac,
-              [&](int at, int value) { blocks[index][kNatural.at(at)] = static_cast<std::int16_t>(value); });
+      read_ac(own, ac_bit, codes.tables[codes.pairs.at(place)].ac, [&](int at, int value) {
+        blocks[index][kNaturalOrder.at(at)] = static_cast<std::int16_t>(value);
+      });
       blocks[index][0] = static_cast<std::int16_t>(dc + before[codes.mcu.at(place)]);
     };
     before = before + list_blocks(words_of_piece(own, range.first_bit, true), range, start,
@@ -130,15 +121,13 @@ void try_file(File given) {
   file.back() = kEndOfImage;
   const auto header = read_header(file);
   if (!header || !header->simple) return;
-  const auto& [y, cb, cr, unused] = header->components;
-  const int across = divide_up(header->size.width, kBlockSide * std::max({y.across, cb.across, cr.across}));
-  const int down = divide_up(header->size.height, kBlockSide * std::max({y.down, cb.down, cr.down}));
+  const auto [across, down] = header->mcus();
   const int mcus = across * down;
   if (mcus > kMostMcus) return;
-  const int interval = header->restart_interval > 0 ? header->restart_interval : mcus;
+  const int interval = header->mcus_in_segment();
 
   const File scan = File(file).subspan(header->scan);
-  std::vector<std::uint32_t> ends(divide_up(mcus, interval));
+  std::vector<std::uint32_t> ends(header->segment_count());
   const std::unique_ptr<void, void (*)(void*)> data(
       std::aligned_alloc(64, unstuffed_capacity(scan.size(), ends.size())), std::free);
   const bool complete = runs_to_end_of_image(scan);

@@ -1,4 +1,4 @@
-"""libjpeg skips what a crop leaves out. That must change no pixel, however the file is laid out."""
+"""Decoders skip what a crop leaves out. That must change no pixel, however the file is laid out."""
 
 import headrace as hr
 import numpy as np
@@ -11,7 +11,7 @@ WIDTH, HEIGHT = 77, 101
 NOISE = Image.fromarray(np.random.default_rng(1).integers(0, 256, (HEIGHT, WIDTH, 3), dtype=np.uint8))
 SAMPLINGS = ["1x1", "2x1", "1x2", "2x2", "3x1", "4x1", "1x4", "4x2", "2x4", "2x2,2x1,1x2", "1x1,2x2,2x2"]
 SAMPLINGS += ["4x1,2x1,1x1", "1x4,1x2,1x1"]
-LAYOUTS = [("-sample", sampling) for sampling in SAMPLINGS] + [("-grayscale", "-sample", "2x2")]
+LAYOUTS = [("-sample", sampling) for sampling in SAMPLINGS] + [("-grayscale", "-sample", "2x2"), ("-rgb",)]
 NARROW = [(x, n) for x in range(34) for n in (1, 2, 4, 5, 7)] + [(WIDTH - n, n) for n in range(1, 20)]
 # The narrow crops take turns at every first row.
 BOXES = [(x, y := i % HEIGHT, x + n, min(y + 1 + i % 7, HEIGHT)) for i, (x, n) in enumerate(NARROW)]

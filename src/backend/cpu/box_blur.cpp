@@ -19,7 +19,6 @@ void add_bytes(const std::uint32_t* words, std::vector<std::uint32_t>& sums) {
 
 void box_blur_rows(const ops::BoxPass& op, const Format& in, Rect region, const View& input,
                    const Store& store) {
-  if (is_empty(region)) return;
   const auto [reach, inner, outer] = op.weights();
   const auto width = static_cast<std::size_t>(region.width);
   const int margin = op.vertical != 0 ? 0 : reach;

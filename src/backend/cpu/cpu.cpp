@@ -14,32 +14,6 @@
 namespace headrace::cpu {
 namespace {
 
-// A thread keeps its scratch memory between tasks up to this size, since fresh pages are slow to touch.
-constexpr std::size_t kKeptScratch = std::size_t{64} << 20;
-
-class Scratch {
- public:
-  explicit Scratch(std::size_t bytes) {
-    if (bytes > kKeptScratch) {
-      memory_ = allocate_pixels(bytes);
-      return;
-    }
-    thread_local std::shared_ptr<Storage> kept;
-    thread_local std::size_t kept_bytes = 0;
-    if (!kept || bytes > kept_bytes) {
-      const std::size_t grown = std::min(bytes + bytes / 2, kKeptScratch);
-      kept = allocate_pixels(grown);
-      kept_bytes = grown;
-    }
-    memory_ = kept;
-  }
-
-  Address address() const { return memory_->address(); }
-
- private:
-  std::shared_ptr<Storage> memory_;
-};
-
 class CpuBackend final : public Backend {
  public:
   std::shared_ptr<Storage> allocate(std::size_t bytes) override { return results_.allocate(bytes); }
@@ -79,13 +53,13 @@ class CpuBackend final : public Backend {
     std::vector<Failure> failures;
     parallel_for(plan.tasks.size(), [&](std::size_t index) {
       const Task& task = plan.tasks[index];
-      const Scratch scratch(task.scratch_bytes);
+      const std::shared_ptr<Storage> scratch = borrow_scratch(task.scratch_bytes);
       for (std::size_t i = task.first_stage; i < task.first_stage + task.stage_count; ++i) {
         try {
-          run_stage(plan, plan.stages[i], scratch.address());
+          run_stage(plan, plan.stages[i], scratch->address());
         } catch (const BadFile& error) {
           const std::vector<Failure> lost = plan.abandon(task, i, error.what());
-          run_stage(plan, plan.stages[i], scratch.address());
+          run_stage(plan, plan.stages[i], scratch->address());
           const std::lock_guard lock(mutex);
           failures.insert(failures.end(), lost.begin(), lost.end());
         }

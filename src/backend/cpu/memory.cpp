@@ -2,15 +2,17 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 namespace headrace::cpu {
 namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kLargeBlock = 2 * kHugePage;
 constexpr std::size_t kLargestSpare = std::size_t{256} << 20;
+constexpr std::size_t kLargestKeptScratch = std::size_t{64} << 20;
 
-}  // namespace
-
+// As allocate_on_host(), but a large block asks for huge pages.
 std::shared_ptr<Storage> allocate_pixels(std::size_t bytes) {
   std::shared_ptr<Storage> memory = allocate_on_host(bytes);
   if (bytes >= kLargeBlock) {
@@ -19,6 +21,20 @@ std::shared_ptr<Storage> allocate_pixels(std::size_t bytes) {
     madvise(pointer_to<void>(first), pages * kHugePage, MADV_HUGEPAGE);  // A refusal costs only speed.
   }
   return memory;
+}
+
+}  // namespace
+
+std::shared_ptr<Storage> borrow_scratch(std::size_t bytes) {
+  if (bytes > kLargestKeptScratch) return allocate_pixels(bytes);
+  thread_local std::shared_ptr<Storage> kept;
+  thread_local std::size_t kept_bytes = 0;
+  if (!kept || bytes > kept_bytes) {
+    const std::size_t grown = std::min(bytes + bytes / 2, kLargestKeptScratch);
+    kept = allocate_pixels(grown);
+    kept_bytes = grown;
+  }
+  return kept;
 }
 
 std::shared_ptr<Storage> ResultMemory::allocate(std::size_t bytes) {

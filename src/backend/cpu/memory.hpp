@@ -7,8 +7,8 @@
 
 namespace headrace::cpu {
 
-/// As allocate_on_host(), but a large block asks for huge pages.
-std::shared_ptr<Storage> allocate_pixels(std::size_t bytes);
+/// Memory for the calling thread's task, which its next task will use again.
+std::shared_ptr<Storage> borrow_scratch(std::size_t bytes);
 
 /// Counts the memory of results, and keeps the last large block that was freed for the next batch.
 ///

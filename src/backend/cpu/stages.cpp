@@ -38,22 +38,22 @@ struct Runner {
   void operator()(std::monostate /*abandoned*/) const {}
 
   void operator()(const LoadWork& work) const {
-    View packed = scratch_view(region, store.view.channels, store.real);
     if (store.view.words) return load_on_host(*work.source, region, store.view);
+    View packed = scratch_view(region, store.view.channels, store.real);
     const std::shared_ptr<Storage> memory = allocate_on_host(scratch_bytes(packed, region));
     packed.origin += memory->address();
     load_on_host(*work.source, region, packed);
-    Runner{plan, region, packed, store}(PointWork{});
+    if (!is_empty(region)) Runner{plan, region, packed, store}(PointWork{});
   }
 
-  void operator()(const ResampleWork& work) const {
-    if (!is_empty(region)) resample(work, region, input, store);
-  }
+  void operator()(const ResampleWork& work) const { resample(work, region, input, store); }
+
+  View other_of(const PlannedStep& step) const { return Place{step.other, step.other_producer}.in(scratch); }
 
   // Makes the region from rows of Pixels or of words.
   template <class Element>
   void by_rows(auto&& fill) const {
-    std::vector<Element> row(std::max(region.width, 0));
+    std::vector<Element> row(region.width);
     for (int y = region.y; y < bottom(region); ++y) {
       fill(y, std::span(row));
       store_row(store, region.x, y, row);
@@ -62,7 +62,7 @@ struct Runner {
 
   void operator()(const WarpWork& work) const {
     const Format& in = work.step.in;
-    const View other = work.step.in_scratch(scratch).other;
+    const View other = other_of(work.step);
     work.step.op.visit<WarpOp>([&]<class T>(const T& op) {
       if constexpr (std::is_same_v<T, ops::BoxPass>) {
         box_blur_rows(op, in, region, input, store);
@@ -77,7 +77,6 @@ struct Runner {
   }
 
   void operator()(const ReduceWork& work) const {
-    if (is_empty(region)) return;
     work.step.op.visit<ReduceOp>([&](const auto& op) {
       const Format in = work.step.in;
       Histogram histogram = {};
@@ -95,7 +94,6 @@ struct Runner {
   }
 
   void operator()(const PointWork& work) const {
-    if (is_empty(region)) return;
     if (work.step_count == 0 && has_word_rows(input)) {
       for (int y = region.y; y < bottom(region); ++y) {
         store_row(store, region.x, y,
@@ -104,9 +102,6 @@ struct Runner {
       return;
     }
     const auto steps = plan.steps_of(work);
-    const auto other_of = [&](const PlannedStep& step) {
-      return Place{step.other, step.other_producer}.in(scratch);
-    };
     const auto reads_floats = [](const PlannedStep& step) { return step.in.real(); };
     if (!store.real && std::none_of(steps.begin(), steps.end(), reads_floats)) {
       return by_rows<std::uint32_t>([&, view = input](int y, auto row) {
@@ -133,6 +128,8 @@ struct Runner {
 }  // namespace
 
 void run_stage(const Plan& plan, const Stage& stage, Address scratch) {
+  // A bad file is an error even if none of its pixels are needed.
+  if (is_empty(stage.region) && !std::holds_alternative<LoadWork>(stage.work)) return;
   std::visit(
       Runner{plan, stage.region, stage.input.in(scratch),
              stage.store(scratch, stage.table < 0 ? 0 : address_of(&plan.tables[stage.table])), scratch},

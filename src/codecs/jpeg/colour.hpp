@@ -33,7 +33,14 @@ inline bool upsamples_smoothly(int ratio_x, int ratio_y, int width) {
 /// A patch is 4x4 pixels, from multiples of four on. One component of it is a word for each row.
 using PatchRows = std::uint32_t[kQuad];
 
-/// Interpolates across, and with `Tall` also down. Without, a row stands for both of its neighbours.
+/// A pixel of a component that is half as wide, and with `Tall` half as high, from the four samples around
+/// it. Each of `near` and `far` is a column: three times the nearer row's sample, plus the other's. Without
+/// `Tall`, a row stands for both.
+template <bool Tall>
+HR_SHARED int interpolate(int near, int far, bool odd) {
+  return (3 * near + far + (odd ? (Tall ? 7 : 8) : (Tall ? 8 : 4))) >> 4;
+}
+
 template <bool Tall>
 HR_SHARED void widen_patch(const Samples& samples, int x, int y, PatchRows& out) {
   int columns[4];
@@ -54,10 +61,7 @@ HR_SHARED void widen_patch(const Samples& samples, int x, int y, PatchRows& out)
     const auto down = [&](int i) {
       return Tall ? 3 * around[kNear[j]][i] + around[kFar[j]][i] : 4 * around[j][i];
     };
-    const auto value = [&](int i) {
-      const int bias = i % 2 == 0 ? (Tall ? 8 : 4) : (Tall ? 7 : 8);
-      return (3 * down(kNear[i]) + down(kFar[i]) + bias) >> 4;
-    };
+    const auto value = [&](int i) { return interpolate<Tall>(down(kNear[i]), down(kFar[i]), i % 2 != 0); };
     out[j] = pack_clamped(value(0), value(1), value(2), value(3));
   }
 }

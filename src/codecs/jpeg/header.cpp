@@ -4,31 +4,11 @@
 #include <numeric>
 #include <string_view>
 
-#include "codecs/bytes.hpp"
-#include "core/errors.hpp"
+#include "codecs/jpeg/huffman.hpp"
 #include "core/prefetch.hpp"
-#include "headrace/settings.hpp"
 
 namespace headrace::jpeg {
 namespace {
-
-enum Marker : std::uint8_t {
-  kBaseline = 0xC0,
-  kExtended = 0xC1,
-  kProgressive = 0xC2,
-  kHuffmanTables = 0xC4,
-  kArithmetic = 0xC9,
-  kArithmeticProgressive = 0xCA,
-  kArithmeticConditions = 0xCC,
-  kStartOfImage = 0xD8,
-  kStartOfScan = 0xDA,
-  kQuantisationTables = 0xDB,
-  kRestartInterval = 0xDD,
-  kJfif = 0xE0,
-  kAdobe = 0xEE,
-  kLastApplication = 0xEF,
-  kComment = 0xFE,
-};
 
 constexpr int kMaxSide = 65500;  // libjpeg's limit
 constexpr std::size_t kTableSlots = 4;
@@ -202,26 +182,27 @@ class Parser {
 
 }  // namespace
 
+Size Header::mcu_size() const {
+  return {kBlockSide * std::ranges::max(components, {}, &Component::across).across,
+          kBlockSide * std::ranges::max(components, {}, &Component::down).down};
+}
+
+Size Header::mcus() const {
+  const Size mcu = mcu_size();
+  return {divide_up(size.width, mcu.width), divide_up(size.height, mcu.height)};
+}
+
+int Header::mcus_in_segment() const {
+  const int all = mcus().width * mcus().height;
+  return restart_interval > 0 ? std::min(restart_interval, all) : all;
+}
+
+int Header::segment_count() const { return divide_up(mcus().width * mcus().height, mcus_in_segment()); }
+
 std::optional<Header> read_header(std::span<const std::uint8_t> file) {
   // Each segment says where the next is, so without this the cache misses would come one after another.
   prefetch(file, kUsualHeaderBytes);
   return Parser(file).parse();
-}
-
-// Each scan can cost a pass over the whole image, for a dozen bytes. This finds markers as libjpeg does.
-void check_scans(std::span<const std::uint8_t> file) {
-  const std::string_view bytes = as_text(file);
-  if (!bytes.starts_with("\xFF\xD8")) return;
-  const std::int64_t limit = get(Setting::MaxScans);
-  std::int64_t scans = 0;
-  for (std::size_t at = 2; (at = bytes.find('\xFF', at)) < bytes.size() - 1;) {
-    const std::uint8_t marker = file[++at];
-    if (marker == kEndOfImage && scans > 0) return;
-    if (marker < kBaseline || marker == 0xFF || (marker >= kFirstRestart && marker <= kEndOfImage)) continue;
-    if (marker == kStartOfScan && ++scans > limit)
-      throw BadFile(fmt::format("it has more than {} scans; raise settings.max_scans to allow it", limit));
-    at += 1 + std::max<std::size_t>(number_at(bytes, at + 1, 2), 2);
-  }
 }
 
 }  // namespace headrace::jpeg

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "codecs/jpeg/markers.hpp"
 #include "headrace/geometry.hpp"
 
 namespace headrace::jpeg {
@@ -29,20 +30,23 @@ struct Header {
   /// The components are Y, Cb and Cr, and not R, G and B.
   bool ycc = false;
   /// One sequential Huffman scan holds all of one or three components, with valid sampling and all tables
-  /// present. Only then are the tables' offsets and the fields below meaningful.
+  /// present. Only then are the tables' offsets and the members below meaningful.
   bool simple = false;
   int restart_interval = 0;  ///< In MCUs; 0 for none.
   std::uint32_t scan = 0;    ///< The offset of the entropy-coded data.
+
+  /// An MCU's size in pixels.
+  Size mcu_size() const;
+  /// How many MCUs lie across and down.
+  Size mcus() const;
+  /// A segment is the data between two restart markers. The last may have fewer MCUs than this.
+  int mcus_in_segment() const;
+  int segment_count() const;
 };
 
 /// Gives nothing unless `file` is an 8-bit DCT JPEG whose segments are in order up to the first scan.
 std::optional<Header> read_header(std::span<const std::uint8_t> file);
 
-/// Throws BadFile if `file` is a JPEG of any kind, however damaged, with more scans than the limit.
-void check_scans(std::span<const std::uint8_t> file);
-
-constexpr std::uint8_t kFirstRestart = 0xD0;
-constexpr std::uint8_t kEndOfImage = 0xD9;
 constexpr int kMaxBlocksInMcu = 10;
 
 }  // namespace headrace::jpeg

@@ -43,15 +43,27 @@ HR_SHARED void idct_pass(int* values, std::uint32_t bias) {
   }
 }
 
+/// The first pass, over a column whose values lie `Step` apart.
+template <int Step>
+HR_SHARED void idct_column(int* values) {
+  idct_pass<Step, 11>(values, 1U << 10);
+}
+
+/// The second pass, over a row. It gives samples that are not yet clamped.
+template <int Step>
+HR_SHARED void idct_row(int* values) {
+  idct_pass<Step, 18>(values, (1U << 17) + (128U << 18));
+}
+
 /// Turns dequantised coefficients into samples, and calls `put_row(y, left four, right four)`.
 template <class PutRow>
 HR_SHARED void inverse_dct(int (&block)[kBlockSize], PutRow put_row) {
   HR_UNROLL
-  for (int x = 0; x < kBlockSide; ++x) idct_pass<kBlockSide, 11>(block + x, 1U << 10);
+  for (int x = 0; x < kBlockSide; ++x) idct_column<kBlockSide>(block + x);
   HR_UNROLL
   for (int y = 0; y < kBlockSide; ++y) {
     int* row = block + y * kBlockSide;
-    idct_pass<1, 18>(row, (1U << 17) + (128U << 18));
+    idct_row<1>(row);
     put_row(y, pack_clamped(row[0], row[1], row[2], row[3]), pack_clamped(row[4], row[5], row[6], row[7]));
   }
 }

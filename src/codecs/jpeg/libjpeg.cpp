@@ -123,7 +123,8 @@ class Decompressor {
 
 }  // namespace
 
-void decode_on_host(std::span<const std::uint8_t> file, const Header& header, Rect region, const View& out) {
+void decode_with_libjpeg(std::span<const std::uint8_t> file, const Header& header, Rect region,
+                         const View& out) {
   const bool complete = header.simple && runs_to_end_of_image(file.subspan(header.scan));
   if (!complete) check_scans(file);
   Decompressor(file).decode(header.size, complete, region, out);

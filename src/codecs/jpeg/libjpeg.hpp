@@ -7,6 +7,7 @@
 namespace headrace::jpeg {
 
 /// Decodes `region` into a view of words whose rows are contiguous. Throws BadFile where Pillow fails.
-void decode_on_host(std::span<const std::uint8_t> file, const Header& header, Rect region, const View& out);
+void decode_with_libjpeg(std::span<const std::uint8_t> file, const Header& header, Rect region,
+                         const View& out);
 
 }  // namespace headrace::jpeg

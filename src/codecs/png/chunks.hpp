@@ -1,7 +1,7 @@
 // What a PNG file's chunks say, without its pixels.
 #pragma once
 
-#include "codecs/orientation.hpp"
+#include "codecs/metadata.hpp"
 #include "codecs/source.hpp"
 
 namespace headrace::png {
