@@ -20,6 +20,10 @@ nb::object export_numpy(const Tensor& tensor);
 /// The same, but bfloat16 becomes its bits, as uint16.
 nb::object export_bits(const Tensor& tensor);
 
+/// The tensor's memory from `first` elements on, in another shape.
+Tensor strided_view(const Tensor& tensor, Shape shape, Shape strides, std::int64_t first = 0);
+void bind_views(nb::module_& module);
+
 /// NumPy's string for a type, or null for bfloat16.
 const char* typestr_of(DType dtype);
 

@@ -27,9 +27,6 @@ void bind_cv_filters(nb::module_& module);
 void bind_cv_geometry(nb::module_& module);
 void bind_compat_arrays(nb::module_& module);
 void bind_transforms(nb::module_& module);
-void bind_geometry_transforms(nb::module_& module);
-void bind_colour_transforms(nb::module_& module);
-void bind_policy_transforms(nb::module_& module);
 
 /// Runs `take`, which takes the GIL. Once Python is ending, that ends a daemon thread by unwinding it, which
 /// aborts the process if it meets a destructor. So the thread sleeps instead, as it does from Python 3.14 on.

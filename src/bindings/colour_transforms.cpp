@@ -4,7 +4,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/bindings.hpp"
+#include "bindings/transforms.hpp"
 #include "headrace/transforms/colour.hpp"
 #include "transforms/tints.hpp"
 

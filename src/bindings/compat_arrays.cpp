@@ -1,4 +1,4 @@
-// What the stand-ins for CV-CUDA's containers need: views, and copies of images that others may change.
+// What stands behind CV-CUDA's containers: streams, memory, and copies of images that others may change.
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arrays.hpp"
@@ -9,49 +9,6 @@
 
 namespace headrace::bindings {
 namespace {
-
-/// The tensor's memory from `first` elements on, in another shape.
-Tensor strided_view(const Tensor& tensor, Shape shape, Shape strides, std::int64_t first = 0) {
-  const std::shared_ptr<Storage>& storage = TensorAccess::storage(tensor);
-  const Address start = address_of(tensor.data()) + static_cast<Address>(first * size_of(tensor.dtype()));
-  return TensorAccess::make(storage, start - storage->address(), std::move(shape), std::move(strides),
-                            tensor.dtype());
-}
-
-Tensor with_axes(const Tensor& tensor, const std::vector<int>& axes) {
-  Shape shape;
-  Shape strides;
-  for (const int axis : axes) {
-    shape.push_back(axis < 0 ? 1 : tensor.shape().at(static_cast<std::size_t>(axis)));
-    strides.push_back(axis < 0 ? 1 : tensor.strides().at(static_cast<std::size_t>(axis)));
-  }
-  return strided_view(tensor, std::move(shape), std::move(strides));
-}
-
-Tensor with_shape(const Tensor& tensor, Shape shape) {
-  if (bytes_of(shape, tensor.dtype()) != bytes_of(tensor.shape(), tensor.dtype()))
-    refuse("reshape: ({}) and ({}) differ in their number of elements", listed(tensor.shape()),
-           listed(shape));
-  Shape strides(shape.size(), 1);
-  // From the right, each new dimension takes its share of a run of old ones that follow each other in memory.
-  std::size_t old = tensor.shape().size();
-  std::int64_t run = 1;
-  std::int64_t step = 1;
-  for (std::size_t d = shape.size(); d-- > 0;) {
-    while (shape[d] > 0 && run % shape[d] != 0) {
-      const std::int64_t length = tensor.shape()[--old];
-      if (run == 1) step = tensor.strides()[old];
-      if (length > 1 && tensor.strides()[old] != step * run)
-        refuse("reshape: the tensor's strides allow no view of shape ({}); make it contiguous",
-               listed(shape));
-      run *= length;
-    }
-    strides[d] = step;
-    step *= shape[d];
-    run /= std::max<std::int64_t>(shape[d], 1);
-  }
-  return strided_view(tensor, std::move(shape), std::move(strides));
-}
 
 void add_images(const Tensor& nhwc, std::vector<Image>& images) {
   if (nhwc.shape().size() != 4) refuse("the shape is ({}), but must be NHWC", listed(nhwc.shape()));
@@ -82,8 +39,6 @@ nb::tuple snapshot_images(const std::vector<Tensor>& tensors, nb::handle stream)
 
 void bind_compat_arrays(nb::module_& module) {
   using namespace nb::literals;
-  module.def("with_axes", with_axes);
-  module.def("with_shape", with_shape);
   module.def("snapshot", snapshot_images, "tensors"_a, "stream"_a.none());
   module.def(
       "stream_handle", [](nb::handle stream) { return to_stream(stream).handle(); }, "stream"_a.none());

@@ -5,16 +5,17 @@
 
 #include "bindings/bindings.hpp"
 #include "ops/tensor_ops.hpp"
+#include "transforms/checks.hpp"
 #include "transforms/resized_rect.hpp"
 
 namespace headrace::bindings {
 namespace {
 
 using Extent = std::array<int, 2>;
-using Corners = std::array<int, 4>;
+using Rectangle = std::array<int, 4>;
 
 Size size_from(const Extent& extent) { return {extent[0], extent[1]}; }
-Rect rect_from(const Corners& rect) { return {rect[0], rect[1], rect[2], rect[3]}; }
+Rect rect_from(const Rectangle& rect) { return {rect[0], rect[1], rect[2], rect[3]}; }
 
 Sampler sampler_from(int kernel, int border, const Colour& fill) {
   return {
@@ -36,7 +37,7 @@ void bind_cv_resizes(nb::module_& cv) {
         transforms::draw_rect(image.size(), {scale, ratio}, {std::log(ratio[0]), std::log(ratio[1])}, random);
     return scale_part(image, part, size_from(size), static_cast<Interpolant>(kernel), image.dtype());
   });
-  cv.def("resize_crop_convert", [](const Image& image, const Extent& size, int kernel, const Corners& crop,
+  cv.def("resize_crop_convert", [](const Image& image, const Extent& size, int kernel, const Rectangle& crop,
                                    bool reverse, float scale, float offset, bool real, bool round_first) {
     return resize_crop_convert(image, size_from(size), static_cast<Interpolant>(kernel), rect_from(crop),
                                {reverse, scale, offset, real ? DType::Float32 : DType::UInt8, round_first});
@@ -53,7 +54,7 @@ void bind_cv_resizes(nb::module_& cv) {
 }
 
 void bind_cv_warps(nb::module_& cv) {
-  cv.def("crop_padded", [](const Image& image, const Corners& rect, int border, const Colour& fill) {
+  cv.def("crop_padded", [](const Image& image, const Rectangle& rect, int border, const Colour& fill) {
     return crop_padded(image, rect_from(rect), static_cast<Border>(border), fill);
   });
   cv.def("turn", [](const Image& image, double degrees, double x, double y, int kernel) {

@@ -1,23 +1,17 @@
-// The containers, policies and mixing of `_core.transforms`, and timm's transforms.
+// The containers, policies and mixing of `_core.transforms`.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/bindings.hpp"
+#include "bindings/transforms.hpp"
 #include "transforms/choice.hpp"
 #include "transforms/mixing.hpp"
 #include "transforms/policy_forms.hpp"
-#include "transforms/timm.hpp"
 
 namespace headrace::bindings {
 namespace {
-
-transforms::Sample draws_at(std::uint64_t position, std::uint64_t index, transforms::Trace* trace) {
-  return {.items = {}, .position = position, .index = index, .trace = trace};
-}
 
 void bind_selector(nb::module_& module) {
   using transforms::Selector;
@@ -44,11 +38,10 @@ void bind_mixing(nb::module_& module) {
       .def_static("check", &Mixing::check)
       .def_static(
           "draw",
-          [](double alpha, std::optional<std::array<int, 2>> size, std::uint64_t position,
-             std::uint64_t index, transforms::Trace* trace) {
+          [](double alpha, std::optional<HeightWidth> size, std::uint64_t position, std::uint64_t index,
+             transforms::Trace* trace) {
             transforms::Sample sample = draws_at(position, index, trace);
-            return size ? Mixing::pasting(sample, alpha, {(*size)[1], (*size)[0]})
-                        : Mixing::blending(sample, alpha);
+            return size ? Mixing::pasting(sample, alpha, from_pair(*size)) : Mixing::blending(sample, alpha);
           },
           nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
       .def_ro("weight", &Mixing::weight)
@@ -78,50 +71,12 @@ void bind_policies(nb::module_& module) {
   module.def("auto_augment", nb::overload_cast<AutoAugmentPolicy, PolicyForm>(&transforms::auto_augment));
 }
 
-void bind_timm(nb::module_& module) {
-  namespace timm = transforms::timm;
-  using transforms::Interval;
-  nb::class_<timm::AugmentOptions>(module, "TimmOperation")
-      .def("__init__", [](timm::AugmentOptions* self, std::string name, double p, double magnitude,
-                          double deviation, double max_magnitude, double pixels, double share,
-                          const std::vector<int>& numbers, transforms::Fill fill) {
-        std::vector<Resampling> filters;
-        filters.reserve(numbers.size());
-        for (const int number : numbers) filters.push_back(static_cast<Resampling>(number));
-        new (self)
-            timm::AugmentOptions{std::move(name), p,     magnitude,          deviation,      max_magnitude,
-                                 pixels,          share, std::move(filters), std::move(fill)};
-      });
-  module.def("timm_rand_augment", &timm::rand_augment);
-  module.def("timm_auto_augment", &timm::auto_augment);
-  module.def("timm_resize_keep_ratio",
-             [](std::array<int, 2> size, double longest, double scale_p, Interval scale, bool scales_area,
-                double aspect_p, Interval aspect, transforms::Interpolation how) {
-               return timm::resize_keep_ratio(
-                   {{size[1], size[0]}, longest, scale_p, scale, scales_area, aspect_p, aspect}, how);
-             });
-  module.def("timm_crop_or_pad",
-             [](std::array<int, 2> size, bool centred, transforms::PaddingMode mode, transforms::Fill fill) {
-               return timm::crop_or_pad({size[1], size[0]}, centred, mode, std::move(fill));
-             });
-  module.def("timm_trim_border", &timm::trim_border);
-  nb::enum_<timm::ErasingMode>(module, "TimmErasingMode")
-      .value("const", timm::ErasingMode::Zero)
-      .value("rand", timm::ErasingMode::Colour)
-      .value("pixel", timm::ErasingMode::Noise);
-  module.def("timm_random_erasing", [](double p, Interval scale, Interval ratio, std::array<int, 2> count,
-                                       int splits, timm::ErasingMode mode) {
-    return timm::random_erasing({p, scale, ratio, count, splits, mode});
-  });
-}
-
 }  // namespace
 
 void bind_policy_transforms(nb::module_& module) {
   bind_selector(module);
   bind_mixing(module);
   bind_policies(module);
-  bind_timm(module);
 }
 
 }  // namespace headrace::bindings

@@ -14,20 +14,6 @@ Tensor duplicate(const Tensor& tensor) {
   return without_gil([&] { return copy_to(tensor, tensor.device(), {}); });
 }
 
-/// A view without one dimension, whose length is 1.
-Tensor squeezed(const Tensor& tensor, std::ptrdiff_t axis) {
-  Shape shape = tensor.shape();
-  Shape strides = tensor.strides();
-  if (shape.at(static_cast<std::size_t>(axis)) != 1) refuse("stack: a mask must have one channel");
-  shape.erase(shape.begin() + axis);
-  strides.erase(strides.begin() + axis);
-  const std::shared_ptr<Storage>& storage = TensorAccess::storage(tensor);
-  Tensor view = TensorAccess::make(storage, address_of(tensor.data()) - storage->address(), std::move(shape),
-                                   std::move(strides), tensor.dtype());
-  TensorAccess::failures(view) = tensor.failures();
-  return view;
-}
-
 }  // namespace
 
 void bind_tensor(nb::module_& module) {
@@ -85,7 +71,7 @@ void bind_tensor(nb::module_& module) {
         return fmt::format("Tensor(shape=({}), dtype={}, device={})", listed(self.shape()),
                            name_of(self.dtype()), self.device().str());
       });
-  module.def("squeezed", squeezed);
+  bind_views(module);
   bind_tensor_transfer(module);
   // That thread drops other libraries' arrays, which it must not do while Python ends.
   nb::module_::import_("atexit").attr("register")(

@@ -7,7 +7,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/bindings.hpp"
+#include "bindings/transforms.hpp"
 #include "core/dtype.hpp"
 #include "transforms/per_role.hpp"
 #include "transforms/step.hpp"
@@ -15,14 +15,12 @@
 namespace headrace::bindings {
 namespace {
 
-namespace nb = nanobind;
-namespace tr = transforms;
 using tr::Trace;
 
 /// An image that the transform left alone comes back as None, so that Python can keep the caller's object.
 std::vector<std::optional<Image>> run_sample(const tr::Transform& transform, const std::vector<Image>& images,
                                              std::uint64_t position, std::uint64_t index, Trace* trace) {
-  tr::Sample sample{.items = {}, .position = position, .index = index, .trace = trace};
+  tr::Sample sample = draws_at(position, index, trace);
   sample.items.reserve(images.size());
   for (const Image& image : images) sample.items.push_back({image});
   tr::Step::of(transform).run(sample);
@@ -63,9 +61,7 @@ std::vector<Content> run_items(const tr::Transform& transform, const std::vector
 
 Batch run_batch(const tr::Transform& transform, const Batch& batch, std::uint64_t position,
                 std::uint64_t index, Trace* trace) {
-  const nb::gil_scoped_release release;
-  return tr::run_on_batch(transform, batch,
-                          {.items = {}, .position = position, .index = index, .trace = trace});
+  return without_gil([&] { return tr::run_on_batch(transform, batch, draws_at(position, index, trace)); });
 }
 
 void bind_running(nb::module_& module) {
@@ -164,6 +160,7 @@ void bind_transforms(nanobind::module_& parent) {
   bind_conversion(module);
   bind_colour_transforms(module);
   bind_policy_transforms(module);
+  bind_timm_transforms(module);
 }
 
 }  // namespace headrace::bindings

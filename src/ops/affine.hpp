@@ -1,8 +1,8 @@
 #pragma once
 
+#include "ops/pillow_sampler.hpp"
 #include "ops/projection.hpp"
 #include "ops/repeated_sum.hpp"
-#include "ops/samplers.hpp"
 
 namespace headrace::ops {
 
@@ -47,9 +47,7 @@ struct Affine : WarpOp {
     return in.with(size);
   }
 
-  Matrix backwards() const {
-    return {inverse[0], inverse[1], inverse[2], inverse[3], inverse[4], inverse[5], 0, 0, 1};
-  }
+  Matrix backwards() const { return completed(inverse, 6); }
 
   Rect needs(Rect wanted, const Format& in) const {
     const double steps = 4.0 + right(wanted) + bottom(wanted);

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "ops/linear.hpp"
+#include "ops/channels.hpp"
 
 namespace headrace {
 

@@ -9,11 +9,6 @@
 namespace headrace {
 namespace {
 
-void require_pixels(Size size) {
-  if (is_empty(whole(size)))
-    refuse("resize: the size is {}x{}, but each side must be at least 1", size.width, size.height);
-}
-
 float quotient(int a, int b) { return static_cast<float>(a) / static_cast<float>(b); }
 
 ops::ScalePass pass_over(bool vertical, const Box& box, int length, const PassOptions& options) {
@@ -38,7 +33,7 @@ Image reversed_channels(const Image& image) {
 }  // namespace
 
 Image scale_part(const Image& image, Rect part, Size size, Interpolant kernel, DType to) {
-  require_pixels(size);
+  check_resize(size);
   return record(image, ops::Scale{{},
                                   size,
                                   {quotient(part.width, size.width), quotient(part.height, size.height)},
@@ -59,13 +54,12 @@ Image resize_crop_convert(const Image& image, Size size, Interpolant kernel, Rec
   Image result =
       scale_part(image, whole(image.size()), size, kernel, rounds ? DType::UInt8 : DType::Float32).crop(crop);
   if (conversion.reverse) result = reversed_channels(result);
-  if (!scales && result.dtype() == conversion.dtype) return result;
   const auto each = [](float value) { return Colour{value, value, value, value}; };
   return scale_and_shift(result, each(conversion.scale), each(conversion.offset), conversion.dtype);
 }
 
 Image scale_in_passes(const Image& image, const Box& box, Size size, const PassOptions& options) {
-  require_pixels(size);
+  check_resize(size);
   // Rows first, where neighbouring threads read neighbouring pixels of the larger image.
   const Image between = record(image, pass_over(true, box, size.height, options));
   ops::ScalePass across = pass_over(false, box, size.width, options);
@@ -74,11 +68,7 @@ Image scale_in_passes(const Image& image, const Box& box, Size size, const PassO
 }
 
 Image resize_across_first(const Image& image, Size size, Resampling filter) {
-  const Size in = image.size();
-  if (size == in) return image;
-  return record(
-      image,
-      ops::Resize{{}, size, filter, {0, 0, static_cast<float>(in.width), static_cast<float>(in.height)}});
+  return size == image.size() ? image : record(image, ops::Resize::between(image.size(), size, filter));
 }
 
 Image turn_and_shift(const Image& image, double degrees, double x, double y, Interpolant kernel) {
@@ -101,7 +91,7 @@ Image project(const Image& image, Size size, const Matrix& matrix, bool backward
 
 Image remap(const Image& image, const Image& map, Size size, const Sampler& sampler,
             const RemapOptions& options) {
-  require_pixels(size);
+  check_resize(size);
   ops::Remap op{{}, size, map.size(), sampler, options.map_kernel};
   const bool relative = options.values == MapValues::RelativeNormalized;
   const float inset = options.align_corners ? 0 : 0.5F;

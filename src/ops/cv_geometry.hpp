@@ -2,7 +2,7 @@
 #pragma once
 
 #include "headrace/image.hpp"
-#include "ops/interpolation.hpp"
+#include "ops/cv_sampler.hpp"
 
 namespace headrace {
 

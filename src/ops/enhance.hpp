@@ -15,7 +15,7 @@ HR_SHARED std::uint32_t blend_byte(int plain, int value, float factor) {
 
 /// The channels that are not alpha.
 HR_SHARED int colours_of(const Format& format) {
-  return format.mode == Mode::LA || format.mode == Mode::RGBA ? format.channels() - 1 : format.channels();
+  return format.channels() - (has_alpha(format.mode) ? 1 : 0);
 }
 
 /// Blends the first `count` bytes, and keeps the others of `value`.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ops/kinds.hpp"
 #include "ops/normal.hpp"
-#include "ops/pad.hpp"
 
 namespace headrace::ops {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/linear.hpp"
+#include "ops/kinds.hpp"
 #include "ops/normal.hpp"
 
 namespace headrace::ops {

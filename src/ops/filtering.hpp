@@ -13,9 +13,7 @@ inline Resampling filter_for(const Image& image, Resampling asked) {
 /// Records an operation that interpolates, so that transparent pixels lend no colour to their neighbours.
 inline Image record_premultiplied(const Image& image, const Op& op) {
   const Format& in = node_of(image).format;
-  const bool has_alpha =
-      (in.mode == Mode::LA || in.mode == Mode::RGBA) && in.form == Form::Picture && !in.real();
-  if (!has_alpha) return record(image, op);
+  if (!has_alpha(in.mode) || in.form != Form::Picture || in.real()) return record(image, op);
   return record(record(record(image, ops::Premultiply{}), op), ops::Premultiply{{}, 1});
 }
 

@@ -36,4 +36,9 @@ void check_size(std::string_view operation, Size size) {
   }
 }
 
+void check_resize(Size size) {
+  if (size.width < 1 || size.height < 1)
+    refuse("resize: the size is {}x{}, but each side must be at least 1", size.width, size.height);
+}
+
 }  // namespace headrace

@@ -22,6 +22,8 @@ HR_SHARED int channels_of(Mode mode) {
   }
 }
 
+HR_SHARED bool has_alpha(Mode mode) { return mode == Mode::LA || mode == Mode::RGBA; }
+
 struct Format {
   Size size;
   Mode mode = Mode::RGB;
@@ -48,5 +50,7 @@ constexpr int kMaxCoordinate = 1 << 28;
 
 /// Refuses a size that is negative or past the limit on pixels.
 void check_size(std::string_view operation, Size size);
+/// Refuses to resize to a size that has no pixels.
+void check_resize(Size size);
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ops/pad.hpp"
+#include "ops/border.hpp"
+#include "ops/kinds.hpp"
 
 namespace headrace::ops {
 
@@ -39,8 +40,7 @@ struct GaussianPass : FilterOp {
       const Pixel tap = vertical != 0 ? load(view, x, inside(Border::Reflect, y + k, in.size.height))
                                       : load(view, inside(Border::Reflect, x + k, in.size.width), y);
       HR_UNROLL
-      for (int c = 0; c < kMaxChannels; ++c)
-        sum.real[c] += weight * (in.real() ? tap.real[c] : static_cast<float>(byte_of(tap.bytes, c)));
+      for (int c = 0; c < kMaxChannels; ++c) sum.real[c] += weight * channel_value(tap, in, c);
       total += weight;
     };
     add(0, 1);

@@ -1,9 +1,39 @@
 #pragma once
 
 #include "ops/projection.hpp"
-#include "ops/samplers.hpp"
 
 namespace headrace::ops {
+
+/// A pixel of floats, and the share of it that came from inside the image.
+struct Covered {
+  float values[kMaxChannels] = {};
+  float share = 0;
+};
+
+/// torch's grid_sample with zeros around the image. Here pixel centres are whole numbers.
+HR_SHARED Covered sample_like_torch(const View& view, const Format& in, float x, float y, bool bilinear) {
+  Covered sum;
+  if (!(fabsf(x) + fabsf(y) < 2.0F * kMaxCoordinate)) return sum;
+  const float left = bilinear ? floorf(x) : rintf(x);
+  const float top = bilinear ? floorf(y) : rintf(y);
+  const float across = bilinear ? x - left : 0;
+  const float down = bilinear ? y - top : 0;
+  HR_NO_UNROLL
+  for (int tap = 0; tap < (bilinear ? 4 : 1); ++tap) {
+    const int column = static_cast<int>(left) + tap % 2;
+    const int row = static_cast<int>(top) + tap / 2;
+    if (!contains(whole(in.size), column, row)) continue;
+    const float weight = (tap / 2 == 0 ? 1 - down : down) * (tap % 2 == 0 ? 1 - across : across);
+    const Pixel pixel = load(view, column, row);
+    HR_UNROLL
+    for (int c = 0; c < kMaxChannels; ++c) {
+      const float value = channel_value(pixel, in, c);
+      sum.values[c] = bilinear ? fmaf(value, weight, sum.values[c]) : value;
+    }
+    sum.share += weight;
+  }
+  return sum;
+}
 
 /// torchvision's warps of tensors, which go through a float32 grid that spans the image from -1 to 1.
 struct GridWarp : WarpOp {
@@ -28,13 +58,11 @@ struct GridWarp : WarpOp {
   }
 
   Matrix backwards(const Format& in) const {
-    Matrix result = kIdentity;
-    std::copy_n(inverse, perspective != 0 ? 8 : 6, result.begin());
-    if (perspective != 0) return result;
+    if (perspective != 0) return completed(inverse, 8);
     const auto shift = [](Size by, double times) {
       return Matrix{1, 0, by.width * times, 0, 1, by.height * times, 0, 0, 1};
     };
-    return product(shift(in.size, 0.5), product(result, shift(size, -0.5)));
+    return product(shift(in.size, 0.5), product(completed(inverse, 6), shift(size, -0.5)));
   }
 
   Rect needs(Rect wanted, const Format& in) const {

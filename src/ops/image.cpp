@@ -54,10 +54,8 @@ Image Image::crop(Rect rect) const { return crop_padded(*this, rect, Border::Con
 
 Image Image::resize(Size size, Resampling filter, std::optional<Box> box) const {
   const Format& in = node_->format;
-  const Box edges =
-      box.value_or(Box{0, 0, static_cast<double>(in.size.width), static_cast<double>(in.size.height)});
-  ops::Resize op{{}, size, filter};
-  std::transform(edges.begin(), edges.end(), op.box, [](double edge) { return static_cast<float>(edge); });
+  ops::Resize op = ops::Resize::between(in.size, size, filter);
+  if (box) std::ranges::transform(*box, op.box, [](double edge) { return static_cast<float>(edge); });
   op.output(in);
   op.vertical_first = shrinks_height_first(in.size, size) ? 1 : 0;
   if (!op.changes(false, in) && !op.changes(true, in)) return *this;

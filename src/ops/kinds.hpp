@@ -12,16 +12,11 @@
 #include "core/errors.hpp"
 #include "core/rect.hpp"
 #include "core/view.hpp"
-#include "ops/format.hpp"
+#include "ops/channels.hpp"
 
 namespace headrace {
 
 constexpr Matrix kIdentity = {1, 0, 0, 0, 1, 0, 0, 0, 1};
-
-/// NaN becomes 0. On the host fminf() and fmaxf() would be calls, and keep loops from becoming vectors.
-HR_SHARED std::uint32_t truncated_to_byte(float value) {
-  return static_cast<std::uint32_t>(static_cast<int>(lesser(greater(0.0F, value), 255.0F)));
-}
 
 /// Sends a pixel's indices to (xx x + xy y + x0, yx x + yy y + y0): a shift, flips and quarter turns.
 struct IndexMap {

@@ -1,40 +1,9 @@
 // Linear steps in float32, between images of bytes or floats.
 #pragma once
 
-#include <cmath>
-
 #include "ops/kinds.hpp"
 
-namespace headrace {
-
-/// How a float becomes a byte. The first two saturate, and the others keep the low bits.
-enum class Rounding : std::int32_t { Nearest = 0, Truncate = 1, NearestWrap = 2, TruncateWrap = 3 };
-
-HR_SHARED float channel_value(const Pixel& pixel, const Format& in, int c) {
-  return in.real() ? pixel.real[c] : static_cast<float>(byte_of(pixel.bytes, c));
-}
-
-/// `values` as both floats and bytes, so that it is a pixel of either type.
-HR_SHARED Pixel with_bytes(Pixel values, Rounding rounding = Rounding::Nearest) {
-  constexpr float kWidest = 0x1p30F;
-  const bool rounds = rounding == Rounding::Nearest || rounding == Rounding::NearestWrap;
-  values.bytes = 0;
-  HR_UNROLL
-  for (int c = 0; c < kMaxChannels; ++c) {
-    const float value = rounds ? rintf(values.real[c]) : values.real[c];
-    const int level = static_cast<int>(lesser(greater(-kWidest, value), kWidest));
-    values.bytes |= (rounding >= Rounding::NearestWrap ? level & 255U : clamp_to_byte(level)) << (8 * c);
-  }
-  return values;
-}
-
-inline Format require_plain_type(std::string_view operation, const Format& format) {
-  if (format.dtype != DType::UInt8 && format.dtype != DType::Float32)
-    refuse("{}: the type is {}, but must be uint8 or float32", operation, name_of(format.dtype));
-  return format;
-}
-
-namespace ops {
+namespace headrace::ops {
 
 /// scale x + offset in each channel.
 struct ScaleShift : PointOp {
@@ -88,5 +57,4 @@ struct Linear : PointOp {
   }
 };
 
-}  // namespace ops
-}  // namespace headrace
+}  // namespace headrace::ops

@@ -10,13 +10,14 @@ const HostFile* host_file_of(const Image& image) {
   return std::get_if<HostFile>(&node_of(image).source->content);
 }
 
-bool has_palette(const Image& image) {
-  return image.mode() == Mode::P && image.dtype() == DType::UInt8 && node_of(image).source->palette;
+// The palette that the image's values index, if they do.
+const Palette* palette_of(const Image& image) {
+  const std::optional<Palette>& palette = node_of(image).source->palette;
+  return palette && image.mode() == Mode::P && image.dtype() == DType::UInt8 ? &*palette : nullptr;
 }
 
 // Pillow would make the pixels of one colour transparent, which no operation does.
 bool needs_colour_key(const Image& image, Mode to) {
-  const auto has_alpha = [](Mode mode) { return mode == Mode::LA || mode == Mode::RGBA; };
   if (!has_alpha(to) || has_alpha(image.mode()) || image.mode() == Mode::P || !names_transparency(image))
     return false;
   // Pillow carries a palette's transparency on as a colour only if it is a single clear entry.
@@ -60,7 +61,7 @@ bool names_transparency(const Image& image) {
 bool can_convert(const Image& image, Mode mode) {
   const Format& format = node_of(image).format;
   return mode == format.mode ||
-         (ops::Convert::knows(has_palette(image) ? format.with(Mode::RGBA) : format, mode) &&
+         (ops::Convert::knows(palette_of(image) != nullptr ? format.with(Mode::RGBA) : format, mode) &&
           !needs_colour_key(image, mode));
 }
 
@@ -70,8 +71,7 @@ Image Image::convert(Mode mode) const {
     refuse("convert: {} has a transparent colour, which cannot be recorded as {}; convert it to RGB or L",
            node_->source->description(), name_of(mode));
   }
-  const std::optional<Palette>& palette = node_->source->palette;
-  if (palette && has_palette(*this) && can_convert(*this, mode))
+  if (const Palette* palette = palette_of(*this); palette != nullptr && can_convert(*this, mode))
     return record(*this, ops::LookUp{}, palette_table(*palette, mode));
   return record(*this, ops::Convert{{}, mode});
 }

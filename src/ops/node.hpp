@@ -23,6 +23,16 @@ struct Node {
   const Tensor* on_gpu = nullptr;
   int depth = 0;
 
+  explicit Node(const Format& of_source) : format(of_source) {}
+  /// Its format is still to be found.
+  Node(const Op& operation, const std::shared_ptr<const Node>& from)
+      : op(operation),
+        input(from),
+        source(from->source),
+        partner(from->partner),
+        on_gpu(from->on_gpu),
+        depth(from->depth + 1) {}
+
   /// The part of the input from which `wanted` is made.
   Rect needs(Rect wanted) const;
   Rect needs_of_other(Rect wanted) const;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ops/pillow_sampler.hpp"
 #include "ops/projection.hpp"
-#include "ops/samplers.hpp"
 
 namespace headrace::ops {
 
@@ -24,11 +24,7 @@ struct Perspective : WarpOp {
     return in.with(size);
   }
 
-  Matrix backwards() const {
-    Matrix result = kIdentity;
-    std::copy_n(inverse, 8, result.begin());
-    return result;
-  }
+  Matrix backwards() const { return completed(inverse, 8); }
 
   Rect needs(Rect wanted, const Format& in) const {
     return projected_region(backwards(), wanted, in.size, warp_margin(name, filter), 0x1p-48);

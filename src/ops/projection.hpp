@@ -7,6 +7,14 @@
 
 namespace headrace {
 
+/// The matrix that starts with `count` coefficients, and ends as the identity does.
+template <class Number>
+Matrix completed(const Number* coefficients, std::size_t count) {
+  Matrix result = kIdentity;
+  std::copy_n(coefficients, count, result.begin());
+  return result;
+}
+
 /// Not finite where the matrix has no inverse.
 Matrix inverted(const Matrix& matrix);
 Matrix product(const Matrix& a, const Matrix& b);

@@ -17,6 +17,11 @@ struct Resize : ResampleOp {
   std::int32_t antialias = 1;
   std::int32_t vertical_first = 0;
 
+  /// The resize of a whole image, across first.
+  static Resize between(Size from, Size to, Resampling filter) {
+    return {{}, to, filter, {0, 0, static_cast<float>(from.width), static_cast<float>(from.height)}};
+  }
+
   void fields(auto&& visit) {
     visit("width", size.width), visit("height", size.height), visit("filter", filter), visit("box", box);
     visit("antialias", antialias), visit("vertical_first", vertical_first);
@@ -26,9 +31,7 @@ struct Resize : ResampleOp {
     if (filter < Resampling::Nearest || filter > Resampling::Hamming) {
       refuse("resize: the filter is {}, but must be a Resampling, 0 to 5", static_cast<int>(filter));
     }
-    if (size.width < 1 || size.height < 1) {
-      refuse("resize: the size is {}x{}, but each side must be at least 1", size.width, size.height);
-    }
+    check_resize(size);
     const auto fits = [](float low, float high, int length) {
       return low >= 0 && low <= high && high <= static_cast<float>(length);
     };

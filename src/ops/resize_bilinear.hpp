@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ops/pad.hpp"
 #include "ops/stretching.hpp"
 
 namespace headrace::ops {
@@ -53,7 +52,8 @@ struct ResizeBilinear : WarpOp {
       const bool below = tap >= 2;
       const float weight =
           (below ? down.weight : 1 - down.weight) * (on_right ? across.weight : 1 - across.weight);
-      const Pixel pixel = load(view, on_right ? across.second : across.first, below ? down.second : down.first);
+      const Pixel pixel =
+          load(view, on_right ? across.second : across.first, below ? down.second : down.first);
       HR_UNROLL
       for (int c = 0; c < kMaxChannels; ++c) sum.real[c] = fmaf(pixel.real[c], weight, sum.real[c]);
     }

@@ -19,9 +19,11 @@ struct ResizeNearest : WarpOp {
   Format output(const Format& in) const { return stretched(in, size); }
 
   HR_SHARED int source(int index, int from, int to) const {
+    // torch has another kernel for small results, which rounds once where the usual one rounds twice.
+    constexpr int kSmall = 128;
     const float scale = static_cast<float>(from) / static_cast<float>(to);
     const float at = static_cast<float>(index) + (exact != 0 ? 0.5F : 0);
-    const bool twice = exact != 0 && !is_small_for_torch(size);
+    const bool twice = exact != 0 && size.width + size.height > kSmall;
     return lesser(static_cast<int>(twice ? fmaf(scale, at, -0.5F) + 0.5F : scale * at), from - 1);
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/interpolation.hpp"
+#include "ops/cv_sampler.hpp"
 
 namespace headrace::ops {
 

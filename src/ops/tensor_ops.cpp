@@ -24,12 +24,9 @@ Image crop_padded(const Image& image, Rect rect, Border border, const std::array
 
 Image resize_without_antialias(const Image& image, Size size) {
   if (is_float(image.dtype())) return record(image, ops::ResizeBilinear{{}, size});
-  const Size in = image.size();
-  return record(image, ops::Resize{{},
-                                   size,
-                                   Resampling::Bilinear,
-                                   {0, 0, static_cast<float>(in.width), static_cast<float>(in.height)},
-                                   0});
+  ops::Resize op = ops::Resize::between(image.size(), size, Resampling::Bilinear);
+  op.antialias = 0;
+  return record(image, op);
 }
 
 Image resize_like_torch_nearest(const Image& image, Size size, bool exact) {
@@ -68,8 +65,8 @@ Image normalize(const Image& image, std::span<const float> mean, std::span<const
   }
   ops::Normalize op;
   for (std::size_t c = 0; c < channels; ++c) {
-    op.mean[c] = rounded_to(image.dtype(), mean[c % mean.size()]);
-    op.deviation[c] = rounded_to(image.dtype(), deviation[c % deviation.size()]);
+    op.mean[c] = rounded_to(image.dtype(), mean[mean.size() == 1 ? 0 : c]);
+    op.deviation[c] = rounded_to(image.dtype(), deviation[deviation.size() == 1 ? 0 : c]);
   }
   return record(image, op);
 }

@@ -5,8 +5,7 @@
 #include <span>
 
 #include "headrace/image.hpp"
-#include "ops/format.hpp"
-#include "ops/pad.hpp"
+#include "ops/border.hpp"
 
 namespace headrace {
 

@@ -1,7 +1,7 @@
 // Filters that make a float pixel of each window that fits in the image. Pad first to keep the size.
 #pragma once
 
-#include "ops/linear.hpp"
+#include "ops/kinds.hpp"
 
 namespace headrace::ops {
 

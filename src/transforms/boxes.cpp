@@ -4,6 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "transforms/checks.hpp"
+#include "transforms/distributions.hpp"
 #include "transforms/lengths.hpp"
 #include "transforms/moves.hpp"
 #include "transforms/step.hpp"
@@ -41,8 +43,8 @@ std::optional<Rect> draw_iou_crop(Size size, const std::vector<Box>& boxes,
     const double overlap = options.overlaps[static_cast<std::size_t>(random.integer(0, last))];
     if (overlap >= 1) break;
     for (int trial = 0; trial < options.trials; ++trial) {
-      const int width = truncated(size.width * random.uniform(options.scale[0], options.scale[1]));
-      const int height = truncated(size.height * random.uniform(options.scale[0], options.scale[1]));
+      const int width = truncated(size.width * draw::uniform(random, options.scale));
+      const int height = truncated(size.height * draw::uniform(random, options.scale));
       if (width == 0 || height == 0) continue;
       const double ratio = static_cast<double>(width) / height;
       if (ratio < options.ratio[0] || ratio > options.ratio[1]) continue;

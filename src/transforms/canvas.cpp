@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "transforms/checks.hpp"
+#include "transforms/distributions.hpp"
 #include "transforms/lengths.hpp"
 #include "transforms/per_role.hpp"
 #include "transforms/step.hpp"
@@ -46,9 +48,10 @@ Transform random_zoom_out(const RandomZoomOutOptions& options, PerRole<Fill> fil
   check_bounds(kName, "side_range", options.side_range, 1);
   check_share(kName, "p", options.probability);
   return with_draw([=, fill = std::move(fill)](Sample& sample, Random& random) {
+    require_fill(kName, sample, fill);
     if (!random.chance(options.probability)) return sample.note(kName, {{"applied", 0}});
     const Size size = sample.size(kName);
-    const Size canvas = size_times(size, random.uniform(options.side_range[0], options.side_range[1]));
+    const Size canvas = size_times(size, draw::uniform(random, options.side_range));
     const int left = truncated((canvas.width - size.width) * random.uniform());
     const int top = truncated((canvas.height - size.height) * random.uniform());
     const int right = canvas.width - size.width - left;
@@ -71,7 +74,8 @@ Transform random_resize(int min_length, int max_length, Interpolation interpolat
   return with_draw([=](Sample& sample, Random& random) {
     const int length = random.integer(min_length, max_length - 1);
     sample.note(kName, {{"size", length}});
-    Step::of(resize_shorter_edge(length, std::nullopt, interpolation)).run(sample);
+    sample.map(
+        [&](const Item& item) { return resized_by_edges(kName, item, length, std::nullopt, interpolation); });
   });
 }
 
@@ -97,7 +101,7 @@ Transform scale_jitter(Size target, std::array<double, 2> scale_range, Interpola
   return resize_to_drawn(kName, interpolation, [=](Size size, Random& random) {
     const double fit = std::min(static_cast<double>(target.width) / size.width,
                                 static_cast<double>(target.height) / size.height);
-    return size_times(size, fit * random.uniform(scale_range[0], scale_range[1]));
+    return size_times(size, fit * draw::uniform(random, scale_range));
   });
 }
 

@@ -4,8 +4,8 @@
 
 #include "core/errors.hpp"
 #include "headrace/transforms/policies.hpp"
+#include "transforms/checks.hpp"
 #include "transforms/distributions.hpp"
-#include "transforms/lengths.hpp"
 #include "transforms/step.hpp"
 
 namespace headrace::transforms {
@@ -26,7 +26,7 @@ Selector Selector::all_or_none(int count, double probability) {
 
 Selector Selector::one(int count, std::vector<double> weights) {
   if (weights.empty()) weights.assign(static_cast<std::size_t>(count), 1);
-  if (count > 0) draw::check_weights("RandomChoice", weights, static_cast<std::size_t>(count));
+  if (count > 0) check_weights("RandomChoice", weights, static_cast<std::size_t>(count));
   return {"RandomChoice", count, [weights = std::move(weights)](Random& random) {
             return std::vector{static_cast<int>(draw::weighted(random, weights))};
           }};

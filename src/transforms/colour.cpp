@@ -8,8 +8,8 @@
 #include "core/errors.hpp"
 #include "ops/colour_ops.hpp"
 #include "ops/modes.hpp"
+#include "transforms/checks.hpp"
 #include "transforms/distributions.hpp"
-#include "transforms/lengths.hpp"
 #include "transforms/step.hpp"
 #include "transforms/tints.hpp"
 
@@ -20,6 +20,10 @@ struct Jitter {
   std::string_view name;
   Tint tint;
   Interval bounds;
+
+  void check(std::string_view transform, Interval range) const {
+    check_bounds(transform, name, range, bounds[0], bounds[1]);
+  }
 };
 
 constexpr Interval kAnyFactor{0, std::numeric_limits<double>::infinity()};
@@ -42,7 +46,7 @@ void check_amount(std::string_view transform, Tint tint, double amount) {
 }
 
 void jitter(std::string_view transform, Sample& sample, Random& random, const Jitter& what, Interval range) {
-  const double factor = random.uniform(range[0], range[1]);
+  const double factor = draw::uniform(random, range);
   sample.note(transform, {{what.name, factor}});
   map_images(sample, [&](const Image& image) { return tinted(image, what.tint, factor); });
 }
@@ -85,8 +89,7 @@ Transform color_jitter(const ColorJitterOptions& options) {
   static constexpr std::string_view kName = "ColorJitter";
   const std::array ranges{options.brightness, options.contrast, options.saturation, options.hue};
   for (std::size_t i = 0; i < ranges.size(); ++i) {
-    if (const auto& range = ranges.at(i))
-      draw::check_interval(kName, kJitters.at(i).name, *range, kJitters.at(i).bounds);
+    if (const auto& range = ranges.at(i)) kJitters.at(i).check(kName, *range);
   }
   const Pixels pixels = options.hue ? Pixels::Plain : Pixels::WithAlpha;
   return with_draw([=](Sample& sample, Random& random) {
@@ -101,8 +104,7 @@ Transform color_jitter(const ColorJitterOptions& options) {
 Transform random_photometric_distort(const PhotometricDistortOptions& options) {
   static constexpr std::string_view kName = "RandomPhotometricDistort";
   const std::array ranges{options.brightness, options.contrast, options.saturation, options.hue};
-  for (std::size_t i = 0; i < ranges.size(); ++i)
-    draw::check_interval(kName, kJitters.at(i).name, ranges.at(i), kJitters.at(i).bounds);
+  for (std::size_t i = 0; i < ranges.size(); ++i) kJitters.at(i).check(kName, ranges.at(i));
   check_share(kName, "p", options.probability);
   return with_draw([=](Sample& sample, Random& random) {
     require_pixels(kName, sample, Pixels::Plain);
@@ -184,29 +186,27 @@ Transform random_adjust_sharpness(double factor, double probability) {
 
 Transform tint_images(std::string_view name, Tint tint, double amount) {
   check_amount(name, tint, amount);
-  return Step{[=, name = std::string(name)](Sample& sample) {
-           require_pixels(name, sample, pixels_for(tint));
-           map_images(sample, [&](const Image& image) { return tinted(image, tint, amount); });
-         }}
-      .finish();
+  return without_draw([=, name = std::string(name)](Sample& sample) {
+    require_pixels(name, sample, pixels_for(tint));
+    map_images(sample, [&](const Image& image) { return tinted(image, tint, amount); });
+  });
 }
 
 Transform permute_images(std::vector<int> order) {
-  return Step{[order = std::move(order)](Sample& sample) {
-           require_pixels("permute_channels", sample, Pixels::Channels);
-           map_images(sample, [&](const Image& image) {
-             if (std::ssize(order) != image.channels()) {
-               refuse(
-                   "permute_channels: permutation has {} values but the image has {} channels; give one for "
-                   "each",
-                   order.size(), image.channels());
-             }
-             std::vector<int> from_front = order;
-             for (int& channel : from_front) channel += channel < 0 ? image.channels() : 0;
-             return permute_channels(image, from_front);
-           });
-         }}
-      .finish();
+  return without_draw([order = std::move(order)](Sample& sample) {
+    require_pixels("permute_channels", sample, Pixels::Channels);
+    map_images(sample, [&](const Image& image) {
+      if (std::ssize(order) != image.channels()) {
+        refuse(
+            "permute_channels: permutation has {} values but the image has {} channels; give one for "
+            "each",
+            order.size(), image.channels());
+      }
+      std::vector<int> from_front = order;
+      for (int& channel : from_front) channel += channel < 0 ? image.channels() : 0;
+      return permute_channels(image, from_front);
+    });
+  });
 }
 
 }  // namespace headrace::transforms

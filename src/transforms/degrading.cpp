@@ -1,12 +1,10 @@
-// Transforms that take detail away: blur, noise and erasing.
+// Transforms that take detail away: blur and noise.
 #include <cmath>
-#include <limits>
 
 #include "core/errors.hpp"
 #include "ops/colour_ops.hpp"
+#include "transforms/checks.hpp"
 #include "transforms/distributions.hpp"
-#include "transforms/erasing.hpp"
-#include "transforms/lengths.hpp"
 #include "transforms/step.hpp"
 #include "transforms/tints.hpp"
 
@@ -14,16 +12,13 @@ namespace headrace::transforms {
 namespace {
 
 constexpr std::string_view kBlur = "GaussianBlur";
-constexpr std::string_view kErasing = "RandomErasing";
 
 void check_blur(Size kernel, Interval sigmas) {
   for (const int side : {kernel.width, kernel.height}) {
     if (side < 1 || side % 2 == 0)
       refuse("{}: kernel_size holds {}; it must be odd and positive", kBlur, side);
   }
-  for (const double sigma : sigmas) {
-    if (!(sigma > 0 && std::isfinite(sigma))) refuse("{}: sigma holds {}; it must be above 0", kBlur, sigma);
-  }
+  check_positive(kBlur, "sigma", sigmas);
 }
 
 void blur(Sample& sample, Size kernel, double sigma_x, double sigma_y) {
@@ -37,34 +32,18 @@ void blur(Sample& sample, Size kernel, double sigma_x, double sigma_y) {
   });
 }
 
-Image erased(std::string_view transform, const Image& image, Rect rect, const std::vector<float>& value) {
-  const auto channels = static_cast<std::size_t>(image.channels());
-  if (value.size() != 1 && value.size() != channels) {
-    refuse("{}: got {} values but the image has {} channels; give one value, or one per channel", transform,
-           value.size(), channels);
-  }
-  Colour fill{};
-  for (std::size_t c = 0; c < channels; ++c) {
-    const float given = value[c % value.size()];
-    // torch wraps what does not fit a byte.
-    fill.at(c) =
-        image.dtype() == DType::UInt8 ? std::trunc(given) - 256 * std::floor(std::trunc(given) / 256) : given;
-  }
-  return erase(image, rect, fill);
-}
-
 }  // namespace
 
 Transform blur_images(Size kernel, double sigma_x, double sigma_y) {
   check_blur(kernel, {sigma_x, sigma_y});
-  return Step{[=](Sample& sample) { blur(sample, kernel, sigma_x, sigma_y); }}.finish();
+  return without_draw([=](Sample& sample) { blur(sample, kernel, sigma_x, sigma_y); });
 }
 
 Transform random_gaussian_blur(Size kernel, Interval sigma) {
   check_blur(kernel, sigma);
-  draw::check_interval(kBlur, "sigma", sigma, {0, std::numeric_limits<double>::infinity()});
+  check_bounds(kBlur, "sigma", sigma);
   return with_draw([=](Sample& sample, Random& random) {
-    const double drawn = random.uniform(sigma[0], sigma[1]);
+    const double drawn = draw::uniform(random, sigma);
     sample.note(kBlur, {{"sigma", drawn}});
     blur(sample, kernel, drawn, drawn);
   });
@@ -83,55 +62,6 @@ Transform gaussian_noise(double mean, double sigma, bool clip) {
       return add_noise(image, mean, sigma, clip, random.bits());
     });
   });
-}
-
-std::optional<Rect> draw_patch(Random& random, Size size, Interval scale, Interval ratio) {
-  constexpr int kAttempts = 10;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const double area = random.uniform(scale[0], scale[1]) * size.width * size.height;
-    const double shape = draw::log_uniform(random, ratio);
-    const double height = std::rint(std::sqrt(area * shape));
-    const double width = std::rint(std::sqrt(area / shape));
-    if (height >= size.height || width >= size.width) continue;
-    Rect rect{0, 0, static_cast<int>(width), static_cast<int>(height)};
-    rect.y = random.integer(0, size.height - rect.height);
-    rect.x = random.integer(0, size.width - rect.width);
-    return rect;
-  }
-  return std::nullopt;
-}
-
-void check_erasing(const RandomErasingOptions& options) {
-  check_share(kErasing, "p", options.probability);
-  draw::check_interval(kErasing, "scale", options.scale, {0, 1});
-  for (const double ratio : options.ratio) {
-    if (!(ratio > 0 && std::isfinite(ratio)))
-      refuse("{}: ratio holds {}; it must be above 0", kErasing, ratio);
-  }
-}
-
-Transform random_erasing(const RandomErasingOptions& options) {
-  check_erasing(options);
-  return with_draw([=](Sample& sample, Random& random) {
-    require_pixels(kErasing, sample, Pixels::Channels);
-    if (!random.chance(options.probability)) return;
-    const std::optional<Rect> rect = draw_patch(random, sample.size(kErasing), options.scale, options.ratio);
-    if (!rect) return;
-    sample.note(kErasing, {{"i", rect->y}, {"j", rect->x}, {"h", rect->height}, {"w", rect->width}});
-    const std::uint64_t seed = random.bits();
-    map_images(sample, [&](const Image& image) {
-      return options.value.empty() ? erase_with_noise(image, *rect, seed)
-                                   : erased(kErasing, image, *rect, options.value);
-    });
-  });
-}
-
-Transform erase_images(Rect rect, std::vector<float> value) {
-  return Step{[rect, value = std::move(value)](Sample& sample) {
-           require_pixels("erase", sample, Pixels::Channels);
-           map_images(sample, [&](const Image& image) { return erased("erase", image, rect, value); });
-         }}
-      .finish();
 }
 
 }  // namespace headrace::transforms

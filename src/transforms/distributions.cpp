@@ -1,11 +1,8 @@
 #include "transforms/distributions.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
-
-#include "core/refuse.hpp"
 
 namespace headrace::transforms::draw {
 namespace {
@@ -60,24 +57,6 @@ std::vector<int> permutation(Random& random, int count) {
   for (std::size_t left = order.size(); left > 1; --left)
     std::swap(order[left - 1], order[index(random, left)]);
   return order;
-}
-
-void check_interval(std::string_view transform, std::string_view argument, std::array<double, 2> interval,
-                    std::array<double, 2> bounds) {
-  const auto [low, high] = interval;
-  if (!(bounds[0] <= low && low <= high && high <= bounds[1] && std::isfinite(high - low))) {
-    refuse("{}: {} is ({}, {}); it must be a finite (min, max) from {} to {}", transform, argument, low, high,
-           bounds[0], bounds[1]);
-  }
-}
-
-void check_weights(std::string_view transform, std::span<const double> weights, std::size_t count) {
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  const bool negative = std::ranges::any_of(weights, [](double weight) { return weight < 0; });
-  if (weights.size() != count || negative || !(total > 0) || !std::isfinite(total)) {
-    refuse("{}: p is ({}); it must be {} finite weights, none negative and not all 0", transform,
-           listed(weights), count);
-  }
 }
 
 }  // namespace headrace::transforms::draw

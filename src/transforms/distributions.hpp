@@ -1,15 +1,17 @@
-// Draws beyond the uniform ones, and checks of their parameters.
+// What transforms draw from a generator.
 #pragma once
 
 #include <array>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "core/random.hpp"
 
 namespace headrace::transforms::draw {
 
+inline double uniform(Random& random, std::array<double, 2> interval) {
+  return random.uniform(interval[0], interval[1]);
+}
 double normal(Random& random);
 /// From Beta(alpha, alpha).
 double symmetric_beta(Random& random, double alpha);
@@ -23,10 +25,5 @@ std::size_t index(Random& random, std::size_t count);
 std::size_t weighted(Random& random, std::span<const double> weights);
 /// The numbers below `count`, in a random order.
 std::vector<int> permutation(Random& random, int count);
-
-/// Both ends must be finite, in order, and within `bounds`.
-void check_interval(std::string_view transform, std::string_view argument, std::array<double, 2> interval,
-                    std::array<double, 2> bounds);
-void check_weights(std::string_view transform, std::span<const double> weights, std::size_t count);
 
 }  // namespace headrace::transforms::draw

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/errors.hpp"
+#include "transforms/checks.hpp"
 #include "transforms/lengths.hpp"
 #include "transforms/moves.hpp"
 #include "transforms/per_role.hpp"
@@ -12,21 +13,6 @@
 
 namespace headrace::transforms {
 namespace {
-
-/// A resize that keeps the orientation. `edges` maps the shorter and longer edge to their new lengths.
-template <class Edges>
-Transform resize_edges(Interpolation interpolation, Edges edges) {
-  return for_each_item([=](const Item& item) {
-    const auto [width, height] = item.size();
-    const auto [shorter, longer] = edges(std::min(width, height), std::max(width, height));
-    if (shorter < 1) {
-      refuse("Resize: an image of {}x{} is less than a pixel thick at a length of {}; raise max_size", width,
-             height, longer);
-    }
-    return resized("Resize", item, width <= height ? Size{shorter, longer} : Size{longer, shorter},
-                   interpolation);
-  });
-}
 
 /// Where a centred crop starts. torchvision rounds a margin to even, but the padding of pixels down.
 int centred(const Item& item, int length, int crop) {
@@ -70,17 +56,14 @@ Transform resize_shorter_edge(int length, std::optional<int> max_length, Interpo
   if (max_length && *max_length <= length) {
     refuse("Resize: max_size is {}; it must be greater than size, which is {}", *max_length, length);
   }
-  return resize_edges(interpolation, [=](double shorter, double longer) {
-    const int scaled = truncated(length * longer / shorter);
-    if (!max_length || scaled <= *max_length) return std::pair(length, scaled);
-    return std::pair(truncated(static_cast<double>(*max_length) * length / scaled), *max_length);
-  });
+  return for_each_item(
+      [=](const Item& item) { return resized_by_edges("Resize", item, length, max_length, interpolation); });
 }
 
 Transform resize_longer_edge(int length, Interpolation interpolation) {
   check_length("Resize", "max_size", length);
-  return resize_edges(interpolation, [=](double shorter, double longer) {
-    return std::pair(truncated(length * shorter / longer), length);
+  return for_each_item([=](const Item& item) {
+    return resized_by_edges("Resize", item, std::nullopt, length, interpolation);
   });
 }
 
@@ -162,9 +145,7 @@ Transform random_resized_crop(Size size, const RandomResizedCropOptions& options
   for (const double scale : options.scale) {
     if (!std::isfinite(scale) || scale < 0) refuse("{}: scale holds {}; it must be 0 or more", kName, scale);
   }
-  for (const double ratio : options.ratio) {
-    if (!std::isfinite(ratio) || ratio <= 0) refuse("{}: ratio holds {}; it must be above 0", kName, ratio);
-  }
+  check_positive(kName, "ratio", options.ratio);
   const std::array log_ratio{std::log(options.ratio[0]), std::log(options.ratio[1])};
   return with_draw([=](Sample& sample, Random& random) {
     const Rect rect = draw_rect(sample.size(kName), options, log_ratio, random);

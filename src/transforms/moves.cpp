@@ -6,6 +6,7 @@
 
 #include "core/errors.hpp"
 #include "ops/tensor_ops.hpp"
+#include "transforms/lengths.hpp"
 #include "transforms/step.hpp"
 
 namespace headrace::transforms {
@@ -20,12 +21,10 @@ std::pair<Border, std::string_view> border_of(PaddingMode mode) {
   }
 }
 
-/// Whether torch's bilinear resize without antialiasing has one result, which we can give. For floats it has
-/// two kernels: one for small results and, on one thread, for RGB; and one whose bits change between
-/// versions.
-bool resizes_as_in_torch(const Image& image, Size size) {
-  if (!is_float(image.dtype())) return image.dtype() == DType::UInt8;
-  return image.channels() == 3 || is_small_for_torch(size);
+/// For floats torch has two bilinear kernels. Ours is the one that it takes for RGB on one thread; the bits
+/// of the other change between its versions.
+bool resizes_as_in_torch(const Image& image) {
+  return is_float(image.dtype()) ? image.channels() == 3 : image.dtype() == DType::UInt8;
 }
 
 }  // namespace
@@ -55,6 +54,12 @@ Colour fill_values(std::string_view transform, const Item& item, const Fill& fil
     values.at(channel) = value;
   }
   return values;
+}
+
+void require_fill(std::string_view transform, const Sample& sample, const PerRole<Fill>& fill) {
+  for (const Item& item : sample.items) {
+    if (item.has_pixels()) fill_values(transform, item, fill[item.role()]);
+  }
 }
 
 Item cropped(const Item& item, Rect rect) {
@@ -97,13 +102,34 @@ Item resized(std::string_view transform, const Item& item, Size size, Interpolat
   if (interpolation.antialias || role == Role::Picture ||
       (filter != Resampling::Bilinear && filter != Resampling::Bicubic))
     return {item.image.resize(size, filter)};
-  if (filter == Resampling::Bicubic || !resizes_as_in_torch(item.image, size)) {
+  if (filter == Resampling::Bicubic || !resizes_as_in_torch(item.image)) {
     refuse<Unrecordable>(
         "{}: antialias=False is recorded only for bilinear, on uint8 or on floats with 3 channels; use "
         "antialias=True",
         transform);
   }
   return {resize_without_antialias(item.image, size)};
+}
+
+Item resized_by_edges(std::string_view transform, const Item& item, std::optional<int> length,
+                      std::optional<int> max_length, Interpolation interpolation) {
+  const auto [width, height] = item.size();
+  int shorter = std::min(width, height);
+  int longer = std::max(width, height);
+  if (length) {
+    longer = truncated(static_cast<double>(*length) * longer / shorter);
+    shorter = *length;
+  }
+  if (max_length && (!length || longer > *max_length)) {
+    shorter = truncated(static_cast<double>(*max_length) * shorter / longer);
+    longer = *max_length;
+  }
+  if (shorter < 1) {
+    refuse("{}: an image of {}x{} is less than a pixel thick at a length of {}; raise max_size", transform,
+           width, height, longer);
+  }
+  return resized(transform, item, width <= height ? Size{shorter, longer} : Size{longer, shorter},
+                 interpolation);
 }
 
 Item flipped(const Item& item, bool horizontally) {

@@ -19,12 +19,22 @@ using Fills = std::array<Fill, kRoles>;
 /// The fill for each channel, as the item stores it.
 Colour fill_values(std::string_view transform, const Item& item, const Fill& fill);
 
+// These throw what padding or warping the sample would. Call them before drawing whether to do so:
+// torchvision draws again when it takes over, which would square the odds.
+void require_fill(std::string_view transform, const Sample& sample, const PerRole<Fill>& fill);
+void require_warp(std::string_view transform, const Sample& sample, Resampling filter,
+                  const PerRole<Fill>& fill);
+
 /// Whatever lies outside the item is zero.
 Item cropped(const Item& item, Rect rect);
 /// Negative sides cut. `part`, if given, is then cut out of the result.
 Item padded(std::string_view transform, const Item& item, const Sides& sides, PaddingMode mode,
             const Fill& fill, std::optional<Rect> part = std::nullopt);
 Item resized(std::string_view transform, const Item& item, Size size, Interpolation interpolation);
+/// Keeps the shape. The shorter edge becomes `length`, unless there is none or the longer would pass
+/// `max_length`, which the longer then becomes.
+Item resized_by_edges(std::string_view transform, const Item& item, std::optional<int> length,
+                      std::optional<int> max_length, Interpolation interpolation);
 Item flipped(const Item& item, bool horizontally);
 
 /// torchvision's `affine`.

@@ -7,6 +7,7 @@
 
 #include "core/errors.hpp"
 #include "ops/tensor_ops.hpp"
+#include "transforms/checks.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/policy_forms.hpp"
 #include "transforms/step.hpp"
@@ -96,10 +97,8 @@ class Augmenter {
  public:
   Augmenter(std::string_view name, Strongest strongest, int steps, PolicyForm form)
       : name_(name), strongest_(strongest), steps_(steps), form_(std::move(form)) {
-    const Resampling filter = form_.filter;
     if (steps < 2) refuse("{}: num_magnitude_bins is {}; it must be 2 or more", name, steps);
-    if (filter != Resampling::Nearest && filter != Resampling::Bilinear && filter != Resampling::Bicubic)
-      refuse("{}: interpolation must be nearest, bilinear or bicubic", name);
+    check_warp_filter(name, form_.filter);
   }
 
   /// The transform that checks a sample and then calls `body(*this, sample, random)`.

@@ -3,6 +3,7 @@
 
 #include "core/random.hpp"
 #include "headrace/transforms.hpp"
+#include "transforms/distributions.hpp"
 #include "transforms/lengths.hpp"
 
 namespace headrace::transforms {
@@ -13,8 +14,8 @@ inline Rect draw_rect(Size size, const RandomResizedCropOptions& options, std::a
   constexpr int kAttempts = 10;
   const double whole = static_cast<double>(size.width) * size.height;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const double area = whole * random.uniform(options.scale[0], options.scale[1]);
-    const double ratio = std::exp(random.uniform(log_ratio[0], log_ratio[1]));
+    const double area = whole * draw::uniform(random, options.scale);
+    const double ratio = std::exp(draw::uniform(random, log_ratio));
     const int width = rounded(std::sqrt(area * ratio));
     const int height = rounded(std::sqrt(area / ratio));
     if (width > 0 && width <= size.width && height > 0 && height <= size.height) {

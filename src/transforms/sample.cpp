@@ -36,9 +36,8 @@ Size Sample::size(std::string_view transform) const {
     const Size size = item.size();
     if (common && size != *common) {
       refuse(
-          "{}: the sample holds images or targets of {}x{} and {}x{}, which cannot share a draw; resize them "
-          "to one "
-          "size first, or transform them one by one",
+          "{}: the sample holds images or targets of {}x{} and {}x{}, which cannot share a draw; resize "
+          "them to one size first, or transform them one by one",
           transform, common->width, common->height, size.width, size.height);
     }
     common = size;

@@ -46,6 +46,8 @@ struct Item {
 
   bool is_image() const { return !target; }
   bool is_stand_in() const { return !marks && headrace::is_stand_in(image); }
+  /// Whether it is a readable image, or a mask that transforms still move.
+  bool has_pixels() const { return !marks && target != Role::Label && !is_stand_in(); }
   Role role() const;
   /// Whether it is filled and warped as Pillow would. Tensors follow torch.
   bool follows_pillow() const { return role() == Role::Picture || role() == Role::Mask; }

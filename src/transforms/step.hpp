@@ -34,10 +34,15 @@ struct Step {
   static const Step& of(const Transform& transform) noexcept { return *transform.step_; }
 };
 
-/// A transform that draws nothing: `Item function(const Item&)`.
+/// A transform that draws nothing.
+inline Transform without_draw(std::function<void(Sample&)> function) {
+  return Step{std::move(function), 0}.finish();
+}
+
+/// One that takes the items one by one: `Item function(const Item&)`.
 template <class Function>
 Transform for_each_item(Function function) {
-  return Step{[function = std::move(function)](Sample& sample) { sample.map(function); }, 0}.finish();
+  return without_draw([function = std::move(function)](Sample& sample) { sample.map(function); });
 }
 
 /// A transform that draws: `void function(Sample&, Random&)`.

@@ -6,6 +6,7 @@
 
 #include "core/errors.hpp"
 #include "ops/colour_ops.hpp"
+#include "transforms/checks.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/erasing.hpp"
 #include "transforms/lengths.hpp"
@@ -46,7 +47,7 @@ Transform resize_keep_ratio(const KeepRatioOptions& options, Interpolation inter
         std::max(across, down) * options.longest + std::min(across, down) * (1 - options.longest);
     double scale = 1;
     if (random.chance(options.scale_probability)) {
-      scale = random.uniform(options.scale[0], options.scale[1]);
+      scale = draw::uniform(random, options.scale);
       if (options.scales_area) scale = 1 / std::sqrt(scale);
     }
     const double widen =
@@ -66,7 +67,7 @@ Transform crop_or_pad(Size size, bool centred, PaddingMode mode, Fill fill) {
   return with_draw([=, fill = std::move(fill)](Sample& sample, Random& random) {
     const auto start = [&](int spare) {
       if (!centred) return random.integer(std::min(spare, 0), std::max(spare, 0));
-      return spare < 0 ? spare / 2 : static_cast<int>(std::rint(spare / 2.0));
+      return spare < 0 ? spare / 2 : rounded(spare / 2.0);
     };
     const auto [width, height] = sample.size(name);
     const Rect rect{start(width - size.width), start(height - size.height), size.width, size.height};
@@ -81,12 +82,11 @@ Transform crop_or_pad(Size size, bool centred, PaddingMode mode, Fill fill) {
 Transform trim_border(int border) {
   if (border < 0 || border > kMaxCoordinate)
     refuse("TrimBorder: border_size is {}; it must be from 0 to {}", border, kMaxCoordinate);
-  return Step{[=](Sample& sample) {
-           const auto [width, height] = sample.size("TrimBorder");
-           const Rect rect{border, border, std::max(0, width - 2 * border), std::max(0, height - 2 * border)};
-           sample.map([&](const Item& item) { return cropped(item, rect); });
-         }}
-      .finish();
+  return without_draw([=](Sample& sample) {
+    const auto [width, height] = sample.size("TrimBorder");
+    const Rect rect{border, border, std::max(0, width - 2 * border), std::max(0, height - 2 * border)};
+    sample.map([&](const Item& item) { return cropped(item, rect); });
+  });
 }
 
 Transform random_erasing(const ErasingOptions& options) {

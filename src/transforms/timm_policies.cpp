@@ -4,6 +4,7 @@
 
 #include "core/errors.hpp"
 #include "ops/colour_ops.hpp"
+#include "transforms/checks.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/step.hpp"
 #include "transforms/timm.hpp"
@@ -166,7 +167,7 @@ void check_sample(std::string_view transform, const Sample& sample,
 Transform rand_augment(const std::vector<AugmentOptions>& operations, int count,
                        std::vector<double> weights) {
   static constexpr std::string_view kName = "timm's RandAugment";
-  if (!weights.empty()) draw::check_weights(kName, weights, operations.size());
+  if (!weights.empty()) check_weights(kName, weights, operations.size());
   const auto possible = std::ranges::count_if(weights, [](double weight) { return weight > 0; });
   if (operations.empty() || count < 0 || (!weights.empty() && count > possible))
     refuse("{}: cannot draw {} layers from these {} operations", kName, count, operations.size());

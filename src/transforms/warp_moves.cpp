@@ -54,6 +54,14 @@ Size turned_size(Size size, double angle, bool expand, std::optional<Point> cent
 
 }  // namespace
 
+void require_warp(std::string_view transform, const Sample& sample, Resampling filter,
+                  const PerRole<Fill>& fill) {
+  require_fill(transform, sample, fill);
+  for (const Item& item : sample.items) {
+    if (item.has_pixels() && !item.follows_pillow()) grid_sampling(transform, item, filter, {});
+  }
+}
+
 Item affined(std::string_view transform, const Item& item, const AffineMove& move, Resampling filter,
              const Fill& fill) {
   if (item.marks) return item.edited([&](Marks& marks) { marks.affine(move, fill); });

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <string_view>
 
+#include "transforms/checks.hpp"
+#include "transforms/distributions.hpp"
 #include "transforms/lengths.hpp"
 #include "transforms/per_role.hpp"
 #include "transforms/step.hpp"
@@ -12,17 +14,12 @@ namespace {
 
 void check_warp(std::string_view transform, Resampling filter, const std::optional<Point>& center,
                 std::initializer_list<double> numbers = {}) {
-  if (filter != Resampling::Nearest && filter != Resampling::Bilinear && filter != Resampling::Bicubic)
-    refuse("{}: interpolation must be nearest, bilinear or bicubic", transform);
+  check_warp_filter(transform, filter);
   const auto check = [&](double number) {
     if (!std::isfinite(number)) refuse("{}: an argument holds {}; all must be finite", transform, number);
   };
   std::ranges::for_each(numbers, check);
   std::ranges::for_each(center.value_or(Point{}), check);
-}
-
-double draw_between(Random& random, std::array<double, 2> bounds) {
-  return random.uniform(bounds[0], bounds[1]);
 }
 
 /// The corners of an image, clockwise from the top left, each moved inwards by `inset(length)`.
@@ -80,7 +77,7 @@ Transform random_rotation(std::array<double, 2> degrees, const RandomRotationOpt
   check_bounds(kName, "degrees", degrees);
   check_warp(kName, options.filter, options.center);
   return with_draw([=, fill = std::move(fill)](Sample& sample, Random& random) {
-    const double angle = draw_between(random, degrees);
+    const double angle = draw::uniform(random, degrees);
     sample.note(kName, {{"angle", angle}});
     sample.map([&](const Item& item) {
       return rotated(kName, item, angle, options.filter, options.expand, options.center, fill[item.role()]);
@@ -97,7 +94,7 @@ Transform random_affine(const RandomAffineOptions& options, PerRole<Fill> fill) 
   check_bounds(kName, "degrees", options.degrees);
   for (const double share : options.translate) check_share(kName, "translate", share);
   check_bounds(kName, "scale", options.scale);
-  if (options.scale[0] <= 0) refuse("{}: scale holds {}; it must be above 0", kName, options.scale[0]);
+  check_positive(kName, "scale", options.scale);
   check_bounds(kName, "shear", options.shear_x);
   check_bounds(kName, "shear", options.shear_y);
   check_warp(kName, options.filter, options.center);
@@ -105,10 +102,10 @@ Transform random_affine(const RandomAffineOptions& options, PerRole<Fill> fill) 
     const Size size = sample.size(kName);
     const auto shift = [&](double reach) { return std::rint(random.uniform(-reach, reach)); };
     const AffineMove move{
-        .angle = draw_between(random, options.degrees),
+        .angle = draw::uniform(random, options.degrees),
         .translate = {shift(options.translate[0] * size.width), shift(options.translate[1] * size.height)},
-        .scale = draw_between(random, options.scale),
-        .shear = {draw_between(random, options.shear_x), draw_between(random, options.shear_y)},
+        .scale = draw::uniform(random, options.scale),
+        .shear = {draw::uniform(random, options.shear_x), draw::uniform(random, options.shear_y)},
         .center = options.center};
     sample.note(kName, {{"angle", move.angle},
                         {"translate_x", move.translate[0]},
@@ -131,6 +128,7 @@ Transform random_perspective(const RandomPerspectiveOptions& options, PerRole<Fi
   check_share(kName, "p", options.probability);
   check_warp(kName, options.filter, std::nullopt);
   return with_draw([=, fill = std::move(fill)](Sample& sample, Random& random) {
+    require_warp(kName, sample, options.filter, fill);
     if (!random.chance(options.probability)) return sample.note(kName, {{"applied", 0}});
     const Size size = sample.size(kName);
     const Corners end = inset_corners(size, [&](int length) {

@@ -143,6 +143,13 @@ def test_functions_on_pictures_bytes_and_floats(device):
         assert_same(ours(T.ToTensor()(image), *arguments).clone(), theirs(floats, *arguments))
 
 
+def test_erasing_wide_integers():
+    picture = noise_photo(9, 7)
+    ours, theirs = (m.ToDtype(torch.int64)(m.PILToTensor()(picture)) for m in (T, v2))
+    arguments = (1, 2, 3, 4, torch.tensor(-300))
+    assert_same(F.erase(ours, *arguments).clone(), v2.functional.erase(theirs, *arguments))
+
+
 def test_blur(device):
     for picture in pictures(("RGB", "L", "RGBA")):
         for kernel in (1, 3, (5, 1), (9, 23)):

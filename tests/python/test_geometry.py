@@ -157,7 +157,7 @@ def test_resizing_tensors_without_antialiasing(dtype, device):
             else [("ToImage", {})]
         )
         steps += [("Resize", {"size": new, "antialias": False}), ("CenterCrop", {"size": (new[0], 20)})]
-        recorded = dtype == torch.uint8 or mode == "RGB" or sum(new) <= 128
+        recorded = dtype == torch.uint8 or mode == "RGB"
         with never_computed() if recorded else contextlib.nullcontext():
             check(steps, noise_photo(*old, mode=mode), device)
 

@@ -67,6 +67,21 @@ def test_iou_crop():
     assert_same_distributions(ours, theirs)
 
 
+@pytest.mark.parametrize(
+    ("transform", "dtype"),
+    [
+        (T.RandomPerspective(), torch.float16),
+        (T.RandomPerspective(fill=-1), torch.int64),
+        (T.RandomZoomOut(fill=-1, side_range=(2, 2)), torch.int64),
+    ],
+)
+def test_falling_back_keeps_the_odds(transform, dtype):
+    tensor = T.ToDtype(dtype)(T.PILToTensor()(PIL.Image.new("L", (20, 20), 1)))
+    with hr.seed(0):
+        changed = [(transform(tensor) != 1).any().item() for _ in range(200)]
+    assert np.mean(changed) == pytest.approx(0.5, abs=0.11)
+
+
 def test_get_params():
     with hr.seed(0):
         assert 10 <= T.RandomRotation.get_params([10, 11]) <= 11

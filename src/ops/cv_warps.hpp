@@ -1,7 +1,7 @@
-// The warps that read through a Sampler. They differ in how they find each pixel's point.
+// CV-CUDA's warps, which read through a Sampler. They differ in how they find each pixel's point.
 #pragma once
 
-#include "ops/interpolation.hpp"
+#include "ops/cv_sampler.hpp"
 
 namespace headrace::ops {
 
@@ -95,11 +95,7 @@ struct Project : WarpOp {
     return in.with(size);
   }
 
-  Matrix backwards() const {
-    Matrix result{};
-    std::copy_n(inverse, result.size(), result.begin());
-    return result;
-  }
+  Matrix backwards() const { return completed(inverse, 9); }
   Rect needs(Rect wanted, const Format& in) const { return sampler.needs(backwards(), wanted, in.size); }
   Matrix matrix(const Format& /*in*/) const { return inverted(Sampler::between_centres(backwards())); }
 

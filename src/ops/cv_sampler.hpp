@@ -1,8 +1,7 @@
 // Reading an image between its pixels, as CV-CUDA does: in float32, with pixel centres at whole numbers.
 #pragma once
 
-#include "ops/linear.hpp"
-#include "ops/pad.hpp"
+#include "ops/border.hpp"
 #include "ops/projection.hpp"
 
 namespace headrace {
@@ -93,7 +92,8 @@ struct Sampler {
         const float row_weight = weight(j, down);
         HR_NO_UNROLL
         for (int i = first; i <= last; ++i)
-          add_weighted(sum, tap(view, in, left + i, top + j), in, weight(i, across) * row_weight);
+          add_weighted(sum, load_anywhere(view, in, left + i, top + j, border, fill), in,
+                       weight(i, across) * row_weight);
       }
     }
     return in.real() ? sum : with_bytes(sum);
@@ -103,11 +103,6 @@ struct Sampler {
     if (kernel == Interpolant::Nearest) return 1;
     if (kernel == Interpolant::Linear) return index == 0 ? 1 - fraction : fraction;
     return cubic_weight(kernel, static_cast<float>(index) - fraction);
-  }
-
-  HR_SHARED Pixel tap(const View& view, const Format& in, int x, int y) const {
-    if (border == Border::Constant && !contains(whole(in.size), x, y)) return pixel_of(fill, in);
-    return load(view, inside(border, x, in.size.width), inside(border, y, in.size.height));
   }
 };
 

@@ -1,23 +1,19 @@
-// The part of `_core.transforms` that moves pixels. Sizes are (height, width) here, as in torchvision.
+// The part of `_core.transforms` that moves pixels.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/bindings.hpp"
+#include "bindings/transforms.hpp"
 #include "transforms/boxes.hpp"
 #include "transforms/per_role.hpp"
 
 namespace headrace::bindings {
 namespace {
 
-namespace tr = transforms;
-using HeightWidth = std::array<int, 2>;
 using TwoNumbers = std::array<double, 2>;
 using Center = std::optional<tr::Point>;
-
-Size from_pair(HeightWidth size) { return {size[1], size[0]}; }
 
 void bind_crops_and_sizes(nb::module_& module) {
   nb::class_<tr::Interpolation>(module, "Interpolation")

@@ -1,7 +1,7 @@
-// Reading an image between its pixels, as Pillow and torch do. Warps choose where.
+// Reading an image between its pixels, as Pillow does. Warps choose where.
 #pragma once
 
-#include "ops/pad.hpp"
+#include "ops/kinds.hpp"
 
 namespace headrace {
 
@@ -82,37 +82,6 @@ HR_SHARED Pixel sample_like_pillow(const View& view, const Format& in, Position 
   if (filter == Resampling::Bilinear) return interpolate<2>(view, in, at);
   if (filter == Resampling::Bicubic) return interpolate<4>(view, in, at);
   return load(view, static_cast<int>(at.x), static_cast<int>(at.y));
-}
-
-/// A pixel of floats, and the share of it that came from inside the image.
-struct Covered {
-  float values[kMaxChannels] = {};
-  float share = 0;
-};
-
-/// torch's grid_sample with zeros around the image. Here pixel centres are whole numbers.
-HR_SHARED Covered sample_like_torch(const View& view, const Format& in, float x, float y, bool bilinear) {
-  Covered sum;
-  if (!(fabsf(x) + fabsf(y) < 2.0F * kMaxCoordinate)) return sum;
-  const float left = bilinear ? floorf(x) : rintf(x);
-  const float top = bilinear ? floorf(y) : rintf(y);
-  const float across = bilinear ? x - left : 0;
-  const float down = bilinear ? y - top : 0;
-  HR_NO_UNROLL
-  for (int tap = 0; tap < (bilinear ? 4 : 1); ++tap) {
-    const int column = static_cast<int>(left) + tap % 2;
-    const int row = static_cast<int>(top) + tap / 2;
-    if (!contains(whole(in.size), column, row)) continue;
-    const float weight = (tap / 2 == 0 ? 1 - down : down) * (tap % 2 == 0 ? 1 - across : across);
-    const Pixel pixel = load(view, column, row);
-    HR_UNROLL
-    for (int c = 0; c < kMaxChannels; ++c) {
-      const float value = in.real() ? pixel.real[c] : static_cast<float>(byte_of(pixel.bytes, c));
-      sum.values[c] = bilinear ? fmaf(value, weight, sum.values[c]) : value;
-    }
-    sum.share += weight;
-  }
-  return sum;
 }
 
 }  // namespace headrace
