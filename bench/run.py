@@ -111,6 +111,7 @@ ROWS = {
     "decode": against_nvjpeg("photos", "decode", 256),
     "decode-x2": against_nvjpeg("photos", "decode", 256, in_flight=2),
     "frames": against_nvjpeg("frames", f"{RECIPES}:frames", 48),
+    "frames-x2": against_nvjpeg("frames", f"{RECIPES}:frames", 48, in_flight=2),
     "cvcuda-loop": Row("frames", cvcuda_loop),
     "large": against_nvjpeg("large", f"{RECIPES}:large", 16),
     "dali": against_pipeline("dali"),

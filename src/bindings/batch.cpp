@@ -84,11 +84,8 @@ Batch take(const Batch& batch, std::size_t start, Shape shape) {
 }
 
 bool needs_host_decoder(const Batch& batch) {
-  return std::ranges::any_of(batch.images(), [](const Image& image) {
-    const Source& source = *node_of(image).source;
-    const auto* jpeg = std::get_if<JpegFile>(&source.content);
-    return jpeg != nullptr ? !jpeg->header.simple : source.encoded() != nullptr;
-  });
+  return std::ranges::any_of(batch.images(),
+                             [](const Image& image) { return node_of(image).source->needs_host_decoder(); });
 }
 
 }  // namespace

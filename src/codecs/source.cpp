@@ -48,6 +48,11 @@ const SharedBytes* Source::encoded() const {
   return other != nullptr ? &other->file : nullptr;
 }
 
+bool Source::needs_host_decoder() const {
+  const auto* jpeg = std::get_if<JpegFile>(&content);
+  return jpeg != nullptr ? !jpeg->header.simple : std::holds_alternative<HostFile>(content);
+}
+
 const Tensor* Source::on_gpu() const {
   const auto* pixels = std::get_if<Tensor>(&content);
   return pixels != nullptr && !pixels->device().is_cpu() ? pixels : nullptr;

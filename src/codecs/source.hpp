@@ -53,6 +53,8 @@ struct Source {
   std::string description() const;
   /// The file's bytes, if it is one.
   const SharedBytes* encoded() const;
+  /// It is a file whose header shows that no GPU can decode it.
+  bool needs_host_decoder() const;
   /// The tensor, if the pixels are on a GPU.
   const Tensor* on_gpu() const;
 };

@@ -13,12 +13,6 @@ const Source* source_of(const Output& output) {
   return output.node != nullptr ? output.node->source : nullptr;
 }
 
-bool decodes_on_host(const Source* source) {
-  if (source == nullptr) return false;
-  const auto* jpeg = std::get_if<JpegFile>(&source->content);
-  return jpeg != nullptr ? !jpeg->header.simple : source->encoded() != nullptr;
-}
-
 using Grouped = std::vector<std::pair<std::size_t, std::size_t>>;
 
 // Each output's group and index, sorted. Outputs of one source, or of sources that are mixed, form a group.
@@ -31,7 +25,8 @@ Grouped grouped_by_source(std::span<const Output> outputs, bool host_last) {
     const Source* source = source_of(outputs[i]);
     const Source* partner = source != nullptr ? outputs[i].node->partner : nullptr;
     const auto known = partner != nullptr ? groups.find(partner) : groups.end();
-    const std::size_t fresh = host_last && decodes_on_host(source) ? outputs.size() + i : i;
+    const bool last = host_last && source != nullptr && source->needs_host_decoder();
+    const std::size_t fresh = last ? outputs.size() + i : i;
     const std::size_t group =
         groups.try_emplace(source, known != groups.end() ? known->second : fresh).first->second;
     if (partner != nullptr) groups.try_emplace(partner, group);

@@ -94,7 +94,9 @@ def stubborn_pictures():
 
 
 @each_sampling
-@pytest.mark.parametrize("options", [(), ("-optimize",), ("-restart", 9)], ids=["plain", "optimised", "restart"])
+@pytest.mark.parametrize(
+    "options", [(), ("-optimize",), ("-restart", 9)], ids=["plain", "optimised", "restart"]
+)
 def test_files_that_never_resynchronise(sampling, options, device):
     pictures = stubborn_pictures()
     files = {name: cjpeg(picture, *sampling, "-quality", 95, *options) for name, picture in pictures.items()}

@@ -138,6 +138,12 @@ def test_the_cpu():
     assert (cpu.name, cpu.uuid, cpu.physical_index) == ("CPU", None, None)
 
 
+def traced_ranges(code):
+    env = simulation.environment(env={"NVTX_INJECTION64_PATH": str(simulation.FOLDER / "libprofiler.so")})
+    seen = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, check=True)
+    return seen.stderr.splitlines()
+
+
 def test_trace_ranges_reach_a_profiler():
     code = """if True:
         import contextlib, headrace as hr
@@ -147,9 +153,17 @@ def test_trace_ranges_reach_a_profiler():
             for _ in range(2):
                 with contextlib.suppress(KeyError): fail()
     """
-    env = simulation.environment()
-    env["NVTX_INJECTION64_PATH"] = env["LD_LIBRARY_PATH"].split(":")[0] + "/libprofiler.so"
-    seen = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, check=True)
-    assert seen.stderr.splitlines() == ["push outer", "push inner", "pop", "push inner", "pop", "pop"]
+    assert traced_ranges(code) == ["push outer", "push inner", "pop", "push inner", "pop", "pop"]
     with pytest.raises(TypeError, match="must be a string"):
         hr.trace(print)
+
+
+def test_the_gpu_starts_on_a_batch_before_its_slow_file_is_decoded():
+    code = """if True:
+        import headrace as hr
+        from checks import jpeg
+        hr.settings.threads = 1
+        hr.stack(hr.Batch([jpeg(progressive=True), jpeg(seed=1), jpeg(seed=2)]), device=0)
+    """
+    ranges = traced_ranges(code)
+    assert ranges.index("push hr_transform_blocks") < ranges.index("push headrace: decode on the host")

@@ -83,22 +83,4 @@ class Commands {
   std::size_t first_result_ = 0;
 };
 
-/// Hands out consecutive aligned buffers. From address 0, it only measures.
-class Arena {
- public:
-  static constexpr std::size_t kAlignment = 256;
-
-  explicit Arena(Address start = 0) : next_(start) {}
-
-  Address take(std::size_t bytes) {
-    const Address taken = next_;
-    next_ += round_up(bytes, kAlignment);
-    return taken;
-  }
-  Address end() const { return next_; }
-
- private:
-  Address next_;
-};
-
 }  // namespace headrace::cuda

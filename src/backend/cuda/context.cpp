@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "backend/cuda/cuda.hpp"
+#include "backend/cuda/jpeg_launches.hpp"
 #include "backend/cuda/part.hpp"
 #include "core/thread_pool.hpp"
 #include "headrace/settings.hpp"

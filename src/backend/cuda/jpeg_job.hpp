@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "backend/cuda/commands.hpp"
 #include "backend/cuda/kernels/scan.hpp"
+#include "backend/cuda/scratch_cursor.hpp"
 #include "codecs/source.hpp"
 
 namespace headrace::cuda {
@@ -25,7 +25,7 @@ class JpegJob {
   bool stage(std::uint8_t* upload);
 
   /// Lays out the working memory, given where the staged bytes will be.
-  void place(Address upload, Arena& arena, Scan& scan, jpeg::Planes& planes) const;
+  void place(Address upload, ScratchCursor& cursor, Scan& scan, jpeg::Planes& planes) const;
 
  private:
   JpegJob(const JpegFile& file, Rect region);
@@ -42,14 +42,5 @@ class JpegJob {
   std::size_t words_offset_ = 0;
   std::size_t upload_bytes_ = 0;
 };
-
-/// How many thread blocks of the kernels over spans a GPU holds at once.
-int span_blocks_of(int ordinal);
-
-/// Adds the launches that take every scan to planes of samples. It takes a SpanMap for each of `spans`.
-void launch_decoding(Commands& commands, Arena& arena, std::vector<Scan>& scans, std::size_t spans);
-
-/// What launch_decoding() puts for each scan.
-constexpr std::size_t kScanItemBytes = sizeof(Scan) + 12 * sizeof(int);
 
 }  // namespace headrace::cuda

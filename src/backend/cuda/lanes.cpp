@@ -52,14 +52,14 @@ Lane& Lanes::take(std::size_t bytes) {
 }
 
 void Lanes::allocate(Lane& lane, std::size_t bytes) {
-  lane.scratch = memory_.allocate_scratch(bytes);
+  lane.scratch = memory_.from_driver(bytes);
   lane.capacity = bytes;
 }
 
 void Lanes::release(Lane& lane) {
   if (lane.capacity == 0) return;
   wait_on_host(lane.done);
-  memory_.free_scratch(lane.scratch, lane.capacity);
+  memory_.to_driver(lane.scratch, lane.capacity);
   lane.capacity = 0;
 }
 

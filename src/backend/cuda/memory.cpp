@@ -108,7 +108,7 @@ Event Memory::guard_for(const Block& block) {
 void Memory::shrink_cache(std::size_t bytes) {
   while (const Cache::node_type oldest = take_oldest_above(bytes)) {
     wait_on_host(guard_for(oldest.mapped()));
-    free_scratch(oldest.mapped().address, oldest.key());
+    to_driver(oldest.mapped().address, oldest.key());
   }
 }
 
@@ -132,9 +132,7 @@ Address Memory::from_driver(std::size_t bytes) {
   return address;
 }
 
-Address Memory::allocate_scratch(std::size_t bytes) { return from_driver(bytes); }
-
-void Memory::free_scratch(Address address, std::size_t bytes) {
+void Memory::to_driver(Address address, std::size_t bytes) {
   check(driver().cuMemFree(address), "free GPU memory");
   const std::lock_guard lock(mutex_);
   info_.reserved -= bytes;

@@ -47,8 +47,9 @@ class Memory {
 
   // The context must be current for these four.
   std::shared_ptr<GpuStorage> allocate(std::size_t bytes);
-  Address allocate_scratch(std::size_t bytes);
-  void free_scratch(Address address, std::size_t bytes);
+  /// Memory that bypasses the cache.
+  Address from_driver(std::size_t bytes);
+  void to_driver(Address address, std::size_t bytes);
   /// Frees the oldest blocks until at most `bytes` are cached.
   void shrink_cache(std::size_t bytes);
 
@@ -70,7 +71,6 @@ class Memory {
   Cache::node_type take_fitting(std::size_t bytes);
   Cache::node_type take_oldest_above(std::size_t bytes);
   Event guard_for(const Block& block);
-  Address from_driver(std::size_t bytes);
 
   const unsigned depth_ = fork_depth();
   Device device_;

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "backend/cuda/kernels.hpp"
 #include "backend/cuda/lanes.hpp"
 #include "backend/cuda/sources.hpp"
 

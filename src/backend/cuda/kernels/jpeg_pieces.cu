@@ -4,10 +4,6 @@
 
 namespace headrace::cuda {
 
-/// Photos settle in far fewer. A group that has not by then leaves the rest of its scan to jpeg_spans.cu.
-constexpr int kMostRounds = 40;
-static_assert(kMostRounds < kGroupPieces, "a join that settles must not reach the next group");
-
 /// What is known of the pieces of a group and its lead-in, one for each thread.
 struct Board {
   std::uint16_t starts[kThreads];

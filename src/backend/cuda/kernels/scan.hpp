@@ -24,6 +24,10 @@ namespace headrace::cuda {
 constexpr int kLeadInPieces = 8;
 constexpr int kGroupPieces = kThreads - kLeadInPieces;
 
+/// Photos settle in fewer rounds. A group that has not by then leaves the rest of its scan to map_spans.
+constexpr int kMostRounds = 40;
+static_assert(kMostRounds < kGroupPieces, "a join that settles must not reach the next group");
+
 /// Threads, and so 8x8 blocks, in a thread block of transform_blocks.
 constexpr int kTileBlocks = 128;
 
@@ -97,6 +101,8 @@ struct ComponentBlocks {
   int first_in_mcu;
   int pair;
   int first_tile;
+
+  int tile_count() const { return divide_up(blocks.width * blocks.height, kTileBlocks); }
 };
 
 struct Scan {
