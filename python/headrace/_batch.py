@@ -39,7 +39,7 @@ class Batch(Sequence[Any]):
         # Only the first item is looked at, so that flat lists of bytes or strings cost no Python per image.
         if items and not isinstance(items[0], bytes | str):
             items, shape = _flatten(items)
-        self._batch = _core.Batch.open(items, shape, mode, partial(_nodes, mode))
+        self._batch = _core.open_batch(items, shape, mode, partial(_nodes, mode))
         _screening.screen_batch(self._batch)
 
     @classmethod
@@ -210,7 +210,9 @@ class Batch(Sequence[Any]):
     def __getitem__(self, index: Any) -> Any:
         """An image, or a batch: of a clip's frames, or of what a slice or a list of indices selects."""
         if isinstance(index, slice) or np.ndim(index) == 1:
-            grid = grid_of(self._batch)[index if isinstance(index, slice) else np.asarray(index)]
+            if not isinstance(index, slice):
+                index = np.asarray(index, None if len(index) else int)
+            grid = grid_of(self._batch)[index]
             return Batch._of(_core.Batch(grid.ravel().tolist(), grid.shape))
         index, (length, *rest) = operator.index(index), self.shape
         if not -length <= index < length:

@@ -168,6 +168,11 @@ class Node:
     def clipped(self) -> bool:
         """Whether the file is 16-bit grey, which the source holds as Pillow converts it to L."""
     @property
+    def lacks_end(self) -> bool:
+        """Whether the source is a file without what ends its format. Its pixels may still be whole."""
+    def stacked(self) -> tuple[tuple[int, ...], _DType]:
+        """Its shape as CHW, and its type."""
+    @property
     def transparent(self) -> bool:
         """Whether the file names transparent colours or palette entries."""
     @property
@@ -248,6 +253,17 @@ def open_path(path: str | bytes) -> Node | bytes:
 def open_bytes(data: bytes, name: str = "") -> Node | None:
     """Returns None where only Pillow can say what the bytes hold."""
 
+def open_batch(
+    sources: Sequence[object],
+    shape: Sequence[int],
+    mode: str | None,
+    others: Callable[[list[object]], list[Node]],
+) -> Batch:
+    """Opens `bytes` and `str` paths on several threads, and converts them to `mode`.
+
+    `others` gets the rest, and those that cannot be read or are for Pillow, and gives their nodes.
+    """
+
 def from_pixels(pixels: object, mode: str | None = None, name: str = "", stream: object = None) -> Node:
     """Copies an HW or HWC array of uint8 or float32, on its own device."""
 
@@ -268,17 +284,6 @@ class Batch:
     """Picklable nodes in row-major order. Each `_Rows` argument is 2D, with one row or a row per image."""
 
     def __init__(self, nodes: Sequence[Node], shape: Sequence[int] | None = None) -> None: ...
-    @staticmethod
-    def open(
-        sources: Sequence[object],
-        shape: Sequence[int],
-        mode: str | None,
-        others: Callable[[list[object]], list[Node]],
-    ) -> Batch:
-        """Opens `bytes` and `str` paths on several threads, and converts them to `mode`.
-
-        `others` gets the rest, and those that cannot be read or are for Pillow, and gives their nodes.
-        """
     @property
     def shape(self) -> tuple[int, ...]: ...
     def __len__(self) -> int:
@@ -322,7 +327,7 @@ class Ring:
 
     SLOTS: int
     def __init__(self, descriptor: int, /) -> None:
-        """The file starts with `SLOTS` zeros, and must stay open."""
+        """Takes over the descriptor of a file of `SLOTS` zeros."""
     def start_worker(self) -> None:
         """Makes this process the sender, which reads image files into the ring from now on."""
     def send(self, batch: Batch, attached: bytes, /) -> list[int] | None:

@@ -152,18 +152,17 @@ def make(content: Content, kind: Kind = IMAGES) -> Lazy:
     """A lazy tensor of the kind that suits the libraries which are loaded."""
     if isinstance(content, _core.Batch) and not content.shape:
         content = content[0]
+    has_torchvision = "torchvision" in sys.modules
     if isinstance(content, _core.Node):
-        width, height = content.size
-        shape: tuple[int, ...] = (content.channels, height, width)
-        dtype, tv_image = content.dtype, content.form == "tv_image" and "torchvision" in sys.modules
+        shape, dtype = content.stacked()
+        role = "tv_image" if has_torchvision and content.form == "tv_image" else kind.role
     else:
-        (shape, dtype), tv_image = content.stacked(padded=kind.pad is not None), False
-    role = "tv_image" if tv_image else kind.role
-    lazy = _class_for(role, "torch" in sys.modules, "torchvision" in sys.modules)._make(
-        content, kind.shape(shape), dtype
-    )
-    if kind is not IMAGES:
-        lazy._kind = kind
+        (shape, dtype), role = content.stacked(padded=kind.pad is not None), kind.role
+    lazy_class = _class_for(role, "torch" in sys.modules, has_torchvision)
+    if kind is IMAGES:
+        return lazy_class._make(content, shape, dtype)
+    lazy = lazy_class._make(content, kind.shape(shape), dtype)
+    lazy._kind = kind
     return lazy
 
 

@@ -8,25 +8,12 @@ import PIL.ImageFile
 from . import _core
 from ._context import holding
 
-_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
-_PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
-_RIFF_HEADER_BYTES = 8
-
 _found: ContextVar[list[_core.DecodeError] | None] = ContextVar("screened_out", default=None)
 
 
-def _lacks_end(data: bytes) -> bool:
-    if data.startswith(b"\x89PNG"):
-        return data.rfind(_PNG_END) < 0
-    if data.startswith(b"RIFF"):
-        return len(data) < _RIFF_HEADER_BYTES + int.from_bytes(data[4:8], "little")
-    # A thumbnail has an end marker too, but before the last scan.
-    return not data.endswith(_END_OF_IMAGE) and data.rfind(_END_OF_IMAGE) < data.rfind(_START_OF_SCAN)
-
-
-def refuse_cut_off(node: _core.Node, data: bytes) -> None:
+def refuse_cut_off(node: _core.Node) -> None:
     """Raises for a file that lacks its end, if pixels are missing too. Only decoding can say that."""
-    if not PIL.ImageFile.LOAD_TRUNCATED_IMAGES and _lacks_end(data):
+    if node.lacks_end and not PIL.ImageFile.LOAD_TRUNCATED_IMAGES:
         (pixels,) = _core.compute(_core.Batch([node.source()]), "cpu", None, None, "HWC", "zeros")
         for error in pixels.failures:
             raise _core.DecodeError(error.source, error.reason)
@@ -39,8 +26,8 @@ def screening(errors: list[_core.DecodeError]) -> AbstractContextManager[None]:
 
 def screened(content: _core.Node | bytes) -> _core.Node | bytes:
     """Passes on what was read of a file. Bytes go to Pillow, which decodes them at once."""
-    if _found.get() is not None and isinstance(content, _core.Node) and (data := content.encoded()):
-        refuse_cut_off(content, data)
+    if _found.get() is not None and isinstance(content, _core.Node):
+        refuse_cut_off(content)
     return content
 
 

@@ -24,8 +24,3 @@ def lazy_batch_of(value: object) -> _core.Batch | None:
     """The images of a lazy tensor that has not been computed. One image has shape ()."""
     content = value._pending() if isinstance(value, Lazy) else None
     return None if content is None else as_batch(content)
-
-
-def wrap_batch(batch: _core.Batch) -> Any:
-    """A lazy tensor whose leading dimensions are the batch's shape."""
-    return make(batch)

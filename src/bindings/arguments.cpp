@@ -1,11 +1,14 @@
 #include "bindings/arguments.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/colour_ops.hpp"
 #include "runtime/serialise.hpp"
 
 namespace headrace::bindings {
+
+bool is_mode(std::string_view name) { return std::ranges::count(mode_names(), name) > 0; }
 
 Mode to_mode(std::string_view name) { return named<Mode>(mode_names(), name, "mode"); }
 

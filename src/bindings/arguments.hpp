@@ -10,6 +10,7 @@
 
 namespace headrace::bindings {
 
+bool is_mode(std::string_view name);
 Mode to_mode(std::string_view name);
 int to_int(std::string_view what, double value);
 Size to_size(std::string_view operation, std::span<const double> size);
@@ -31,6 +32,9 @@ void bind_batch_operations(nb::class_<Batch>& batch);
 
 /// The contents of a `bytes` object, kept alive.
 SharedBytes share_bytes(nb::handle bytes);
+inline nb::bytes to_bytes(const SharedBytes& shared) {
+  return nb::bytes(shared.bytes.data(), shared.bytes.size());
+}
 
 nb::bytes pack_to_bytes(const Batch& batch);
 Batch unpack_bytes(const nb::bytes& bytes);

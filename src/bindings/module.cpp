@@ -45,6 +45,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_tensor(module);
   bind_node(module);
   bind_batch(module);
+  bind_opening(module);
   bind_ring(module);
   bind_stack(module);
   bind_compat_arrays(module);

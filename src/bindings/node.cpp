@@ -1,4 +1,4 @@
-// headrace::Image, which Python knows as Node, and the ways to open one.
+// headrace::Image, which Python knows as Node.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -6,7 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.hpp"
-#include "bindings/arrays.hpp"
+#include "codecs/cut_off.hpp"
 #include "codecs/route.hpp"
 #include "core/errors.hpp"
 #include "ops/modes.hpp"
@@ -14,8 +14,6 @@
 
 namespace headrace::bindings {
 namespace {
-
-using namespace nb::literals;
 
 template <class T>
 nb::object describe_field(const T& field) {
@@ -52,48 +50,6 @@ Image source_of(const Image& image) {
   return ImageAccess::make(node);
 }
 
-nb::bytes to_bytes(const SharedBytes& shared) { return nb::bytes(shared.bytes.data(), shared.bytes.size()); }
-
-void bind_opening(nb::module_& module) {
-  module.def("open_path", [](nb::handle path) {
-    const std::string name = from_text(path);
-    const SharedBytes file = without_gil([&] { return read_file(name); });
-    std::optional<Image> image = open_file(file, name);
-    return image ? nb::cast(*std::move(image)) : to_bytes(file);
-  });
-  module.def(
-      "open_bytes",
-      [](const nb::bytes& data, nb::handle name) { return open_file(share_bytes(data), from_text(name)); },
-      "data"_a, "name"_a = "");
-  module.def(
-      "from_pixels",
-      [](nb::handle array, std::optional<std::string_view> mode_name, nb::handle name, nb::handle stream) {
-        const Stream queue = to_stream(stream);
-        const Tensor pixels = import_array(array, queue, Access::Read, "from_array: the array");
-        const std::optional<Mode> mode = mode_name ? std::optional(to_mode(*mode_name)) : std::nullopt;
-        const Image copy = without_gil([&] { return Image::from_pixels(pixels, mode, queue); });
-        return adopt_pixels(std::get<Tensor>(node_of(copy).source->content), mode, from_text(name));
-      },
-      "pixels"_a, "mode"_a = nb::none(), "name"_a = "", "stream"_a = nb::none());
-  module.def("with_palette", [](const Image& indices, const nb::bytes& colours, const nb::bytes& alphas) {
-    Source source = *node_of(indices).source;
-    source.palette = Palette{{colours.c_str(), colours.size()}, {alphas.c_str(), alphas.size()}};
-    return from_source(std::move(source), node_of(source_of(indices)).format);
-  });
-  module.def("check_file_size", [](int width, int height, nb::handle name) {
-    check_file_size({width, height}, {StandIn{}, from_text(name)});
-  });
-  module.def("check_scans", [](const nb::bytes& data, nb::handle name) {
-    try {
-      jpeg::check_scans(share_bytes(data).bytes);
-    } catch (const BadFile& error) {
-      throw DecodeError(from_text(name), error.what());
-    }
-  });
-  module.def("stand_in",
-             [](nb::handle name, nb::handle reason) { return stand_in(from_text(name), from_text(reason)); });
-}
-
 }  // namespace
 
 void bind_node(nb::module_& module) {
@@ -124,6 +80,16 @@ void bind_node(nb::module_& module) {
              const SharedBytes* file = node_of(self).source->encoded();
              return file != nullptr ? nb::object(to_bytes(*file)) : nb::none();
            })
+      .def_prop_ro("lacks_end",
+                   [](const Image& self) {
+                     const SharedBytes* file = node_of(self).source->encoded();
+                     return file != nullptr && lacks_end(file->bytes);
+                   })
+      .def("stacked",
+           [](const Image& self) {
+             return nb::make_tuple(nb::make_tuple(self.channels(), self.size().height, self.size().width),
+                                   name_of(self.dtype()));
+           })
       .def_prop_ro("decoder", [](const Image& self) { return route_of(*node_of(self).source).decoder; })
       .def_prop_ro("decoder_reason",
                    [](const Image& self) { return std::string(route_of(*node_of(self).source).reason); })
@@ -139,9 +105,7 @@ void bind_node(nb::module_& module) {
       .def("operations", describe_operations)
       .def("can_convert",
            [](const Image& self, std::string_view mode) {
-             const auto names = mode_names();
-             if (std::find(names.begin(), names.end(), mode) == names.end()) return false;
-             return can_convert(self, to_mode(mode));
+             return is_mode(mode) && can_convert(self, to_mode(mode));
            })
       .def("__getstate__", [](const Image& self) { return pack_to_bytes(Batch({self})); })
       .def("__setstate__", [](Image& self, const nb::bytes& state) {
@@ -150,8 +114,6 @@ void bind_node(nb::module_& module) {
   nb::list modes;
   for (const std::string_view mode : mode_names()) modes.append(mode);
   module.attr("modes") = nb::tuple(modes);
-
-  bind_opening(module);
 }
 
 }  // namespace headrace::bindings

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -23,13 +24,19 @@ constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers 
 
 Arena::Arena(int descriptor, std::size_t reserved) : descriptor_(descriptor), end_(reserved) {
   void* start = mmap(nullptr, kArenaAddresses, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-  if (start == MAP_FAILED)
-    throw std::system_error(errno, std::generic_category(), "cannot map shared memory");
+  if (start == MAP_FAILED) {
+    const int code = errno;
+    close(descriptor);
+    throw std::system_error(code, std::generic_category(), "cannot map shared memory");
+  }
   memory_ = {static_cast<std::uint8_t*>(start), kArenaAddresses};
   madvise(start, kArenaAddresses, MADV_DONTDUMP);
 }
 
-Arena::~Arena() { munmap(memory_.data(), memory_.size()); }
+Arena::~Arena() {
+  munmap(memory_.data(), memory_.size());
+  close(descriptor_);
+}
 
 void Arena::adopt() {
   depth_ = fork_depth();

@@ -20,7 +20,8 @@ class Arena : public std::enable_shared_from_this<Arena> {
  public:
   using Block = std::shared_ptr<std::uint8_t[]>;
 
-  /// Leaves the file's first `reserved` bytes, whole pages, to the caller. Throws std::system_error.
+  /// Takes over the descriptor, and leaves the first `reserved` bytes, whole pages, to the caller.
+  /// Throws std::system_error.
   Arena(int descriptor, std::size_t reserved);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;

@@ -27,7 +27,7 @@ class Ring {
     std::size_t attached_bytes;
   };
 
-  /// The file has `kSlots` zeros at first, and must stay open. Throws std::system_error.
+  /// Takes over the descriptor of a file of `kSlots` zeros. Throws std::system_error.
   explicit Ring(int descriptor);
 
   /// Makes this process the worker, and has `read_file` use the ring from now on. The ring must then last as

@@ -85,3 +85,8 @@ def test_arguments_for_clips_are_flat_nested_or_per_clip(device):
     ]:
         expected = [image.crop(tuple(box)) for image, box in zip(PICTURES, each, strict=True)]
         assert_computes_to(hr.Batch(CLIPS).crop(argument), expected, device)
+
+
+def test_an_empty_list_of_indices_selects_nothing():
+    clips = hr.Batch([[hr.from_array(np.zeros((4, 4, 3), np.uint8))] * 3] * 2)
+    assert clips[[]].shape == clips[:0].shape == (0, 3)

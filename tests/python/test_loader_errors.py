@@ -112,3 +112,18 @@ def test_a_datasets_own_fallback_comes_first(dataset, device, workers, on_error)
     loader = DataLoader(Careful(), 4, sampler=range(8), num_workers=workers, device=device, on_error=on_error)
     assert_right(loader, range(8))
     assert not loader.failures
+
+
+def test_a_stream_that_breaks_after_only_bad_files_names_one(dataset, workers):
+    class Breaking(Streamed):
+        def __iter__(self):
+            yield self.photos[JUNK]
+            raise KeyError("broken")
+
+    batches = iter(
+        DataLoader(Breaking(dataset), 2, num_workers=min(workers, 1), on_error="skip", device="cpu")
+    )
+    with pytest.raises(KeyError, match="broken"):
+        next(batches)
+    with pytest.raises(RuntimeError, match=f"nearly all samples fail.*{JUNK}.jpg"):
+        next(batches)

@@ -9,8 +9,8 @@ from torch.utils.data._utils import collate as torch_collate
 
 from headrace._batch import Batch
 from headrace._image import Image
+from headrace._lazy_tensor import make
 from headrace._stack import contents_of
-from headrace._values import wrap_batch
 from headrace.torch._parcel import SMALL_TENSOR_BYTES
 
 
@@ -26,7 +26,7 @@ def collate(samples: Sequence[Any]) -> Any:
 
 
 def _images(images: Sequence[PIL.Image.Image | Batch], *, collate_fn_map: Any = None) -> Any:
-    return wrap_batch(contents_of("collate", images)[0])
+    return make(contents_of("collate", images)[0])
 
 
 def _tensors(tensors: Sequence[torch.Tensor], *, collate_fn_map: Any = None) -> Any:

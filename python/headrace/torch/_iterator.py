@@ -6,83 +6,25 @@ reference to the iterator, so dropping the iterator ends both them and the worke
 """
 
 import functools
-import math
 import traceback
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch.utils.data import IterableDataset
 
-from headrace import _core
 from headrace.torch._depth import MOST_AHEAD, Depth
-from headrace.torch._fetching import Fetched, Fetcher
+from headrace.torch._fetching import Fetcher
 from headrace.torch._map_fetching import MapFetcher
-from headrace.torch._parcel import unpack
+from headrace.torch._preparing import Ready, prepare
 from headrace.torch._ring import Ring
 from headrace.torch._stream_fetching import StreamFetcher
-from headrace.torch._structure import Pending, pinned, replace_lazy
 from headrace.torch._tasks import Tasks
 from headrace.torch._tensors import Target
 
 if TYPE_CHECKING:
     from headrace.torch._loader import DataLoader
-
-
-class _Ready(NamedTuple):
-    batch: Any
-    fetched: Fetched
-    tensors: list[torch.Tensor]
-    zeroed: list[_core.DecodeError]
-    lost: int
-    filled: torch.cuda.Event | None
-    decoded_on_host: bool
-
-
-@functools.cache
-def _side_stream(device: torch.device) -> torch.cuda.Stream:
-    """One for all epochs and loaders, because torch keeps freed memory for the stream that allocated it."""
-    return torch.cuda.Stream(device, priority=-1)  # type: ignore[no-untyped-call]
-
-
-def _prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> _Ready:
-    """Makes a batch's tensors. On a GPU, this runs only on the iterator's own threads."""
-    if fetched.error is not None:
-        raise fetched.take_error()
-    stream = None
-    if target.device.type == "cuda":
-        torch.cuda.set_device(target.device)
-        stream = _side_stream(target.device)
-        torch.cuda.set_stream(stream)
-    tensors: list[torch.Tensor] = []
-    zeroed: list[_core.DecodeError] = []
-    lost: set[object] = set()
-    decoded_on_host = False
-
-    def compute(batches: list[Pending]) -> list[torch.Tensor]:
-        nonlocal decoded_on_host
-        decoded_on_host = any(images.needs_host_decoder for images, _ in batches)
-        made, failures = target.fill(batches, stream)
-        tensors.extend(made)
-        for (images, _), errors in zip(batches, failures, strict=True):
-            zeroed.extend(errors)
-            lost.update(_sample_of(error, images.shape, fetched.samples) for error in errors)
-        return tensors
-
-    batch = replace_lazy(fetched.batch, compute) if ring is None else unpack(fetched.batch, ring, compute)
-    fetched.batch = None
-    if pin and stream is not None:
-        batch = pinned(batch)
-    filled = None if stream is None else stream.record_event()
-    return _Ready(batch, fetched, tensors, zeroed, len(lost), filled, decoded_on_host)
-
-
-def _sample_of(error: _core.DecodeError, shape: tuple[int, ...], samples: int) -> object:
-    """The sample that a failure belongs to, so that a clip's frames or an image's views count once."""
-    if shape[:1] == (samples,):
-        return (error.index or 0) // math.prod(shape[1:])
-    return error.source, error.index
 
 
 class _EarlierError(Exception):
@@ -130,14 +72,14 @@ class BatchIterator:
             **_worker_options(loader),
         )
         self._threads: ThreadPoolExecutor | None = None
-        self._pending: deque[Future[_Ready] | Exception] = deque()
+        self._pending: deque[Future[Ready] | Exception] = deque()
 
     def start(self, key: int, target: Target) -> None:
         """Begins an epoch. Workers take back all slots then, so the last epoch's reading must end first."""
         self._stop_threads()
         self._pending.clear()
         self._device = target.device
-        self._prepare = functools.partial(_prepare, ring=self._ring, target=target, pin=self._pin)
+        self._prepare = functools.partial(prepare, ring=self._ring, target=target, pin=self._pin)
         self._report.start_epoch()
         self._tasks.serial += 1
         self._tasks.key = key
@@ -163,15 +105,11 @@ class BatchIterator:
             self._source = None
             self._report.check_share()
             raise StopIteration
-        if ready.filled is not None:
-            stream = torch.cuda.current_stream(self._device)
-            stream.wait_event(ready.filled)
-            for tensor in ready.tensors:
-                tensor.record_stream(stream)
-        self._report.add(ready.fetched, ready.zeroed, ready.lost, self._on_error)
+        ready.hand_over(self._device)
+        self._report.add(ready.fetched, ready.zeroed, len(ready.lost), self._on_error)
         return ready.batch
 
-    def _next_ready(self) -> _Ready | None:
+    def _next_ready(self) -> Ready | None:
         if self._threads is None:
             fetched = None if self._source is None else next(self._source, None)
             return None if fetched is None else self._prepare(fetched)
@@ -182,7 +120,7 @@ class BatchIterator:
         if isinstance(self._pending[0], Exception):
             raise self._pending.popleft()  # type: ignore[misc]
         waited = not self._pending[0].done()
-        ready: _Ready = self._pending.popleft().result()  # type: ignore[union-attr]
+        ready: Ready = self._pending.popleft().result()  # type: ignore[union-attr]
         self._depth.note(waited and ready.decoded_on_host, sum(tensor.nbytes for tensor in ready.tensors))
         return ready
 

@@ -27,7 +27,6 @@ class _File:
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        weakref.finalize(self, os.close, descriptor).atexit = False
         self.ring = _core.Ring(descriptor)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from torch.utils.data import DataLoader, IterableDataset
 
+from headrace import _core
 from headrace._forcing import zeroing
 from headrace._open import standing_in
 from headrace._random import derive
@@ -68,6 +69,7 @@ class _Stream:
         self._count = 0
         self._last_good: Any = FAILED
         self._owed = 0
+        self._last_failure: _core.DecodeError | None = None
 
     def take(self, count: int, fetched: Fetched) -> list[Any]:
         samples: list[Any] = []
@@ -92,12 +94,13 @@ class _Stream:
         self._count += 1
         if sample is FAILED or self._owed > _MOST_OWED:
             self._samples = iter(())
-            if self._owed:
+            if self._owed and self._last_failure:
                 self._owed = 0
-                raise nearly_all_bad(fetched.failures[0])
+                raise nearly_all_bad(self._last_failure)
             return False
         if self._on_error == "skip" and len(fetched.failures) > known:
             self._owed += 1
+            self._last_failure = fetched.failures[-1]
             fetched.skipped += 1
         else:
             samples.append(sample)

@@ -10,9 +10,9 @@ import PIL.Image
 
 from headrace import _core, _random
 from headrace._batch import Batch
-from headrace._lazy_tensor import Lazy
+from headrace._lazy_tensor import Lazy, make
 from headrace._optional import loaded, tv_class
-from headrace._values import lazy_batch_of, wrap_batch
+from headrace._values import lazy_batch_of
 from headrace.transforms import _arguments as read
 from headrace.transforms._sample import default_labels, leaves_of, rebuilt
 from headrace.transforms._targets import role_of
@@ -123,7 +123,7 @@ def _mixed(images: Any, mixing: _steps.Mixing) -> Any:
     if isinstance(images, Batch):
         return Batch._of(mixing.apply(images._batch))
     if (batch := lazy_batch_of(images)) is not None:
-        return wrap_batch(mixing.apply(batch))
+        return make(mixing.apply(batch))
     if mixing.box is not None:
         left, top, right, bottom = mixing.box
         result = images.clone()

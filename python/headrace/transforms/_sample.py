@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from headrace import _core, _pillow
 from headrace._kind import LABEL
-from headrace._lazy_tensor import Lazy, LazyArray
+from headrace._lazy_tensor import Lazy, LazyArray, make
 from headrace._mask import Mask
 from headrace._optional import dtype_name, loaded, tv_class
-from headrace._values import lazy_batch_of, node_of, wrap, wrap_batch
+from headrace._values import lazy_batch_of, node_of, wrap
 from headrace.transforms._targets import role_of
 
 Unrecordable = _core.transforms.Unrecordable
@@ -142,7 +142,7 @@ def value_of(images: _core.Batch, results: Sequence[_core.Node | None], leaf: An
         return leaf
     nodes = [images[place] if result is None else result for place, result in enumerate(results)]
     if images.shape:
-        return wrap_batch(_core.Batch(nodes, images.shape))
+        return make(_core.Batch(nodes, images.shape))
     return wrap(nodes[0], leaf if isinstance(leaf, PIL.Image.Image) else None)
 
 

@@ -116,7 +116,7 @@ class _Reading:
         if node is None:
             node = self._from_pillow(data)
         else:
-            _screening.refuse_cut_off(node, data)
+            _screening.refuse_cut_off(node)
         if self.mode is not None and node.mode != self.mode:
             node = node.convert(self.mode)
         if self.params.apply_exif_orientation and node.orientation != 1:

@@ -1,0 +1,76 @@
+"""Makes the tensors of one fetched batch, in the main process."""
+
+import dataclasses
+import functools
+import math
+from typing import Any
+
+import torch
+
+from headrace import _core
+from headrace.torch._fetching import Fetched
+from headrace.torch._parcel import unpack
+from headrace.torch._ring import Ring
+from headrace.torch._structure import Pending, pinned, replace_lazy
+from headrace.torch._tensors import Target
+
+
+@dataclasses.dataclass
+class Ready:
+    """A batch whose pixels are made or queued, and what happened on the way."""
+
+    fetched: Fetched
+    batch: Any = None
+    tensors: list[torch.Tensor] = dataclasses.field(default_factory=list)
+    filled: torch.cuda.Event | None = None
+    zeroed: list[_core.DecodeError] = dataclasses.field(default_factory=list)
+    lost: set[object] = dataclasses.field(default_factory=set)
+    """The samples that `zeroed` belong to."""
+    decoded_on_host: bool = False
+
+    def hand_over(self, device: torch.device) -> None:
+        """Makes the tensors safe on the caller's current stream."""
+        if self.filled is not None:
+            stream = torch.cuda.current_stream(device)
+            stream.wait_event(self.filled)
+            for tensor in self.tensors:
+                tensor.record_stream(stream)
+
+
+def prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> Ready:
+    """For a GPU, this changes the thread's device and stream, so it runs only on the iterator's threads."""
+    if fetched.error is not None:
+        raise fetched.take_error()
+    stream = None
+    if target.device.type == "cuda":
+        torch.cuda.set_device(target.device)
+        stream = _side_stream(target.device)
+        torch.cuda.set_stream(stream)
+    ready = Ready(fetched)
+
+    def compute(batches: list[Pending]) -> list[torch.Tensor]:
+        ready.tensors, failures = target.fill(batches, stream)
+        for (images, _), errors in zip(batches, failures, strict=True):
+            ready.decoded_on_host |= images.needs_host_decoder
+            ready.zeroed += errors
+            ready.lost.update(_sample_of(error, images.shape, fetched.samples) for error in errors)
+        return ready.tensors
+
+    batch = replace_lazy(fetched.batch, compute) if ring is None else unpack(fetched.batch, ring, compute)
+    fetched.batch = None
+    ready.batch = pinned(batch) if pin and stream is not None else batch
+    ready.filled = None if stream is None else stream.record_event()
+    return ready
+
+
+@functools.cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """One for all epochs and loaders, because torch keeps freed memory for the stream that allocated it."""
+    return torch.cuda.Stream(device, priority=-1)  # type: ignore[no-untyped-call]
+
+
+def _sample_of(error: _core.DecodeError, shape: tuple[int, ...], samples: int) -> object:
+    """The sample that a failure belongs to, so that a clip's frames or an image's views count once."""
+    if shape[:1] == (samples,):
+        return (error.index or 0) // math.prod(shape[1:])
+    return error.source, error.index

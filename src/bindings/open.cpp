@@ -1,0 +1,119 @@
+// The ways from files and pixels to images.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/arguments.hpp"
+#include "bindings/arrays.hpp"
+#include "core/errors.hpp"
+#include "core/thread_pool.hpp"
+#include "core/trace.hpp"
+#include "ops/modes.hpp"
+#include "ops/node.hpp"
+
+namespace headrace::bindings {
+namespace {
+
+using namespace nb::literals;
+
+// One source on its way to an image.
+struct Opening {
+  nb::object source;
+  SharedBytes file = {};
+  std::string path = {};
+  std::optional<Image> image = std::nullopt;
+
+  // Leaves `image` empty if anything is amiss; Python then tries again and says what.
+  void open(std::optional<Mode> mode) {
+    try {
+      if (!path.empty()) file = read_file(path);
+      std::optional<Image> opened = open_file(file, path);
+      if (opened && (mode || !is_clipped(*opened)))
+        image = mode ? opened->convert(*mode) : *std::move(opened);
+    } catch (const std::exception&) {
+      image.reset();
+    }
+  }
+};
+
+Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view> mode_name,
+                 nb::handle others) {
+  const TraceRange range("headrace: open");
+  const std::optional<Mode> mode = mode_name ? std::optional(to_mode(*mode_name)) : std::nullopt;
+  // In a large data set each source is a cache miss, so start them all before the first is touched.
+  if (PyList_Check(sources.ptr())) {
+    for (Py_ssize_t i = 0; i < PyList_Size(sources.ptr()); ++i)
+      __builtin_prefetch(PyList_GetItem(sources.ptr(), i), 1);
+  }
+  std::vector<Opening> openings;
+  openings.reserve(nb::len_hint(sources));
+  bool reads = false;
+  for (const nb::handle source : sources) {
+    Opening& opening = openings.emplace_back(Opening{nb::borrow(source)});
+    if (PyBytes_Check(source.ptr())) opening.file = share_bytes(source);
+    if (PyUnicode_Check(source.ptr())) opening.path = from_text(source);
+    reads |= !opening.path.empty();
+  }
+  // A header costs a microsecond, mostly in cache misses; a file costs far more.
+  constexpr std::size_t kHeadersAtOnce = 16;
+  without_gil([&] {
+    parallel_for(
+        openings.size(), [&](std::size_t i) { openings[i].open(mode); }, reads ? 1 : kHeadersAtOnce);
+  });
+  nb::list left;
+  for (const Opening& opening : openings) {
+    if (!opening.image) left.append(opening.source);
+  }
+  const auto rest = nb::len(left) > 0 ? nb::cast<std::vector<Image>>(others(left)) : std::vector<Image>();
+  std::vector<Image> images;
+  images.reserve(openings.size());
+  std::size_t next = 0;
+  for (Opening& opening : openings)
+    images.push_back(opening.image ? *std::move(opening.image) : rest.at(next++));
+  return {std::move(images), std::move(shape)};
+}
+
+}  // namespace
+
+void bind_opening(nb::module_& module) {
+  module.def("open_path", [](nb::handle path) {
+    const std::string name = from_text(path);
+    const SharedBytes file = without_gil([&] { return read_file(name); });
+    std::optional<Image> image = open_file(file, name);
+    return image ? nb::cast(*std::move(image)) : to_bytes(file);
+  });
+  module.def(
+      "open_bytes",
+      [](const nb::bytes& data, nb::handle name) { return open_file(share_bytes(data), from_text(name)); },
+      "data"_a, "name"_a = "");
+  module.def(
+      "from_pixels",
+      [](nb::handle array, std::optional<std::string_view> mode_name, nb::handle name, nb::handle stream) {
+        const Stream queue = to_stream(stream);
+        const Tensor pixels = import_array(array, queue, Access::Read, "from_array: the array");
+        const std::optional<Mode> mode = mode_name ? std::optional(to_mode(*mode_name)) : std::nullopt;
+        const Image copy = without_gil([&] { return Image::from_pixels(pixels, mode, queue); });
+        return adopt_pixels(std::get<Tensor>(node_of(copy).source->content), mode, from_text(name));
+      },
+      "pixels"_a, "mode"_a = nb::none(), "name"_a = "", "stream"_a = nb::none());
+  module.def("with_palette", [](const Image& indices, const nb::bytes& colours, const nb::bytes& alphas) {
+    Source source = *node_of(indices).source;
+    source.palette = Palette{{colours.c_str(), colours.size()}, {alphas.c_str(), alphas.size()}};
+    return from_source(std::move(source), node_of(indices).format);
+  });
+  module.def("check_file_size", [](int width, int height, nb::handle name) {
+    check_file_size({width, height}, {StandIn{}, from_text(name)});
+  });
+  module.def("check_scans", [](const nb::bytes& data, nb::handle name) {
+    try {
+      jpeg::check_scans(share_bytes(data).bytes);
+    } catch (const BadFile& error) {
+      throw DecodeError(from_text(name), error.what());
+    }
+  });
+  module.def("stand_in",
+             [](nb::handle name, nb::handle reason) { return stand_in(from_text(name), from_text(reason)); });
+  module.def("open_batch", open_batch, "sources"_a, "shape"_a, "mode"_a.none(), "others"_a);
+}
+
+}  // namespace headrace::bindings
