@@ -326,7 +326,7 @@ class Ring:
     """One process's end of a shared-memory file that carries batches from a worker."""
 
     SLOTS: int
-    def __init__(self, descriptor: int, /) -> None:
+    def __init__(self, descriptor: int, most_bytes: int, /) -> None:
         """Takes over the descriptor of a file of `SLOTS` zeros."""
     def start_worker(self) -> None:
         """Makes this process the sender, which reads image files into the ring from now on."""

@@ -16,7 +16,7 @@ Ring::Place to_place(const PlaceNumbers& numbers) { return {numbers[0], numbers[
 
 void bind_ring(nb::module_& module) {
   nb::class_<Ring>(module, "Ring")
-      .def(nb::init<int>())
+      .def(nb::init<int, std::size_t>())
       .def_ro_static("SLOTS", &Ring::kSlots)
       .def("start_worker",
            [](nb::pointer_and_handle<Ring> self) {

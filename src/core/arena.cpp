@@ -13,24 +13,24 @@
 namespace headrace {
 namespace {
 
-// Only addresses: the mapping reaches past the file's end, so that it never has to move.
-constexpr std::size_t kArenaAddresses = std::size_t{4} << 30;
-constexpr std::size_t kMostLasting = std::size_t{1} << 30;
+constexpr std::size_t kLastingShare = 4;
 constexpr std::size_t kArenaStep = std::size_t{2} << 20;
 constexpr std::size_t kBlockAlignment = 64;
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
 
 }  // namespace
 
-Arena::Arena(int descriptor, std::size_t reserved) : descriptor_(descriptor), end_(reserved) {
-  void* start = mmap(nullptr, kArenaAddresses, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+Arena::Arena(int descriptor, std::size_t reserved, std::size_t most_bytes)
+    : descriptor_(descriptor), end_(reserved) {
+  // Only addresses: the mapping reaches past the file's end, so that it never has to move.
+  void* start = mmap(nullptr, most_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   if (start == MAP_FAILED) {
     const int code = errno;
     close(descriptor);
     throw std::system_error(code, std::generic_category(), "cannot map shared memory");
   }
-  memory_ = {static_cast<std::uint8_t*>(start), kArenaAddresses};
-  madvise(start, kArenaAddresses, MADV_DONTDUMP);
+  memory_ = {static_cast<std::uint8_t*>(start), most_bytes};
+  madvise(start, most_bytes, MADV_DONTDUMP);
 }
 
 Arena::~Arena() {
@@ -52,7 +52,7 @@ Arena::Block Arena::allocate_lasting(std::size_t size) {
 Arena::Block Arena::take(std::size_t size, bool lasting) {
   size = round_up(std::max<std::size_t>(size, 1), kBlockAlignment);
   std::unique_lock lock(mutex_);
-  if (lasting && in_use_ + size > kMostLasting) return nullptr;
+  if (lasting && in_use_ + size > memory_.size() / kLastingShare) return nullptr;
   const auto best_fit = [&] { return gaps_by_size_.lower_bound({size, 0}); };
   if (best_fit() == gaps_by_size_.end() && !grow(size)) return nullptr;
   const std::size_t offset = best_fit()->second;

@@ -22,7 +22,7 @@ class Arena : public std::enable_shared_from_this<Arena> {
 
   /// Takes over the descriptor, and leaves the first `reserved` bytes, whole pages, to the caller.
   /// Throws std::system_error.
-  Arena(int descriptor, std::size_t reserved);
+  Arena(int descriptor, std::size_t reserved, std::size_t most_bytes);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
@@ -34,7 +34,7 @@ class Arena : public std::enable_shared_from_this<Arena> {
   Block allocate(std::size_t size);
 
   /// As `allocate`, for bytes that users' code may keep for any time, and pass on to a forked child.
-  /// Null also where much is in use, or after a fork.
+  /// Null also where a quarter of the most is in use, or after a fork.
   Block allocate_lasting(std::size_t size);
 
   /// Makes the calling process the one that allocates.

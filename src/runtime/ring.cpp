@@ -17,9 +17,9 @@ std::atomic_ref<std::uint8_t> flag_of(const Arena& arena, std::size_t slot) {
 
 }  // namespace
 
-Ring::Ring(int descriptor)
-    : arena_(std::make_shared<Arena>(descriptor, round_up(kSlots, static_cast<std::size_t>(getpagesize())))) {
-}
+Ring::Ring(int descriptor, std::size_t most_bytes)
+    : arena_(std::make_shared<Arena>(descriptor, round_up(kSlots, static_cast<std::size_t>(getpagesize())),
+                                     most_bytes)) {}
 
 void Ring::start_worker() {
   arena_->adopt();

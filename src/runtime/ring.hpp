@@ -28,7 +28,7 @@ class Ring {
   };
 
   /// Takes over the descriptor of a file of `kSlots` zeros. Throws std::system_error.
-  explicit Ring(int descriptor);
+  Ring(int descriptor, std::size_t most_bytes);
 
   /// Makes this process the worker, and has `read_file` use the ring from now on. The ring must then last as
   /// long as the process.

@@ -35,7 +35,7 @@ class SharedArena : public ::testing::Test {
   }
 
   int descriptor_ = memfd_create("arena", 0);
-  std::shared_ptr<Arena> arena_ = std::make_shared<Arena>(descriptor_, 0);
+  std::shared_ptr<Arena> arena_ = std::make_shared<Arena>(descriptor_, 0, std::size_t{4} << 30);
 };
 
 TEST_F(SharedArena, BlocksNeverOverlapAndJoinUpAgainWhenFreed) {

@@ -1,8 +1,13 @@
 """The shared memory between workers and the main process, into which workers read their files."""
 
 import errno
+import gc
+import mmap
+import multiprocessing
 import os
 import resource
+import time
+from pathlib import Path
 
 import headrace as hr
 import pytest
@@ -141,3 +146,39 @@ def test_batches_take_the_pipe_where_the_ring_cannot_grow(device, ring_reads, on
     loader = DataLoader(Photos(files=on_disk()), 4, num_workers=2, worker_init_fn=limit, device=device)
     assert_right(loader, range(12))
     assert not ring_reads
+
+
+def test_a_worker_keeps_its_images_while_the_garbage_collector_ends_it(on_disk, tmp_path):
+    class Slow(Photos):
+        def __getitem__(self, index):
+            image = hr.open_rgb(self.files[index])
+            if index == 1:
+                opened.set()
+                time.sleep(1)
+                (tmp_path / "seen").write_bytes(image._node.encoded())
+            return index
+
+    opened = multiprocessing.Event()
+    cycle = [
+        iter(DataLoader(Slow(files=on_disk()), num_workers=1, multiprocessing_context="fork", device="cpu"))
+    ]
+    cycle.append(cycle)
+    assert opened.wait(60)
+    del cycle
+    gc.collect()
+    assert (tmp_path / "seen").read_bytes() == FILES[1]
+
+
+def test_the_rings_leave_room_under_a_limit_on_addresses(ring_reads):
+    def mapped():
+        return int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+
+    before, limits = mapped(), resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (before + (9 << 30), limits[1]))
+    try:
+        batches = iter(DataLoader(Photos(), 4, num_workers=2, multiprocessing_context="fork", device="cpu"))
+        mmap.mmap(-1, 6 << 30, prot=mmap.PROT_READ).close()
+        assert_right(batches, range(12))
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
+    assert len(ring_reads) == 3

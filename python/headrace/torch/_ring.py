@@ -4,15 +4,21 @@ Each worker has one anonymous file, which /dev/shm's size does not limit and whi
 does. `_core.Ring` manages what is in it.
 """
 
+import _thread
 import contextlib
+import fcntl
 import mmap
 import os
+import resource
 import weakref
 from collections.abc import Iterator
 from multiprocessing.reduction import DupFd
 from typing import Any, NamedTuple
 
 from headrace import _core
+
+_LEAST_BYTES, _MOST_BYTES = 1 << 20, 4 << 30
+_SHARE_OF_ROOM = 8
 
 
 class Place(NamedTuple):
@@ -25,30 +31,53 @@ class Place(NamedTuple):
 class _File:
     """One process's view of one worker's file."""
 
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
-        self.ring = _core.Ring(descriptor)
+    def __init__(self, descriptor: int, most_bytes: int) -> None:
+        self.descriptor, self._most_bytes = descriptor, most_bytes
+        weakref.finalize(self, os.close, descriptor).atexit = False
+        self.ring = _core.Ring(descriptor, most_bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _inherit, (DupFd(self.descriptor),)
+        return _inherit, (DupFd(self.descriptor), self._most_bytes)
 
 
-def _inherit(handle: Any) -> _File:
-    return _File(handle.detach())
+def _inherit(handle: Any, most_bytes: int) -> _File:
+    return _File(handle.detach(), most_bytes)
 
 
-def _create() -> _File:
-    file = _File(os.memfd_create("headrace-ring"))
+def _create(most_bytes: int) -> _File:
+    file = _File(os.memfd_create("headrace-ring"), most_bytes)
     os.posix_fallocate(file.descriptor, 0, _core.Ring.SLOTS)
     return file
 
 
+def _bytes_for_each(workers: int) -> int:
+    """Every process maps all the files at their largest, which must leave room under `ulimit -v`."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if limit == resource.RLIM_INFINITY:
+        return _MOST_BYTES
+    with open("/proc/self/statm") as sizes:
+        room = limit - int(sizes.read().split()[0]) * mmap.PAGESIZE
+    return min(max(room // _SHARE_OF_ROOM // workers, _LEAST_BYTES), _MOST_BYTES)
+
+
 def _free_pages(files: list[_File], owner: int) -> None:
     """Processes that were forked meanwhile hold the files open, and would keep their pages."""
-    if os.getpid() == owner:
-        for file in files:
-            with contextlib.suppress(OSError), mmap.mmap(file.descriptor, 0) as memory:
-                memory.madvise(mmap.MADV_REMOVE)
+    if os.getpid() != owner:
+        return
+    for file in files:
+        try:
+            _empty(file, fcntl.LOCK_NB)
+        except OSError:
+            # Its worker still runs. `threading` takes locks that this thread may hold, if it is collecting.
+            with contextlib.suppress(RuntimeError):
+                _thread.start_new_thread(_empty, (file, 0))
+
+
+def _empty(file: _File, flags: int) -> None:
+    """The worker's images are in these pages, so it holds the lock for as long as it lives."""
+    fcntl.lockf(file.descriptor, fcntl.LOCK_EX | flags)
+    with contextlib.suppress(OSError), mmap.mmap(file.descriptor, 0) as memory:
+        memory.madvise(mmap.MADV_REMOVE)
 
 
 class Ring:
@@ -58,7 +87,8 @@ class Ring:
 
     def __init__(self, workers: int) -> None:
         try:
-            self._files = [_create() for _ in range(workers)]
+            most_bytes = _bytes_for_each(workers)
+            self._files = [_create(most_bytes) for _ in range(workers)]
         except (OSError, RuntimeError, AttributeError):
             self._files = []
         weakref.finalize(self, _free_pages, self._files, os.getpid()).atexit = False
@@ -67,6 +97,7 @@ class Ring:
         """From now on this process sends, and reads image files straight into its shared memory."""
         if self._files:
             self._worker = worker
+            fcntl.lockf(self._files[worker].descriptor, fcntl.LOCK_EX)
             self._files[worker].ring.start_worker()
 
     def reclaim(self, unread_too: bool = False) -> None:
