@@ -194,6 +194,21 @@ def test_changes_after_the_first_call_count():
     assert transform(PICTURE).size == (3, 2)
 
 
+def test_changing_another_transform_rebuilds_nothing():
+    transform, other = T.Compose([T.CenterCrop(8), T.Resize(4)]), T.Resize(4)
+    stages = transform._stages()
+    other.size = 5
+    assert transform._stages() is stages
+    transform.transforms[1].size = 2
+    assert transform(PICTURE).size == (2, 2)
+
+
+def test_a_transform_can_be_given_a_name():
+    transform = T.Lambda(abs)
+    transform.__name__ = "mine"
+    assert transform.__name__ == "mine"
+
+
 def test_changes_inside_a_choice_count():
     choice = T.RandomChoice([T.CenterCrop(8), T.CenterCrop(6)], p=[1, 0])
     maybe = T.RandomApply([choice], p=1)

@@ -51,12 +51,18 @@ class _Plan:
         self._edits = Recorded._edits
         self._seen = [(each, each._settings()) for each in _with_nested(container)]
         self.stages = container._make_stages()
+        members = (member for each, _ in self._seen for member in each.transforms)
+        self._runs = [(member, member._built) for member in members if isinstance(member, Recorded)]
 
     def is_outdated(self) -> bool:
         for container, settings in self._seen:
             if container._settings() != settings:
                 return True
-        return self._edits != Recorded._edits
+        if (edits := Recorded._edits) != self._edits:
+            if any(member._built is not run for member, run in self._runs):
+                return True
+            self._edits = edits
+        return False
 
 
 def _with_nested(container: Container) -> Iterator[Container]:

@@ -22,7 +22,7 @@ class Recorded(Transform):
     Its `__init__` ends with `super().__init__()`, which checks them. Setting one later builds a new step.
     """
 
-    # How often any built step in this process was outdated, so that containers need not ask their members.
+    # How often any built step in this process was outdated, so that containers seldom ask their members.
     _edits: ClassVar[int] = 0
     _takes_arrays: ClassVar[bool] = False
     _built: Run | None = None

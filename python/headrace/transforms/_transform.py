@@ -8,15 +8,17 @@ from headrace.transforms._foreign import batches_in, per_sample
 from headrace.transforms._sample import leaves_of, rebuilt, subjects
 
 
-def _refuse_as_module(transform: object) -> NoReturn:
+class _NoName:
     """torch reads `__name__` to word its refusal of what is no Module, which would not give the fix."""
-    name, asker = type(transform).__name__, sys._getframe(1).f_back
-    if asker is not None and asker.f_code.co_name == "add_module":
-        raise TypeError(
-            f"{name}: Headrace's transforms are no torch modules; use T.Compose([...]) in place of "
-            "nn.Sequential, and a list in place of nn.ModuleList"
-        )
-    raise AttributeError(f"{name!r} object has no attribute '__name__'")
+
+    def __get__(self, transform: object, kind: type) -> NoReturn:
+        asker = sys._getframe(1).f_back
+        if asker is not None and asker.f_code.co_name == "add_module":
+            raise TypeError(
+                f"{kind.__name__}: Headrace's transforms are no torch modules; use T.Compose([...]) in "
+                "place of nn.Sequential, and a list in place of nn.ModuleList"
+            )
+        raise AttributeError(f"{kind.__name__!r} object has no attribute '__name__'")
 
 
 class Transform:
@@ -26,7 +28,7 @@ class Transform:
     _is_stock: ClassVar[bool] = True
 
     if not TYPE_CHECKING:
-        __name__ = property(_refuse_as_module)
+        __name__ = _NoName()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
