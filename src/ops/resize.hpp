@@ -61,7 +61,7 @@ struct Resize : ResampleOp {
     const int to = vertical ? size.height : size.width;
     const float start = box[vertical ? 1 : 0];
     const double scale = double{box[vertical ? 3 : 2] - start} / to;
-    if (antialias == 0) return {filter, from, start, scale, 1, torch_weight_bits(from, to)};
+    if (antialias == 0) return {filter, from, start, scale, 1, in.real() ? 0 : torch_weight_bits(from, to)};
     return {filter, from, start, scale, std::max(scale, 1.0)};
   }
 
