@@ -1,13 +1,14 @@
 # The libFuzzer targets. Use `make test-fuzz` in the project's root; docs/limits.md has the variables.
 
 OUT := build/fuzz
-TARGETS := headers huffman
+TARGETS := headers huffman regions
 FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DHWY_COMPILE_ONLY_STATIC -march=native \
          -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 # A count of runs from one seed, with no addresses learnt from comparisons, tries the same inputs every time.
 RUNS_headers := 100000
 RUNS_huffman := 3000
+RUNS_regions := 3000
 LENGTH = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -use_cmp=0 -runs=$(RUNS_$*) -verbosity=0)
 
 .PHONY: all
@@ -23,6 +24,8 @@ run-%: $(OUT)/% $(OUT)/seeds
 objects = $(patsubst %,$(OUT)/%.o,$(1))
 $(OUT)/headers: $(call objects,tests/fuzz/headers $(addprefix src/codecs/,orientation png/chunks webp))
 $(OUT)/huffman: $(call objects,tests/fuzz/huffman $(addprefix src/codecs/jpeg/,layout scan))
+$(OUT)/regions: $(call objects,tests/fuzz/regions src/core/storage \
+  $(addprefix src/codecs/jpeg/,baseline bit_reader host_scan layout libjpeg sample_rows scan vectors))
 $(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers) $(addprefix src/core/,settings environment errors))
 	clang++ $(FLAGS) $^ -ljpeg -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
 

@@ -115,10 +115,7 @@ void decode_segment(const Codes& codes, SegmentWords all, std::uint32_t first_wo
 }  // namespace
 
 void try_file(File given) {
-  // With an end of its own, a file that the fuzzer has cut short still reaches the decoder.
-  std::vector<std::uint8_t> file(given.size() + 2, 0xFF);
-  std::copy(given.begin(), given.end(), file.begin());
-  file.back() = kEndOfImage;
+  const std::vector<std::uint8_t> file = with_end_of_image(given);
   const auto header = read_header(file);
   if (!header || !header->simple) return;
   const auto [across, down] = header->mcus();

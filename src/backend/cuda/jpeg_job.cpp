@@ -19,13 +19,10 @@ constexpr std::size_t kLargestFile = std::size_t{256} << 20;
 
 std::optional<JpegJob> JpegJob::make(const Source& source, Rect region) {
   const auto* file = std::get_if<JpegFile>(&source.content);
-  if (file == nullptr || !file->header.simple || file->file.bytes.size() > kLargestFile || is_empty(region))
-    return {};
-  JpegJob job(*file, region);
-  // Each marker takes two bytes. Believing a header that promises more would let a small file claim much
-  // memory.
-  if (job.scan_.segment_count > job.file_bytes() / 2) return {};
-  return job;
+  if (file == nullptr || !file->header.simple || is_empty(region)) return {};
+  const std::size_t bytes = file->file.bytes.size();
+  if (bytes > kLargestFile || !file->header.segments_fit(bytes)) return {};
+  return JpegJob(*file, region);
 }
 
 JpegJob::JpegJob(const JpegFile& file, Rect region) : file_(&file) {

@@ -42,6 +42,11 @@ struct Header {
   /// A segment is the data between two restart markers. The last may have fewer MCUs than this.
   int mcus_in_segment() const;
   int segment_count() const;
+  /// Whether a file of this size has room for those segments' markers. Believing a header that promises more
+  /// would let a small file claim much memory.
+  bool segments_fit(std::size_t file_bytes) const {
+    return scan + std::size_t{2} * segment_count() <= file_bytes;
+  }
 };
 
 /// Gives nothing unless `file` is an 8-bit DCT JPEG whose segments are in order up to the first scan.

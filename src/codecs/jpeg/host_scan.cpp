@@ -10,9 +10,7 @@ std::optional<HostScan> HostScan::read(std::span<const std::uint8_t> file, const
                                        std::size_t spare) {
   const auto stuffed = file.subspan(header.scan);
   const auto segments = static_cast<std::size_t>(header.segment_count());
-  // Each marker takes two bytes. Believing a header that promises more would let a small file claim much
-  // memory.
-  if (segments > stuffed.size() / 2) return {};
+  if (!header.segments_fit(file.size())) return {};
   HostScan scan;
   scan.ends_.resize(segments);
   scan.memory_ = allocate_on_host(unstuffed_capacity(stuffed.size(), segments) + spare);
