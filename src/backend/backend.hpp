@@ -14,6 +14,11 @@ namespace headrace {
 
 using Storages = std::vector<std::shared_ptr<Storage>>;
 
+/// Work on a job's sources that a back end does while the job is planned.
+struct HeadStart {
+  virtual ~HeadStart() = default;
+};
+
 /// A plan, and the memory outside scratch that it touches.
 struct Job {
   Plan& plan;
@@ -22,6 +27,7 @@ struct Job {
   Storages reads;
   Storages writes;
   Stream stream;
+  HeadStart* head_start = nullptr;
 };
 
 /// How a back end wants a job cut up.
@@ -72,6 +78,8 @@ class Backend {
   virtual void empty_cache() {}
 
   virtual JobLimits limits(std::size_t output_count) = 0;
+  /// Given most of a job's sources, in the order of its tasks. They outlive the result, which may be null.
+  virtual std::unique_ptr<HeadStart> start_on(std::span<const Source* const> /*sources*/) { return nullptr; }
   virtual std::size_t scratch_needed(const Plan& plan, const Task& task) = 0;
   /// Queues the job. The outputs of a source that cannot be decoded become zeros, and are listed.
   virtual std::vector<Failure> run(Job& job) = 0;

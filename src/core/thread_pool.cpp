@@ -11,6 +11,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "core/portable.hpp"
@@ -18,7 +19,7 @@
 #include "headrace/settings.hpp"
 
 namespace headrace {
-namespace {
+namespace pool {
 
 using Clock = std::chrono::steady_clock;
 
@@ -65,7 +66,7 @@ struct Loop {
 
 class Pool {
  public:
-  void run(Loop& loop, std::size_t wanted_helpers, std::size_t allowed_helpers) {
+  void open(Loop& loop, std::size_t wanted_helpers, std::size_t allowed_helpers) {
     std::unique_lock lock = take_promptly(mutex_);
     allowed_ = allowed_helpers;
     grow(std::min(allowed_, busy_ + wanted_helpers));
@@ -77,9 +78,11 @@ class Pool {
     lock.unlock();
     if (wake_all) work_arrived_.notify_all();
     for (std::size_t i = 0; !wake_all && i < to_wake; ++i) work_arrived_.notify_one();
+  }
 
-    loop.work();
-    lock = take_promptly(mutex_);
+  /// For a loop that has no index left to take.
+  void await_end(Loop& loop) {
+    std::unique_lock lock = take_promptly(mutex_);
     close(loop);
     lock.unlock();
     if (poll_until(Clock::now() + kLongPoll, [&] { return loop.helpers == 0; })) return;
@@ -155,18 +158,60 @@ class Pool {
   std::size_t allowed_ = 0;
 };
 
-}  // namespace
+// A loop, for as long as the pool's threads may work on it.
+class SharedLoop {
+ public:
+  /// No thread is asked for the first `own_turns` of `grain` indices, since the caller is about to take them.
+  SharedLoop(std::size_t count, const std::function<void(std::size_t)>& body, std::size_t grain,
+             std::size_t own_turns)
+      : loop_{body, count, grain} {
+    const auto allowed = static_cast<std::size_t>(get(Setting::Threads)) - 1;
+    const std::size_t turns = divide_up(count, grain);
+    if (allowed == 0 || turns <= own_turns) return;
+    pool_ = &process_local<Pool>();
+    pool_->open(loop_, std::min(allowed, turns - own_turns), allowed);
+  }
+  SharedLoop(const SharedLoop&) = delete;
+  SharedLoop& operator=(const SharedLoop&) = delete;
+  ~SharedLoop() {
+    loop_.next = loop_.count;
+    leave_pool();
+  }
+
+  void wait() {
+    loop_.work();
+    leave_pool();
+    if (loop_.error) std::rethrow_exception(loop_.error);
+  }
+
+ private:
+  void leave_pool() {
+    if (pool_ != nullptr) std::exchange(pool_, nullptr)->await_end(loop_);
+  }
+
+  Loop loop_;
+  Pool* pool_ = nullptr;
+};
+
+}  // namespace pool
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body, std::size_t grain) {
-  Loop loop{body, count, grain};
-  const auto threads = static_cast<std::size_t>(get(Setting::Threads));
-  const std::size_t useful = std::min(threads, divide_up(count, grain));
-  if (useful > 1) {
-    process_local<Pool>().run(loop, useful - 1, threads - 1);
-  } else {
-    loop.work();
-  }
-  if (loop.error) std::rethrow_exception(loop.error);
+  pool::SharedLoop(count, body, grain, 1).wait();
 }
+
+struct BackgroundLoop::State {
+  State(std::size_t count, std::function<void(std::size_t)> given)
+      : body(std::move(given)), loop(count, body, 1, 0) {}
+
+  std::function<void(std::size_t)> body;
+  pool::SharedLoop loop;
+};
+
+BackgroundLoop::BackgroundLoop(std::size_t count, std::function<void(std::size_t)> body)
+    : state_(std::make_unique<State>(count, std::move(body))) {}
+
+BackgroundLoop::~BackgroundLoop() = default;
+
+void BackgroundLoop::wait() { state_->loop.wait(); }
 
 }  // namespace headrace

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 
 namespace headrace {
 
@@ -11,5 +12,22 @@ namespace headrace {
 /// A thread takes `grain` indices at a time. Many threads may call at once. If a body throws, the
 /// remaining indices are dropped and the first exception is thrown here.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body, std::size_t grain = 1);
+
+/// A parallel_for() that the pool's threads begin while its caller does other things.
+class BackgroundLoop {
+ public:
+  BackgroundLoop(std::size_t count, std::function<void(std::size_t)> body);
+  BackgroundLoop(const BackgroundLoop&) = delete;
+  BackgroundLoop& operator=(const BackgroundLoop&) = delete;
+  /// Drops the indices that are left, and waits for the bodies that are running.
+  ~BackgroundLoop();
+
+  /// Takes part in what is left, and returns or throws as parallel_for() does.
+  void wait();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace headrace

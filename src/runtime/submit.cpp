@@ -36,6 +36,16 @@ Grouped grouped_by_source(std::span<const Output> outputs, bool host_last) {
   return order;
 }
 
+std::vector<const Source*> sources_in(const Grouped& order, std::span<const Output> outputs) {
+  std::vector<const Source*> sources;
+  sources.reserve(order.size());
+  for (const auto& [group, index] : order) {
+    const Source* source = source_of(outputs[index]);
+    if (source != nullptr && (sources.empty() || sources.back() != source)) sources.push_back(source);
+  }
+  return sources;
+}
+
 // The image between a resize's two passes can be far larger than both its input and its output.
 void check_passes(std::span<const Stage> stages) {
   for (const Stage& stage : stages) {
@@ -52,6 +62,7 @@ class JobBuilder {
     constexpr std::size_t kUsualStages = 3;
     planner_.plan().stages.reserve(outputs.size() * kUsualStages);
     const Grouped order = grouped_by_source(outputs, limits_.host_decodes_apart);
+    head_start_ = backend.start_on(sources_in(order, outputs));
     std::vector<Output> task;
     std::size_t sources = 0;
     for (std::size_t i = 0; i < order.size(); ++i) {
@@ -71,7 +82,7 @@ class JobBuilder {
   }
 
   Job job(Storages writes, const Stream& stream) {
-    Job job{planner_.plan(), {}, {}, std::move(writes), stream};
+    Job job{planner_.plan(), {}, {}, std::move(writes), stream, head_start_.get()};
     add_parts(job, 0, first_on_host_);
     add_parts(job, first_on_host_, task_bytes_.size());
     for (const Source* source : planner_.sources_on_gpu())
@@ -126,6 +137,7 @@ class JobBuilder {
 
   Backend& backend_;
   JobLimits limits_;
+  std::unique_ptr<HeadStart> head_start_;
   Planner planner_;
   std::vector<std::size_t> task_bytes_;
   /// The first of the tasks that are kept apart for their host decodes.

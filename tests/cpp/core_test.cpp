@@ -81,6 +81,32 @@ TEST_F(ThreadPool, ServesManyAndNestedCallers) {
   }
 }
 
+TEST_F(ThreadPool, RunsABackgroundLoopBeforeItsCallerWaits) {
+  std::atomic<int> visits = 0;
+  BackgroundLoop loop(100, [&](std::size_t) { ++visits; });
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (visits < 100 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  EXPECT_EQ(visits, 100);
+  loop.wait();
+  loop.wait();
+  EXPECT_EQ(visits, 100);
+}
+
+TEST_F(ThreadPool, EndsABackgroundLoopThatIsDropped) {
+  std::atomic<int> running = 0;
+  for (int i = 0; i < 50; ++i) {
+    {
+      const BackgroundLoop loop(std::size_t{1} << 40, [&](std::size_t) {
+        ++running;
+        std::this_thread::yield();
+        --running;
+      });
+      std::this_thread::yield();
+    }
+    EXPECT_EQ(running, 0);
+  }
+}
+
 TEST_F(ThreadPool, HasThreadsAgainAfterAFork) {
   ASSERT_TRUE(has_helpers());
   const pid_t child = fork();

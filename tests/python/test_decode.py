@@ -149,3 +149,14 @@ def test_views_of_one_source(device):
     image, reference = hr.open(data), pillow(data)
     boxes = [(0, 0, 9, 9), (190, 140, 200, 150), (50, 3, 120, 99), (0, 0, 200, 150), (300, 300, 310, 310)]
     assert_computes_to([image.crop(box) for box in boxes], [reference.crop(box) for box in boxes], device)
+
+
+def test_mosaics_of_many_files(device):
+    def mosaic(open_file, first):
+        sheet = open_file(jpeg(60, 40, first)).copy()
+        for n in 1, 2, 3:
+            sheet.paste(open_file(jpeg(30, 20, first + n)), (n % 2 * 30, n // 2 * 20))
+        return sheet
+
+    firsts = range(0, 40, 4)
+    assert_computes_to([mosaic(hr.open, n) for n in firsts], [mosaic(pillow, n) for n in firsts], device)

@@ -1,18 +1,25 @@
 #include "backend/cuda/context.hpp"
 
-#include <atomic>
+#include <deque>
 #include <limits>
 
 #include "backend/cuda/cuda.hpp"
 #include "backend/cuda/jpeg_launches.hpp"
 #include "backend/cuda/part.hpp"
-#include "core/thread_pool.hpp"
 #include "headrace/settings.hpp"
 
 namespace headrace::cuda {
 namespace {
 
 CUstream handle_of(const Stream& stream) { return as_handle<CUstream>(stream.handle()); }
+
+struct EarlyScans final : HeadStart {
+  EarlyScans(std::shared_ptr<Staging> taken, std::vector<ScanUpload> uploads)
+      : staging(std::move(taken)), copies(std::move(uploads), staging->early_scans) {}
+
+  std::shared_ptr<Staging> staging;
+  ScanCopies copies;
+};
 
 }  // namespace
 
@@ -156,37 +163,60 @@ JobLimits Context::limits(std::size_t /*output_count*/) {
 
 std::size_t Context::scratch_needed(const Plan& plan, const Task& task) { return task_bytes(plan, task); }
 
+std::unique_ptr<HeadStart> Context::start_on(std::span<const Source* const> sources) {
+  // Few files are soon planned. So are large ones, beside their copies, and those are better sent part by
+  // part.
+  constexpr std::size_t kFewestFiles = 8;
+  constexpr std::size_t kMostBytesEach = std::size_t{1} << 20;
+  constexpr std::size_t kMostBytes = std::size_t{128} << 20;
+  std::vector<ScanUpload> uploads;
+  uploads.reserve(sources.size());
+  std::size_t bytes = 0;
+  for (const Source* source : sources) {
+    if (const JpegFile* file = file_for_gpu(*source)) bytes += uploads.emplace_back(*file).bytes;
+    if (bytes > kMostBytes) return nullptr;
+  }
+  if (uploads.size() < kFewestFiles || bytes > uploads.size() * kMostBytesEach) return nullptr;
+  const ContextScope scope(handles_.context());
+  return std::make_unique<EarlyScans>(staging_.take(), std::move(uploads));
+}
+
 std::vector<Failure> Context::run(Job& job) {
   const ContextScope scope(handles_.context());
   held_.drop_finished();
   const Event caller = handles_.mark(handle_of(job.stream));
-  const std::size_t count = job.parts.size();
-  std::vector<Event> ends(count);
-  std::vector<std::vector<Failure>> failures(count);
-  // A part of large images has fewer of them than we have threads, so several parts are staged at once.
-  std::atomic<std::size_t> next = 0;
-  const auto run_parts = [&](std::size_t /*runner*/) {
-    const ContextScope runner_scope(handles_.context());
-    for (std::size_t i = next++; i < count; i = next++)
-      run_part(job, job.parts[i], caller, ends[i], failures[i]);
+  auto* early = static_cast<EarlyScans*>(job.head_start);
+  ScanCopies* copies = early != nullptr ? &early->copies : nullptr;
+  const auto staging_for = [&](bool first) {
+    if (first && early != nullptr) return early->staging;
+    std::shared_ptr<Staging> staging = staging_.take();
+    staging->early_scans.pass();
+    return staging;
+  };
+  std::vector<Event> ends;
+  std::vector<Failure> failures;
+  const auto mark_done = [&] {
+    const Event done = finish(job, ends);
+    if (early != nullptr && done) early->staging->done = done;
   };
   try {
-    parallel_for(std::min(count, kLanes), run_parts);
+    // Several parts are under way on the host, since one may have fewer files than there are threads.
+    std::deque<Part> started;
+    for (auto next = job.parts.begin(); next != job.parts.end() || !started.empty(); started.pop_front()) {
+      for (; next != job.parts.end() && started.size() < kLanes; ++next)
+        started.emplace_back(job.plan, *next, staging_for(next == job.parts.begin()), copies);
+      started.front().finish_on_host(most_spans(), failures);
+      queue_part(job, started.front(), caller, ends);
+    }
   } catch (...) {
-    finish(job, std::move(ends));
+    mark_done();
     throw;
   }
-  finish(job, std::move(ends));
-  std::vector<Failure> all;
-  for (std::vector<Failure>& some : failures) std::ranges::move(some, std::back_inserter(all));
-  return all;
+  mark_done();
+  return failures;
 }
 
-void Context::run_part(Job& job, std::span<const Task> tasks, const Event& caller, Event& end,
-                       std::vector<Failure>& failures) {
-  const std::shared_ptr<Staging> staging = staging_.take();
-  Part part(job.plan, tasks, most_spans(), *staging, failures);
-
+void Context::queue_part(const Job& job, Part& part, const Event& caller, std::vector<Event>& ends) {
   const std::lock_guard lock(queue_mutex_);
   Lane& lane = lanes_.take(part.scratch_bytes());
   const auto wait_for = [&](const Storages& storages) {
@@ -196,7 +226,7 @@ void Context::run_part(Job& job, std::span<const Task> tasks, const Event& calle
         wait_on_stream(lane.stream, previous = std::move(ready));
     }
   };
-  const auto mark_end = [&] { end = lane.done = staging->done = handles_.mark(lane.stream); };
+  const auto mark_end = [&] { ends.push_back(lane.done = part.staging().done = handles_.mark(lane.stream)); };
   try {
     wait_for(job.reads);
     part.queue(lane, kernels_, [&] {
@@ -211,17 +241,17 @@ void Context::run_part(Job& job, std::span<const Task> tasks, const Event& calle
 }
 
 // Orders the caller's stream, and every later user of the results, after the parts.
-void Context::finish(const Job& job, std::vector<Event> ends) {
-  std::erase(ends, nullptr);
-  if (ends.empty()) return;
+Event Context::finish(const Job& job, const std::vector<Event>& ends) {
+  if (ends.empty()) return nullptr;
   CUstream stream = handle_of(job.stream);
   for (const Event& end : ends) wait_on_stream(stream, end);
-  const Event done = ends.size() == 1 ? ends.front() : handles_.mark(stream);
+  Event done = ends.size() == 1 ? ends.front() : handles_.mark(stream);
   for (const auto& storage : job.writes) {
     on_gpu(*storage).set_ready(done);
     hold_until(done, storage);
   }
   for (const auto& storage : job.reads) hold_until(done, storage);
+  return done;
 }
 
 void Context::hold_until(const Event& done, const std::shared_ptr<Storage>& storage) {

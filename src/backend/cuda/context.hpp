@@ -9,6 +9,8 @@
 
 namespace headrace::cuda {
 
+class Part;
+
 /// Every method makes the context current, and restores the caller's.
 class Context final : public Backend {
  public:
@@ -29,15 +31,15 @@ class Context final : public Backend {
   MemoryInfo memory() override;
   void empty_cache() override;
   JobLimits limits(std::size_t output_count) override;
+  std::unique_ptr<HeadStart> start_on(std::span<const Source* const> sources) override;
   std::size_t scratch_needed(const Plan& plan, const Task& task) override;
   std::vector<Failure> run(Job& job) override;
 
   void synchronize(CUstream stream);
 
  private:
-  void run_part(Job& job, std::span<const Task> tasks, const Event& caller, Event& end,
-                std::vector<Failure>& failures);
-  void finish(const Job& job, std::vector<Event> ends);
+  void queue_part(const Job& job, Part& part, const Event& caller, std::vector<Event>& ends);
+  Event finish(const Job& job, const std::vector<Event>& ends);
   std::size_t most_spans() const;
   GpuStorage& own(Storage& storage);
   void reach(const GpuStorage& storage);

@@ -111,8 +111,8 @@ class Lowering {
     const Stage& stage = plan_.stages[index];
     if (next_source_->jpeg) {
       ColourItem& colour = append(level.colours, {{}, stage.region, store});
-      next_source_->jpeg->place(uploaded_.scans + next_source_->offset, cursor_, scans_.emplace_back(),
-                                colour.planes);
+      next_source_->jpeg->place(*next_source_->upload, uploaded_.scans + next_source_->offset, cursor_,
+                                scans_.emplace_back(), colour.planes);
     } else {
       View pixels = host_pixels(stage);
       pixels.origin += uploaded_.pixels + next_source_->offset;

@@ -19,10 +19,13 @@ std::size_t part_overhead(std::size_t most_spans);
 /// launches depends on the longest chain and not on the number of images.
 class Part {
  public:
-  /// Does the host's share of the work.
-  Part(Plan& plan, std::span<const Task> tasks, std::size_t most_spans, Staging& staging,
-       std::vector<Failure>& failures);
+  /// Starts the host's share of the work, on the pool's threads. `early` may be null.
+  Part(Plan& plan, std::span<const Task> tasks, std::shared_ptr<Staging> staging, ScanCopies* early);
 
+  /// Helps to end that share, and lists the outputs that it could not make.
+  void finish_on_host(std::size_t most_spans, std::vector<Failure>& failures);
+
+  Staging& staging() const { return *staging_; }
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
   /// Queues the rest. It calls `before_results` before the first launch that writes to the caller's memory.
@@ -31,7 +34,7 @@ class Part {
  private:
   const Plan& plan_;
   std::span<const Task> tasks_;
-  Staging& staging_;
+  std::shared_ptr<Staging> staging_;
   StagedSources staged_;
   std::size_t spans_ = 0;
   std::size_t item_bytes_;

@@ -5,7 +5,6 @@
 
 #include "backend/backend.hpp"
 #include "backend/cuda/lanes.hpp"
-#include "core/thread_pool.hpp"
 #include "core/trace.hpp"
 
 namespace headrace::cuda {
@@ -13,106 +12,128 @@ namespace {
 
 const Source& source_of(const Stage& load) { return *std::get<LoadWork>(load.work).source; }
 
-std::size_t pixel_bytes(const Stage& load) { return scratch_bytes(host_pixels(load), load.region); }
-
-// Leaves a JPEG that turns out to be irregular to decode_pixels().
-void copy_scans(StagedSources& staged, Staging& staging) {
-  const TraceRange range("headrace: copy scans");
-  // The largest first, so that the threads end together.
-  std::vector<std::pair<std::size_t, StagedSource*>> order;
-  order.reserve(staged.sources.size());
-  for (StagedSource& source : staged.sources) {
-    if (!source.jpeg) continue;
-    source.offset = std::exchange(staged.scan_bytes, staged.scan_bytes + source.jpeg->upload_bytes());
-    order.emplace_back(source.jpeg->file_bytes(), &source);
-  }
-  std::ranges::sort(order, std::greater{});
-  std::uint8_t* memory = staging.scans.reserve(staged.scan_bytes);
-  parallel_for(order.size(), [&](std::size_t i) {
-    StagedSource& source = *order[i].second;
-    if (!source.jpeg->stage(memory + source.offset)) source.jpeg.reset();
-  });
-}
-
-// An irregular scan needs room for its pixels, which nobody could plan for.
-void drop_oversized(Plan& plan, StagedSources& staged, std::size_t other_bytes,
-                    std::vector<Failure>& failures) {
-  std::size_t bytes = other_bytes + staged.scan_bytes + staged.work_bytes;
-  for (const StagedSource& source : staged.sources)
-    bytes += source.jpeg ? 0 : pixel_bytes(plan.stages[source.stage]);
-  if (bytes <= static_cast<std::size_t>(get(Setting::ScratchBytes))) return;
-  const std::string reason =
-      "its scan is irregular, so the host must decode it, and then " + lacks_scratch(bytes);
-  std::erase_if(staged.sources, [&](const StagedSource& source) {
-    const Stage& load = plan.stages[source.stage];
-    if (source.jpeg || !JpegJob::make(source_of(load), load.region)) return false;
-    for (Failure& failure : plan.abandon(*source.task, source.stage, reason))
-      failures.emplace_back(std::move(failure)).past_limit = true;
-    return true;
-  });
-}
-
-void decode_pixels(Plan& plan, StagedSources& staged, Staging& staging, std::vector<Failure>& failures) {
-  std::vector<StagedSource*> sources;
-  for (StagedSource& source : staged.sources) {
-    if (source.jpeg) continue;
-    source.offset =
-        std::exchange(staged.pixel_bytes, staged.pixel_bytes + pixel_bytes(plan.stages[source.stage]));
-    sources.push_back(&source);
-  }
-  const Address memory = address_of(staging.pixels.reserve(staged.pixel_bytes));
-  if (sources.empty()) return;
-  const TraceRange range("headrace: decode on the host");
-  // The whole part waits for the slowest, so the largest file starts first.
-  std::ranges::stable_sort(sources, std::greater{}, [&](const StagedSource* source) {
-    const SharedBytes* file = source_of(plan.stages[source->stage]).encoded();
-    return file ? file->bytes.size() : 0;
-  });
-  std::vector<std::optional<std::string>> reasons(sources.size());
-  parallel_for(sources.size(), [&](std::size_t i) {
-    const Stage& load = plan.stages[sources[i]->stage];
-    View view = host_pixels(load);
-    view.origin += memory + sources[i]->offset;
-    try {
-      load_on_host(source_of(load), load.region, view);
-    } catch (const BadFile& error) {
-      reasons[i] = error.what();
-    }
-  });
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    if (reasons[i])
-      std::ranges::move(plan.abandon(*sources[i]->task, sources[i]->stage, *reasons[i]),
-                        std::back_inserter(failures));
-  }
-}
+std::size_t bytes_as_pixels(const Stage& load) { return scratch_bytes(host_pixels(load), load.region); }
 
 }  // namespace
 
 std::size_t load_bytes(const Stage& load) {
   const std::optional<JpegJob> jpeg = JpegJob::make(source_of(load), load.region);
-  if (!jpeg) return pixel_bytes(load);
+  if (!jpeg) return bytes_as_pixels(load);
   // The pixels of a scan that turns out to be irregular take the place of its working memory. That is rare,
   // so this only makes sure that a part of nothing else stays within the whole limit.
-  return jpeg->upload_bytes() + std::max(jpeg->work_bytes(), pixel_bytes(load) / kPartsInScratch);
+  const ScanUpload upload(jpeg->file());
+  return upload.bytes + std::max(jpeg->work_bytes(upload), bytes_as_pixels(load) / kPartsInScratch);
 }
 
-StagedSources stage_sources(Plan& plan, std::span<const Task> tasks, std::size_t other_bytes,
-                            Staging& staging, std::vector<Failure>& failures) {
-  StagedSources staged;
-  staged.sources.reserve(tasks.size());
+StagedSources::StagedSources(Plan& plan, std::span<const Task> tasks, Staging& staging, ScanCopies* early)
+    : plan_(plan), staging_(staging) {
+  sources.reserve(tasks.size());
   for (const Task& task : tasks) {
     for (std::size_t i = task.first_stage; i < task.first_stage + task.stage_count; ++i) {
       const Stage& stage = plan.stages[i];
       if (std::holds_alternative<LoadWork>(stage.work))
-        staged.sources.push_back({&task, i, JpegJob::make(source_of(stage), stage.region)});
+        sources.push_back({&task, i, JpegJob::make(source_of(stage), stage.region)});
     }
   }
-  copy_scans(staged, staging);
-  for (const StagedSource& source : staged.sources)
-    staged.work_bytes += source.jpeg ? source.jpeg->work_bytes() : 0;
-  drop_oversized(plan, staged, other_bytes, failures);
-  decode_pixels(plan, staged, staging, failures);
-  return staged;
+  const bool has_scans =
+      std::ranges::any_of(sources, [](const StagedSource& source) { return source.jpeg.has_value(); });
+  if (has_scans && (early == nullptr || !find_uploads(*early))) {
+    std::vector<ScanUpload> uploads;
+    for (const StagedSource& source : sources) {
+      if (source.jpeg) uploads.emplace_back(source.jpeg->file());
+    }
+    copies_ = &own_copies_.emplace(std::move(uploads), staging.scans);
+    find_uploads(*copies_);
+    return;
+  }
+  staging.scans.pass();
+  // Any scan may turn out to need the host, so only a part without scans knows its decodes by now.
+  if (has_scans) {
+    copies_ = early;
+  } else {
+    start_decoding();
+  }
+}
+
+bool StagedSources::find_uploads(const ScanCopies& copies) {
+  return std::ranges::all_of(sources, [&](StagedSource& source) {
+    return !source.jpeg || (source.upload = copies.find(&source.jpeg->file())) != nullptr;
+  });
+}
+
+void StagedSources::finish(std::size_t other_bytes, std::vector<Failure>& failures) {
+  if (copies_ != nullptr) {
+    copies_->wait();
+    gather_scans();
+    drop_oversized(other_bytes, failures);
+    start_decoding();
+  }
+  if (!decoding_) return;
+  const TraceRange range("headrace: decode on the host");
+  decoding_->wait();
+  for (const auto& [source, reason] : decodes_) {
+    if (reason)
+      std::ranges::move(plan_.abandon(*source->task, source->stage, *reason), std::back_inserter(failures));
+  }
+}
+
+// Scans that are neighbours in staging memory, as nearly all are, share an upload.
+void StagedSources::gather_scans() {
+  std::vector<std::pair<const std::uint8_t*, StagedSource*>> regular;
+  regular.reserve(sources.size());
+  for (StagedSource& source : sources) {
+    if (source.jpeg && !source.upload->regular) source.jpeg.reset();
+    if (source.jpeg) regular.emplace_back(source.upload->host, &source);
+  }
+  std::ranges::sort(regular);
+  for (const auto& [host, source] : regular) {
+    const std::size_t bytes = source->upload->bytes;
+    if (scans.empty() || std::to_address(scans.back().end()) != host) scans.emplace_back(host, 0);
+    scans.back() = {scans.back().data(), scans.back().size() + bytes};
+    source->offset = std::exchange(scan_bytes, scan_bytes + bytes);
+    work_bytes += source->jpeg->work_bytes(*source->upload);
+  }
+}
+
+// An irregular scan needs room for its pixels, which nobody could plan for.
+void StagedSources::drop_oversized(std::size_t other_bytes, std::vector<Failure>& failures) {
+  std::size_t bytes = other_bytes + scan_bytes + work_bytes;
+  for (const StagedSource& source : sources)
+    bytes += source.jpeg ? 0 : bytes_as_pixels(plan_.stages[source.stage]);
+  if (bytes <= static_cast<std::size_t>(get(Setting::ScratchBytes))) return;
+  const std::string reason =
+      "its scan is irregular, so the host must decode it, and then " + lacks_scratch(bytes);
+  std::erase_if(sources, [&](const StagedSource& source) {
+    if (source.jpeg || source.upload == nullptr) return false;
+    for (Failure& failure : plan_.abandon(*source.task, source.stage, reason))
+      failures.emplace_back(std::move(failure)).past_limit = true;
+    return true;
+  });
+}
+
+void StagedSources::start_decoding() {
+  for (StagedSource& source : sources) {
+    if (source.jpeg) continue;
+    source.offset = std::exchange(pixel_bytes, pixel_bytes + bytes_as_pixels(plan_.stages[source.stage]));
+    decodes_.push_back({&source, {}});
+  }
+  const Address memory = address_of(staging_.pixels.reserve(pixel_bytes));
+  if (decodes_.empty()) return;
+  // The whole part waits for the slowest, so the largest file starts first.
+  std::ranges::stable_sort(decodes_, std::greater{}, [&](const Decode& decode) {
+    const SharedBytes* file = source_of(plan_.stages[decode.source->stage]).encoded();
+    return file ? file->bytes.size() : 0;
+  });
+  decoding_.emplace(decodes_.size(), [this, memory](std::size_t i) {
+    const Stage& load = plan_.stages[decodes_[i].source->stage];
+    View view = host_pixels(load);
+    view.origin += memory + decodes_[i].source->offset;
+    try {
+      load_on_host(source_of(load), load.region, view);
+    } catch (const BadFile& error) {
+      decodes_[i].reason = error.what();
+    }
+  });
 }
 
 }  // namespace headrace::cuda

@@ -39,7 +39,8 @@ void StagingPool::release_idle() {
   }
   for (const auto& staging : idle) {
     wait_on_host(staging->done);
-    for (PinnedBuffer* buffer : {&staging->scans, &staging->pixels, &staging->items}) buffer->release();
+    for (PinnedBuffer* buffer : {&staging->early_scans, &staging->scans, &staging->pixels, &staging->items})
+      buffer->release();
   }
 }
 

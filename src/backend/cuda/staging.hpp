@@ -12,6 +12,8 @@ class PinnedBuffer {
  public:
   /// At least `bytes`, whose earlier contents may be lost. The context must be current.
   std::uint8_t* reserve(std::size_t bytes);
+  /// Notes a batch that does without it, so that a large buffer is not kept for ever.
+  void pass() { reserve(0); }
   std::uint8_t* data() const { return data_; }
   /// The GPU must be done with it, and the context current.
   void release();
@@ -25,6 +27,8 @@ class PinnedBuffer {
 
 /// What one part of a batch uploads.
 struct Staging {
+  /// Those of a whole job, copied while it is planned. Its first part holds them.
+  PinnedBuffer early_scans;
   PinnedBuffer scans;
   PinnedBuffer pixels;
   PinnedBuffer items;
