@@ -62,7 +62,9 @@ class JobBuilder {
     constexpr std::size_t kUsualStages = 3;
     planner_.plan().stages.reserve(outputs.size() * kUsualStages);
     const Grouped order = grouped_by_source(outputs, limits_.host_decodes_apart);
-    head_start_ = backend.start_on(sources_in(order, outputs));
+    // A small job is soon planned, and gains more where one part is launched while the next is copied.
+    constexpr std::size_t kSlowToPlan = 100;
+    if (outputs.size() >= kSlowToPlan) head_start_ = backend.start_on(sources_in(order, outputs));
     std::vector<Output> task;
     std::size_t sources = 0;
     for (std::size_t i = 0; i < order.size(); ++i) {

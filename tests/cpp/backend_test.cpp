@@ -166,15 +166,15 @@ TEST(BackendBatches, RunInPartsWhereScratchIsShort) {
 TEST(BackendBatches, MayHoldEveryKindOfSourceInAnyPart) {
   const std::int64_t before = get(Setting::ScratchBytes);
   Cases cases;
-  for (unsigned i = 0; i < 24; ++i) {
-    const Picture picture = noise_picture({200, 160}, 3, i);
+  for (unsigned i = 0; i < 110; ++i) {
+    const Picture picture = noise_picture({64, 48}, 3, i);
     Bytes file = encode_jpeg(picture, {.progressive = i % 5 == 1});
     if (i % 5 == 2)
       file.insert(file.end() - 2, {0xFF, 0xD3});  // Only the copy shows that this is for the host.
     cases.add(i % 5 == 3 ? picture.image() : Image::from_bytes(file),
               i % 5 == 3 ? picture : decode_jpeg(file), std::to_string(i));
   }
-  for (const std::int64_t limit : {before, std::int64_t{2} << 20}) {
+  for (const std::int64_t limit : {before, std::int64_t{1} << 20}) {
     set(Setting::ScratchBytes, limit);
     cases.check();
   }

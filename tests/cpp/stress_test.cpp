@@ -37,6 +37,19 @@ TEST(Stress, LoopsOfManyCallersShareTheThreadPool) {
   });
 }
 
+TEST(Stress, LargeBatchesOfManyCallersAreCopiedWhileTheyArePlanned) {
+  const Device device = test_device();
+  const Picture picture = noise_picture({16, 8});
+  const Bytes files[] = {encode_jpeg(picture, {.progressive = true}), encode_jpeg(picture)};
+  std::vector<Image> images;
+  images.reserve(120);
+  for (int i = 0; i < 120; ++i) images.push_back(Image::from_bytes(files[i % 10 == 0 ? 0 : 1]));
+  on_stress_threads([&](int /*thread*/) {
+    for (int round = 0; round < 3; ++round)
+      EXPECT_EQ(stack(Batch(images), {.device = device}).shape(), (Shape{120, 3, 8, 16}));
+  });
+}
+
 // It looks at no pixels, since ThreadSanitizer cannot follow the simulator's kernels.
 TEST(Stress, MemoryStagingAndLanesComeBackFromManyThreads) {
   const Device device = test_device();

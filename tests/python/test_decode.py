@@ -153,10 +153,10 @@ def test_views_of_one_source(device):
 
 def test_mosaics_of_many_files(device):
     def mosaic(open_file, first):
-        sheet = open_file(jpeg(60, 40, first)).copy()
+        sheet = open_file(jpeg(24, 16, first)).copy()
         for n in 1, 2, 3:
-            sheet.paste(open_file(jpeg(30, 20, first + n)), (n % 2 * 30, n // 2 * 20))
+            sheet.paste(open_file(jpeg(12, 8, first + n)), (n % 2 * 12, n // 2 * 8))
         return sheet
 
-    firsts = range(0, 40, 4)
+    firsts = range(0, 440, 4)  # Enough for the first files' scans to be copied while the batch is planned.
     assert_computes_to([mosaic(hr.open, n) for n in firsts], [mosaic(pillow, n) for n in firsts], device)

@@ -164,10 +164,7 @@ JobLimits Context::limits(std::size_t /*output_count*/) {
 std::size_t Context::scratch_needed(const Plan& plan, const Task& task) { return task_bytes(plan, task); }
 
 std::unique_ptr<HeadStart> Context::start_on(std::span<const Source* const> sources) {
-  // Few files are soon planned. So are large ones, beside their copies, and those are better sent part by
-  // part.
-  constexpr std::size_t kFewestFiles = 8;
-  constexpr std::size_t kMostBytesEach = std::size_t{1} << 20;
+  // More is sent part by part, which needs less page-locked memory.
   constexpr std::size_t kMostBytes = std::size_t{128} << 20;
   std::vector<ScanUpload> uploads;
   uploads.reserve(sources.size());
@@ -176,7 +173,7 @@ std::unique_ptr<HeadStart> Context::start_on(std::span<const Source* const> sour
     if (const JpegFile* file = file_for_gpu(*source)) bytes += uploads.emplace_back(*file).bytes;
     if (bytes > kMostBytes) return nullptr;
   }
-  if (uploads.size() < kFewestFiles || bytes > uploads.size() * kMostBytesEach) return nullptr;
+  if (uploads.empty()) return nullptr;
   const ContextScope scope(handles_.context());
   return std::make_unique<EarlyScans>(staging_.take(), std::move(uploads));
 }
