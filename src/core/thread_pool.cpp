@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <exception>
+#include <limits>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -80,7 +81,7 @@ class Pool {
     for (std::size_t i = 0; !wake_all && i < to_wake; ++i) work_arrived_.notify_one();
   }
 
-  /// For a loop that has no index left to take.
+  /// For a loop that needs no more threads.
   void await_end(Loop& loop) {
     std::unique_lock lock = take_promptly(mutex_);
     close(loop);
@@ -178,8 +179,9 @@ class SharedLoop {
     leave_pool();
   }
 
-  void wait() {
-    loop_.work();
+  // A thread of the pool stays with a loop until no index is left.
+  void wait(int enough_helpers = std::numeric_limits<int>::max()) {
+    if (loop_.helpers < std::max(enough_helpers, 1)) loop_.work();
     leave_pool();
     if (loop_.error) std::rethrow_exception(loop_.error);
   }
@@ -213,5 +215,7 @@ BackgroundLoop::BackgroundLoop(std::size_t count, std::function<void(std::size_t
 BackgroundLoop::~BackgroundLoop() = default;
 
 void BackgroundLoop::wait() { state_->loop.wait(); }
+
+void BackgroundLoop::leave_to(int threads) { state_->loop.wait(threads); }
 
 }  // namespace headrace

@@ -92,6 +92,22 @@ TEST_F(ThreadPool, RunsABackgroundLoopBeforeItsCallerWaits) {
   EXPECT_EQ(visits, 100);
 }
 
+TEST_F(ThreadPool, EndsALoopThatIsLeftToItsThreadsWhetherOrNotTheyCame) {
+  for (const int threads : {1, 2, 4}) {
+    set(Setting::Threads, threads);
+    for (int i = 0; i < 50; ++i) {
+      std::atomic<int> visits = 0;
+      BackgroundLoop loop(100, [&](std::size_t) {
+        std::this_thread::yield();
+        ++visits;
+      });
+      if (i % 2 == 0) std::this_thread::yield();
+      loop.leave_to(1);
+      EXPECT_EQ(visits, 100);
+    }
+  }
+}
+
 TEST_F(ThreadPool, EndsABackgroundLoopThatIsDropped) {
   std::atomic<int> running = 0;
   for (int i = 0; i < 50; ++i) {

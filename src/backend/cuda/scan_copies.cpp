@@ -107,9 +107,11 @@ const ScanUpload* ScanCopies::find(const JpegFile* file) const {
   return found != by_file_.end() && found->first == file ? found->second : nullptr;
 }
 
-void ScanCopies::wait() {
+void ScanCopies::wait(bool keep_cache) {
+  // An eighth thread saves less time than the caller then loses, with its plan and images out of its cache.
+  constexpr int kManyThreads = 7;
   const TraceRange range("headrace: copy scans");
-  loop_.wait();
+  keep_cache ? loop_.leave_to(kManyThreads) : loop_.wait();
 }
 
 }  // namespace headrace::cuda

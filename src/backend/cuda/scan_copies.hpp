@@ -39,7 +39,8 @@ class ScanCopies {
 
   /// Null for a file that is not among them. What it points to is only complete after wait().
   const ScanUpload* find(const JpegFile* file) const;
-  void wait();
+  /// With `keep_cache`, the caller copies nothing itself if many other threads are copying.
+  void wait(bool keep_cache);
 
  private:
   std::vector<ScanUpload> uploads_;

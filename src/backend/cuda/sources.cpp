@@ -63,7 +63,7 @@ bool StagedSources::find_uploads(const ScanCopies& copies) {
 
 void StagedSources::finish(std::size_t other_bytes, std::vector<Failure>& failures) {
   if (copies_ != nullptr) {
-    copies_->wait();
+    copies_->wait(/*keep_cache=*/!own_copies_);
     gather_scans();
     drop_oversized(other_bytes, failures);
     start_decoding();
