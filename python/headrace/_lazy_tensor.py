@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -27,9 +28,11 @@ class Lazy:
     _content: Content
     _kind: Kind = IMAGES
     _value: Any = None  # Once this is set it is the truth, since anyone may change it.
-    # A view such as `batch[0]` shares memory with its parent, so they are computed together: the parent,
-    # and the step that makes the view from the parent's value.
-    _view_of: tuple[Lazy, Callable[[Any], Any]] | None = None
+    # A view such as `batch[0]` is its parent at an index of the leading dimensions. Its content follows the
+    # parent's, and they are computed together, before anyone can give either another shape or memory.
+    _view_of: tuple[Lazy, Any] | None = None
+    _picked_from: Content | None = None
+    _views: weakref.WeakValueDictionary[int, Lazy] | None = None
 
     @classmethod
     def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
@@ -48,18 +51,41 @@ class Lazy:
 
     def _recorded(self) -> Content | None:
         """The images or planes, unless they have been computed."""
-        if self._value is not None or (self._view_of is not None and self._view_of[0]._recorded() is None):
+        if self._value is not None:
             return None
+        if self._view_of is not None:
+            parent, index = self._view_of
+            whole = parent._recorded()
+            if whole is not None and whole is not self._picked_from:
+                self._content, self._picked_from = _untyped(content_of(_at(grid_of(whole), index))), whole
         return self._content
+
+    def _become(self, content: Content) -> None:
+        """Changes this tensor in place, for its views and parent too. `content` has its shape and type."""
+        old = self._recorded()
+        if old is None:
+            self._value[...] = make(content, self._kind.plain())._force()
+        elif self._view_of is None:
+            is_one = isinstance(old, _core.Node)
+            self._content = as_batch(content)[0].as_form(old.form) if is_one else content  # type: ignore[union-attr]
+        else:
+            parent, index = self._view_of
+            grid = grid_of(parent._content)
+            _at(grid, index)[...] = grid_of(content)
+            parent._become(content_of(grid))
 
     def _force(self) -> Any:
         if self._value is None:
             if self._view_of is None:
-                self._value = self._compute()
+                self._settle(self._compute())
             else:
-                parent, step = self._view_of
-                self._value = step(parent._force())
+                self._view_of[0]._force()
         return self._value
+
+    def _settle(self, value: Any) -> None:
+        self._value = value
+        for view in list(self._views.values()) if self._views else ():
+            view._settle(value[view._view_of[1]])  # type: ignore[index]
 
     def _on_host(self) -> _core.Tensor:
         """The images, with a leading dimension of 1 where there is only one."""
@@ -67,10 +93,13 @@ class Lazy:
         batch = _core.Batch([content]) if isinstance(content, _core.Node) else content
         return _forcing.force(batch, "NCHW", self._kind.pad)
 
-    def _view(self, content: Content, step: Callable[[Any], Any]) -> Lazy:
-        content = content.as_form("tensor") if isinstance(content, _core.Node) else content
-        view = make(content, self._kind.plain())
-        view._view_of = (self, step)
+    def _view(self, content: Content, index: Any) -> Lazy:
+        """`self[index]`, given what that selects of the recorded content."""
+        view = make(_untyped(content), self._kind.plain())
+        view._view_of, view._picked_from = (self, index), self._content
+        if self._views is None:
+            self._views = weakref.WeakValueDictionary()
+        self._views[id(view)] = view
         return view
 
     def __getitem__(self, index: Any) -> Any:
@@ -80,7 +109,7 @@ class Lazy:
             return self._force()[index]
         if isinstance(index, list | np.ndarray):
             return make(picked, self._kind.plain())
-        return self._view(picked, lambda value: value[index])
+        return self._view(picked, index)
 
     def __iter__(self) -> Iterator[Any]:
         content = self._slices()
@@ -193,6 +222,15 @@ def content_of(grid: NDArray[np.object_]) -> Content:
     return _core.Batch(nodes, grid.shape) if grid.ndim else nodes[0]
 
 
+def _untyped(content: Content) -> Content:
+    return content.as_form("tensor") if isinstance(content, _core.Node) else content
+
+
+def _at(grid: NDArray[np.object_], index: Any) -> NDArray[np.object_]:
+    """An array even where the index selects one node."""
+    return grid[(*index, ...) if type(index) is tuple else (index, ...)]  # type: ignore[no-any-return]
+
+
 def _pick(content: Content, index: Any) -> Content | None:
     """The images that an index selects, or None where it reaches into them or selects none."""
     leading = () if isinstance(content, _core.Node) else content.shape
@@ -207,7 +245,7 @@ def _pick(content: Content, index: Any) -> Content | None:
         return None
     if sum(part is not None for part in parts) > len(leading):
         return None
-    grid = grid_of(content)[(*parts, ...)]
+    grid = _at(grid_of(content), index)
     return content_of(grid) if grid.size else None
 
 

@@ -140,7 +140,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         if self._plain_class is torch.Tensor:
             return self
         content = self._recorded()
-        return _as_tensor(self._force()) if content is None else self._view(content, _as_tensor)
+        return _as_tensor(self._force()) if content is None else self._view(content, ())
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         # torch.load refuses classes that it does not know, so torch.save gets the pixels.
@@ -224,9 +224,9 @@ def _cat(tensors: Sequence[Any], dim: Any = 0) -> Lazy | None:
 
 def _unsqueeze(tensor: LazyTensor, dim: int) -> Lazy | None:
     stacked = _stack([tensor], dim)
-    if stacked is not None:
-        stacked._view_of = (tensor, lambda value: value.unsqueeze(dim))
-    return stacked
+    if stacked is None:
+        return None
+    return tensor._view(stacked._content, (*[slice(None)] * (dim % (tensor.ndim + 1)), None))
 
 
 def _collate(batch: Sequence[Any], *, collate_fn_map: Any = None) -> Any:

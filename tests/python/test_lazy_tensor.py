@@ -156,6 +156,31 @@ def test_changes_persist_and_reach_views_but_no_copies(form, device):
         assert torch.equal(torch.from_dlpack(hr.stack([tensor], device=device))[0].cpu(), expected)
 
 
+@each_form
+@pytest.mark.parametrize("computed", [False, True])
+@pytest.mark.parametrize("target", range(8))
+def test_becoming_other_content_reaches_every_view(form, computed, target):
+    def family(x):
+        batch = clips(x)
+        return [x[0], x[0][None], x[0].contiguous(), batch, batch[1], batch[1][0], batch[:, 1:], batch[0][1]]
+
+    tensors, expected = family(lazy(form)), family(real(form))
+    copies = [torch.stack([tensor]) for tensor in tensors]
+    images = lazy_batch_of(tensors[target])
+    inverted = hr._core.Batch([node.invert() for node in images.nodes()], images.shape)
+    if computed:
+        tensors[target].sum()
+    tensors[target]._become(inverted if images.shape else inverted[0])
+    expected[target].bitwise_not_()
+    assert (lazy_batch_of(tensors[target]) is None) == computed
+    for tensor, wanted in zip(tensors, expected, strict=True):
+        assert torch.equal(torch.from_dlpack(hr.stack([tensor], device="cpu"))[0], wanted)
+    for tensor, wanted in zip(tensors, expected, strict=True):
+        assert_same_tensor(tensor, wanted)
+    for tensor, wanted in zip(copies, family(real(form)), strict=True):
+        assert torch.equal(tensor[0], wanted)
+
+
 def test_torch_loads_what_it_saved(tmp_path):
     torch.save({"images": torch.stack(lazy())}, tmp_path / "cache.pt")
     assert_same_tensor(torch.load(tmp_path / "cache.pt", weights_only=True)["images"], torch.stack(real()))
