@@ -149,11 +149,3 @@ def test_workers_and_epochs_differ_under_torchs_loader(persistent):
 def test_bad_seeds(n, error):
     with pytest.raises(error, match=f"seed: got {n}"):
         hr.seed(n)
-
-
-def test_a_loaders_quick_seed_is_the_derived_one():
-    for key, number in (0, 0), (2**64 - 1, 5), (12345, 2**40):
-        with hr.seed(_random.derive(key, number)):
-            plain = _random.take(1)
-        with _random.seed_from(key, number):
-            assert _random.take(1) == plain

@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, default_collate, get_worker_info
 from headrace import _core
 from headrace._forcing import on_forced, zeroing
 from headrace._open import standing_in
-from headrace._random import seed, seed_from
+from headrace._random import derive, seed
 from headrace.torch._collate import collate
 from headrace.torch._parcel import pack
 from headrace.torch._reseeding import reseeds_within
@@ -81,7 +81,9 @@ class Fetcher:
         self._ring = ring
         self._worker = 0
         # Under a seed of ours, a dataset that reseeds torch to repeat a draw would get another.
-        self._seed: Seeding = _left_to_torch if reseeds_within(self.dataset) else seed_from
+        self._seed: Seeding = (
+            _left_to_torch if reseeds_within(self.dataset) else lambda *parts: seed(derive(*parts))
+        )
 
     def start_worker(self, worker: int) -> None:
         self._worker = worker

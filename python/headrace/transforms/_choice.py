@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace import _core, _random
+from headrace._random import Draws
 from headrace.transforms import _arguments as read
 from headrace.transforms._containers import Container, apply_stage, checked_members, stages_of
 from headrace.transforms._foreign import each_alike, holds_batch, per_sample
 from headrace.transforms._mixing import Mixer
 from headrace.transforms._recorded import Recorded
-from headrace.transforms._run import Draws, Run
+from headrace.transforms._run import Run
 from headrace.transforms._transform import sample_in
 
 _steps = _core.transforms

@@ -1,15 +1,11 @@
 """Runs code that knows nothing of batches or of `hr.seed`: users' callables, and torchvision."""
 
-import contextlib
-import random
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import PIL.Image
 
-from headrace import _core, _random
+from headrace import _core, _generators, _random
 from headrace._batch import Batch
 from headrace._values import node_of, wrap
 from headrace.transforms._sample import images_of, leaves_of, rebuilt
@@ -84,36 +80,21 @@ def each_alike(function: Callable[[Any], Any], frames: list[Any]) -> list[Any]:
     """Calls `function` on each frame of a clip, with the usual global generators rewound to give one draw."""
     if len(frames) == 1:
         return [function(frames[0])]
-    generators: list[tuple[Any, Any]] = [(random.setstate, random.getstate())]
-    generators.append((np.random.set_state, np.random.get_state()))
-    if torch := sys.modules.get("torch"):
-        generators.append((torch.set_rng_state, torch.get_rng_state()))
     draws = _random.DrawsFrom(*_random.take(0))
     results = []
-    for frame in frames:
-        for restore, state in generators:
-            restore(state)
-        with draws:
-            results.append(function(frame))
+    with _generators.lock:
+        states = _generators.states()
+        for frame in frames:
+            _generators.restore(states)
+            with draws:
+                results.append(function(frame))
     return results
-
-
-@contextlib.contextmanager
-def torch_seeded(key: int) -> Iterator[None]:
-    """Makes torch's draws on the CPU depend on `key`, and then puts its generator back."""
-    generator = sys.modules["torch"].default_generator
-    state = generator.get_state()
-    generator.manual_seed(key)
-    try:
-        yield
-    finally:
-        generator.set_state(state)
 
 
 def torchvisions_params(name: str, *arguments: Any) -> Any:
     """What `get_params` of torchvision's class gives, under our seed. It is for those that return tensors."""
     theirs = getattr(torchvision_v2(f"{name}.get_params: its results are torch's tensors"), name)
-    with torch_seeded(_random.derive(*_random.take(1)[:2])):
+    with _random.generators_from(_random.take(1)):
         return theirs.get_params(*arguments)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,8 +13,9 @@ import numpy as np
 from headrace import _core, _random
 from headrace._batch import Batch
 from headrace._lazy_tensor import forced
+from headrace._random import Draws
 from headrace._values import node_of, wrap
-from headrace.transforms._foreign import batches_in, each_alike, holds_batch, torch_seeded
+from headrace.transforms._foreign import batches_in, each_alike, holds_batch
 from headrace.transforms._sample import (
     Unrecordable,
     images_of,
@@ -28,8 +30,6 @@ from headrace.transforms._targets import Target, role_of
 
 if TYPE_CHECKING:
     from headrace.transforms._recorded import Recorded
-
-Draws = tuple[int, int, _core.transforms.Trace | None]
 
 
 class Run:
@@ -50,7 +50,22 @@ class Run:
         return Run(step, [member for run in runs for member in run.members])
 
     def __call__(self, value: Any) -> Any:
-        draws = _random.take(self._positions)
+        draws, positions = _random.take_each(self._positions)
+        if positions is None or self._positions == 1 or len(self.members) == 1:
+            return self._apply(value, draws)
+        return _apply_in_turn(self._parts, value, draws, positions)
+
+    @functools.cached_property
+    def _parts(self) -> list[Run]:
+        """The same steps as runs that have one random member each, for positions that do not count on."""
+        groups: list[list[Run]] = [[]]
+        for run in (member._run() for member in self.members):
+            if run._positions and any(earlier._positions for earlier in groups[-1]):
+                groups.append([])
+            groups[-1].append(run)
+        return [Run.joined(group) for group in groups]
+
+    def _apply(self, value: Any, draws: Draws) -> Any:
         try:
             if (node := node_of(value)) is None:
                 return self._record(value, draws)
@@ -105,14 +120,13 @@ class Run:
     def _fall_back(self, value: Any, draws: Draws, reason: Exception) -> Any:
         """Goes one transform at a time, and gives torchvision those that cannot be recorded."""
         if len(self.members) > 1:
-            with _random.DrawsFrom(*draws):
-                for member in self.members:
-                    value = member._run()(value)
-            return value
+            runs = [member._run() for member in self.members]
+            positions = [(draws[0] + step) % 2**64 for step in range(self._positions)]
+            return _apply_in_turn(runs, value, draws, positions)
         theirs = self.members[0]._torchvision(reason)
         if not self._positions:
             return self._give(theirs, value)
-        with torch_seeded(_random.derive(*draws[:2])):
+        with _random.generators_from(draws):
             return self._give(theirs, value)
 
     def _give(self, theirs: Any, value: Any) -> Any:
@@ -146,3 +160,11 @@ class Run:
                         "[..., C, H, W]; add a channel with tensor[None], or wrap labels in tv_tensors.Mask"
                     ) from error
             raise
+
+
+def _apply_in_turn(runs: Sequence[Run], value: Any, draws: Draws, positions: Sequence[int]) -> Any:
+    taken = 0
+    for run in runs:
+        value = run._apply(value, (positions[taken] if run._positions else 0, draws[1], draws[2]))
+        taken += run._positions
+    return value
