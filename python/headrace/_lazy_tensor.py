@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from . import _core, _forcing, _pickles
 from ._kind import IMAGES, MASK, TV_MASK, Kind
+from ._lazy_parts import Part
 
 _PICKLE_VERSION = 2
 
@@ -28,8 +29,8 @@ class Lazy:
     _content: Content
     _kind: Kind = IMAGES
     _value: Any = None  # Once this is set it is the truth, since anyone may change it.
-    # A view such as `batch[0]` is its parent at an index of the leading dimensions. Its content follows the
-    # parent's, and they are computed together, before anyone can give either another shape or memory.
+    # A view such as `batch[0]` is its parent at an index of the leading dimensions, or a `Part` of it. Its
+    # content follows the parent's. They are computed together, before either gets another shape or memory.
     _view_of: tuple[Lazy, Any] | None = None
     _picked_from: Content | None = None
     _views: weakref.WeakValueDictionary[int, Lazy] | None = None
@@ -57,7 +58,7 @@ class Lazy:
             parent, index = self._view_of
             whole = parent._recorded()
             if whole is not None and whole is not self._picked_from:
-                self._content, self._picked_from = _untyped(content_of(_at(grid_of(whole), index))), whole
+                self._content, self._picked_from = _picked(whole, index), whole
         return self._content
 
     def _become(self, content: Content) -> None:
@@ -68,6 +69,9 @@ class Lazy:
         elif self._view_of is None:
             is_one = isinstance(old, _core.Node)
             self._content = as_batch(content)[0].as_form(old.form) if is_one else content  # type: ignore[union-attr]
+        elif isinstance(self._view_of[1], Part):
+            parent, part = self._view_of
+            parent._become(part.put(parent._content, content))
         else:
             parent, index = self._view_of
             grid = grid_of(parent._content)
@@ -85,7 +89,8 @@ class Lazy:
     def _settle(self, value: Any) -> None:
         self._value = value
         for view in list(self._views.values()) if self._views else ():
-            view._settle(value[view._view_of[1]])  # type: ignore[index]
+            index = view._view_of[1]  # type: ignore[index]
+            view._settle(index.of(value) if isinstance(index, Part) else value[index])
 
     def _on_host(self) -> _core.Tensor:
         """The images, with a leading dimension of 1 where there is only one."""
@@ -95,7 +100,9 @@ class Lazy:
 
     def _view(self, content: Content, index: Any) -> Lazy:
         """`self[index]`, given what that selects of the recorded content."""
-        view = make(_untyped(content), self._kind.plain())
+        return self._adopt(make(_untyped(content), self._kind.plain()), index)
+
+    def _adopt(self, view: Lazy, index: Any) -> Lazy:
         view._view_of, view._picked_from = (self, index), self._content
         if self._views is None:
             self._views = weakref.WeakValueDictionary()
@@ -224,6 +231,10 @@ def content_of(grid: NDArray[np.object_]) -> Content:
 
 def _untyped(content: Content) -> Content:
     return content.as_form("tensor") if isinstance(content, _core.Node) else content
+
+
+def _picked(whole: Content, index: Any) -> Content:
+    return index.pick(whole) if isinstance(index, Part) else _untyped(content_of(_at(grid_of(whole), index)))
 
 
 def _at(grid: NDArray[np.object_], index: Any) -> NDArray[np.object_]:

@@ -13,8 +13,11 @@ from torch.utils.data._utils.collate import collate_tensor_fn, default_collate_f
 from torch.utils.dlpack import from_dlpack
 
 from . import _core
-from ._kind import IMAGES, TV_MASK, Kind
+from ._kind import IMAGES, LABEL, TV_MASK
+from ._lazy_assignment import assigned
+from ._lazy_parts import Retyped, Window
 from ._lazy_tensor import Content, Lazy, as_batch, content_of, forced, grid_of, make
+from ._optional import tv_class
 
 _DTYPES = {
     name: getattr(torch, name) for name in ("uint8", "int32", "int64", "float16", "bfloat16", "float32")
@@ -25,13 +28,15 @@ _CPU = torch.device("cpu")
 # What torch can answer without the pixels.
 _PROPERTIES = """shape dtype device ndim layout itemsize nbytes requires_grad grad grad_fn is_leaf
     is_cpu is_cuda is_meta is_nested is_quantized is_sparse"""
-_METHODS = """size dim ndimension numel nelement __len__ stride element_size get_device is_contiguous
-    is_floating_point is_complex"""
+_METHODS = (
+    """size dim ndimension numel nelement __len__ element_size get_device is_floating_point is_complex"""
+)
 _METADATA = frozenset(
     [getattr(torch.Tensor, name).__get__ for name in _PROPERTIES.split()]
     + [getattr(torch.Tensor, name) for name in _METHODS.split()]
     + [torch.numel, torch.is_floating_point, torch.is_complex]
 )
+_STRIDES = frozenset([torch.Tensor.stride, torch.Tensor.is_contiguous])
 
 
 class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
@@ -40,6 +45,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
     _plain_class: type[torch.Tensor] = torch.Tensor
     # torchvision gives its results the class of its input. Such an instance has storage, and no content.
     _content: Any = None
+    # Whether the channels are last in memory, as after `pil_to_tensor`. `randn_like`, for one, depends on it.
+    _interleaved = False
 
     @classmethod
     def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
@@ -57,7 +64,25 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
                 value = torch.empty(shape, dtype=self.dtype, device=_CPU)
             else:
                 value = from_dlpack(self._on_host()).view(shape)
+        if self._interleaved:
+            value = value.movedim(-3, -1).contiguous().movedim(-1, -3)
         return value if self._plain_class is torch.Tensor else value.as_subclass(self._plain_class)
+
+    def _like(self, content: Content) -> Any:
+        """A new tensor of other images, which keeps this one's kind and order in memory, as torch does."""
+        result: Any = make(content, self._kind)
+        result._interleaved = self._root()._interleaved and self._kind == IMAGES
+        return result
+
+    def _root(self) -> Any:
+        return self if self._view_of is None else self._view_of[0]._root()  # type: ignore[attr-defined]
+
+    def _is_packed(self) -> bool:
+        """Whether its pixels will have the strides that the tensor without storage has."""
+        if self._view_of is None:
+            return not self._interleaved
+        parent: Any = self._view_of[0]
+        return not isinstance(self._view_of[1], Window) and parent._is_packed()
 
     def _on_gpu(self, content: Content, device: torch.device) -> torch.Tensor:
         batch, pad = as_batch(content), self._kind.pad
@@ -71,7 +96,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         cls, func: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        if func in _METADATA and args and args[0]._recorded() is not None:
+        is_known = func in _METADATA or (func in _STRIDES and args[0]._is_packed())
+        if is_known and args and args[0]._recorded() is not None:
             with torch._C.DisableTorchFunctionSubclass():
                 return func(*args, **kwargs)
         if func in _RECORDED and kwargs.keys() <= {"dim"}:
@@ -93,14 +119,24 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             index = index.tolist()
         elif type(index) is torch.Tensor and index.ndim == 1 and index.is_cpu and index.dtype == torch.bool:
             index = index.numpy()
+        elif type(index) is tuple and (content := self._slices()) is not None:
+            window = Window.at(index, self.shape)
+            if window is not None and min(window.size) > 0:
+                return self._view(window.pick(content), window)
         return super().__getitem__(index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if (content := assigned(self, index, value)) is None:
+            self._force()[forced(index)] = forced(value)
+        else:
+            self._become(content)
 
     def to(self, *args: Any, **kwargs: Any) -> Any:
         """Records a change of type. A device gives the tensor itself, computed there."""
         content = self._recorded()
         if content is not None and "copy" not in kwargs and len(args) <= 3:
             device, dtype, _, memory_format = torch._C._nn._parse_to(*args, **kwargs)
-            cast = self if dtype in (None, self.dtype) else _cast(content, dtype, self._kind)
+            cast = self if dtype in (None, self.dtype) else _cast(content, dtype, self)
             if device is not None and device.type == "cuda":
                 source = self if cast is None else cast
                 return source._on_gpu(source._content, device).to(*args, **kwargs)
@@ -124,8 +160,11 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         return self._untyped().to(torch.bfloat16, **kwargs)
 
     def contiguous(self, memory_format: torch.memory_format = torch.contiguous_format) -> Any:
-        if memory_format == torch.contiguous_format and self._recorded() is not None:
-            return self._untyped()
+        if memory_format == torch.contiguous_format and (content := self._recorded()) is not None:
+            if self._is_packed():
+                return self._untyped()
+            if self._root()._interleaved:
+                return make(Retyped(torch.Tensor).pick(content), self._kind.plain())
         return self._force().contiguous(memory_format=memory_format)
 
     def pin_memory(self, *args: Any, **kwargs: Any) -> Any:
@@ -133,7 +172,20 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         return self if self._recorded() is not None else self._force().pin_memory(*args, **kwargs)
 
     def as_subclass(self, cls: Any) -> Any:
-        return self._force().as_subclass(cls)
+        """Records the moves between a plain tensor and `tv_tensors.Image` or `tv_tensors.Mask`."""
+        content, plain = self._slices(), getattr(cls, "_plain_class", cls)
+        is_one, is_image = isinstance(content, _core.Node), self._kind == IMAGES
+        if content is None:
+            return self._force().as_subclass(cls)
+        if plain is torch.Tensor:
+            part, kind = Retyped(plain), IMAGES if is_image else LABEL
+        elif plain is tv_class("Image") and is_one and is_image:
+            part, kind = Retyped(plain, "tv_image"), IMAGES
+        elif plain is tv_class("Mask") and (not is_image or (is_one and self.shape[0] == 1)):
+            part, kind = Retyped(plain, to_planes=is_image), getattr(cls, "_kind", TV_MASK)
+        else:
+            return self._force().as_subclass(cls)
+        return self._adopt(make(part.pick(content), kind), part)
 
     def _untyped(self) -> Any:
         """This tensor as none of `tv_tensors`, which is what most of their methods return."""
@@ -150,7 +202,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         content = self._recorded()
-        return self._force().__deepcopy__(memo) if content is None else make(content, self._kind)
+        return self._force().__deepcopy__(memo) if content is None else self._like(content)
 
 
 class _KeyedAsPlain(type(torch.Tensor)):  # type: ignore[misc]
@@ -187,9 +239,9 @@ def _as_tensor(value: torch.Tensor) -> torch.Tensor:
     return value.as_subclass(torch.Tensor)
 
 
-def _cast(content: Content, dtype: torch.dtype, kind: Kind) -> Any:
+def _cast(content: Content, dtype: torch.dtype, like: LazyTensor) -> Any:
     try:
-        return make(content.cast(_NAMES[dtype]), kind)
+        return like._like(content.cast(_NAMES[dtype]))
     except (KeyError, ValueError):
         return None
 
@@ -229,6 +281,12 @@ def _unsqueeze(tensor: LazyTensor, dim: int) -> Lazy | None:
     return tensor._view(stacked._content, (*[slice(None)] * (dim % (tensor.ndim + 1)), None))
 
 
+def _squeeze(tensor: LazyTensor, dim: Any = None, *more: int) -> Any:
+    content = tensor._slices()
+    has_one_row = isinstance(content, _core.Batch) and content.shape[0] == 1
+    return tensor[0] if dim == 0 and not more and has_one_row else None
+
+
 def _collate(batch: Sequence[Any], *, collate_fn_map: Any = None) -> Any:
     """Takes the place of torch's rule for tensors, which in a worker would ask for shared storage."""
     stacked = _stack(batch)
@@ -242,5 +300,6 @@ _RECORDED: dict[Callable[..., Any], Callable[..., Lazy | None]] = {
     torch.concatenate: _cat,
     torch.unsqueeze: _unsqueeze,
     torch.Tensor.unsqueeze: _unsqueeze,
+    torch.Tensor.squeeze: _squeeze,
 }
 register(LazyTensor)
