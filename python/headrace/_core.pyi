@@ -168,6 +168,12 @@ class Node:
     def clipped(self) -> bool:
         """Whether the file is 16-bit grey, which the source holds as Pillow converts it to L."""
     @property
+    def first_byte(self) -> int | None:
+        """The first byte of the source's file, which tells the formats that we decode apart."""
+    @property
+    def depth(self) -> int:
+        """The number of operations in its longest chain."""
+    @property
     def lacks_end(self) -> bool:
         """Whether the source is a file without what ends its format. Its pixels may still be whole."""
     def stacked(self) -> tuple[tuple[int, ...], _DType]:

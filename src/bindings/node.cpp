@@ -80,6 +80,12 @@ void bind_node(nb::module_& module) {
              const SharedBytes* file = node_of(self).source->encoded();
              return file != nullptr ? nb::object(to_bytes(*file)) : nb::none();
            })
+      .def_prop_ro("first_byte",
+                   [](const Image& self) {
+                     const SharedBytes* file = node_of(self).source->encoded();
+                     return file != nullptr ? std::optional<int>(file->bytes.front()) : std::nullopt;
+                   })
+      .def_prop_ro("depth", [](const Image& self) { return node_of(self).depth; })
       .def_prop_ro("lacks_end",
                    [](const Image& self) {
                      const SharedBytes* file = node_of(self).source->encoded();

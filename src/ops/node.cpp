@@ -1,13 +1,38 @@
 // Nodes that are an operation on another.
 #include "ops/node.hpp"
 
+#include <vector>
+
 #include "core/recycling_allocator.hpp"
 
 namespace headrace {
 namespace {
 
-// Chains are walked and freed by recursion, which this keeps well within a thread's stack.
-constexpr int kMaxDepth = 2000;
+// Freeing a node frees its inputs by recursion. Up to this depth, that stays well within a thread's stack.
+constexpr int kMostRecursion = 64;
+
+struct OperationNode : Node {
+  using Node::Node;
+  OperationNode(const OperationNode&) = delete;
+  OperationNode& operator=(const OperationNode&) = delete;
+
+  // The first deep node to go frees the others in a loop.
+  ~OperationNode() {
+    if (depth <= kMostRecursion) return;
+    using Inputs = std::vector<std::shared_ptr<const Node>>;
+    static thread_local Inputs* waiting = nullptr;
+    Inputs inputs;
+    if (waiting == nullptr) waiting = &inputs;
+    waiting->push_back(std::move(input));
+    if (other) waiting->push_back(std::move(other));
+    if (waiting != &inputs) return;
+    while (!inputs.empty()) {
+      const std::shared_ptr<const Node> next = std::move(inputs.back());
+      inputs.pop_back();
+    }
+    waiting = nullptr;
+  }
+};
 
 void join(Node& node, const Image& image) {
   node.other = ImageAccess::node(image);
@@ -46,14 +71,11 @@ Rect Node::needs_of_other(Rect wanted) const {
 
 Image record(const Image& input, const Op& op, const std::optional<Image>& other) {
   const Node& from = node_of(input);
-  auto made = std::allocate_shared<Node>(RecyclingAllocator<Node>(), op, ImageAccess::node(input));
+  auto made =
+      std::allocate_shared<OperationNode>(RecyclingAllocator<OperationNode>(), op, ImageAccess::node(input));
   Node& node = *made;
   if (other) join(node, *other);
   op.visit([&]<class T>(const T& operation) {
-    if (node.depth > kMaxDepth) {
-      refuse("{}: an image holds at most {} operations; compute it and go on from its pixels", T::name,
-             kMaxDepth);
-    }
     if (other.has_value() != BinaryOp<T>) refuse("{}: wrong number of inputs", T::name);
     if constexpr (BinaryOp<T>) {
       node.format = operation.output(from.format, node.other->format);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/storage.hpp"
+#include "ops/walk.hpp"
 
 namespace headrace {
 
@@ -33,19 +34,20 @@ void Planner::remove_task() {
   plan_.tasks.pop_back();
 }
 
-// Lists a node after its input, and counts its users.
+// Lists each node after its inputs, and counts its users.
 int Planner::enter(const Node& node, bool may_repeat) {
-  if (const auto found = may_repeat ? entered_.find(&node) : entered_.end(); found != entered_.end()) {
+  const auto known = [&](const Reached& reached) -> std::optional<int> {
+    const auto found = reached.below_binary || may_repeat ? entered_.find(reached.node) : entered_.end();
+    if (found == entered_.end()) return std::nullopt;
     ++entries_[found->second].uses;
     return found->second;
-  }
-  const bool may_meet = may_repeat || node.other != nullptr;
-  const int input = node.input ? enter(*node.input, may_meet) : -1;
-  const int other = node.other ? enter(*node.other, may_meet) : -1;
-  const int index = static_cast<int>(entries_.size());
-  entries_.push_back({&node, input, other, 1});
-  if (may_repeat) entered_.emplace(&node, index);
-  return index;
+  };
+  return fold({&node}, -1, known, [&](const Reached& reached, int input, int other) {
+    const int index = static_cast<int>(entries_.size());
+    entries_.push_back({reached.node, input, other, 1});
+    if (reached.below_binary || may_repeat) entered_.emplace(reached.node, index);
+    return index;
+  });
 }
 
 void Planner::need(int index, Rect region) {

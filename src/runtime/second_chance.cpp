@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/trace.hpp"
+#include "ops/walk.hpp"
 
 namespace headrace {
 namespace {
@@ -48,19 +49,25 @@ class Replacements {
   }
 
   /// The same operations on the new pixels, valid until the next ask(). Null where nothing changes.
-  std::shared_ptr<const Node> rebuild(const Node& node) {
-    if (!node.input) {
-      const auto* pixels = std::get_if<Image>(answer_for(node.source));
-      return pixels != nullptr ? ImageAccess::node(*pixels) : nullptr;
-    }
-    if (const auto found = rebuilt_.find(&node); found != rebuilt_.end()) return found->second;
-    const std::shared_ptr<const Node> input = rebuild(*node.input);
-    const std::shared_ptr<const Node> other = node.other ? rebuild(*node.other) : nullptr;
-    if (!input && !other) return rebuilt_[&node];
-    std::optional<Image> second;
-    if (node.other) second = ImageAccess::make(other ? other : node.other);
-    return rebuilt_[&node] =
-               ImageAccess::node(record(ImageAccess::make(input ? input : node.input), node.op, second));
+  std::shared_ptr<const Node> rebuild(const Node& root) {
+    using Rebuilt = std::shared_ptr<const Node>;
+    const auto known = [&](const Reached& reached) -> std::optional<Rebuilt> {
+      const auto found = rebuilt_.find(reached.node);
+      return found != rebuilt_.end() ? std::optional(found->second) : std::nullopt;
+    };
+    const auto make = [&](const Reached& reached, const Rebuilt& input, const Rebuilt& other) -> Rebuilt {
+      const Node& node = *reached.node;
+      if (!node.input) {
+        const auto* pixels = std::get_if<Image>(answer_for(node.source));
+        return pixels != nullptr ? ImageAccess::node(*pixels) : nullptr;
+      }
+      if (!input && !other) return rebuilt_[&node];
+      std::optional<Image> second;
+      if (node.other) second = ImageAccess::make(other ? other : node.other);
+      return rebuilt_[&node] =
+                 ImageAccess::node(record(ImageAccess::make(input ? input : node.input), node.op, second));
+    };
+    return fold({&root}, Rebuilt(), known, make);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/storage.hpp"
+#include "ops/walk.hpp"
 
 namespace headrace {
 namespace {
@@ -42,6 +43,17 @@ void put_at(Bytes& out, std::size_t offset, T value) {
 void put_text(Bytes& out, const std::string& text) {
   put(out, static_cast<std::uint32_t>(text.size()));
   out.insert(out.end(), text.begin(), text.end());
+}
+
+void put_operation(Bytes& out, const Node& node, std::uint32_t input, std::uint32_t other) {
+  put(out, node.other ? Kind::Binary : Kind::Operation);
+  if (node.other) put(out, other);
+  put(out, input);
+  put(out, static_cast<std::uint16_t>(node.op.index()));
+  put(out, std::uint16_t{0});
+  const std::size_t start = out.size();
+  node.op.visit([&](auto op) { op.fields([&](const char*, const auto& field) { put(out, field); }); });
+  put_at(out, start - sizeof(std::uint16_t), static_cast<std::uint16_t>(out.size() - start));
 }
 
 [[noreturn]] void refuse_damaged() { refuse("these bytes are not a whole serialised Headrace image"); }
@@ -189,25 +201,21 @@ Packed::Packed(const Batch& batch, std::span<const std::uint8_t> shared) : share
 
 std::uint32_t Packed::add(const std::shared_ptr<const Node>& node) {
   // Most nodes have one holder, and so cannot come again.
-  const bool is_shared = node.use_count() > 1;
-  if (const auto found = is_shared ? numbers_.find(node.get()) : numbers_.end(); found != numbers_.end())
-    return found->second;
-  if (node->input) {
-    const std::uint32_t input = add(node->input);
-    const std::uint32_t other = node->other ? add(node->other) : 0;
-    put(graph_, node->other ? Kind::Binary : Kind::Operation);
-    if (node->other) put(graph_, other);
-    put(graph_, input);
-    put(graph_, static_cast<std::uint16_t>(node->op.index()));
-    put(graph_, std::uint16_t{0});
-    const std::size_t start = graph_.size();
-    node->op.visit([&](auto op) { op.fields([&](const char*, const auto& field) { put(graph_, field); }); });
-    put_at(graph_, start - sizeof(std::uint16_t), static_cast<std::uint16_t>(graph_.size() - start));
-  } else {
-    add_source(node);
-  }
-  if (is_shared) numbers_.emplace(node.get(), count_);
-  return count_++;
+  const auto is_shared = [](const Reached& reached) { return reached.holder->use_count() > 1; };
+  const auto known = [&](const Reached& reached) -> std::optional<std::uint32_t> {
+    const auto found = is_shared(reached) ? numbers_.find(reached.node) : numbers_.end();
+    return found != numbers_.end() ? std::optional(found->second) : std::nullopt;
+  };
+  const auto write = [&](const Reached& reached, std::uint32_t input, std::uint32_t other) {
+    if (reached.node->input) {
+      put_operation(graph_, *reached.node, input, other);
+    } else {
+      add_source(*reached.holder);
+    }
+    if (is_shared(reached)) numbers_.emplace(reached.node, count_);
+    return count_++;
+  };
+  return fold({node.get(), &node}, std::uint32_t{0}, known, write);
 }
 
 void Packed::add_source(const std::shared_ptr<const Node>& node) {
