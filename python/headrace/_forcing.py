@@ -8,6 +8,9 @@ from contextvars import ContextVar
 from . import _core
 from ._context import holding
 
+ALREADY_COMPUTED = "<pixels of the dataset>"
+"""Names the tracer's copies of pixels that existed anyway. Nobody is told when those are needed again."""
+
 _LIBRARIES = frozenset({"headrace", "PIL", "torch", "torchvision", "numpy"})
 _FETCHERS = frozenset(f"headrace.torch.{name}" for name in ("_fetching", "_map_fetching", "_stream_fetching"))
 _callback: ContextVar[Callable[[str, int], None] | None] = ContextVar("on_forced", default=None)
@@ -39,7 +42,8 @@ def announce() -> None:
 
 def force(batch: _core.Batch, layout: str, pad: float | None = None) -> _core.Tensor:
     """Stacks a batch in host memory."""
-    announce()
+    if any(node.name != ALREADY_COMPUTED for node in batch.nodes()):
+        announce()
     # Pixels that a GPU holds are worked on there; only the result travels.
     device = next((node.device for node in batch.nodes() if node.device is not None), None)
     errors = _zeroed.get()

@@ -239,7 +239,7 @@ def _picked(whole: Content, index: Any) -> Content:
 
 def _at(grid: NDArray[np.object_], index: Any) -> NDArray[np.object_]:
     """An array even where the index selects one node."""
-    return grid[(*index, ...) if type(index) is tuple else (index, ...)]  # type: ignore[no-any-return]
+    return grid[(*index, ...) if type(index) is tuple else (index, ...)]
 
 
 def _pick(content: Content, index: Any) -> Content | None:

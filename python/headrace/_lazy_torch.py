@@ -45,7 +45,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
     _plain_class: type[torch.Tensor] = torch.Tensor
     # torchvision gives its results the class of its input. Such an instance has storage, and no content.
     _content: Any = None
-    # Whether the channels are last in memory, as after `pil_to_tensor`. `randn_like`, for one, depends on it.
+    # Whether its one image has the channels last in memory, as after `pil_to_tensor`. Some of torch's
+    # results depend on that, such as those of `randn_like`.
     _interleaved = False
 
     @classmethod
@@ -65,7 +66,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             else:
                 value = from_dlpack(self._on_host()).view(shape)
         if self._interleaved:
-            value = value.movedim(-3, -1).contiguous().movedim(-1, -3)
+            image = value.view(shape[-3:]).permute(1, 2, 0).contiguous().permute(2, 0, 1)
+            value = image[(None,) * (len(shape) - 3)]
         return value if self._plain_class is torch.Tensor else value.as_subclass(self._plain_class)
 
     def _like(self, content: Content) -> Any:

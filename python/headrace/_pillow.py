@@ -24,7 +24,7 @@ _APPLE_DOUBLE = b"\0\5\x16\7"
 
 
 class _ThisThread(threading.local):
-    redirected = False  # whether Pillow's own functions record; see compat/_redirect.py
+    redirected = False  # whether Pillow's own functions record; see _tracing/
 
 
 this_thread = _ThisThread()

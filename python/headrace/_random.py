@@ -12,8 +12,8 @@ import operator
 import os
 import random
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 from headrace import _core, _generators
@@ -189,6 +189,14 @@ def seeded_generators() -> Iterator[None]:
             yield
     else:
         yield
+
+
+def each_seeded() -> Callable[[int], AbstractContextManager[None]]:
+    """`seeded_generators` for a Batch: the context of each sample, which is the one that it gets alone."""
+    if not _is_seeded():
+        return lambda sample: nullcontext()
+    position, first, trace = take(1)
+    return lambda sample: generators_from((position, first + sample, trace))
 
 
 @contextmanager

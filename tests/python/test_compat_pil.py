@@ -1,4 +1,4 @@
-"""Code written for Pillow gives Pillow's images and stays lazy, by its import or inside `lazy_pillow`."""
+"""Code written for Pillow gives Pillow's images and stays lazy, by its import or inside `tracing`."""
 
 import io
 import pickle
@@ -14,8 +14,8 @@ import PIL.ImageFilter
 import PIL.ImageOps
 import pytest
 from checks import assert_computes_to, assert_same_image, jpeg, never_computed, pillow
+from headrace._tracing import tracing
 from headrace.compat import pil
-from headrace.compat._redirect import lazy_pillow
 from support import encode, noise_photo
 
 TURNED = PIL.Image.Exif()
@@ -92,7 +92,7 @@ COMPUTED = [
 
 @pytest.fixture(params=["import", "redirect"])
 def route(request):
-    return (pil, nullcontext) if request.param == "import" else (PIL, lazy_pillow)
+    return (pil, nullcontext) if request.param == "import" else (PIL, tracing)
 
 
 def run(steps, library, data):
@@ -158,18 +158,18 @@ def test_the_modules_share_pillows_names_and_settings(monkeypatch):
     assert pil.ImageFilter.GaussianBlur is PIL.ImageFilter.GaussianBlur
     monkeypatch.setattr(pil.Image, "MAX_IMAGE_PIXELS", 5)
     assert PIL.Image.MAX_IMAGE_PIXELS == 5
-    with lazy_pillow():
+    with tracing():
         for function in (pil.Image.open, pil.ImageOps.invert, pil.ImageEnhance.Color, PIL.Image.open):
             assert pickle.loads(pickle.dumps(function)) is function
 
 
 def test_only_this_thread_is_redirected_and_only_inside():
-    with lazy_pillow(), ThreadPoolExecutor(1) as pool:
-        with lazy_pillow():
+    with tracing(), ThreadPoolExecutor(1) as pool:
+        with tracing():
             pass
         assert isinstance(pillow(DATA), hr.Image)
         assert not isinstance(pool.submit(pillow, DATA).result(), hr.Image)
-    with pytest.raises(KeyError), lazy_pillow():
+    with pytest.raises(KeyError), tracing():
         raise KeyError
     assert not isinstance(pillow(DATA), hr.Image)
 
@@ -185,14 +185,14 @@ def test_timms_own_policies_stay_lazy(device):
         np.random.seed(0)
         return [policy(pillow(DATA)) for policy in policies]
 
-    with lazy_pillow(), never_computed():
+    with tracing(), never_computed():
         images = augmented()
     assert_computes_to(images, augmented(), device)
 
 
 def test_hugging_faces_decoding_stays_lazy(device):
     feature = pytest.importorskip("datasets").Image(mode="L")
-    with lazy_pillow(), never_computed():
+    with tracing(), never_computed():
         image = feature.decode_example({"bytes": DATA, "path": None})
     assert isinstance(image, hr.Image)
     assert_computes_to([image], [feature.decode_example({"bytes": DATA, "path": None})], device)

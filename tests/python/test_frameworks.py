@@ -12,6 +12,10 @@ from headrace._forcing import on_forced
 from headrace._lazy_tensor import Lazy
 from headrace.torch import DataLoader, collate, wrap_dataset
 from loader_support import FILES, Photos, assert_right, augment, epoch, expected, fixed
+from manual import PAGES, blocks
+from PIL import ExifTags, Image
+from support import encode, noise_photo
+from torchvision.transforms import v2
 
 os.environ |= {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1"}
 
@@ -167,6 +171,21 @@ def test_hugging_face_datasets(table, device):
     for dataset, workers in (table, 0), (table, 2), (streamed, 1):
         loader = DataLoader(dataset, 5, num_workers=workers, device=device, strict=True)
         assert_right([(batch["pixel_values"], batch["labels"]) for batch in loader], range(12))
+
+
+def test_the_manuals_recipe_turns_photos_upright_as_the_column_does(device):
+    datasets = pytest.importorskip("datasets")
+    files = []
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = orientation
+        files.append({"bytes": encode(noise_photo(40, 30), exif=exif), "path": None})
+    table = datasets.Dataset.from_dict({"image": files, "label": range(8)})
+    table = table.cast_column("image", datasets.Image())
+    names = {"hr": hr, "DataLoader": DataLoader, "table": table, "transform": fixed()}
+    exec(next(block.code for block in blocks(PAGES["frameworks"]) if "cast_column" in block.code), names)
+    (batch,) = DataLoader(names["table"], 8, device=device, strict=True)
+    assert torch.equal(batch["pixel_values"].cpu(), torch.stack([fixed(v2)(row["image"]) for row in table]))
 
 
 def test_wrap_dataset_keeps_the_libraries_own_decoding_lazy(shards, table, device):

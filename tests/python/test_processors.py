@@ -8,6 +8,7 @@ from headrace import transforms as T
 from headrace.torch import DataLoader
 from loader_support import Photos
 from manual import PAGES, blocks
+from support import encode, noise_photo
 
 transformers = pytest.importorskip("transformers")
 
@@ -46,6 +47,13 @@ def test_batches_have_the_processors_bits(page, model, device):
 @pytest.mark.parametrize("model", ["vit", "clip", "detr"])
 def test_on_real_photos(page, model, photos, device):
     check(page, model, [photo.read_bytes() for photo in photos[:4]], device)
+
+
+def test_transparent_images_lie_on_white(page):
+    picture = noise_photo(50, 40, mode="RGBA")
+    for file in (encode(each, "PNG") for each in (picture, picture.convert("LA"), picture.quantize(9))):
+        theirs = transformers.CLIPImageProcessorPil()(pillow(file), return_tensors="pt")["pixel_values"][0]
+        assert torch.equal(page["clip"](hr.open(file)), theirs)
 
 
 def test_the_files_tell_the_roundings_apart(page):

@@ -10,29 +10,11 @@ import pytest
 import torch
 from headrace.torch import DataLoader, wrap_dataset
 from loader_support import FILES, assert_right, epoch, expected, fixed
-from torch.utils.data import ChainDataset, ConcatDataset, Dataset, IterableDataset, Subset
+from torch.utils.data import ChainDataset, ConcatDataset, Subset
 from torchvision import datasets, tv_tensors
 from torchvision import transforms as v1
 from torchvision.transforms import v2
-
-
-class Theirs(Dataset):
-    def __init__(self, transform):
-        self.transform = transform
-
-    def __len__(self):
-        return len(FILES)
-
-    def __getitem__(self, index):
-        return self.transform(PIL.Image.open(io.BytesIO(FILES[index])).convert("RGB")), index
-
-
-class TheirStream(IterableDataset):
-    def __init__(self):
-        self.dataset = Theirs(fixed(v2))
-
-    def __iter__(self):
-        return (self.dataset[index] for index in range(len(FILES)))
+from tracing_support import Theirs, TheirStream, assert_same, next_draws, seed_all
 
 
 @pytest.fixture
@@ -64,7 +46,11 @@ def test_attributes_pass_through(folder):
     assert wrap_dataset(wrapped) is wrapped
     wrapped.transform = v1.CenterCrop(5)
     assert (type(wrapped[0][0]), wrapped[0][0].size) == (hr.Image, (5, 5))
-    assert isinstance(photos.transform, v2.Compose)
+    assert photos.transform is wrapped.transform
+    photos.transform.size = (3, 3)
+    assert wrapped[0][0].size == (3, 3)
+    del wrapped.classes
+    assert not hasattr(photos, "classes")
     with pytest.raises(AttributeError, match="colour"):
         _ = wrapped.colour
     with pytest.raises(TypeError, match="got a str; pass a dataset"):
@@ -72,7 +58,7 @@ def test_attributes_pass_through(folder):
 
 
 def test_iterable_datasets(device):
-    dataset = pickle.loads(pickle.dumps(wrap_dataset(ChainDataset([TheirStream(), TheirStream()]))))
+    dataset = pickle.loads(pickle.dumps(wrap_dataset(ChainDataset([TheirStream(fixed(v2))] * 2))))
     assert_right(DataLoader(dataset, 5, device=device, strict=True), [*range(12)] * 2)
     for _ in dataset:
         assert not isinstance(PIL.Image.open(io.BytesIO(FILES[0])), hr.Image)
@@ -90,6 +76,32 @@ def test_other_threads_keep_pillow_and_batched_fetching_is_kept():
     assert wrap_dataset(Batched(lambda image: image)).__getitems__([0]) == [(True, False)]
 
 
+@pytest.mark.parametrize("workers", [0, 2])
+def test_the_same_seed_gives_the_datasets_own_batches(device, workers):
+    create_transform = pytest.importorskip("timm.data").create_transform
+    options = {"auto_augment": "rand-m9-mstd0.5-inc1", "re_prob": 0.5, "re_mode": "pixel"}
+    dataset = Theirs(create_transform(16, is_training=True, **options))
+    options = {"batch_size": 5, "shuffle": True, "num_workers": workers}
+    seed_all(0)
+    before = epoch(torch.utils.data.DataLoader(dataset, **options))
+    for loader in (torch.utils.data.DataLoader(wrap_dataset(dataset), **options),):
+        seed_all(0)
+        assert_same(epoch(loader), before)
+
+
+def test_a_seed_of_ours_fixes_the_draws_of_every_generator():
+    class Drawing(Theirs):
+        def __getitem__(self, index):
+            return next_draws()
+
+    def draws(seed):
+        with hr.seed(seed):
+            return [number for index in range(2) for number in wrap_dataset(Drawing(None))[index]]
+
+    assert draws(1) == draws(1)
+    assert len({*draws(1), *draws(2)}) == 12
+
+
 def test_draws_do_not_depend_on_the_batch_size(device):
     dataset = wrap_dataset(Subset(Theirs(v1.Compose([v1.RandomResizedCrop(8), v1.ToTensor()])), [0] * 6))
     first, second = (epoch(DataLoader(dataset, size, device=device, seed=1))[0] for size in (2, 3))
@@ -98,7 +110,7 @@ def test_draws_do_not_depend_on_the_batch_size(device):
 
 
 @pytest.mark.parametrize("base", [object, torch.nn.Module])
-def test_composes_inside_a_users_transform_are_converted(device, base):
+def test_composes_inside_a_users_transform_stay_lazy(device, base):
     class TwoViews(base):
         def __init__(self):
             super().__init__()
@@ -112,7 +124,7 @@ def test_composes_inside_a_users_transform_are_converted(device, base):
     assert torch.equal(first, second)
 
 
-def test_what_has_no_equal_is_slow_but_right(device):
+def test_what_is_not_recorded_is_slow_but_right(device):
     dataset = Theirs(v2.Compose([v2.JPEG((50, 50)), fixed(v2)]))
     with pytest.warns(UserWarning, match="decoded on the CPU"):
         images, _ = epoch(DataLoader(wrap_dataset(dataset), 12, device=device))

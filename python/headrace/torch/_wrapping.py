@@ -5,29 +5,31 @@ from typing import Any
 
 from torch.utils.data import Dataset, IterableDataset
 
-from headrace.compat._redirect import lazy_pillow
-from headrace.torch._adapting import Adapter
+from headrace._random import seeded_generators
+from headrace._tracing import tracing
 from headrace.torch._map_fetching import fetches_batches
 
 
 def wrap_dataset(dataset: Any) -> Dataset[Any]:
-    """Makes `PIL.Image.open` lazy while a sample is fetched, and converts the dataset's transforms.
+    """Makes `PIL.Image.open` lazy while a sample is fetched, and records what Pillow and torchvision do.
 
-    `dataset` itself is not changed. The result has its attributes, and is iterable if it is.
+    The result calls `dataset` itself and shares its attributes, so it gives the same samples for a seed.
     """
     if isinstance(dataset, _Wrapped):
         return dataset
     kind = type(dataset)
     if isinstance(dataset, IterableDataset):
-        return _WrappedIterable(Adapter().adapt(dataset))
+        return _WrappedIterable(dataset)
     if isinstance(dataset, (str, bytes)) or not hasattr(kind, "__getitem__"):
         raise TypeError(
             f"wrap_dataset: got a {kind.__name__}; pass a dataset with __getitem__, or an IterableDataset"
         )
-    return _WrappedMap(Adapter().adapt(dataset) if hasattr(dataset, "__dict__") else dataset)
+    return _WrappedMap(dataset)
 
 
 class _Wrapped(Dataset[Any]):
+    """Stored pickles name its two subclasses, so they keep their names and place."""
+
     _wrapped: Any
 
     def __init__(self, dataset: Any) -> None:
@@ -39,7 +41,10 @@ class _Wrapped(Dataset[Any]):
         return getattr(self._wrapped, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._wrapped, name, Adapter().attribute(self._wrapped, name, value))
+        setattr(self._wrapped, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._wrapped, name)
 
     def __len__(self) -> int:
         return len(self._wrapped)
@@ -50,7 +55,7 @@ class _Wrapped(Dataset[Any]):
 
 class _WrappedMap(_Wrapped):
     def __getitem__(self, index: Any) -> Any:
-        with lazy_pillow():
+        with seeded_generators(), tracing():
             return self._wrapped[index]
 
     @property
@@ -58,22 +63,22 @@ class _WrappedMap(_Wrapped):
         return self._get_batch if fetches_batches(self._wrapped) else None
 
     def _get_batch(self, indices: list[Any]) -> Any:
-        with lazy_pillow():
+        with seeded_generators(), tracing():
             return self._wrapped.__getitems__(indices)
 
 
 class _WrappedIterable(_Wrapped, IterableDataset[Any]):
     def __iter__(self) -> Iterator[Any]:
-        with lazy_pillow():
+        with seeded_generators(), tracing():
             return _Samples(iter(self._wrapped))
 
 
 class _Samples(Iterator[Any]):
-    """Pillow is itself again between samples, when the caller's code runs."""
+    """The libraries are themselves again between samples, when the caller's code runs."""
 
     def __init__(self, samples: Iterator[Any]) -> None:
         self._samples = samples
 
     def __next__(self) -> Any:
-        with lazy_pillow():
+        with seeded_generators(), tracing():
             return next(self._samples)

@@ -1,5 +1,6 @@
 """torchvision v2's transforms, recorded on lazy images, with its names, arguments and distributions."""
 
+from headrace import _migration as _migration
 from headrace.transforms import functional as functional
 from headrace.transforms._arguments import InterpolationMode
 from headrace.transforms._boxes import (
@@ -33,7 +34,6 @@ from headrace.transforms._conversion import (
     ToPureTensor,
     ToTensor,
 )
-from headrace.transforms._convert import from_torchvision
 from headrace.transforms._crops import CenterCrop, Pad, RandomCrop, RandomResizedCrop, RandomZoomOut
 from headrace.transforms._degrading import GaussianBlur, GaussianNoise, RandomErasing
 from headrace.transforms._five_crops import FiveCrop, TenCrop
@@ -41,6 +41,7 @@ from headrace.transforms._mixing import CutMix, MixUp
 from headrace.transforms._pictures import ToPILImage
 from headrace.transforms._policies import AutoAugment, AutoAugmentPolicy, RandAugment, TrivialAugmentWide
 from headrace.transforms._resizes import RandomResize, RandomShortestSize, Resize, ScaleJitter
+from headrace.transforms._traced import from_torchvision
 from headrace.transforms._transform import Transform
 from headrace.transforms._warps import (
     RandomAffine,

@@ -10,9 +10,9 @@ from headrace._random import Draws
 from headrace.transforms import _arguments as read
 from headrace.transforms._containers import Container, apply_stage, checked_members, stages_of
 from headrace.transforms._foreign import each_alike, holds_batch, per_sample
-from headrace.transforms._mixing import Mixer
 from headrace.transforms._recorded import Recorded
 from headrace.transforms._run import Run
+from headrace.transforms._traced import mixes
 from headrace.transforms._transform import sample_in
 
 _steps = _core.transforms
@@ -30,7 +30,7 @@ class _Choosing(Container, Recorded):
         value = sample_in(self, inputs)
         if isinstance(run := self._stages()[0], Run):
             return run(value)
-        if holds_batch(value) and not _mixes(self):
+        if holds_batch(value) and not mixes(self):
             return per_sample(type(self).__name__, self._run_frames, value)
         return self._run_members(value, _random.take(1), len(inputs) > 1)
 
@@ -64,13 +64,6 @@ class _Chosen(Run):
         """Makes the same choice again, so that only the members that need torchvision go there."""
         container: Any = self.members[0]
         return container._run_members(value, draws, False)
-
-
-def _mixes(transform: object) -> bool:
-    """Whether it works on a batch as a whole."""
-    if isinstance(transform, Container):
-        return any(map(_mixes, transform.transforms))
-    return isinstance(transform, Mixer)
 
 
 class RandomApply(_Choosing):

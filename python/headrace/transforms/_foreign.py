@@ -1,6 +1,7 @@
 """Runs code that knows nothing of batches or of `hr.seed`: users' callables, and torchvision."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import PIL.Image
@@ -14,11 +15,22 @@ from headrace.transforms._targets import role_of
 
 def per_sample(name: str, function: Callable[[list[Any]], list[Any]], value: Any) -> Any:
     """Maps the frames of each sample of the Batches in `value` with `function`. Bad files stay stand-ins."""
+    position, first, trace = _random.take(1)
+    start = _random.derive(position)
+    return map_samples(name, function, value, lambda sample: _random.DrawsFrom(start, first + sample, trace))
+
+
+def map_samples(
+    name: str,
+    function: Callable[[list[Any]], list[Any]],
+    value: Any,
+    draws_of: Callable[[int], AbstractContextManager[None]],
+) -> Any:
+    """As `per_sample`, with each sample in the context that `draws_of` gives for its number."""
     leaves = leaves_of(value)
     batches = batches_in(name, leaves)
     nodes = {place: batch.nodes() for place, batch in batches.items()}
     samples = next(iter(batches.values())).shape[0]
-    position, first, trace = _random.take(1)
     for sample in range(samples):
         slots = [
             (row, at)
@@ -29,7 +41,7 @@ def per_sample(name: str, function: Callable[[list[Any]], list[Any]], value: Any
         if not slots:
             continue
         try:
-            with _random.DrawsFrom(_random.derive(position), first + sample, trace):
+            with draws_of(sample):
                 results = [_node(name, result) for result in function([wrap(row[at]) for row, at in slots])]
         except _core.DecodeError as error:
             results = [_core.stand_in(error.source, error.reason)] * len(slots)

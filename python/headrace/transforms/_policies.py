@@ -21,8 +21,6 @@ class AutoAugmentPolicy(enum.Enum):
 
 
 class _Policy(Recorded):
-    _v1 = False  # from_torchvision sets it for v1's thresholds
-
     def __init__(self, interpolation: Any, fill: read.Fill) -> None:
         self.interpolation = read.interpolation_mode(type(self).__name__, interpolation)
         self.fill = fill
@@ -31,7 +29,7 @@ class _Policy(Recorded):
     def _form(self) -> _core.transforms.PolicyForm:
         name = type(self).__name__
         return _steps.PolicyForm(
-            read.pillow_filter(name, self.interpolation), read.fills(name, self.fill), self._v1
+            read.pillow_filter(name, self.interpolation), read.fills(name, self.fill), False
         )
 
 

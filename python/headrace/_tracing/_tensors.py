@@ -1,0 +1,153 @@
+"""Recorders for torchvision's functions of tensors that both of its APIs have.
+
+Resizing and colour are missing: for tensors torchvision has other arithmetic than any operation of ours.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import PIL.Image
+import torch
+
+from headrace import _core
+from headrace._forcing import ALREADY_COMPUTED
+from headrace._lazy_assignment import assigned
+from headrace._lazy_parts import mapped
+from headrace._lazy_tensor import Content, Lazy, make
+from headrace._lazy_torch import LazyTensor
+from headrace._optional import dtype_name
+
+_steps = _core.transforms
+FLOATS = (torch.float32, torch.float16, torch.bfloat16)
+_DIVIDE_BY_255 = _steps.normalize([0], [255])
+_LEAST_HALF = 2**-24
+
+
+def after(step: _steps.Step, node: _core.Node) -> _core.Node:
+    """The image after a step that draws nothing."""
+    return step.run_sample([node], 0, 0, None)[0] or node
+
+
+def record(tensor: Any, function: Callable[[_core.Node], _core.Node], interleaved: bool | None = None) -> Any:
+    """A new tensor of `function` of each image or plane. Its order in memory is the input's, unless given."""
+    content = tensor._slices() if isinstance(tensor, Lazy) else None
+    if content is None or tensor._plain_class is not torch.Tensor:
+        return NotImplemented
+    result = tensor._like(mapped(function, content))
+    if interleaved is not None:
+        result._interleaved = interleaved
+    return result
+
+
+def images_in(tensor: Any) -> Any:
+    """The tensor if it is of lazy images, a lazy copy of a computed image, or else None.
+
+    The copy brings a recipe back to the device after a step that needed pixels.
+    """
+    if isinstance(tensor, Lazy):
+        if tensor._recorded() is not None:
+            return tensor if tensor._pending() is not None else None
+        tensor = tensor._force()
+    if type(tensor) is not torch.Tensor or tensor.dtype not in (torch.uint8, torch.float32):
+        return None
+    if tensor.ndim != 3 or tensor.shape[0] > 4 or not tensor.numel() or tensor.requires_grad:
+        return None
+    if not tensor.is_cpu or tensor.layout != torch.strided:
+        return None
+    pixels = tensor.permute(1, 2, 0)
+    if not (tensor.is_contiguous() or pixels.is_contiguous()):
+        return None
+    lazy: Any = make(_core.from_pixels(pixels, None, ALREADY_COMPUTED).as_form("tensor"))
+    lazy._interleaved = not tensor.is_contiguous()
+    return lazy
+
+
+def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
+    """Between float types torchvision only calls `to`, which is recorded."""
+    if image.dtype != torch.uint8 or dtype not in FLOATS:
+        return NotImplemented
+    return record(images_in(image), lambda node: after(_DIVIDE_BY_255, node.cast(dtype_name(dtype))))
+
+
+def normalize(image: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
+    lazy = image if inplace else images_in(image)
+    content = lazy._pending() if isinstance(lazy, Lazy) else None
+    step = None if content is None else normalizing(content, mean, std)
+    if content is None or step is None:
+        return NotImplemented
+    if not inplace:
+        return record(lazy, lambda node: after(step, node))
+    image._become(mapped(lambda node: after(step, node), content))
+    return image
+
+
+def normalizing(content: Content, mean: Any, std: Any) -> _steps.Step | None:
+    """The step for these images, unless torchvision would refuse or broadcast them."""
+    first = content if isinstance(content, _core.Node) else content[0]
+    if "float" not in first.dtype:
+        return None
+    means, deviations = _per_channel(mean, first), _per_channel(std, first)
+    if means is None or deviations is None or not all(abs(value) > _LEAST_HALF for value in deviations):
+        return None
+    return _steps.normalize(means, deviations)
+
+
+def _per_channel(values: Any, image: _core.Node) -> Sequence[float] | None:
+    if type(values) not in (list, tuple) or not all(type(value) is float for value in values):
+        tensor = torch.as_tensor(values, dtype=getattr(torch, image.dtype))
+        if tensor.requires_grad or tensor.ndim > 1:
+            return None
+        values = tensor.tolist() if tensor.ndim else [tensor.item()]
+    return values if len(values) in (1, image.channels) else None
+
+
+def erase(image: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = False) -> Any:
+    """In place, torchvision only assigns, which is recorded."""
+    if inplace or not isinstance(image, Lazy):
+        return NotImplemented
+    content = assigned(image, (..., slice(i, i + h), slice(j, j + w)), v)
+    tensor: Any = image
+    is_plain = tensor._plain_class is torch.Tensor
+    return tensor._like(content) if content is not None and is_plain else NotImplemented
+
+
+def hflip(image: Any) -> Any:
+    return _flipped(image, PIL.Image.Transpose.FLIP_LEFT_RIGHT)
+
+
+def vflip(image: Any) -> Any:
+    return _flipped(image, PIL.Image.Transpose.FLIP_TOP_BOTTOM)
+
+
+def _flipped(image: Any, method: int) -> Any:
+    """`ten_crop` passes a `tv_tensors.Image` as it is, whose `flip` gives a plain tensor."""
+    plain = image._untyped() if isinstance(image, LazyTensor) else None
+    return record(plain, lambda node: node.transpose(method))
+
+
+def sides_of(padding: Any) -> list[int] | None:
+    """The left, top, right and bottom of a padding, unless it cuts or is none that torchvision takes."""
+    sides = list(padding) if isinstance(padding, tuple | list) else [padding]
+    if len(sides) not in (1, 2, 4) or not all(type(side) is int and 0 <= side < 2**20 for side in sides):
+        return None
+    return (sides * 4)[:4]
+
+
+def padded(node: _core.Node, sides: list[int], mode: str, fill: float = 0) -> _core.Node:
+    for_each_role = [[fill]] * _steps.Role.label.value
+    return after(_steps.pad(sides, _steps.PaddingMode[mode], for_each_role), node)
+
+
+def pad(image: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant") -> Any:
+    sides, fill = sides_of(padding), 0 if fill is None else fill
+    if not isinstance(image, Lazy) or sides is None or not isinstance(fill, int | float):
+        return NotImplemented
+    tensor: Any = image
+    if tensor.ndim < 3 or not any(sides) or padding_mode not in ("constant", "edge", "reflect"):
+        return NotImplemented
+    height, width = tensor.shape[-2:]
+    if padding_mode == "reflect" and (max(sides[::2]) >= width or max(sides[1::2]) >= height):
+        return NotImplemented
+    if not (fill in range(256) or (tensor.dtype == torch.float32 and abs(fill) < 2**64)):
+        return NotImplemented
+    return record(tensor, lambda node: padded(node, sides, padding_mode, fill), interleaved=False)

@@ -1,0 +1,135 @@
+"""torchvision's v2. Its kernels for plain tensors also serve `tv_tensors`, which it unwraps for them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import PIL.Image
+import torch
+from torchvision import tv_tensors
+from torchvision.transforms import InterpolationMode, v2
+from torchvision.transforms.v2 import _utils
+from torchvision.transforms.v2.functional import _augment, _color, _geometry, _misc
+
+from headrace import _core
+from headrace._image import Image
+from headrace._lazy_tensor import Lazy, make
+from headrace._lazy_torch import LazyTensor
+from headrace._tracing import _tensors
+from headrace._tracing._hooks import hook
+
+_TIMES_1_255TH = {
+    dtype: _core.transforms.to_dtype(str(dtype).removeprefix("torch."), True) for dtype in _tensors.FLOATS
+}
+# What the original code would have had in place of our classes.
+_STANDS_FOR: dict[type, type] = {Image: PIL.Image.Image, LazyTensor: torch.Tensor}
+
+
+def install() -> None:
+    hook(_misc, normalize_image=_tensors.normalize, to_dtype_image=_to_dtype)
+    hook(_augment, erase_image=_tensors.erase)
+    hook(_color, permute_channels_image=_permute_channels)
+    hook(
+        _geometry,
+        horizontal_flip_image=_tensors.hflip,
+        vertical_flip_image=_tensors.vflip,
+        _pad_with_scalar_fill=_pad,
+        resize_image=_resize,
+    )
+    hook(tv_tensors.TVTensor, _to_tensor=_as_tensor)
+    hook(v2.Transform, _call_kernel=_on_tv_image)
+    hook(v2.MixUp, transform=_mix_up)
+    hook(v2.CutMix, transform=_cut_mix)
+    # These two look a value's exact class up in a dict of the user's.
+    hook(_utils, _get_fill=_fill_for)
+    hook(v2.ToDtype, transform=_to_dtype_by_class)
+
+
+def _to_dtype(image: Any, dtype: torch.dtype = torch.float, scale: bool = False) -> Any:
+    if not scale or image.dtype != torch.uint8 or dtype not in _TIMES_1_255TH:
+        return NotImplemented
+    return _tensors.record(
+        _tensors.images_in(image), lambda node: _tensors.after(_TIMES_1_255TH[dtype], node)
+    )
+
+
+def _on_tv_image(self: Any, functional: Any, inpt: Any, *args: Any, **kwargs: Any) -> Any:
+    """The two steps that end most recipes. This saves unwrapping the image and wrapping the result."""
+    node = inpt._pending() if isinstance(inpt, LazyTensor) and inpt._plain_class is tv_tensors.Image else None
+    if args or not isinstance(node, _core.Node):
+        return NotImplemented
+    step = None
+    if functional is v2.functional.to_dtype and kwargs.get("scale") and node.dtype == "uint8":
+        step = _TIMES_1_255TH.get(kwargs.get("dtype", torch.float))
+    elif functional is v2.functional.normalize and not kwargs.get("inplace"):
+        step = _tensors.normalizing(node, kwargs["mean"], kwargs["std"])
+    return NotImplemented if step is None else inpt._like(_tensors.after(step, node))
+
+
+def _permute_channels(image: Any, permutation: Any) -> Any:
+    if not isinstance(image, LazyTensor) or image._pending() is None:
+        return NotImplemented
+    order = [int(channel) for channel in permutation]
+    if sorted(order) != list(range(image.shape[-3])):
+        return NotImplemented
+    return _tensors.record(image, lambda node: node.permute(order), interleaved=False)
+
+
+def _pad(image: Any, torch_padding: list[int], fill: float, padding_mode: str) -> Any:
+    left, right, top, bottom = torch_padding
+    return _tensors.pad(image, [left, top, right, bottom], fill, padding_mode)
+
+
+def _resize(
+    image: Any,
+    size: Any,
+    interpolation: Any = InterpolationMode.BILINEAR,
+    max_size: int | None = None,
+    antialias: bool | None = True,
+) -> Any:
+    """Only as masks are resized, which takes no arithmetic on the values."""
+    if interpolation != InterpolationMode.NEAREST or not isinstance(image, LazyTensor) or image.ndim < 3:
+        return NotImplemented
+    old = image.shape[-2:]
+    height, width = _geometry._compute_resized_output_size(old, size=size, max_size=max_size)
+    if (height, width) == old or min(height, width) < 1 or image._root()._interleaved:
+        return NotImplemented
+    return _tensors.record(image, lambda node: node.resize_nearest((width, height), False))
+
+
+def _as_tensor(data: Any, dtype: Any = None, device: Any = None, requires_grad: Any = None) -> Any:
+    if not isinstance(data, LazyTensor) or data._slices() is None or device is not None or requires_grad:
+        return NotImplemented
+    return data if dtype is None else data.to(dtype)
+
+
+def _mixed(inpt: Any, params: dict[str, Any], mix: Callable[[_core.Node, _core.Node], _core.Node]) -> Any:
+    """Each image of a batch with the one before it. A bad file does not take its neighbour with it."""
+    batch = inpt._pending() if isinstance(inpt, Lazy) else None
+    if not isinstance(batch, _core.Batch) or batch.shape != (params["batch_size"],):
+        return NotImplemented
+    nodes = batch.nodes()
+    pairs = zip(nodes, [nodes[-1], *nodes[:-1]], strict=True)
+    return make(
+        _core.Batch([node if node.error or other.error else mix(node, other) for node, other in pairs])
+    )
+
+
+def _mix_up(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
+    if getattr(inpt, "dtype", None) not in _tensors.FLOATS:
+        return NotImplemented
+    return _mixed(inpt, params, lambda node, other: node.mix(other, params["lam"]))
+
+
+def _cut_mix(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
+    return _mixed(inpt, params, lambda node, other: node.paste(other, params["box"]))
+
+
+def _fill_for(fill_dict: dict[Any, Any], inpt_type: type) -> Any:
+    return fill_dict.get(_STANDS_FOR.get(inpt_type), NotImplemented)
+
+
+def _to_dtype_by_class(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
+    if type(inpt) is not LazyTensor or not isinstance(self.dtype, dict) or torch.Tensor not in self.dtype:
+        return NotImplemented
+    dtype = self.dtype[torch.Tensor]
+    return inpt if dtype is None else v2.functional.to_dtype(inpt, dtype, self.scale)
