@@ -5,6 +5,7 @@
 
 #include "bindings/arguments.hpp"
 #include "bindings/arrays.hpp"
+#include "bindings/signals.hpp"
 #include "core/errors.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
@@ -56,7 +57,7 @@ Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view
   }
   // A header costs a microsecond, mostly in cache misses; a file costs far more.
   constexpr std::size_t kHeadersAtOnce = 16;
-  without_gil([&] {
+  interruptibly([&] {
     parallel_for(
         openings.size(), [&](std::size_t i) { openings[i].open(mode); }, reads ? 1 : kHeadersAtOnce);
   });

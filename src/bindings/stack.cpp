@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arrays.hpp"
+#include "bindings/signals.hpp"
 #include "core/dtype.hpp"
 #include "core/errors.hpp"
 #include "core/storage.hpp"
@@ -29,7 +30,7 @@ Tensor stack_batch(const Batch& batch, nb::handle device, nb::handle stream, nb:
   StackOptions options{to_device(device), to_stream(stream),    to_dtype(dtype), stack_layout(layout), pad,
                        std::nullopt,      to_on_error(on_error)};
   if (!out.is_none()) options.out = import_array(out, options.stream, Access::Write, "stack: out");
-  return without_gil([&] { return stack(batch, options); });
+  return interruptibly([&] { return stack(batch, options); });
 }
 
 std::vector<Tensor> compute_batch(const Batch& batch, nb::handle device, nb::handle stream, nb::handle dtype,
@@ -38,7 +39,7 @@ std::vector<Tensor> compute_batch(const Batch& batch, nb::handle device, nb::han
       to_device(device), to_stream(stream), to_dtype(dtype),
       named<Layout>(std::array<std::string_view, 2>{"CHW", "HWC"}, layout, "compute: layout"),
       to_on_error(on_error)};
-  return without_gil([&] { return compute(batch, options); });
+  return interruptibly([&] { return compute(batch, options); });
 }
 
 nb::list stack_all(const std::vector<const Batch*>& batches, const std::vector<nb::handle>& outs,
@@ -51,7 +52,7 @@ nb::list stack_all(const std::vector<const Batch*>& batches, const std::vector<n
     requests.push_back({*batches[i], import_array(outs.at(i), queue, Access::Write, "stack: out"),
                         Layout::ChannelsFirst, pads.at(i)});
   }
-  without_gil([&] { stack_into(requests, queue, policy); });
+  interruptibly([&] { stack_into(requests, queue, policy); });
   nb::list failures;
   for (const StackRequest& request : requests) failures.append(to_python(request.out.failures()));
   return failures;

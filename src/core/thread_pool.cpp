@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/interruption.hpp"
 #include "core/portable.hpp"
 #include "core/process.hpp"
 #include "headrace/settings.hpp"
@@ -44,24 +45,47 @@ std::unique_lock<std::mutex> take_promptly(std::mutex& mutex) {
   return {mutex, std::adopt_lock};
 }
 
+struct Loop;
+thread_local const Loop* running = nullptr;
+
+// Ends a body whose loop has been given up.
+struct Dropped {};
+
 struct Loop {
   const std::function<void(std::size_t)>& body;
   std::size_t count;
   std::size_t grain;
   std::atomic<std::size_t> next{0};
   std::atomic<int> helpers{0};
-  std::atomic_flag failed = {};
+  std::atomic<bool> dropped{false};
+  /// What a thread of the pool threw.
   std::exception_ptr error = nullptr;
 
-  void work() noexcept {
+  /// Returns whether this call was the first.
+  bool drop() {
+    next = count;
+    return !dropped.exchange(true);
+  }
+
+  std::exception_ptr work() noexcept {
+    const Loop* outer = std::exchange(running, this);
+    std::exception_ptr thrown;
     try {
       for (std::size_t first = next.fetch_add(grain); first < count; first = next.fetch_add(grain)) {
         for (std::size_t i = first; i < std::min(first + grain, count); ++i) body(i);
+        Interruptible::poll();
       }
+    } catch (const Dropped&) {
+      // Whoever dropped the loop has the reason.
     } catch (...) {
-      next = count;
-      if (!failed.test_and_set()) error = std::current_exception();
+      thrown = std::current_exception();
     }
+    running = outer;
+    return thrown;
+  }
+
+  void help() noexcept {
+    if (std::exception_ptr thrown = work(); thrown && drop()) error = std::move(thrown);
   }
 };
 
@@ -81,14 +105,14 @@ class Pool {
     for (std::size_t i = 0; !wake_all && i < to_wake; ++i) work_arrived_.notify_one();
   }
 
-  /// For a loop that needs no more threads.
-  void await_end(Loop& loop) {
+  /// For a loop that needs no more threads. Waits for a while, and returns whether all have left it.
+  bool await_end(Loop& loop) {
     std::unique_lock lock = take_promptly(mutex_);
     close(loop);
     lock.unlock();
-    if (poll_until(Clock::now() + kLongPoll, [&] { return loop.helpers == 0; })) return;
+    if (poll_until(Clock::now() + kLongPoll, [&] { return loop.helpers == 0; })) return true;
     lock.lock();
-    helper_left_.wait(lock, [&] { return loop.helpers == 0; });
+    return helper_left_.wait_for(lock, Interruptible::kInterval / 2, [&] { return loop.helpers == 0; });
   }
 
  private:
@@ -139,7 +163,7 @@ class Pool {
       note_work();
       lock.unlock();
       patience = Clock::now() - idle_since < kLongPoll ? kLongPoll : kShortPoll;
-      loop.work();
+      loop.help();
       lock = take_promptly(mutex_);
       --busy_;
       close(loop);
@@ -174,21 +198,33 @@ class SharedLoop {
   }
   SharedLoop(const SharedLoop&) = delete;
   SharedLoop& operator=(const SharedLoop&) = delete;
-  ~SharedLoop() {
-    loop_.next = loop_.count;
-    leave_pool();
-  }
+  ~SharedLoop() { give_up(); }
 
   // A thread of the pool stays with a loop until no index is left.
   void wait(int enough_helpers = std::numeric_limits<int>::max()) {
-    if (loop_.helpers < std::max(enough_helpers, 1)) loop_.work();
-    leave_pool();
+    try {
+      const bool takes_part = loop_.helpers < std::max(enough_helpers, 1);
+      if (const std::exception_ptr thrown = takes_part ? loop_.work() : nullptr)
+        std::rethrow_exception(thrown);
+      do Interruptible::poll();
+      while (!leave_pool());
+    } catch (...) {
+      give_up();
+      throw;
+    }
     if (loop_.error) std::rethrow_exception(loop_.error);
   }
 
  private:
-  void leave_pool() {
-    if (pool_ != nullptr) std::exchange(pool_, nullptr)->await_end(loop_);
+  bool leave_pool() {
+    if (pool_ != nullptr && pool_->await_end(loop_)) pool_ = nullptr;
+    return pool_ == nullptr;
+  }
+
+  void give_up() {
+    loop_.drop();
+    while (!leave_pool()) {
+    }
   }
 
   Loop loop_;
@@ -199,6 +235,12 @@ class SharedLoop {
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body, std::size_t grain) {
   pool::SharedLoop(count, body, grain, 1).wait();
+}
+
+void stop_if_dropped() {
+  if (pool::running != nullptr && pool::running->dropped.load(std::memory_order_relaxed))
+    throw pool::Dropped{};
+  Interruptible::poll();
 }
 
 struct BackgroundLoop::State {

@@ -10,8 +10,18 @@ namespace headrace {
 /// Calls `body` for each index below `count`, on the caller's thread and the pool's, and waits.
 ///
 /// A thread takes `grain` indices at a time. Many threads may call at once. If a body throws, the
-/// remaining indices are dropped and the first exception is thrown here.
+/// remaining indices are dropped and the exception is thrown here. The same holds for the check of the
+/// caller's `Interruptible`. Of several exceptions, that of the caller's thread wins, and else the first.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body, std::size_t grain = 1);
+
+/// For a body that may take long: throws if its loop has failed or is interrupted.
+void stop_if_dropped();
+
+/// The same for a body's loop over rows, at no cost to a small image.
+inline void stop_if_dropped(int rows_done) {
+  constexpr int kRows = 256;
+  if (rows_done % kRows == kRows - 1) stop_if_dropped();
+}
 
 /// A parallel_for() that the pool's threads begin while its caller does other things.
 class BackgroundLoop {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/cpu/rows.hpp"
+#include "core/thread_pool.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -35,6 +36,7 @@ void box_blur_rows(const ops::BoxPass& op, const Format& in, Rect region, const 
     return gathered.data() + margin;
   };
   for (int y = region.y; y < bottom(region); ++y) {
+    stop_if_dropped(y - region.y);
     std::fill(inner_sums.begin(), inner_sums.end(), 0);
     std::fill(outer_sums.begin(), outer_sums.end(), 0);
     const std::uint32_t* own = op.vertical != 0 ? nullptr : row_at(y);

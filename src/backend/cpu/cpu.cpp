@@ -55,6 +55,7 @@ class CpuBackend final : public Backend {
       const Task& task = plan.tasks[index];
       const std::shared_ptr<Storage> scratch = borrow_scratch(task.scratch_bytes);
       for (std::size_t i = task.first_stage; i < task.first_stage + task.stage_count; ++i) {
+        stop_if_dropped();
         try {
           run_stage(plan, plan.stages[i], scratch->address());
         } catch (const BadFile& error) {

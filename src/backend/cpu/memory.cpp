@@ -26,9 +26,10 @@ std::shared_ptr<Storage> allocate_pixels(std::size_t bytes) {
 }  // namespace
 
 std::shared_ptr<Storage> borrow_scratch(std::size_t bytes) {
-  if (bytes > kLargestKeptScratch) return allocate_pixels(bytes);
   thread_local std::shared_ptr<Storage> kept;
   thread_local std::size_t kept_bytes = 0;
+  // It is lent already if a signal's handler computes in the middle of a task.
+  if (bytes > kLargestKeptScratch || kept.use_count() > 1) return allocate_pixels(bytes);
   if (!kept || bytes > kept_bytes) {
     const std::size_t grown = std::min(bytes + bytes / 2, kLargestKeptScratch);
     kept = allocate_pixels(grown);

@@ -5,6 +5,7 @@
 #include "backend/cpu/filter_rows.hpp"
 #include "backend/cpu/rows.hpp"
 #include "core/storage.hpp"
+#include "core/thread_pool.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -100,6 +101,7 @@ void resample(const ResampleWork& work, Rect region, const View& input, const St
 
   if (store.real) {
     for (int y = region.y; y < bottom(region); ++y) {
+      stop_if_dropped(y - region.y);
       for (int x = region.x; x < right(region); ++x) {
         const int i = (work.vertical ? y : x) - outputs.first;
         write(store, x, y, resample_pixel(input, work.dtype, work.vertical, taps, i, x, y));

@@ -4,6 +4,7 @@
 #include "backend/cpu/resample.hpp"
 #include "backend/cpu/rows.hpp"
 #include "core/storage.hpp"
+#include "core/thread_pool.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -55,6 +56,7 @@ struct Runner {
   void by_rows(auto&& fill) const {
     std::vector<Element> row(region.width);
     for (int y = region.y; y < bottom(region); ++y) {
+      stop_if_dropped(y - region.y);
       fill(y, std::span(row));
       store_row(store, region.x, y, row);
     }
