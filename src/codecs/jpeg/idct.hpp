@@ -55,17 +55,34 @@ HR_SHARED void idct_row(int* values) {
   idct_pass<Step, 18>(values, (1U << 17) + (128U << 18));
 }
 
-/// Turns dequantised coefficients into samples, and calls `put_row(y, left four, right four)`.
+/// Whether results of the first pass fit libjpeg-turbo's vector code, which adds two of them in 16 bits. If
+/// they do, nothing else overflows there either.
+class FirstPassRange {
+ public:
+  HR_SHARED void add(int value) { reached_ |= static_cast<std::uint32_t>(value) + kLimit; }
+  HR_SHARED bool fits() const { return reached_ < 2 * kLimit; }
+
+ private:
+  static constexpr std::uint32_t kLimit = 1 << 14;
+  std::uint32_t reached_ = 0;
+};
+
+/// Turns dequantised coefficients into samples, and calls `put_row(y, left four, right four)`. False if the
+/// block overflows: Pillow's samples are then those of idct_overflow.hpp.
 template <class PutRow>
-HR_SHARED void inverse_dct(int (&block)[kBlockSize], PutRow put_row) {
+HR_SHARED bool inverse_dct(int (&block)[kBlockSize], PutRow put_row) {
   HR_UNROLL
   for (int x = 0; x < kBlockSide; ++x) idct_column<kBlockSide>(block + x);
+  FirstPassRange range;
+  HR_UNROLL
+  for (const int value : block) range.add(value);
   HR_UNROLL
   for (int y = 0; y < kBlockSide; ++y) {
     int* row = block + y * kBlockSide;
     idct_row<1>(row);
     put_row(y, pack_clamped(row[0], row[1], row[2], row[3]), pack_clamped(row[4], row[5], row[6], row[7]));
   }
+  return range.fits();
 }
 
 }  // namespace headrace::jpeg

@@ -18,12 +18,10 @@ namespace headrace::jpeg::HWY_NAMESPACE {  // NOLINT(readability-identifier-nami
 HWY_FLATTEN bool transform(BlockQueue& queue, std::ptrdiff_t pitch) {
   constexpr int kLanes = BlockQueue::kLanes;
   constexpr int kRow = kBlockSide * kLanes;
-  // libjpeg-turbo also adds two values of the first pass in 16 bits.
-  constexpr unsigned kLimit = 1 << 14;
-  unsigned reached = 0;
+  FirstPassRange range;
   for (int i = 0; i < kRow; ++i) {
     idct_column<kRow>(queue.coefficients + i);
-    for (int y = 0; y < kBlockSide; ++y) reached |= queue.coefficients[y * kRow + i] + kLimit;
+    for (int y = 0; y < kBlockSide; ++y) range.add(queue.coefficients[y * kRow + i]);
   }
   std::uint32_t words[kBlockSide][kLanes][2];
   for (int y = 0; y < kBlockSide; ++y) {
@@ -40,7 +38,7 @@ HWY_FLATTEN bool transform(BlockQueue& queue, std::ptrdiff_t pitch) {
     std::uint8_t* corner = queue.corners[lane];
     for (int y = 0; y < kBlockSide; ++y) memcpy(corner + y * pitch, words[y][lane], kBlockSide);
   }
-  return reached < 2 * kLimit;
+  return range.fits();
 }
 
 template <bool Tall>

@@ -2,6 +2,7 @@
 #include "backend/cuda/kernels/block.cuh"
 #include "backend/cuda/kernels/scan.hpp"
 #include "codecs/jpeg/idct.hpp"
+#include "codecs/jpeg/idct_overflow.hpp"
 
 namespace headrace::cuda {
 
@@ -36,6 +37,10 @@ HR_DEVICE BlockEntry entry_of(const Scan& scan, const ComponentBlocks& component
   return pointer_to<const BlockEntry>(scan.entries)[block - scan.first_block];
 }
 
+HR_DEVICE jpeg::SegmentWords words_of(const Scan& scan, const Segment& segment) {
+  return {pointer_to<const std::uint32_t>(scan.words), divide_up(segment.end_byte, 4U)};
+}
+
 HR_DEVICE void read_coefficients(Tile& tile, const Scan& scan, int component, const BlockEntry& entry) {
   auto* own = reinterpret_cast<unsigned char*>(&tile.coefficients[0][thread()]);
   const auto put = [&](int index, int value) {
@@ -47,10 +52,30 @@ HR_DEVICE void read_coefficients(Tile& tile, const Scan& scan, int component, co
   const Segment segment = pointer_to<const Segment>(scan.segments)[entry.segment];
   std::uint32_t dc = entry.dc_in_piece + scan.dc.before(entry.piece)[component];
   if (entry.segment > 0) dc -= scan.dc.before(segment.first_piece)[component];
-  const jpeg::SegmentWords words{pointer_to<const std::uint32_t>(scan.words),
-                                 divide_up(segment.end_byte, 4U)};
-  jpeg::read_ac(words, entry.ac_bit, tile.ac, put);
+  jpeg::read_ac(words_of(scan, segment), entry.ac_bit, tile.ac, put);
   put(0, static_cast<int>(dc));
+}
+
+/// Writes the samples of a block that overflows. It is not inlined, to keep it out of the other blocks' way.
+__device__ __attribute__((noinline)) void transform_overflowing(const Tile& tile, jpeg::SegmentWords words,
+                                                                std::uint32_t ac_bit, Address corner,
+                                                                int pitch) {
+  // A product can be zero where the coefficient is not, so this goes back to the codes.
+  bool first_row_only = true;
+  jpeg::read_ac(words, ac_bit, tile.ac, [&](int index, int value) {
+    if (value != 0 && (tile.placements[index] >> 16) >= sizeof tile.coefficients / jpeg::kBlockSide)
+      first_row_only = false;
+  });
+  int block[jpeg::kBlockSize];
+  HR_NO_UNROLL
+  for (int i = 0; i < jpeg::kBlockSize; ++i)
+    block[i] = static_cast<int>(jpeg::wrap_to_16_bits(tile.coefficients[i / 2][thread()] >> (i % 2 * 16)));
+  jpeg::wrapping_inverse_dct(block, first_row_only);
+  HR_NO_UNROLL
+  for (int i = 0; i < jpeg::kBlockSize; ++i) {
+    const int offset = i / jpeg::kBlockSide * pitch + i % jpeg::kBlockSide;
+    *pointer_to<std::uint8_t>(corner + offset) = static_cast<std::uint8_t>(block[i]);
+  }
 }
 
 HR_KERNEL(kTileBlocks) hr_transform_blocks(const Launch<Scan> launch) {
@@ -78,9 +103,12 @@ HR_KERNEL(kTileBlocks) hr_transform_blocks(const Launch<Scan> launch) {
     block[2 * i + 1] = static_cast<std::int32_t>(both) >> 16;
   }
   const Address corner = component.origin + (std::int64_t{y} * component.pitch + x) * jpeg::kBlockSide;
-  jpeg::inverse_dct(block, [&](int row, std::uint32_t left, std::uint32_t right) {
+  const bool fits = jpeg::inverse_dct(block, [&](int row, std::uint32_t left, std::uint32_t right) {
     *pointer_to<uint2>(corner + row * component.pitch) = make_uint2(left, right);
   });
+  if (fits) return;
+  const Segment segment = pointer_to<const Segment>(scan.segments)[entry.segment];
+  transform_overflowing(tile, words_of(scan, segment), entry.ac_bit, corner, component.pitch);
 }
 
 }  // namespace headrace::cuda
