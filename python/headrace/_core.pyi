@@ -174,8 +174,13 @@ class Node:
     def depth(self) -> int:
         """The number of operations in its longest chain."""
     @property
-    def lacks_end(self) -> bool:
-        """Whether the source is a file without what ends its format. Its pixels may still be whole."""
+    def looks_whole(self) -> bool:
+        """A cheap check of the source file's structure, which proves nothing. True where there is no file."""
+    def decodes(self) -> bool:
+        """True only if our decoders and Pillow are both certain to give the source's pixels; else ask Pillow.
+
+        It reads the markers of a baseline JPEG, and decodes any other file.
+        """
     def stacked(self) -> tuple[tuple[int, ...], _DType]:
         """Its shape as CHW, and its type."""
     @property
@@ -253,8 +258,20 @@ class Node:
     def cast(self, dtype: _DType) -> Node:
         """As `torch.Tensor.to(dtype)`. Floats cannot become integers."""
 
-def open_path(path: str | bytes) -> Node | bytes:
-    """Reads a file, or raises OSError. Returns its bytes where only Pillow can say what they hold."""
+def open_path(path: str | bytes) -> Node | bytes | None:
+    """Reads a file, or raises OSError. Returns its bytes where only Pillow can say what they hold.
+
+    A large file that is no JPEG, PNG or WebP is left unread, and gives None.
+    """
+
+def each_decodes(nodes: Sequence[Node], /) -> list[bool]:
+    """`Node.decodes` of each, on the pool's threads."""
+
+def has_known_signature(start: bytes, /) -> bool:
+    """Whether these first bytes, 12 or more, are those of a JPEG, PNG or WebP file."""
+
+def lacked_memory() -> bool:
+    """Whether the last failed call of the C library on this thread lacked memory. It clears `errno`."""
 
 def open_bytes(data: bytes, name: str = "") -> Node | None:
     """Returns None where only Pillow can say what the bytes hold."""

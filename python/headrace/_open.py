@@ -1,5 +1,6 @@
 """Making images from files and from pixels."""
 
+import builtins
 import os
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from . import _core, _pillow, _screening
+from . import _core, _pillow, _reading, _screening
 from ._context import holding
 from ._image import Image
 from ._image_file import DeepGreyFile, ImageFile
@@ -90,7 +91,10 @@ def _stand_in(source: object, error: OSError) -> Image:
 def _read(source: object) -> tuple[_core.Node | bytes, str]:
     """The source's node, or its bytes where only Pillow can say what they hold, and its name."""
     if isinstance(source, str):
-        return _screening.screened(_core.open_path(source)), source
+        if (content := _core.open_path(source)) is None:
+            with builtins.open(source, "rb") as file:
+                return _read(file)
+        return _screening.screened(content), source
     if isinstance(source, os.PathLike):
         return _read(os.fsdecode(source))
     data, name = (source, "") if type(source) is bytes else (_bytes_of(source), name_of(source))
@@ -99,12 +103,7 @@ def _read(source: object) -> tuple[_core.Node | bytes, str]:
 
 def _bytes_of(source: Any) -> bytes:
     if hasattr(source, "read"):
-        if getattr(source, "seekable", bool)():
-            source.seek(0)  # as Pillow does
-        data = source.read()
-        if isinstance(data, str):
-            raise TypeError(f"open: {source!r} gives text; open the file in binary mode, 'rb'")
-        return bytes(data)
+        return _reading.read_image_file(source, name_of(source) or f"<{type(source).__name__}>")
     if hasattr(source, "__dlpack__"):
         array = source if isinstance(source, np.ndarray) else _core.Tensor(source).numpy()
         if array.dtype != np.uint8 or array.squeeze().ndim > 1:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from typing import TypeVar
+from typing import IO, TypeVar
 
 import numpy as np
 import PIL.Image
@@ -67,10 +67,25 @@ def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
     _core.check_scans(data, name)
     with naming_failures(data, name):
         file = read_header(data)
-        _core.check_file_size(min(file.width, _MOST_SIDE), min(file.height, _MOST_SIDE), name)
+        _check_size(file, name)
         with redirected(False):  # Some formats open a file inside the file.
             file.load()
+    if file.mode == "P" and file.palette is None and "transparency" in file.info:
+        raise _core.DecodeError(name, "its palette is missing")  # Pillow fails later, in `convert`.
     return file
+
+
+def identify(stream: IO[bytes], start: bytes, name: str) -> None:
+    """Raises DecodeError unless Pillow knows the format. It reads no more than Pillow needs for that."""
+    with naming_failures(start, name), redirected(False):
+        file = PIL.Image.open(stream)
+        _check_size(file, name)
+        if isinstance(file, PIL.ImageFile.StubImageFile) or file.format == "MPEG":
+            file.load()  # Pillow knows these, such as HDF5, but has no decoder of its own.
+
+
+def _check_size(file: PIL.Image.Image, name: str) -> None:
+    _core.check_file_size(min(file.width, _MOST_SIDE), min(file.height, _MOST_SIDE), name)
 
 
 def decode_sources(sources: list[_core.Node]) -> list[_core.Node | str]:
@@ -99,7 +114,7 @@ def in_parallel(function: Callable[[_Item], _Result], items: Sequence[_Item]) ->
 
 
 class naming_failures:
-    """Turns Pillow's complaints about a file into DecodeError.
+    """Turns Pillow's complaints about a file into DecodeError, or into MemoryError if that was the cause.
 
     A generator's frame would hold the complaint in a cycle, and with it the frames of all callers.
     """
@@ -108,10 +123,16 @@ class naming_failures:
         self._data, self._name = data, name
 
     def __enter__(self) -> None:
-        pass
+        _core.lacked_memory()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         data, name = self._data, self._name
+        # Pillow calls a failed allocation broken data, or with this switch leaves the pixels black.
+        may_have_failed = isinstance(error, Exception) or (
+            error is None and PIL.ImageFile.LOAD_TRUNCATED_IMAGES
+        )
+        if may_have_failed and (_core.lacked_memory() or _says_out_of_memory(error)):
+            raise MemoryError(f"not enough memory to decode {name}") from error
         if isinstance(error, PIL.Image.DecompressionBombError):
             advice = "To allow it, raise both PIL.Image.MAX_IMAGE_PIXELS and settings.max_pixels."
             raise _core.DecodeError(name, f"{error} {advice}") from None
@@ -123,6 +144,14 @@ class naming_failures:
         # Pillow's plugins report damage with many types.
         if isinstance(error, Exception) and not isinstance(error, MemoryError | _core.DecodeError):
             raise _core.DecodeError(name, str(error) or type(error).__name__) from error
+
+
+def _says_out_of_memory(error: BaseException | None) -> bool:
+    # A DecodeError's text has the file's name in it.
+    return (
+        not isinstance(error, _core.DecodeError | PIL.UnidentifiedImageError)
+        and "out of memory" in str(error).lower()
+    )
 
 
 def to_array(image: PIL.Image.Image) -> NDArray[np.generic]:

@@ -13,7 +13,7 @@ _found: ContextVar[list[_core.DecodeError] | None] = ContextVar("screened_out", 
 
 def refuse_cut_off(node: _core.Node) -> None:
     """Raises for a file that lacks its end, if pixels are missing too. Only decoding can say that."""
-    if node.lacks_end and not PIL.ImageFile.LOAD_TRUNCATED_IMAGES:
+    if not node.looks_whole and not PIL.ImageFile.LOAD_TRUNCATED_IMAGES:
         (pixels,) = _core.compute(_core.Batch([node.source()]), "cpu", None, None, "HWC", "zeros")
         for error in pixels.failures:
             raise _core.DecodeError(error.source, error.reason)

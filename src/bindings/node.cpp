@@ -6,8 +6,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.hpp"
-#include "codecs/cut_off.hpp"
 #include "codecs/route.hpp"
+#include "codecs/soundness.hpp"
 #include "core/errors.hpp"
 #include "ops/modes.hpp"
 #include "ops/node.hpp"
@@ -86,11 +86,9 @@ void bind_node(nb::module_& module) {
                      return file != nullptr ? std::optional<int>(file->bytes.front()) : std::nullopt;
                    })
       .def_prop_ro("depth", [](const Image& self) { return node_of(self).depth; })
-      .def_prop_ro("lacks_end",
-                   [](const Image& self) {
-                     const SharedBytes* file = node_of(self).source->encoded();
-                     return file != nullptr && lacks_end(file->bytes);
-                   })
+      .def_prop_ro("looks_whole", [](const Image& self) { return looks_whole(*node_of(self).source); })
+      .def("decodes",
+           [](const Image& self) { return without_gil([&] { return decodes(*node_of(self).source); }); })
       .def("stacked",
            [](const Image& self) {
              return nb::make_tuple(nb::make_tuple(self.channels(), self.size().height, self.size().width),

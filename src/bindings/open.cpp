@@ -3,9 +3,13 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <cerrno>
+
 #include "bindings/arguments.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/signals.hpp"
+#include "codecs/signature.hpp"
+#include "codecs/soundness.hpp"
 #include "core/errors.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
@@ -74,12 +78,26 @@ Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view
   return {std::move(images), std::move(shape)};
 }
 
+std::vector<bool> each_decodes(const std::vector<Image>& images) {
+  std::vector<char> answers(images.size());
+  interruptibly([&] {
+    parallel_for(images.size(),
+                 [&](std::size_t i) { answers[i] = decodes(*node_of(images[i]).source) ? 1 : 0; });
+  });
+  return {answers.begin(), answers.end()};
+}
+
 }  // namespace
 
 void bind_opening(nb::module_& module) {
-  module.def("open_path", [](nb::handle path) {
+  module.def("open_path", [](nb::handle path) -> nb::object {
     const std::string name = from_text(path);
-    const SharedBytes file = without_gil([&] { return read_file(name); });
+    SharedBytes file;
+    try {
+      file = without_gil([&] { return read_file(name); });
+    } catch (const DecodeError&) {
+      return nb::none();
+    }
     std::optional<Image> image = open_file(file, name);
     return image ? nb::cast(*std::move(image)) : to_bytes(file);
   });
@@ -112,6 +130,11 @@ void bind_opening(nb::module_& module) {
       throw DecodeError(from_text(name), error.what());
     }
   });
+  module.def("each_decodes", each_decodes);
+  module.def("has_known_signature", [](const nb::bytes& start) {
+    return has_known_signature({start.c_str(), start.size()});
+  });
+  module.def("lacked_memory", [] { return std::exchange(errno, 0) == ENOMEM; });
   module.def("stand_in",
              [](nb::handle name, nb::handle reason) { return stand_in(from_text(name), from_text(reason)); });
   module.def("open_batch", open_batch, "sources"_a, "shape"_a, "mode"_a.none(), "others"_a);

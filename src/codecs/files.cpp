@@ -9,12 +9,17 @@
 #include <cerrno>
 #include <utility>
 
+#include "codecs/signature.hpp"
 #include "core/arena.hpp"
+#include "headrace/errors.hpp"
 
 namespace headrace {
 namespace {
 
 using Buffer = std::shared_ptr<std::uint8_t[]>;
+
+// A look at the start of a smaller file would cost more calls than it could save reading.
+constexpr std::size_t kLargeFile = 4 << 20;
 
 constinit std::atomic<Arena*> file_arena{nullptr};
 
@@ -30,6 +35,7 @@ void read_files_into(Arena* arena) { file_arena = arena; }
 
 SharedBytes read_file(const std::filesystem::path& path) {
   const auto fail = [&](int code) {
+    if (code == ENOMEM) throw std::bad_alloc();
     throw std::filesystem::filesystem_error("cannot read", path,
                                             std::error_code(code, std::generic_category()));
   };
@@ -40,8 +46,14 @@ SharedBytes read_file(const std::filesystem::path& path) {
   struct stat status {};
   if (fstat(descriptor, &status) != 0) fail(errno);
 
-  // A pipe has no size, and a file may grow.
   const auto expected = static_cast<std::size_t>(status.st_size);
+  if (expected > kLargeFile) {
+    char start[kSignatureBytes] = {};
+    if (pread(descriptor, start, sizeof start, 0) > 0 && !has_known_signature({start, sizeof start}))
+      throw DecodeError(path.string(), "not a JPEG, PNG or WebP file");
+  }
+
+  // A pipe has no size, and a file may grow.
   std::size_t capacity = expected > 0 ? expected + 1 : 1 << 16;
   Buffer buffer = file_buffer(capacity);
   for (std::size_t size = 0;;) {

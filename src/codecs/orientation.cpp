@@ -1,6 +1,6 @@
 #include "codecs/orientation.hpp"
 
-#include "codecs/bytes.hpp"
+#include "codecs/exif.hpp"
 #include "codecs/jpeg/markers.hpp"
 #include "codecs/png/chunks.hpp"
 #include "codecs/webp.hpp"
@@ -8,27 +8,7 @@
 namespace headrace {
 namespace {
 
-std::optional<int> exif_orientation(std::string_view tiff) {
-  constexpr std::size_t kOrientationTag = 0x0112;
-  constexpr std::size_t kEntryBytes = 12;
-  constexpr std::size_t kShort = 3;
-  constexpr std::size_t kSignedShort = 8;
-  while (tiff.starts_with(kExifSignature)) tiff.remove_prefix(kExifSignature.size());
-  if (!tiff.starts_with("MM") && !tiff.starts_with("II")) return std::nullopt;
-  const auto number = [&](std::size_t offset, std::size_t size) {
-    return number_at(tiff, offset, size, tiff[0] == 'M');
-  };
-  const std::size_t directory = number(4, 4);
-  std::optional<int> found;
-  std::size_t entry = directory + 2;
-  for (std::size_t left = number(directory, 2); left > 0 && entry + kEntryBytes <= tiff.size();
-       --left, entry += kEntryBytes) {
-    if (number(entry, 2) != kOrientationTag) continue;
-    const std::size_t type = number(entry + 2, 2);
-    found = static_cast<int>(number(entry + 8, type == kShort || type == kSignedShort ? 2 : 4));
-  }
-  return found;
-}
+constexpr std::size_t kOrientationTag = 0x0112;
 
 int xmp_orientation(std::string_view xmp) {
   constexpr std::string_view kName = "tiff:Orientation";
@@ -49,8 +29,8 @@ int read_orientation(const Source& source) {
   } else if (const auto* file = std::get_if<HostFile>(&source.content)) {
     found = (file->codec == HostFile::Codec::Png ? png::read_metadata : webp::read_metadata)(file->file);
   }
-  const std::optional<int> tag = exif_orientation(found.exif);
-  return tag ? *tag : xmp_orientation(found.xmp);
+  const std::optional<ExifEntry> tag = find_exif_entry(found.exif, kOrientationTag);
+  return tag ? static_cast<int>(tag->number) : xmp_orientation(found.xmp);
 }
 
 }  // namespace headrace

@@ -1,5 +1,7 @@
 #include "codecs/source.hpp"
 
+#include <cerrno>
+
 #include "codecs/bytes.hpp"
 #include "codecs/jpeg/baseline.hpp"
 #include "codecs/jpeg/libjpeg.hpp"
@@ -58,7 +60,8 @@ const Tensor* Source::on_gpu() const {
   return pixels != nullptr && !pixels->device().is_cpu() ? pixels : nullptr;
 }
 
-void load_on_host(const Source& source, Rect region, const View& out) {
+void load_on_host(const Source& source, Rect region, const View& out) try {
+  errno = 0;
   if (const auto* jpeg = std::get_if<JpegFile>(&source.content)) {
     decode_jpeg(*jpeg, region, out);
   } else if (const auto* file = std::get_if<HostFile>(&source.content)) {
@@ -68,6 +71,10 @@ void load_on_host(const Source& source, Rect region, const View& out) {
   } else {
     throw BadFile(std::get<StandIn>(source.content).reason);
   }
+} catch (const BadFile&) {
+  // The libraries report some failed allocations as bad data, but malloc leaves its mark.
+  if (errno == ENOMEM) throw std::bad_alloc();
+  throw;
 }
 
 }  // namespace headrace

@@ -49,6 +49,7 @@ std::optional<Source> open(const SharedBytes& file) {
 
 Metadata read_metadata(const SharedBytes& file) {
   const auto chunks = demultiplex(file);
+  if (!chunks) throw std::bad_alloc();  // It succeeded when the file was opened.
   return {chunk_named(chunks.get(), "EXIF"), chunk_named(chunks.get(), "XMP ")};
 }
 

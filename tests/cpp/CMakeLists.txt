@@ -7,12 +7,6 @@ target_link_libraries(headrace_tests PRIVATE headrace headrace_private JPEG::JPE
 # Optimising GoogleTest's macros takes far longer than running them.
 target_compile_options(headrace_tests PRIVATE -O0)
 
-# For tests/python/test_damage.py.
-add_library(overflow MODULE overflow/overflow.cpp)
-set_target_properties(overflow PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim)
-target_compile_features(overflow PRIVATE cxx_std_20)
-target_link_libraries(overflow PRIVATE JPEG::JPEG)
-
 add_test(NAME cpu COMMAND headrace_tests --gtest_brief=1)
 set_tests_properties(cpu PROPERTIES TIMEOUT 600 ENVIRONMENT HEADRACE_TEST_DEVICE=cpu)
 

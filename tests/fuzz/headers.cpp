@@ -47,7 +47,7 @@ void try_file(File file) {
     try_jpeg(file);
     if (const auto source = webp::open(bytes)) read_orientation(*source);
     if (const auto source = png::open(bytes)) {
-      png::is_intact(bytes);
+      png::flaw_of(bytes);
       read_orientation(*source);
     }
   } catch (const BadFile&) {  // A refusal is no finding.

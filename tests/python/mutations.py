@@ -88,6 +88,12 @@ def damage_header(data, scan, random):
     data[random.randrange(start - 4, min(end, start + 14))] = random.randrange(256)
 
 
+def damage_later_segment(data, scan, random):
+    """A progressive file has tables and headers between its scans."""
+    starts = [found.start() for found in re.finditer(rb"\xff[\xc4\xda\xd9]", data) if found.start() >= scan]
+    data[min(random.choice(starts) + random.randrange(14), len(data) - 1)] = random.randrange(256)
+
+
 MUTATIONS = [
     flip_bits,
     change_bytes,
@@ -101,4 +107,5 @@ MUTATIONS = [
     damage_quantisers,
     damage_layout,
     damage_header,
+    damage_later_segment,
 ]

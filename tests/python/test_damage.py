@@ -1,12 +1,12 @@
-"""Damaged JPEG files give Pillow's pixels or its refusal, and leave their neighbours alone.
+"""Damaged JPEG, PNG and WebP files give Pillow's pixels or its refusal, and leave their neighbours alone.
 
 HEADRACE_TEST_MUTANTS sets how many there are, and HEADRACE_TEST_COMPARED about how many of those Pillow
 decodes too. This does not import torch, so it can run under compute-sanitizer.
 """
 
-import ctypes
 import multiprocessing
 import os
+import zlib
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
@@ -15,27 +15,20 @@ from random import Random
 import headrace as hr
 import numpy as np
 import pytest
-from checks import jpeg, limited, pillow
+from checks import assert_computes_to, jpeg, limited, pillow
+from chunk_mutations import PNG_MUTATIONS, WEBP_MUTATIONS
+from format_files import chunk, lazy_files, png
+from headrace import _core
 from mutations import MUTATIONS, segments
 from PIL import Image
-from simulation import FOLDER
 from support import encode, noise_photo
 
 MUTANTS = int(os.environ.get("HEADRACE_TEST_MUTANTS", 480))
 COMPARED = int(os.environ.get("HEADRACE_TEST_COMPARED", 4000))
 IN_BATCH = 48
 MOST_PIXELS = 4_000_000
-LIBRARY = FOLDER / "liboverflow.so"
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::PIL.Image.DecompressionBombWarning")
-
-
-def overflows(data):
-    """The pixels that libjpeg-turbo's 16-bit arithmetic may get wrong, judged by the file's coefficients."""
-    mask = np.zeros(pillow(data).size[::-1], bool)
-    address = ctypes.c_void_p(mask.ctypes.data)
-    ctypes.CDLL(LIBRARY).mark_overflows(data, ctypes.c_size_t(len(data)), address)
-    return Image.fromarray(mask)
 
 
 def generated():
@@ -49,6 +42,7 @@ def generated():
         jpeg(97, 61, mode="L", restart_marker_rows=1),
         jpeg(60, 50, mode="CMYK"),
         jpeg(60, 50, progressive=True),
+        jpeg(90, 70, progressive=True, subsampling=0, restart_marker_rows=2),
         encode(noise_photo(400, 300), quality=97),  # several groups of pieces
         encode(Image.new("RGB", (300, 200), "teal"), optimize=True),
     ]
@@ -62,38 +56,74 @@ def real(photos):
     ]
 
 
+def pngs():
+    text = chunk(b"zTXt", b"note\0\0" + zlib.compress(b"words " * 9))
+    return [
+        *(data for name, data in lazy_files().items() if "png" in name),
+        *(
+            encode(noise_photo(90, 70, mode=mode), "PNG", icc_profile=bytes(300))
+            for mode in ("L", "RGB", "RGBA")
+        ),
+        png(before=text + chunk(b"gAMA", bytes(4)), after=text),
+    ]
+
+
+def webps():
+    return [
+        encode(noise_photo(70, 50, mode=mode), "WEBP", lossless=lossless, exif=exif)
+        for mode in ("RGB", "RGBA")
+        for lossless in (False, True)
+        for exif in (b"", b"II*\0\x08\0\0\0\0\0")
+    ] + [encode(noise_photo(70, 50).quantize(12).convert("RGB"), "WEBP", lossless=True)]
+
+
+def mutant_of(data, index, random):
+    """A damaged copy, and how it was damaged."""
+    if not data.startswith(b"\xff"):
+        mutate = random.choice(WEBP_MUTATIONS if data.startswith(b"RIFF") else PNG_MUTATIONS)
+        return mutate(data, random), mutate.__name__
+    mutate, mutant = MUTATIONS[index % len(MUTATIONS)], bytearray(data)
+    mutate(mutant, segments(data)[-1][2], random)
+    return bytes(mutant), mutate.__name__
+
+
 def verdict(data, box, tensor):
     try:
         image = pillow(data)
         expected = image.convert("RGB") if image.width * image.height <= MOST_PIXELS else None
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+    except (OSError, SyntaxError, ValueError, AssertionError, Image.DecompressionBombError):
         expected = None
     if tensor.failures:
         assert expected is None, f"Pillow opens it, but: {tensor.failures[0]}"
         assert not tensor.numpy().any()
+        assert not is_vouched_for(data), "it is said to decode"
         return "refused"
     assert expected is not None, "Pillow refuses it"
-    differs = tensor.numpy() != np.asarray(expected.crop(box))
-    if not differs.any():
-        return "equal"
-    assert not differs[~np.asarray(overflows(data).crop(box))].any(), "it differs where nothing overflows"
-    return "overflowed"
+    assert np.array_equal(tensor.numpy(), expected.crop(box)), "the pixels differ"
+    return "equal"
+
+
+def is_vouched_for(data):
+    try:
+        node = _core.open_bytes(data)
+    except hr.DecodeError:
+        return False
+    return node is not None and node.decodes()
 
 
 def try_batch(seed, originals, device):
     random = Random(seed)
     files, boxes, kinds = [], [], []
     for index in range(IN_BATCH):
-        data, scan, pixels = random.choice(originals)
+        data, pixels = random.choice(originals)
         height, width, _ = pixels.shape
         if index % 12 == 6:
             files, boxes, kinds = [*files, data], [*boxes, (0, 0, width, height)], [*kinds, pixels]
-        mutate, mutant = MUTATIONS[index % len(MUTATIONS)], bytearray(data)
-        mutate(mutant, scan, random)
+        mutant, kind = mutant_of(data, index, random)
         (left, right), (top, bottom) = (sorted(random.sample(range(n + 1), 2)) for n in (width, height))
-        files.append(bytes(mutant))
-        boxes.append((left, top, right, bottom) if random.random() < 0.3 else (0, 0, width, height))
-        kinds.append(mutate.__name__)
+        files.append(mutant)
+        boxes.append((left, top, right, bottom) if random.random() < 0.5 else (0, 0, width, height))
+        kinds.append(kind)
 
     tensors = hr.compute(hr.Batch(files).crop(boxes), device=device, layout="HWC", on_error="zeros")
     verdicts = Counter()
@@ -110,15 +140,17 @@ def try_batch(seed, originals, device):
 
 
 def try_batches(seeds, files, device):
-    originals = [(data, segments(data)[-1][2], np.asarray(pillow(data).convert("RGB"))) for data in files]
+    originals = [(data, np.asarray(pillow(data).convert("RGB"))) for data in files]
     # A damaged header may give any size.
     with limited(max_pixels=MOST_PIXELS, threads=2), ThreadPoolExecutor(2) as threads:
         return sum(threads.map(lambda seed: try_batch(seed, originals, device), seeds), Counter())
 
 
-@pytest.mark.parametrize("source", ["generated", "photos"])
+@pytest.mark.parametrize("source", ["generated", "photos", "png", "webp"])
 def test_mutants(source, device, request):
-    files = generated() if source == "generated" else real(request.getfixturevalue("photos"))
+    makers = {"generated": generated, "png": pngs, "webp": webps}
+    files = makers[source]() if source in makers else real(request.getfixturevalue("photos"))
+    assert all(_core.open_bytes(data).looks_whole and is_vouched_for(data) for data in files)
     seeds, attempt = range(-(-MUTANTS // IN_BATCH)), partial(try_batches, files=files, device=device)
     if MUTANTS <= 5000:
         verdicts = attempt(seeds)
@@ -128,19 +160,26 @@ def test_mutants(source, device, request):
             verdicts = sum(processes.map(attempt, [seeds[i::count] for i in range(count)]), Counter())
     print(f"{len(seeds) * IN_BATCH} mutants; of those compared: {dict(verdicts)}")
     assert not [text for text in verdicts if text.startswith("wrong")]
-    assert verdicts["equal"] > verdicts.total() / 2
+    assert verdicts["equal"] > verdicts.total() / (5 if source in ("png", "webp") else 2)
     assert verdicts["refused"] > 0
 
 
-def test_only_damage_counts_as_overflow():
-    board = Image.fromarray(np.random.default_rng(0).integers(0, 2, (64, 64), dtype=np.uint8) * 255)
-    for data in [*generated(), encode(board, quality=100), encode(board, quality=1)]:
-        assert overflows(data).getbbox() is None
+def with_quantisers(data, values):
+    """The same file with one table of 16-bit quantisers for all components."""
+    table = b"".join(bytes([0x10 + slot]) + np.array(values, ">u2").tobytes() for slot in (0, 1))
+    at = segments(data)[-1][1] - 4
+    return data[:at] + b"\xff\xdb" + (2 + len(table)).to_bytes(2, "big") + table + data[at:]
 
-    image = Image.new("L", (24, 16), 128)
-    image.paste(255, (8, 8, 16, 16))
-    data = bytearray(encode(image, quality=100))
-    first_quantiser = next(start for marker, start, _ in segments(data) if marker == 0xDB) + 1
-    for quantiser, box in [(4, None), (5, (8, 8, 16, 16))]:  # The column pass gives 4 * 1016 times it.
-        data[first_quantiser] = quantiser
-        assert overflows(bytes(data)).getbbox() == box
+
+def test_blocks_that_overflow_have_pillows_pixels(device):
+    rng = np.random.default_rng(0)
+    noise = rng.integers(0, 256, (48, 64), dtype=np.uint8)
+    stripes = np.repeat(noise[:6], 8, axis=0)  # Only the first row of each block has coefficients.
+    originals = [encode(Image.fromarray(pixels), quality=100) for pixels in (noise, stripes)]
+    originals += [jpeg(64, 48, quality=95, restart_marker_blocks=5), jpeg(64, 48, progressive=True)]
+    first_row = np.isin(np.arange(64), [0, 1, 5, 6, 14, 15, 27, 28])  # in zigzag order
+    tables = [rng.integers(0, 2**bits, 64) for bits in (4, 5, 6, 7, 8, 10, 13, 16)]
+    # These make products of zero from coefficients that are not.
+    tables += [np.where(first_row, table, rest) for table in tables[3:] for rest in (0, 2**15)]
+    files = [with_quantisers(data, table) for data in originals for table in tables]
+    assert_computes_to(hr.Batch(files, None), [pillow(data) for data in files], device)

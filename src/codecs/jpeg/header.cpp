@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "codecs/jpeg/huffman.hpp"
+#include "codecs/jpeg/pillow_rules.hpp"
 #include "core/prefetch.hpp"
 
 namespace headrace::jpeg {
@@ -49,6 +50,7 @@ class Parser {
   std::uint32_t offset_of(Bytes part) const { return static_cast<std::uint32_t>(part.data() - file_.data()); }
 
   bool read_segment(std::uint8_t marker, Bytes body) {
+    if (marker >= kJfif && is_doubtful_metadata(marker, body)) unusual_ = true;
     switch (marker) {
       case kBaseline:
       case kExtended: sequential_huffman_ = true; return read_frame(body);

@@ -8,6 +8,8 @@
 // jpeglib.h needs <cstdio> first.
 #include <jpeglib.h>
 
+#include "codecs/bytes.hpp"
+#include "codecs/jpeg/pillow_rules.hpp"
 #include "codecs/jpeg/scan.hpp"
 #include "core/errors.hpp"
 #include "core/rect.hpp"
@@ -24,7 +26,7 @@ constexpr bool kSmoothsAsPillow = LIBJPEG_TURBO_VERSION_NUMBER >= 3000000;
 
 class Decompressor {
  public:
-  explicit Decompressor(std::span<const std::uint8_t> file) {
+  explicit Decompressor(std::span<const std::uint8_t> file) : file_(file) {
     state_.err = jpeg_std_error(&errors_);
     state_.client_data = this;
     errors_.error_exit = [](j_common_ptr state) {
@@ -32,7 +34,10 @@ class Decompressor {
       state->err->format_message(state, self.message_);
       std::longjmp(self.on_error_, 1);  // NOLINT(cert-err52-cpp): libjpeg's frames cannot be unwound
     };
-    errors_.emit_message = [](j_common_ptr, int) {};  // Pillow ignores every warning.
+    // Pillow ignores every warning.
+    errors_.emit_message = [](j_common_ptr state, int level) {
+      state->err->num_warnings += level < 0 ? 1 : 0;
+    };
     source_.next_input_byte = file.data();
     source_.bytes_in_buffer = file.size();
     source_.init_source = source_.term_source = [](j_decompress_ptr) {};
@@ -54,6 +59,18 @@ class Decompressor {
     row_.resize(static_cast<std::size_t>(size.width));
     if (setjmp(on_error_) != 0) throw BadFile(message_);  // NOLINT(cert-err52-cpp)
     if (!read(size, complete, region, out)) throw BadFile("the file is truncated");
+  }
+
+  /// After decoding a whole file: whether Pillow, which gives libjpeg a piece at a time, may get another
+  /// result.
+  bool depends_on_pieces(const Header& header) const {
+    using namespace std::string_view_literals;
+    // Pillow fails on all large arithmetic files. Only those that show no damage are worth having even so.
+    if (header.arithmetic) return file_.size() > kPillowPiece && errors_.num_warnings > 0;
+    // libjpeg chooses between two readers of bits by how much input is left, and one takes a fill byte within
+    // data for a marker.
+    const std::string_view taken = as_text(file_.first(file_.size() - source_.bytes_in_buffer));
+    return !header.progressive && taken.find("\xFF\xFF\0"sv, header.scan) != std::string_view::npos;
   }
 
  private:
@@ -108,11 +125,11 @@ class Decompressor {
       // Pillow takes all CMYK files to be inverted, as Adobe writes them.
       if (cmyk) std::transform(target, target + region.width, target, std::bit_not<>());
     }
-    // Pillow accepts a file that ends after its last row, but not a broken segment there.
-    if (!complete) jpeg_finish_decompress(&state_);
-    return true;
+    // Pillow accepts some files that end after their last row, but which depends on its libjpeg.
+    return complete || jpeg_finish_decompress(&state_) != FALSE;
   }
 
+  std::span<const std::uint8_t> file_;
   jpeg_decompress_struct state_{};
   jpeg_error_mgr errors_{};
   jpeg_source_mgr source_{};
@@ -127,7 +144,10 @@ void decode_with_libjpeg(std::span<const std::uint8_t> file, const Header& heade
                          const View& out) {
   const bool complete = header.simple && runs_to_end_of_image(file.subspan(header.scan));
   if (!complete) check_scans(file);
-  Decompressor(file).decode(header.size, complete, region, out);
+  if (!header.simple && has_doubtful_metadata(file, header)) throw BadFile("its metadata is damaged");
+  Decompressor decompressor(file);
+  decompressor.decode(header.size, complete, region, out);
+  if (!complete && decompressor.depends_on_pieces(header)) throw BadFile("its data is damaged");
 }
 
 }  // namespace headrace::jpeg

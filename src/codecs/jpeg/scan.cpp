@@ -145,6 +145,7 @@ bool runs_to_end_of_image(std::span<const std::uint8_t> scan) {
   for (const std::uint8_t* at = scan.data(); end - at >= 2; ++at) {
     at = static_cast<const std::uint8_t*>(std::memchr(at, 0xFF, static_cast<std::size_t>(end - at - 1)));
     if (at == nullptr) break;
+    if (at[1] == 0 && at != scan.data() && at[-1] == 0xFF) break;
     if (at[1] != 0 && at[1] != 0xFF && !is_restart(at[1])) return at[1] == kEndOfImage;
   }
   return false;

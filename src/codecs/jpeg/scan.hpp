@@ -8,7 +8,8 @@
 
 namespace headrace::jpeg {
 
-/// Whether the first marker in `scan`, restart markers aside, is the end of the image.
+/// Whether the first marker in `scan`, restart markers aside, is the end of the image, and only
+/// markers have fill bytes before them.
 bool runs_to_end_of_image(std::span<const std::uint8_t> scan);
 
 /// How far ahead unstuff() asks for its input. The caller may ask for the first stretch.

@@ -14,6 +14,7 @@ namespace {
 constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
 constexpr std::size_t kFraming = 12;        // a chunk's length, type and checksum
 constexpr std::size_t kMostText = 1 << 20;  // Pillow's limit for one compressed chunk
+constexpr std::size_t kMostTextInAll = 64 * kMostText;
 constexpr std::size_t kPaletteEntries = 256;
 
 enum ColourType : std::uint8_t { kGrey = 0, kColour = 2, kIndexed = 3, kGreyAlpha = 4, kColourAlpha = 6 };
@@ -119,22 +120,32 @@ struct ChunkReader {
   }
 };
 
-std::string inflated(std::string_view packed) {
-  std::string text(kMostText, '\0');
-  uLongf size = text.size();
-  const int status = uncompress(reinterpret_cast<Bytef*>(text.data()), &size,
+struct Inflated {
+  std::string text;  // Empty for bad data.
+  bool too_long = false;
+};
+
+Inflated inflated(std::string_view packed) {
+  const auto text = std::make_unique_for_overwrite<char[]>(kMostText);
+  uLongf size = kMostText;
+  const int status = uncompress(reinterpret_cast<Bytef*>(text.get()), &size,
                                 reinterpret_cast<const Bytef*>(packed.data()), packed.size());
-  return text.substr(0, status == Z_OK ? size : 0);
+  if (status == Z_MEM_ERROR) throw std::bad_alloc();
+  return {{text.get(), status == Z_OK ? size : 0}, size == kMostText};
 }
 
-// The value of a text chunk whose key has been taken.
-std::string text_of(Chunk chunk) {
-  if (chunk.type == "tEXt" || chunk.body.size() < 2) return std::string(chunk.body);
-  if (chunk.type == "zTXt") return inflated(chunk.body.substr(1));
+bool is_text(const Chunk& chunk) {
+  return chunk.type == "tEXt" || chunk.type == "zTXt" || chunk.type == "iTXt";
+}
+
+// The value of a text or a colour profile whose key has been taken.
+Inflated value_of(Chunk chunk) {
+  if (chunk.type == "tEXt" || chunk.body.size() < 2) return {std::string(chunk.body)};
+  if (chunk.type != "iTXt") return inflated(chunk.body.substr(1));
   std::string_view rest = chunk.body.substr(2);
   take_field(rest);  // the language
   take_field(rest);  // the translated key
-  return chunk.body[0] != 0 ? inflated(rest) : std::string(rest);
+  return chunk.body[0] != 0 ? inflated(rest) : Inflated{std::string(rest)};
 }
 
 // ImageMagick writes three lines and then hexadecimal digits.
@@ -161,8 +172,23 @@ std::optional<Source> open(const SharedBytes& file) {
   return Source{std::move(reader.file), {}, std::move(reader.palette)};
 }
 
-bool is_intact(const SharedBytes& file) {
-  return all_chunks(file, [](const Chunk& chunk) { return chunk.has_its_checksum(); });
+std::string_view flaw_of(const SharedBytes& file) {
+  std::string_view flaw;
+  std::size_t all_text = 0;
+  all_chunks(file, [&](Chunk chunk) {
+    if (!chunk.has_its_checksum()) {
+      flaw = "a chunk has the wrong checksum";
+    } else if (is_text(chunk) || chunk.type == "iCCP") {
+      // Pillow keeps texts in the dictionary that also steers its decoder.
+      const std::string_view key = take_field(chunk.body);
+      if (key == "interlace" || key == "bbox") flaw = "a text has a reserved key";
+      const Inflated value = value_of(chunk);
+      all_text += value.text.size();
+      if (value.too_long || all_text > kMostTextInAll) flaw = "its text or colour profile is too large";
+    }
+    return flaw.empty();
+  });
+  return flaw;
 }
 
 Metadata read_metadata(const SharedBytes& file) {
@@ -171,14 +197,15 @@ Metadata read_metadata(const SharedBytes& file) {
   Chunk xmp = exif;
   all_chunks(file, [&](Chunk chunk) {
     if (chunk.type == "eXIf") exif = {"tEXt", chunk.body};
-    if (chunk.type != "tEXt" && chunk.type != "zTXt" && chunk.type != "iTXt") return true;
+    if (!is_text(chunk)) return true;
     const std::string_view key = take_field(chunk.body);
     if (key == "exif") exif = chunk;
     if (key == "Raw profile type exif") profile = chunk;
     if (key == "XML:com.adobe.xmp") xmp = chunk;
     return true;
   });
-  return {exif.body.empty() ? from_raw_profile(text_of(profile)) : text_of(exif), text_of(xmp)};
+  return {exif.body.empty() ? from_raw_profile(value_of(profile).text) : value_of(exif).text,
+          value_of(xmp).text};
 }
 
 }  // namespace headrace::png

@@ -9,8 +9,8 @@ namespace headrace::png {
 /// Gives nothing unless `file` is a still PNG whose chunks are whole and in order, up to the last.
 std::optional<Source> open(const SharedBytes& file);
 
-/// Whether every chunk has its checksum.
-bool is_intact(const SharedBytes& file);
+/// What Pillow may refuse in the chunks of a file that opened, or nothing.
+std::string_view flaw_of(const SharedBytes& file);
 
 Metadata read_metadata(const SharedBytes& file);
 

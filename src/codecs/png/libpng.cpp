@@ -68,15 +68,15 @@ class PngDecoder {
     return passes;
   }
 
-  // Rows depend on those above, so only the ones below the region are saved. Each pass of an interlaced file
-  // adds to every row, so the region's are kept until the last.
+  // Every row is decoded: those above the region because it depends on them, and those below to find damage.
+  // Each pass of an interlaced file adds to every row, so the region's are kept until the last.
   void read_rows(int passes, Rect region, const View& out) {
     const std::size_t stride = png_get_rowbytes(state_, info_);
     const int step = file_.clipped ? 2 : png_get_channels(state_, info_);
-    rows_.resize(stride * static_cast<std::size_t>(passes > 1 ? region.height : 1));
+    rows_.resize(stride * static_cast<std::size_t>(passes > 1 && !is_empty(region) ? region.height : 1));
     for (int pass = 1; pass <= passes; ++pass) {
-      for (int y = 0; y < (pass == passes ? bottom(region) : file_.size.height); ++y) {
-        const bool wanted = y >= region.y && y < bottom(region);
+      for (int y = 0; y < file_.size.height; ++y) {
+        const bool wanted = !is_empty(region) && y >= region.y && y < bottom(region);
         std::uint8_t* row = wanted ? rows_.data() + (passes > 1 ? stride * (y - region.y) : 0) : nullptr;
         png_read_row(state_, row, nullptr);
         if (!wanted || pass < passes) continue;
@@ -101,9 +101,8 @@ class PngDecoder {
 }  // namespace
 
 void decode(const HostFile& file, Rect region, const View& out) {
-  // The checksums vouch for the rows that are not decoded.
-  if (!is_intact(file.file)) throw BadFile("a chunk has the wrong checksum");
-  if (!is_empty(region)) PngDecoder(file).decode(region, out);
+  if (const std::string_view flaw = flaw_of(file.file); !flaw.empty()) throw BadFile(std::string(flaw));
+  PngDecoder(file).decode(region, out);
 }
 
 }  // namespace headrace::png
