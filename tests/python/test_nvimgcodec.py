@@ -5,11 +5,12 @@ import io
 import numpy as np
 import pytest
 from cvcuda_support import Put
+from format_files import missing_scans
 from headrace.compat import cvcuda
 from headrace.compat import nvimgcodec as nv
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
-from support import encode, noise_photo
+from support import encode, failing_late, noise_photo
 
 PHOTO = noise_photo(70, 50)
 JPEG = encode(PHOTO)
@@ -67,11 +68,26 @@ def test_bad_files_warn_and_give_none(device, caplog, tmp_path):
     thumbnail = JPEG[:2] + b"\xff\xfe" + (len(JPEG) + 2).to_bytes(2, "big") + JPEG + JPEG[2:]
     whole = [JPEG, thumbnail, encode(PHOTO, progressive=True), encode(PHOTO, "PNG")]
     bad = [b"", b"no image", tmp_path / "absent.jpg", JPEG[:100], *(data[:-200] for data in whole)]
+    counts = JPEG.index(b"\xff\xc4") + 5
+    too_many_codes = (
+        JPEG[:counts]
+        + JPEG[counts + 2 : counts + 3]
+        + JPEG[counts + 1 : counts + 2]
+        + b"\0"
+        + JPEG[counts + 3 :]
+    )
+    bad += [too_many_codes, *map(failing_late, whole[:3])]
     *failed, good = nv.Decoder(device).decode([*bad, thumbnail])
     assert failed == [None] * len(bad)
     assert [record.levelname for record in caplog.records] == ["WARNING"] * len(bad)
     assert [message.count("cannot decode") for message in caplog.messages] == [1] * len(bad)
     assert_array_equal(good.cpu(), pixels(JPEG))
+
+
+def test_damage_that_pillow_forgives_gives_its_pixels(device):
+    files = [missing_scans(), JPEG[:900] + b"\xff\xd3" + JPEG[900:], JPEG[:900] + JPEG[-2:]]
+    for data, image in zip(files, nv.Decoder(device).decode(files), strict=True):
+        assert_array_equal(image.cpu(), pixels(data))
 
 
 def test_encoding(device, tmp_path):

@@ -188,8 +188,7 @@ def write(name: str, dst: Source, result: Images, stream: object) -> Source:
             raise ValueError(f"{name}: dst is {has}, but the result is {needs}")
     rest = iter(nodes)
     batches = [_core.Batch([next(rest) for _ in range(len(out))]) for out in outs]
-    for failures in _core.stack_into(batches, outs, [None] * len(outs), queue_for(stream, device), "zeros"):
-        _pixels.report(failures)
+    _core.stack_into(batches, outs, [None] * len(outs), queue_for(stream, device), "raise")
     return dst
 
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import logging
 import threading
 import weakref
 from collections.abc import Sequence
 
 from ... import _core
 from ._stream import queue_for
-
-log = logging.getLogger("headrace.compat")
 
 
 class Pixels:
@@ -38,13 +35,12 @@ class Pixels:
         nodes = self.nodes
         if self.memory is None and nodes is not None:
             layout, queue = "NCHW" if self.planar else "NHWC", queue_for(stream, self.device)
-            self.keep(_core.stack(_core.Batch(nodes), self.device, queue, None, layout, None, None, "zeros"))
+            self.keep(_core.stack(_core.Batch(nodes), self.device, queue, None, layout, None, None, "raise"))
         self.nodes = None
         assert self.memory is not None
         return self.memory
 
     def keep(self, memory: _core.Tensor) -> None:
-        report(memory.failures)
         with _keeping:
             if self.memory is None:
                 self.memory = memory
@@ -71,15 +67,9 @@ class Family:
             and (nodes := one.nodes)
         ]
         batch, queue = _core.Batch([node for _, node in waiting]), queue_for(stream, asking.device)
-        made = _core.compute(batch, asking.device, queue, None, "CHW" if asking.planar else "HWC", "zeros")
+        made = _core.compute(batch, asking.device, queue, None, "CHW" if asking.planar else "HWC", "raise")
         for (one, _), memory in zip(waiting, made, strict=True):
             one.keep(memory)
-
-
-def report(failures: Sequence[_core.DecodeError]) -> None:
-    """Warns of damage that showed only when the pixels were made."""
-    for failure in failures:
-        log.warning("%s; zeros take its place", failure)
 
 
 def snapshot(nhwc: Sequence[_core.Tensor], stream: object) -> list[_core.Node]:

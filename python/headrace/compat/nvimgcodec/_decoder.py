@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import io
+import logging
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import PIL.Image
 
-from ... import _core, _exif, _open, _pillow, _screening
+from ... import _core, _exif, _open, _pillow
 from ..._errors import DecodeError
 from .._lacking import lacking, lacks
-from ..cvcuda._pixels import Family, log
+from ..cvcuda._pixels import Family
 from ..cvcuda._tensor import lazy
 from ._image import Image
 from ._options import Codec, ColorSpec, DecodeParams
 
+_log = logging.getLogger("headrace.compat")
 _MODES = {ColorSpec.SRGB: "RGB", ColorSpec.GRAY: "L", ColorSpec.UNCHANGED: None}
 
 
@@ -52,7 +53,7 @@ class CodeStream(bytes):
 
 
 class Decoder(Codec):
-    """`device_id` takes whatever `hr.Device` does. Only headers are read until pixels are asked for."""
+    """`device_id` takes whatever `hr.Device` does. A baseline JPEG is decoded when its pixels are used."""
 
     def decode(
         self,
@@ -72,15 +73,21 @@ class Decoder(Codec):
         if not isinstance(src, list | tuple):
             return self.decode([src], params=params)[0]
         reading = _Reading(params or DecodeParams())
-        decoded: list[Image | None] = []
+        nodes: dict[int, _core.Node] = {}
         for index, source in enumerate(src):
             try:
-                decoded.append(Image(lazy([reading.node(source)], self._device, reading.layout)))
+                nodes[index] = reading.node(source)
             except (OSError, PIL.Image.DecompressionBombError) as error:
-                name = _open.name_of(source) or "bytes"
-                reason = error.reason if isinstance(error, DecodeError) else error
-                log.warning("cannot decode image %d (%s): %s", index, name, reason)
-                decoded.append(None)
+                _warn(index, source, error)
+        decoded: list[Image | None] = [None] * len(src)
+        for (index, node), certain in zip(nodes.items(), _core.each_decodes([*nodes.values()]), strict=True):
+            try:
+                if not certain:  # Pillow has the last word, and it is too late for None once pixels are used.
+                    _core.compute(_core.Batch([node.source()]), "cpu", None, None, "HWC", "raise")
+            except DecodeError as error:
+                _warn(index, src[index], error)
+            else:
+                decoded[index] = Image(lazy([node], self._device, reading.layout))
         Family([one._tensor._pixels for one in decoded if one is not None])
         return decoded
 
@@ -115,8 +122,6 @@ class _Reading:
         node = _core.open_bytes(data) if data.startswith(b"\xff") else None  # JPEG
         if node is None:
             node = self._from_pillow(data)
-        else:
-            _screening.refuse_cut_off(node)
         if self.mode is not None and node.mode != self.mode:
             node = node.convert(self.mode)
         if self.params.apply_exif_orientation and node.orientation != 1:
@@ -134,6 +139,11 @@ class _Reading:
         return _core.from_pixels(pixels).with_orientation(orientation)
 
 
+def _warn(index: int, source: object, error: Exception) -> None:
+    reason = error.reason if isinstance(error, DecodeError) else error
+    _log.warning("cannot decode image %d (%s): %s", index, _open.name_of(source) or "bytes", reason)
+
+
 def _unchanged_mode(picture: PIL.Image.Image) -> str:
     if picture.mode == "P":
         return "RGBA" if "transparency" in picture.info else "RGB"
@@ -142,5 +152,6 @@ def _unchanged_mode(picture: PIL.Image.Image) -> str:
 
 def _contents(source: object) -> bytes:
     if isinstance(source, str | os.PathLike):
-        return Path(source).read_bytes()
+        with open(source, "rb") as file:
+            return _open._bytes_of(file)
     return _open._bytes_of(source)
