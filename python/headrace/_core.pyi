@@ -197,6 +197,8 @@ class Node:
         """The GPU that holds the source's pixels, if one does."""
     def encoded(self) -> bytes | None:
         """A copy of the source's file, or None where the source is pixels."""
+    def content(self) -> bytes:
+        """Its pickled state without the sources' names. Equal content gives equal pixels."""
     def source(self) -> Node: ...
     def operations(self) -> list[tuple[str, dict[str, Any]]]:
         """The name and fields of each recorded operation, from the source on."""

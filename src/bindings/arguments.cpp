@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ops/colour_ops.hpp"
-#include "runtime/serialise.hpp"
 
 namespace headrace::bindings {
 
@@ -82,8 +81,9 @@ SharedBytes share_bytes(nb::handle bytes) {
   return {{data, static_cast<std::size_t>(PyBytes_Size(bytes.ptr()))}, hold(bytes)};
 }
 
-nb::bytes pack_to_bytes(const Batch& batch) {
-  const Packed packed(batch);
+nb::bytes pack_to_bytes(const Batch& batch) { return packed_bytes(Packed(batch)); }
+
+nb::bytes packed_bytes(const Packed& packed) {
   nb::bytes bytes(static_cast<const char*>(nullptr), packed.size());
   packed.write({reinterpret_cast<std::uint8_t*>(PyBytes_AsString(bytes.ptr())), packed.size()});
   return bytes;

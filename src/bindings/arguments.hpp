@@ -7,6 +7,7 @@
 #include "bindings/bindings.hpp"
 #include "codecs/source.hpp"
 #include "headrace/batch.hpp"
+#include "runtime/serialise.hpp"
 
 namespace headrace::bindings {
 
@@ -37,6 +38,7 @@ inline nb::bytes to_bytes(const SharedBytes& shared) {
 }
 
 nb::bytes pack_to_bytes(const Batch& batch);
+nb::bytes packed_bytes(const Packed& packed);
 Batch unpack_bytes(const nb::bytes& bytes);
 
 }  // namespace headrace::bindings

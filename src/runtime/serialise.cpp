@@ -182,7 +182,8 @@ class Unpacker {
 
 }  // namespace
 
-Packed::Packed(const Batch& batch, std::span<const std::uint8_t> shared) : shared_(shared) {
+Packed::Packed(const Batch& batch, std::span<const std::uint8_t> shared, bool named)
+    : shared_(shared), named_(named) {
   put(graph_, kMagic);
   put(graph_, kVersion);
   put(graph_, std::uint64_t{0});
@@ -222,7 +223,7 @@ void Packed::add_source(const std::shared_ptr<const Node>& node) {
   const Source& source = *node->source;
   const auto start = [&](Kind kind) {
     put(graph_, kind);
-    put_text(graph_, source.name);
+    put_text(graph_, named_ ? source.name : std::string());
   };
   const auto add_blob = [&](SharedBytes blob) {
     put(graph_, std::uint64_t{blob.bytes.size()});

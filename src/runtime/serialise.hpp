@@ -28,8 +28,9 @@ namespace headrace {
 /// A batch that is ready to be written. Shared sources and operations are written once.
 class Packed {
  public:
-  /// Files that lie in `shared`, which the reader can see too, are left there.
-  explicit Packed(const Batch& batch, std::span<const std::uint8_t> shared = {});
+  /// Files that lie in `shared`, which the reader can see too, are left there. Unless `named`, the
+  /// sources' names are left out.
+  explicit Packed(const Batch& batch, std::span<const std::uint8_t> shared = {}, bool named = true);
 
   std::size_t size() const { return size_; }
   void write(std::span<std::uint8_t> out) const;
@@ -41,6 +42,7 @@ class Packed {
   void add_source(const std::shared_ptr<const Node>& node);
 
   std::span<const std::uint8_t> shared_;
+  bool named_;
   std::vector<std::uint8_t> graph_;
   std::vector<SharedBytes> blobs_;
   std::vector<SharedBytes> lent_;

@@ -44,6 +44,42 @@ def test_spaces_that_a_name_really_has_are_kept():
     assert find(["@list.txt"]) == [" a.jpg "]
 
 
+def test_backslashes_and_bytes_that_a_name_really_has_are_kept():
+    names = ["a\\b.jpg", "caf\udce9.jpg"]
+    for name in names:
+        Path(name).touch()
+    Path("list.txt").write_bytes(b"a\\b.jpg\ncaf\xe9.jpg\n")
+    assert find(["@list.txt"]) == names
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("set/download\r\nset/猫.jpg\r\n".encode("shift-jis"), "line 2 .* encoding is not UTF-8"),
+        ("set/download\n\nset/café.jpg".encode("cp1252"), "line 3 .* encoding is not UTF-8"),
+        ("set/ソ.jpg".encode("shift-jis"), "encoding is not UTF-8"),  # Its second byte is a backslash.
+        ("set/download".encode("utf-16")[:-1], "broken encoding"),
+        (b"set/download\nset\\sub\\z.Png", "line 2 .* backslashes"),
+        (b"set/download\0set/sub/z.Png\0", "NUL"),
+        (b"set/download,3\nset/sub/z.Png,4", "line 1 is 'set/download,3'"),
+    ],
+)
+def test_a_list_that_cannot_be_used_names_the_cause(data, message):
+    Path("list.txt").write_bytes(data)
+    with pytest.raises(CommandError, match=message):
+        find(["@list.txt"])
+
+
+def test_a_list_that_never_ends_is_refused_by_its_start():
+    with pytest.raises(CommandError, match="NUL"):
+        find(["@/dev/zero"])
+
+
+def test_only_other_machines_need_see_a_lists_files():
+    Path("list.txt").write_text("/far/a.jpg")
+    assert find(["@list.txt"], elsewhere=True) == ["/far/a.jpg"]
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [("empty", "holds no images"), ("@blank", "holds no images"), ("@set/download", "leave out the @")],

@@ -1,12 +1,14 @@
 """What `headrace run` writes, against Pillow and torchvision."""
 
 import os
+import random
 from pathlib import Path
 
+import headrace as hr
 import numpy as np
 import pytest
-from cli_support import NAMES, arrays, manifest
-from headrace._cli import main
+from cli_support import NAMES, arrays, contents, manifest
+from headrace._cli import main, pieces
 from PIL import Image
 from support import encode
 
@@ -53,6 +55,42 @@ def test_draws_depend_on_the_seed_and_the_index_alone(headrace):
     assert len({array.tobytes() for array in arrays("a") + arrays("c")}) == 8
     pictures = [np.asarray(Image.open(f"d/{row['file']}")) for row in manifest("d")[1:]]
     np.testing.assert_array_equal(np.transpose(pictures, (0, 3, 1, 2)), arrays("a")[1:])
+
+
+def test_a_recipes_own_draws_follow_the_seed_too(headrace):
+    Path("mine.py").write_text(
+        "import random, numpy as np, torch\n"
+        "def paint(image):\n"
+        "    colour = random.randrange(256), np.random.randint(256), torch.randint(256, ()).item()\n"
+        "    return image.crop((0, 0, 1, 1)).point([level for level in colour for _ in range(256)])"
+    )
+    state = random.getstate()
+    for options in "a", "b --batch-size 2", "c --seed 1":
+        headrace(f"run photos --recipe mine.py:paint --out {options}")
+    np.testing.assert_array_equal(arrays("a"), arrays("b"))
+    assert len({array.tobytes() for array in arrays("a") + arrays("c")}) == 2 * len(NAMES)
+    assert random.getstate() == state
+
+
+@pytest.mark.parametrize("format", ["npy", "png"])
+def test_a_shard_is_made_in_pieces_that_change_no_byte(headrace, monkeypatch, format):
+    Path("photos/00.jpg").write_bytes(Path(NAMES[3]).read_bytes()[:3000])
+    headrace(f"run photos --recipe decode --format {format} --out whole")
+    stacked, stack = [], hr.stack
+    monkeypatch.setattr(pieces, "_BYTES_PER_THREAD", 1)
+    monkeypatch.setattr(hr, "stack", lambda batch, **how: stacked.append(len(batch)) or stack(batch, **how))
+    headrace(f"run photos --recipe decode --format {format} --out out")
+    assert set(stacked) == {1}
+    assert contents("out") == contents("whole")
+
+
+@pytest.mark.parametrize("command", ["run --out out", "preview --out sheet.png"])
+def test_lack_of_memory_ends_the_command_and_blames_no_file(headrace, command):
+    Path("mine.py").write_text("greedy = lambda image: bytearray(2**60) if image.width == 300 else image")
+    assert f"out of memory while working on {NAMES[3]};" in headrace(
+        f"{command} photos --recipe mine.py:greedy", 1
+    )
+    assert not Path("out/manifest.csv").exists()
 
 
 def test_bad_files_are_listed_and_harm_no_other(headrace):

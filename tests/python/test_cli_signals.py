@@ -21,6 +21,7 @@ def interrupted_by(module, start, folder):
         cwd=folder,
         capture_output=True,
         text=True,
+        timeout=60,
         # A shell has background jobs, as these tests may be, ignore Ctrl-C.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
@@ -34,3 +35,11 @@ def test_while_the_libraries_load(start, library, tmp_path):
 
 def test_while_the_command_works(tmp_path):
     assert interrupted_by("mine", SCRIPT, tmp_path) == (130, "headrace bench: interrupted\n")
+
+
+def test_while_the_command_cannot_stop_by_itself(tmp_path):
+    """The recipe stands for a call that does not return, such as a read from a disk that hangs."""
+    (tmp_path / "mine.py").write_text(
+        "import signal, time\ntry:\n    signal.raise_signal(signal.SIGINT)\nfinally:\n    time.sleep(600)"
+    )
+    assert interrupted_by("unused", SCRIPT, tmp_path) == (130, "headrace bench: interrupted\n")

@@ -4,16 +4,18 @@ import csv
 import errno
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from cli_support import contents
+from cli_support import contents, manifest
 from dask_support import BAD, NAMES, certificate, gpus_of, pids, wait_for
 from headrace._cli import main
-from support import noise_photo
+from PIL import ImageFile
+from support import encode, noise_photo
 
 distributed = pytest.importorskip("distributed")
 
@@ -152,6 +154,32 @@ def test_two_runs_at_once_do_no_harm(expected, on_cluster, device, start):
     assert contents("out") == expected
 
 
+def test_a_resume_mends_what_has_changed(expected, on_cluster, device, capsys):
+    shutil.copytree("alone", "out")
+    os.truncate("out/000001.npy", 200)
+    noise_photo(40, 40, 99).save(NAMES[0])
+    assert run(on_cluster) == 0
+    assert capsys.readouterr().out.startswith("4 images written")
+    assert run(f"--device {device} --out new") == 0
+    assert contents("out") == contents("new") != expected
+
+
+def test_workers_borrow_the_commands_settings(client, on_cluster, device, monkeypatch):
+    Path(NAMES[BAD]).write_bytes(encode(noise_photo(90, 90), "jpeg")[:2000])
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    assert (run(on_cluster), run(f"--device {device} --out alone")) == (0, 0)
+    assert not any(row["error"] for row in manifest())
+    assert contents("out") == contents("alone")
+    assert not any(client.run(lambda: sys.modules["PIL.ImageFile"].LOAD_TRUNCATED_IMAGES).values())
+
+
+def test_workers_with_another_pillow_are_refused(on_cluster, monkeypatch, capsys):
+    monkeypatch.setattr("PIL.__version__", "99.0")
+    assert run(on_cluster) == 1
+    assert "Pillow 99.0; install the same versions" in capsys.readouterr().err
+    assert not Path("out").exists()
+
+
 def test_a_broken_recipe_leaves_no_folder(on_cluster, capsys):
     Path("code/mine.py").write_text("recipe = lambda image: 1 / 0")
     assert run(on_cluster) == 1
@@ -169,6 +197,8 @@ def test_a_file_that_kills_its_workers_is_listed(expected, device, start):
     made = contents("out")
     assert made.keys() == expected.keys()
     assert all(made[name] == expected[name] for name in made if name.suffix == ".npy")
+    assert start(f"{RUN} --device {device} --out out").wait(120) == 0
+    assert contents("out") == made
 
 
 def test_separately_started_workers_complete_a_run(expected, device, start):

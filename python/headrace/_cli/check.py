@@ -13,7 +13,7 @@ import PIL.Image
 import headrace as hr
 from headrace import _core, _open
 from headrace._cli import inputs, options, progress
-from headrace._cli.errors import CommandError, one_line, printable
+from headrace._cli.errors import CommandError, needing_memory, one_line, printable
 from headrace._image_file import DeepGreyFile
 
 _QUEUED_FILES = 1024
@@ -42,12 +42,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _examine(source: str, device: hr.Device) -> _Finding:
     try:
-        image = hr.open(source)
-        # Pillow has already decoded a file that has no node.
-        node = image._clipped if isinstance(image, DeepGreyFile) else image._node
-        if node is not None:
-            _core.compute(_core.Batch([node]), device, None, None, "CHW", "raise")
-        decoder, reason = _route(image, node)
+        with needing_memory([source]):
+            image = hr.open(source)
+            # Pillow has already decoded a file that has no node.
+            node = image._clipped if isinstance(image, DeepGreyFile) else image._node
+            if node is not None:
+                _core.compute(_core.Batch([node]), device, None, None, "CHW", "raise")
+            decoder, reason = _route(image, node)
         return _Finding(source, "", image.format or "", image.mode, decoder, reason)
     except OSError as error:
         return _Finding(source, _open.failure_of(source, error).reason)

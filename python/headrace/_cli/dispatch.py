@@ -15,13 +15,16 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
-import cloudpickle
 import dask
 from distributed import Client, Future, KilledWorker, as_completed, secede
 
 import headrace as hr
 from headrace._cli import quarantine, shards, tls
+from headrace._cli.conditions import Conditions
+from headrace._cli.drafts import Writer
 from headrace._cli.errors import CommandError
+from headrace._cli.pieces import Part, Work
+from headrace._cli.shards import Outcome
 from headrace._processes import gpus
 from headrace.dask import LocalCUDACluster, _shipping
 from headrace.dask._worker import worker_device
@@ -42,29 +45,35 @@ class _Maker:
         if threads:
             hr.settings.threads = threads
         self.pickled_work = pickled_work
-        self.work: shards.Work = pickle.loads(pickled_work)
+        self.work: Work = pickle.loads(pickled_work)
+        if (own := Conditions.here().libraries) != self.work.conditions.libraries:
+            raise CommandError(
+                f"a worker has {own}, but this machine has {self.work.conditions.libraries}; install the "
+                "same versions everywhere, since others may give other pixels"
+            )
         self.writers = threading.Semaphore(_WRITERS)
 
 
-def _rehearse(part: shards.Part, shipment: _shipping.Shipment) -> None:
-    shards.compute(_shipping.unpack(shipment).work, *part, worker_device())
+def _rehearse(part: Part, shipment: _shipping.Shipment) -> None:
+    work: Work = _shipping.unpack(shipment).work
+    with work.conditions.imposed():
+        shards.rehearse(work, part, worker_device(), {})
 
 
-def _make(packed: bytes, shipment: _shipping.Shipment, careful: bool = False) -> int:
-    """Writes a shard, and returns how many of its sources failed."""
+def _make(packed: bytes, shipment: _shipping.Shipment, careful: bool = False) -> Outcome:
     maker: _Maker = _shipping.unpack(shipment)
-    part: shards.Part = pickle.loads(packed)
+    part: Part = pickle.loads(packed)
     folder, device = maker.work.folder, worker_device()
     if not folder.check():
         raise CommandError(f"a worker cannot see {folder.path}; --out needs the same path on every machine")
-    if (failures := folder.failures_in(part[0])) is not None:
-        return failures
-    barred = quarantine.find(maker.pickled_work, part, device) if careful else None
-    shard = shards.compute(maker.work, *part, device, barred)
-    with maker.writers:
-        secede()  # The worker computes its next shard meanwhile, and that one waits for a free writer.
-        shards.write(shard, folder)
-    return len(shard.errors)
+    careful = careful or quarantine.was_needed(folder, part[0])
+    barred = quarantine.find(maker.pickled_work, part, device) if careful else {}
+    with Writer(folder) as writer:
+        with maker.work.conditions.imposed():
+            outcome = shards.start(maker.work, part, device, writer, barred)
+        with maker.writers:
+            secede()  # The worker computes its next shard meanwhile, and that one waits for a free writer.
+            return outcome.result()
 
 
 @contextlib.contextmanager
@@ -89,13 +98,11 @@ def _cluster_on(chosen: list[str]) -> LocalCUDACluster:
     return LocalCUDACluster(uuids, len(chosen), dashboard_address=None, silence_logs=logging.CRITICAL)
 
 
-def run(
-    client: Client, work: shards.Work, parts: list[shards.Part], threads: int | None
-) -> Iterator[tuple[int, int]]:
-    """Yields the number of each shard once it is written, and how many of its sources failed."""
+def run(client: Client, work: Work, parts: list[Part], threads: int | None) -> Iterator[Outcome]:
+    """Yields each shard's outcome once it is on the disk."""
     here = Path.cwd()
     folder = dataclasses.replace(work.folder, path=here / work.folder.path)
-    pickled = _pickled(dataclasses.replace(work, folder=folder, base=str(here)))
+    pickled = quarantine.pickled(dataclasses.replace(work, folder=folder, base=str(here)))
     probed = itertools.islice((here / source for _, sources in parts for source in sources), _PROBED_SOURCES)
     witness = next((str(path) for path in probed if os.path.exists(path)), None)
     shipment = _shipping.ship(client, functools.partial(_Maker, pickled, threads, witness))
@@ -107,13 +114,11 @@ def run(
             client.submit(_rehearse, (parts[0][0], parts[0][1][:1]), shipment, pure=False).result()
         folder.claim()
 
-    def attempt(
-        task: Callable[..., int], parts: list[shards.Part]
-    ) -> Generator[tuple[int, int], None, list[shards.Part]]:
+    def attempt(task: Callable[..., Outcome], parts: list[Part]) -> Generator[Outcome, None, list[Part]]:
         """Keeps a bounded number of tasks in flight. Returns the parts on which Dask gave up."""
         name, waiting, landing = f"shard-{uuid.uuid4().hex}", iter(parts), as_completed(loop=client.loop)
-        flying: dict[Future[int], shards.Part] = {}
-        deadly: list[shards.Part] = []
+        flying: dict[Future[Outcome], Part] = {}
+        deadly: list[Part] = []
         try:
             while True:
                 room = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values())) - len(flying)
@@ -127,7 +132,7 @@ def run(
                 for future in landing.next_batch():
                     part = flying.pop(future)
                     try:
-                        yield part[0], future.result()
+                        yield future.result()
                     except KilledWorker:
                         deadly.append(part)
         finally:
@@ -141,19 +146,3 @@ def run(
             f"workers keep dying on these shards: {numbers}; the others are written, and the same command "
             "resumes, so check the workers' logs and memory limit"
         )
-
-
-def _pickled(work: shards.Work) -> bytes:
-    """With the code of a recipe's files, which the workers may not have."""
-    modules = [sys.modules[name] for name in work.recipe.modules]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return bytes(cloudpickle.dumps(work))
-    except Exception as error:
-        raise CommandError(
-            f"the recipe cannot be sent to workers: {error}; make such objects inside its function"
-        ) from error
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)

@@ -1,15 +1,42 @@
 """How a command fails."""
 
+import errno
+import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from headrace import DeviceError
+from headrace import DeviceError, OutOfMemoryError
+
+_NAMED_SOURCES = 3
 
 
 class CommandError(Exception):
     """Something that the user can put right. The message says how."""
 
     status = 1
+
+
+def lack_of_memory(sources: Iterable[str], detail: str = "") -> CommandError:
+    names = list(itertools.islice(sources, _NAMED_SOURCES + 1))
+    named = ", ".join(names[:_NAMED_SOURCES]) + (" and others" if len(names) > _NAMED_SOURCES else "")
+    return CommandError(
+        f"out of memory while working on {named}{f' ({detail})' if detail else ''}; repeat the command with "
+        "more memory or fewer --threads, or lower HEADRACE_MAX_PIXELS to leave out large images"
+    )
+
+
+class needing_memory:
+    """Ends the command if memory runs out in the block, which says nothing against the sources."""
+
+    def __init__(self, sources: Iterable[str]) -> None:
+        self._sources = sources
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, MemoryError | OutOfMemoryError) or getattr(error, "errno", 0) == errno.ENOMEM:
+            raise lack_of_memory(self._sources, str(error)) from error
 
 
 def is_too_large(error: ValueError) -> bool:

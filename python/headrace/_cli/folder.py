@@ -1,7 +1,8 @@
 """The output folder of `headrace run`.
 
-`run.json` is written first, and says what the folder is for. A shard's files are written next, and then its
-part of the manifest in `.parts`, so a shard is complete exactly if its part exists. `manifest.csv` is last.
+`run.json` is written first, and says what the folder is for. A shard's files are written next, then its
+rows of the manifest, and then its receipt, which vouches for both. `manifest.csv` is last, and is withdrawn
+as soon as a shard turns out to need work.
 """
 
 import contextlib
@@ -10,25 +11,25 @@ import dataclasses
 import hashlib
 import json
 import os
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, NamedTuple
 
-from headrace._cli import manifest
+from headrace._cli import disk, manifest
 from headrace._cli.errors import CommandError
 
-_VERSION = 1
+_VERSION = 2
 _VERSION_KEY = "headrace_run_version"
-_UNFINISHED = ".unfinished"
-# Not every folder of version 1 has these.
-_OPTIONAL = ("input_sizes", "recipe_imports")
-_SIZED_INPUTS = 1000
+# Not every folder of version 1 has this.
+_OPTIONAL = "recipe_imports"
+_ARRAY_NAME = re.compile(r"\d{6,}(-\d+)?\.npy")
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """All that decides the folder's content. The device does not."""
+    """What the command asks for. The device is no part of it."""
 
     inputs: str
     count: int
@@ -38,7 +39,6 @@ class Job:
     dtype: str | None
     quality: int | None
     batch_size: int
-    input_sizes: str
     recipe_imports: str
 
     @property
@@ -49,21 +49,42 @@ class Job:
         """The positions of a shard's sources among the inputs."""
         return range(self.count)[shard * self.batch_size : (shard + 1) * self.batch_size]
 
+    def picture_name(self, shard: int, place: int) -> str:
+        return f"{shard:06}/{self.places(shard)[place]:09}.{'jpg' if self.format == 'jpeg' else 'png'}"
+
+
+class Receipt(NamedTuple):
+    """How a shard was made, and the SHA-256 of what went in and came out."""
+
+    made_with: str
+    # Of each image's file and the operations that the recipe recorded on it.
+    made_from: str
+    rows: str
+    files: str
+
+    def encode(self) -> bytes:
+        return json.dumps(self._asdict(), indent=2).encode() + b"\n"
+
 
 def digest_of(sources: Sequence[str]) -> str:
     return "sha256:" + hashlib.sha256(os.fsencode("\0".join(sources))).hexdigest()
 
 
-def digest_of_sizes(sources: Sequence[str]) -> str:
-    """Tells other files of the same names apart, by a sample that is quick to take."""
+def rows_name(shard: int) -> str:
+    return f".parts/{shard:06}.csv"
 
-    def size(path: str) -> str:
-        try:
-            return str(os.stat(path).st_size)
-        except OSError:
-            return ""
 
-    return digest_of([size(path) for path in sources[:: -(-len(sources) // _SIZED_INPUTS)]])
+def receipt_name(shard: int) -> str:
+    return f".parts/{shard:06}.json"
+
+
+def description_in(path: Path) -> dict[str, Any] | None:
+    """The `run.json` of a folder, if it is a run's."""
+    with contextlib.suppress(FileNotFoundError, IsADirectoryError, ValueError):
+        found = json.loads((path / "run.json").read_bytes())
+        if isinstance(found, dict) and isinstance(found.get(_VERSION_KEY), int):
+            return found
+    return None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,83 +92,100 @@ class Folder:
     path: Path
     job: Job
 
-    def check(self) -> bool:
-        """Whether the folder is this job's already. Fails if it holds anything else."""
+    @property
+    def manifest_path(self) -> Path:
+        return self.path / "manifest.csv"
+
+    def check(self) -> int | None:
+        """The folder's format version if it is this job's already. Fails if it holds anything else."""
         if not self.path.exists():
-            return False
+            return None
         if not self.path.is_dir():
             raise CommandError(f"--out is {self.path}, which is a file; name a new or empty folder")
-        if all(name.endswith(_UNFINISHED) for name in os.listdir(self.path)):
-            return False
-        try:
-            found = json.loads((self.path / "run.json").read_bytes())
-            newer = found[_VERSION_KEY] > _VERSION
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            raise CommandError(f"{self.path} holds other files; name a new or empty folder") from None
-        if newer:
-            raise CommandError(f"{self.path} has format {found[_VERSION_KEY]}; upgrade headrace to use it")
-        wanted = self._description()
-        compared = [key for key in wanted if key != "count" and (key in found or key not in _OPTIONAL)]
+        if (found := description_in(self.path)) is None:
+            if all(name.endswith(disk.UNFINISHED) for name in os.listdir(self.path)):
+                return None
+            found = description_in(self.path)  # Another run may have claimed it just now.
+        if found is None:
+            raise CommandError(
+                f"{self.path} holds other files, and no whole run.json; name a new or empty folder"
+            )
+        version: int = found[_VERSION_KEY]
+        if version > _VERSION:
+            raise CommandError(f"{self.path} has format {version}; upgrade headrace to use it")
+        wanted = dataclasses.asdict(self.job)
+        compared = [key for key in wanted if key != "count" and (key in found or key != _OPTIONAL)]
         if changed := [key for key in compared if found.get(key) != wanted[key]]:
             raise CommandError(
                 f"{self.path} holds a run that differs in: {', '.join(changed)}; name a new or empty folder"
             )
-        return True
+        return version
 
     def claim(self) -> None:
-        """Makes the folder this job's. Of two jobs that try at once, the second fails."""
-        if not self.check():
-            self.path.mkdir(parents=True, exist_ok=True)
-            with self.writing("run.json", _name_unless_taken) as file:
-                file.write(json.dumps(self._description(), indent=2).encode() + b"\n")
-            self.check()
+        """Makes the folder this job's, in today's format. Of two jobs that try at once, the second fails."""
+        if (version := self.check()) == _VERSION:
+            return
+        self.path.mkdir(parents=True, exist_ok=True)
+        text = json.dumps({_VERSION_KEY: _VERSION, **dataclasses.asdict(self.job)}, indent=2) + "\n"
+        with contextlib.suppress(FileNotFoundError):  # A run that has finished cleared the temporary file.
+            disk.write(self.path / "run.json", [text.encode()], os.replace if version else _name_unless_taken)
+        self.check()
 
-    def _description(self) -> dict[str, object]:
-        return {_VERSION_KEY: _VERSION, **dataclasses.asdict(self.job)}
-
-    @contextlib.contextmanager
-    def writing(self, name: str, rename: Callable[[Path, Path], None] = os.replace) -> Iterator[BinaryIO]:
-        """A file that gets its name only once it is complete and on the disk."""
-        target = self.path / name
-        temporary = target.with_name(f".{uuid.uuid4().hex}{_UNFINISHED}")
+    def receipt(self, shard: int) -> Receipt | None:
         try:
-            target.parent.mkdir(exist_ok=True)
-            with temporary.open("xb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            rename(temporary, target)
-        except OSError as error:
-            # Another run of this job may have finished meanwhile, and cleared the temporary file away.
-            if not (isinstance(error, FileNotFoundError) and target.exists()):
-                raise CommandError(f"cannot write {target}: {error.strerror or error}") from error
-        finally:
-            temporary.unlink(missing_ok=True)
+            return Receipt(**json.loads((self.path / receipt_name(shard)).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
 
-    def failures_in(self, shard: int) -> int | None:
-        """How many of a complete shard's sources are bad. None if it is not complete, or has lost a file."""
+    def rows(self, shard: int) -> list[manifest.Row]:
+        """A shard's rows as the disk has them, or none if they cannot be read."""
         try:
-            rows = manifest.decode((self.path / _part(shard)).read_bytes())
+            return manifest.decode((self.path / rows_name(shard)).read_bytes())
         except (FileNotFoundError, TypeError, csv.Error):
-            return None
-        files = {row.file for row in rows if row.file}
-        if len(rows) != len(self.job.places(shard)) or not all((self.path / name).exists() for name in files):
-            return None
-        return sum(not row.file for row in rows)
+            return []
 
-    def complete_shard(self, shard: int, rows: Iterable[manifest.Row]) -> None:
-        with self.writing(_part(shard)) as file:
-            file.write(manifest.encode(rows))
+    def finish(self, receipts: Mapping[int, Receipt]) -> None:
+        """Joins the shards' rows into the manifest, and clears away what it does not list."""
+        arrays: set[str] = set()
 
-    def finish(self) -> Path:
-        """Joins the parts into the manifest, and returns its path."""
-        with self.writing("manifest.csv") as file:
-            file.write(manifest.HEADER)
+        def parts() -> Iterator[bytes]:
+            yield manifest.HEADER
             for shard in self.job.shards:
-                file.write((self.path / _part(shard)).read_bytes())
-        for stale in list(self.path.rglob(f".*{_UNFINISHED}")):
-            stale.unlink(missing_ok=True)
-        return self.path / "manifest.csv"
+                data = (self.path / rows_name(shard)).read_bytes()
+                receipt = receipts[shard]
+                if self.receipt(shard) != receipt or disk.digest_of([data]).hex() != receipt.rows:
+                    raise self.contested(shard)
+                for place, row in enumerate(manifest.decode(data)):
+                    if self.job.format == "npy":
+                        arrays.add(row.file)
+                    elif not row.file:
+                        (self.path / self.job.picture_name(shard, place)).unlink(missing_ok=True)
+                yield data
+            for name in set(filter(_ARRAY_NAME.fullmatch, os.listdir(self.path) if arrays else ())) - arrays:
+                (self.path / name).unlink(missing_ok=True)
+
+        try:
+            disk.write(self.manifest_path, parts())
+        except FileNotFoundError:
+            # Another run of this job may have finished meanwhile, and cleared the temporary file away.
+            if not self.manifest_path.exists():
+                raise
+        self._clear_unfinished()
+
+    def contested(self, shard: int) -> CommandError:
+        return CommandError(
+            f"something else changed shard {shard} of {self.path} during this run; stop any other run on "
+            "that folder, and repeat the command"
+        )
+
+    def _clear_unfinished(self) -> None:
+        for parent, folders, files in os.walk(self.path):
+            for name in folders:
+                if name.endswith(disk.UNFINISHED):
+                    shutil.rmtree(Path(parent, name), ignore_errors=True)
+            for name in files:
+                if name.endswith(disk.UNFINISHED):
+                    Path(parent, name).unlink(missing_ok=True)
 
 
 def _name_unless_taken(temporary: Path, target: Path) -> None:
@@ -156,7 +194,3 @@ def _name_unless_taken(temporary: Path, target: Path) -> None:
     except OSError:
         if not target.exists():  # a file system without hard links
             os.replace(temporary, target)
-
-
-def _part(shard: int) -> str:
-    return f".parts/{shard:06}.csv"

@@ -1,6 +1,5 @@
 """From folders, images and lists, as people give them, to the paths of images."""
 
-import codecs
 import functools
 import os
 import re
@@ -9,34 +8,34 @@ from pathlib import Path
 
 import PIL.Image
 
+from headrace._cli import lists
 from headrace._cli.errors import CommandError
+from headrace._cli.folder import description_in
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "lost+found"}
 # Pillow recognises these and cannot read them by itself.
 _NOT_PICTURES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
 _SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG\r\n|RIFF....WEBP|GIF8[79]a|II\*\0|MM\0\*", re.DOTALL)
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_PROBED_ENTRIES = 100
 
 
-def find(inputs: Iterable[str], skip: Path | None = None) -> list[str]:
-    """The images in the order given, each folder sorted by name. The folder `skip` is not entered."""
+def find(inputs: Iterable[str], skip: Path | None = None, *, elsewhere: bool = False) -> list[str]:
+    """The images in the order given, each folder sorted by name.
+
+    The folder `skip` is not entered, nor are other runs' folders in an input that holds it. With
+    `elsewhere`, other machines read the files, and this one need not see those of a list.
+    """
     skipped = {_identity(skip)} if skip is not None and skip.is_dir() else set()
     sources: list[str] = []
     for given in inputs:
         if os.path.isdir(given):
             if _identity(given) in skipped:
                 raise CommandError(f"{given!r} is both an input and --out; name a new or empty folder")
-            found = list(_walk(given, skipped))
+            holds_out = skip is not None and skip.resolve().is_relative_to(Path(given).resolve())
+            found = list(_walk(given, skipped, holds_out))
         elif os.path.exists(given):
             found = [given]
         elif given.startswith("@"):
-            found = _listed(os.path.expanduser(given[1:]))
+            found = _listed(os.path.expanduser(given[1:]), elsewhere)
         else:
             raise CommandError(f"{given!r} does not exist; an input is a folder, an image, or @list.txt")
         if not found:
@@ -54,7 +53,7 @@ def _is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _LITTER
 
 
-def _walk(folder: str, closed: set[tuple[int, int]]) -> Iterator[str]:
+def _walk(folder: str, closed: set[tuple[int, int]], skips_runs: bool) -> Iterator[str]:
     """Follows links, except into the `closed` folders, among which are those above this one."""
     if (identity := _identity(folder)) in closed:
         return
@@ -65,7 +64,8 @@ def _walk(folder: str, closed: set[tuple[int, int]]) -> Iterator[str]:
             if _has_image_name(entry.name):
                 yield entry.path  # a broken or circular link, to be reported as a bad file
         elif entry.is_dir():
-            yield from _walk(entry.path, closed | {identity})
+            if not (skips_runs and description_in(Path(entry.path))):
+                yield from _walk(entry.path, closed | {identity}, skips_runs)
         elif entry.is_file() and (_has_image_name(entry.name) or _starts_as_image(entry.path)):
             yield entry.path
 
@@ -88,39 +88,12 @@ def _starts_as_image(path: str) -> bool:
         return False
 
 
-def _as_utf8(data: bytes) -> bytes:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return data.decode(encoding).encode()
-    # No path holds a zero byte, so zeros at only odd or only even places are the high halves of UTF-16.
-    even, odd = data[0::2].count(0), data[1::2].count(0)
-    if max(even, odd) > len(data) // 8 and min(even, odd) <= max(even, odd) // 4:
-        return data.decode("utf-16-le" if odd > even else "utf-16-be").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
-
-
-def _unpadded(line: str) -> str:
-    """Spaces and quotes around a path are dropped, unless a file really has them."""
-    bare = line.strip().lstrip("\ufeff")
-    if len(bare) > 1 and bare[0] == bare[-1] == '"':
-        bare = bare[1:-1]
-    return line if bare == line or (bare and os.path.exists(line)) else bare
-
-
-def _listed(path: str) -> list[str]:
-    data = Path(path).read_bytes()
-    if _SIGNATURE.match(data):
-        raise CommandError(f"{path!r} is an image, not a list of paths; leave out the @")
-    try:
-        lines = re.split(r"[\r\n\0]+", os.fsdecode(_as_utf8(data)))
-    except UnicodeDecodeError as error:
-        raise CommandError(f"{path!r} is not a list of paths: {error}; save it as UTF-8") from None
-    entries = [entry for entry in map(_unpadded, lines) if entry]
-    entries = [entry for entry in entries if not _is_litter(os.path.basename(entry)) or _has_own_name(entry)]
-    # One base serves the whole list: here, unless more of the first entries lie beside the list.
-    probed, beside = entries[:_PROBED_ENTRIES], os.path.dirname(path)
-    base = max("", beside, key=lambda base: sum(os.path.exists(os.path.join(base, name)) for name in probed))
-    return [os.path.join(base, entry) for entry in entries] if base else entries
+def _listed(path: str, elsewhere: bool) -> list[str]:
+    with open(path, "rb") as file:
+        if _SIGNATURE.match(file.peek(12)):
+            raise CommandError(f"{path!r} is an image, not a list of paths; leave out the @")
+        entries = lists.read(path, file, elsewhere=elsewhere)
+    return [entry for entry in entries if not _is_litter(os.path.basename(entry)) or _has_own_name(entry)]
 
 
 def _has_own_name(path: str) -> bool:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 import headrace as hr
-from headrace import _core, _pillow, _random
-from headrace._cli import inputs, options, recipes
-from headrace._cli.errors import CommandError, is_too_large, reason_for_one
+from headrace import _core, _pillow
+from headrace._cli import disk, inputs, options, recipes
+from headrace._cli.errors import CommandError, is_too_large, needing_memory, reason_for_one
 
 _GAP, _CAPTION = 8, 16
 _LONGEST_SIDES = {"PNG": 2**31 - 1, "JPEG": 65_500, "WEBP": 16_383}
@@ -57,13 +57,11 @@ def _as_levels(values: NDArray[np.float32], node: _core.Node) -> NDArray[np.floa
 
 def _row(source: str, position: int, recipe: recipes.Recipe, args: argparse.Namespace) -> list[Image.Image]:
     """The source and its draws. The first draw is what `headrace run` gives with this seed."""
-    batches = [hr.Batch([source])]
-    for draw in range(args.draws):
-        with _random.seed_at(args.seed + draw, position):
-            batches.append(recipe(batches[0]))
-    pictures = [_picture(batch, args.device) for batch in batches]
-    for picture in pictures:
-        picture.thumbnail((args.size, args.size))
+    pictures, batch = [], hr.Batch([source])
+    for draw in range(-1, args.draws):
+        shown = batch if draw < 0 else recipe.at(args.seed + draw, position, batch)
+        pictures.append(_picture(shown, args.device))
+        pictures[-1].thumbnail((args.size, args.size))
     return pictures
 
 
@@ -101,7 +99,9 @@ def main(args: argparse.Namespace) -> None:
         position = row * len(sources) // rows
         caption, top = sources[position], _GAP + row * down
         try:
-            for column, picture in enumerate(_row(sources[position], position, recipe, args)):
+            with needing_memory([sources[position]]):
+                pictures = _row(sources[position], position, recipe, args)
+            for column, picture in enumerate(pictures):
                 sheet.paste(picture, (_GAP + column * across, top + _CAPTION))
         except hr.DecodeError as error:
             errors.append(error)
@@ -118,5 +118,7 @@ def main(args: argparse.Namespace) -> None:
             f"none of the {rows} files could be decoded; {errors[0].source}: {errors[0].reason}"
         )
     args.out.parent.mkdir(parents=True, exist_ok=True)
-    sheet.save(args.out)
+    with disk.writing(args.out):
+        data = disk.encode(sheet, Image.registered_extensions()[args.out.suffix.lower()])
+    disk.write(args.out.resolve(), [data])
     print(f"{rows - len(errors)} of {len(sources):,} sources drawn, {len(errors)} failed; see {args.out}")

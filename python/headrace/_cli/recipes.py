@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import headrace as hr
+from headrace import _generators, _random
 from headrace import transforms as T
 from headrace._cli.errors import CommandError, one_line
 from headrace._cli.folder import digest_of
@@ -32,6 +33,15 @@ class Recipe:
         if not isinstance(result, hr.Batch) or result.shape != batch.shape:
             raise CommandError(f"the recipe gave {result!r:.60}, but must give one image for each source")
         return result
+
+    def at(self, seed: int, position: int, source: hr.Batch) -> hr.Batch:
+        """Applies it to one source, with draws that depend on the seed and the source's position alone."""
+        with _random.seed_at(seed, position):
+            if not self.modules:
+                return self(source)
+            with _generators.borrowed():  # The user's own code may draw from these.
+                _generators.seed(_random.derive(seed, position))
+                return self(source)
 
 
 def load(name: str, *, pictures: bool = False) -> Recipe:

@@ -1,15 +1,19 @@
 """Apply a recipe to images, and write the results and a manifest to a folder."""
 
 import argparse
+import contextlib
 import importlib.util
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections.abc import Generator, Iterable
 from pathlib import Path
 
 import headrace as hr
-from headrace._cli import inputs, options, progress, recipes, shards, tls
-from headrace._cli.errors import CommandError
-from headrace._cli.folder import Folder, Job, digest_of, digest_of_sizes
+from headrace._cli import inputs, options, progress, quarantine, recipes, shards, tls
+from headrace._cli.conditions import Conditions
+from headrace._cli.drafts import Writer
+from headrace._cli.errors import CommandError, printable
+from headrace._cli.folder import Folder, Job, Receipt, digest_of
+from headrace._cli.pieces import Part, Work
 
 _DEFAULT_QUALITY = 95
 
@@ -43,36 +47,32 @@ def _job(args: argparse.Namespace, sources: list[str], recipe: recipes.Recipe) -
         dtype=args.dtype,
         quality=(args.quality or _DEFAULT_QUALITY) if args.format == "jpeg" else None,
         batch_size=args.batch_size,
-        input_sizes=digest_of_sizes(sources),
         recipe_imports=recipe.imports_identity,
     )
 
 
-def _here(work: shards.Work, parts: Iterable[shards.Part], device: hr.Device) -> Iterator[tuple[int, int]]:
-    """Writes each shard while the next is computed. Yields its number, and how many sources failed."""
-    computed = (shards.compute(work, number, sources, device) for number, sources in parts)
-    shard = next(computed, None)
-    # A recipe or device that does not work has failed by now, and has left no folder to clear away.
-    work.folder.claim()
-    with ThreadPoolExecutor(1) as writer:
-        while shard is not None:
-            writing = writer.submit(shards.write, shard, work.folder)
-            following = next(computed, None)
-            writing.result()
-            yield shard.number, len(shard.errors)
-            shard = following
+def _here(work: Work, parts: Iterable[Part], device: hr.Device) -> Generator[shards.Outcome, None, None]:
+    """Writes each shard while the next is computed."""
+    with Writer(work.folder) as writer:
+        started = []
+        for part in parts:
+            careful = quarantine.was_needed(work.folder, part[0])
+            barred = quarantine.find(quarantine.pickled(work), part, device) if careful else {}
+            started.append(shards.start(work, part, device, writer, barred))
+            if len(started) > 1:
+                yield started.pop(0).result()
+        yield started[0].result()
 
 
 def _on_cluster(
-    args: argparse.Namespace, work: shards.Work, parts: list[shards.Part]
-) -> Iterator[tuple[int, int]]:
+    args: argparse.Namespace, work: Work, parts: list[Part]
+) -> Generator[shards.Outcome, None, None]:
     if importlib.util.find_spec("distributed") is None:
         raise CommandError("--gpus and --scheduler need Dask; pip install 'headrace[dask]'")
     from headrace._cli import dispatch
 
-    if parts:
-        with dispatch.connect(args) as client:
-            yield from dispatch.run(client, work, parts, args.threads)
+    with dispatch.connect(args) as client:
+        yield from dispatch.run(client, work, parts, args.threads)
 
 
 def main(args: argparse.Namespace) -> None:
@@ -80,30 +80,33 @@ def main(args: argparse.Namespace) -> None:
         raise CommandError("the TLS options need --scheduler")
     recipe = recipes.load(args.recipe, pictures=args.format != "npy" or args.dtype == "uint8")
     device = options.device_of(args) if args.gpus is None and args.scheduler is None else None
-    sources = inputs.find(args.inputs, skip=args.out)
+    sources = inputs.find(args.inputs, skip=args.out, elsewhere=args.scheduler is not None)
     job = _job(args, sources, recipe)
     folder = Folder(args.out, job)
-    earlier = {number: folder.failures_in(number) for number in job.shards} if folder.check() else {}
-    parts: list[shards.Part] = [
-        (number, [sources[place] for place in job.places(number)])
-        for number in job.shards
-        if earlier.get(number) is None
-    ]
-    kept = job.count - sum(len(part) for _, part in parts)
-    failed = sum(filter(None, earlier.values()))
-    kept_good = kept - failed
-    work = shards.Work(folder, recipe)
-    made = _on_cluster(args, work, parts) if device is None else _here(work, parts, device)
-    with progress.bar(job.count, "images", initial=kept) as bar:
-        for number, failures in made:
-            failed += failures
+    folder.check()
+    parts: list[Part] = [(number, [sources[place] for place in job.places(number)]) for number in job.shards]
+    work = Work(folder, recipe, Conditions.here())
+    outcomes = _on_cluster(args, work, parts) if device is None else _here(work, parts, device)
+    receipts: dict[int, Receipt] = {}
+    failed = kept = 0
+    told = {""}
+    with contextlib.closing(outcomes), progress.bar(job.count, "images") as bar:
+        for outcome in outcomes:
+            receipts[outcome.number] = outcome.receipt
+            count = len(job.places(outcome.number))
+            failed += outcome.failures
+            kept += count - outcome.failures if outcome.kept else 0
+            if outcome.objection not in told:
+                told.add(outcome.objection)
+                note = f"shard {outcome.number} is made again, as are any like it: {outcome.objection}"
+                bar.write(f"headrace run: {printable(note)}", sys.stderr)
             if failed:
                 bar.set_postfix(failed=failed, refresh=False)
-            bar.update(len(job.places(number)))
-    manifest = folder.finish()
+            bar.update(count)
+    folder.finish(receipts)
     if failed == job.count:
-        raise CommandError(f"none of the {failed:,} files could be decoded; {manifest} says why")
+        raise CommandError(f"none of the {failed:,} files could be decoded; {folder.manifest_path} says why")
     where = device or args.scheduler or f"GPUs {args.gpus}"
-    before = f", {kept_good:,} kept from an earlier run" if kept else ""
-    written = job.count - failed - kept_good
-    print(f"{written:,} images written on {where}{before}, {failed:,} failed; see {manifest}")
+    before = f", {kept:,} kept from an earlier run" if kept else ""
+    written = job.count - failed - kept
+    print(f"{written:,} images written on {where}{before}, {failed:,} failed; see {folder.manifest_path}")

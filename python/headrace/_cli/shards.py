@@ -1,142 +1,113 @@
-"""One shard of a run: its sources to pixels, and the pixels to files."""
+"""One shard of a run: keeps it if it is what this run would make, and makes it otherwise."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future
+from typing import NamedTuple
 
 import headrace as hr
-from headrace import _pillow, _random
-from headrace._cli.errors import CommandError, is_too_large, why_too_large
-from headrace._cli.folder import Folder
+from headrace import _pillow
+from headrace._cli import disk, pieces
+from headrace._cli.drafts import Draft, Writer, digest_of_files
+from headrace._cli.errors import CommandError
+from headrace._cli.folder import Folder, Job, Receipt, rows_name
 from headrace._cli.manifest import Row
-from headrace._cli.recipes import Recipe
-
-_PICTURE_MODES = {"jpeg": ("1", "L", "RGB", "CMYK"), "png": ("1", "L", "LA", "RGB", "RGBA")}
-_LONGEST_JPEG_SIDE = 65500
-
-# A shard's number and sources.
-Part = tuple[int, Sequence[str]]
+from headrace._cli.pieces import Part, Piece, Work
 
 
-@dataclass(frozen=True)
-class _Stack:
-    """Images of one size and mode, and their places in the shard."""
-
-    places: list[int]
-    mode: str
-    pixels: NDArray[Any]
-
-
-@dataclass(frozen=True)
-class Shard:
+class Outcome(NamedTuple):
     number: int
-    sources: Sequence[str]
-    stacks: list[_Stack] = field(default_factory=list)
-    errors: dict[int, str] = field(default_factory=dict)
+    receipt: Receipt
+    failures: int
+    kept: bool = False
+    # Why what an earlier run made was not kept.
+    objection: str = ""
 
 
-@dataclass(frozen=True)
-class Work:
-    """All that a process needs to make shards. Relative paths of sources count from `base`."""
-
-    folder: Folder
-    recipe: Recipe
-    base: str = ""
+def rehearse(work: Work, part: Part, device: hr.Device, barred: Mapping[int, str]) -> None:
+    """Makes the pixels, and writes nothing."""
+    for piece in pieces.record(work, part, barred):
+        pieces.compute(piece, work.folder.job, device)
 
 
-def _recorded(work: Work, number: int, sources: Sequence[str], barred: dict[int, str]) -> hr.Batch:
-    """Applies the recipe. The images that it would make too large are added to `barred`."""
-    job = work.folder.job
-    paths = [os.path.join(work.base, source) for source in sources]
+def start(
+    work: Work, part: Part, device: hr.Device, writer: Writer, barred: Mapping[int, str]
+) -> Future[Outcome]:
+    """Returns once only writing is left. `barred` gives the errors of sources that must not be opened."""
+    folder, number = work.folder, part[0]
+    receipt, rows = folder.receipt(number), folder.rows(number)
+    if receipt is None:
+        objection = "it has no whole receipt, so an earlier release made it or it was cut off" if rows else ""
+    elif not (objection := _objection(work, part, device, barred, receipt, rows)):
+        kept = Outcome(number, receipt, sum(not row.file for row in rows), kept=True)
+        return writer.submit(lambda: kept)
+    _refuse_loss(work, part, rows)
 
-    def apply(places: Sequence[int]) -> hr.Batch:
-        with _random.seed_at(job.seed, job.places(number)[places[0]]):
-            return work.recipe(hr.Batch([b"" if place in barred else paths[place] for place in places]))
+    draft, digests = None, []
+    for piece in pieces.record(work, part, barred):
+        digests += piece.digests()
+        computed = pieces.compute(piece, folder.job, device)
+        if draft is None:
+            # A recipe or device that does not work has failed by now, and has left the folder as it was.
+            folder.claim()
+            if objection or folder.receipt(number) is None:
+                folder.manifest_path.unlink(missing_ok=True)
+            draft = Draft(folder, part, writer.scratch)
+        writer.submit(draft.add, *computed)
+        del computed, piece
+    assert draft is not None
+    made = work.conditions.describe(), _made_from(folder.job, digests)
+    return writer.submit(lambda: Outcome(number, *draft.commit(*made), objection=objection))
 
-    try:
-        return apply(range(len(paths)))
-    except ValueError as error:
-        if not is_too_large(error):
-            raise
-    for place in range(len(paths)):
-        if reason := why_too_large(partial(apply, [place])):
-            barred[place] = reason
-    return apply(range(len(paths)))
+
+def _made_from(job: Job, digests: Iterable[bytes]) -> str:
+    return disk.digest_of([repr(job).encode(), *digests]).hex()
 
 
-def compute(
-    work: Work,
-    number: int,
-    sources: Sequence[str],
-    device: hr.Device,
-    barred: Mapping[int, str] | None = None,
-) -> Shard:
-    """The pixels of a shard's good sources, on the host, and the errors of the others.
+def _objection(
+    work: Work, part: Part, device: hr.Device, barred: Mapping[int, str], receipt: Receipt, rows: list[Row]
+) -> str:
+    """Why an earlier run's shard cannot be kept, or nothing.
 
-    The sources at the places in `barred` are not opened, and get the errors that it gives.
+    The recipe runs again, which only records its steps. So whatever it depends on shows in the digests.
     """
-    job, barred = work.folder.job, dict(barred or {})
-    batch = _recorded(work, number, sources, barred)
-    shard = Shard(number, sources)
-    alike = defaultdict(list)
-    for place, node in enumerate(batch._batch.nodes()):
-        if node.error is not None:
-            shard.errors[place] = barred.get(place, node.error.reason)
-        elif job.format == "jpeg" and max(node.size) > _LONGEST_JPEG_SIDE:
-            shard.errors[place] = (
-                f"a side has {max(node.size)} pixels, but JPEG holds {_LONGEST_JPEG_SIDE}; use --format png"
-            )
-        else:
-            alike[node.size, node.mode, node.dtype].append(place)
-    for (_, mode, made), places in alike.items():
-        if job.format != "npy" and (made != "uint8" or mode not in _PICTURE_MODES[job.format]):
+    if receipt.made_with != (now := work.conditions.describe()):
+        return f"it was made with {receipt.made_with}, and this is {now}"
+    if not _is_whole(work.folder, part[0], receipt, rows):
+        return "one of its files is missing, cut or altered"
+    digests = []
+    for piece in pieces.record(work, part, barred):
+        digests += piece.digests()
+        failed = Piece(part[1], {place: node for place, node in piece.images.items() if not rows[place].file})
+        if pieces.compute(failed, work.folder.job, device)[0]:
+            return "a file that was bad can be decoded now"
+        del failed, piece
+    if _made_from(work.folder.job, digests) != receipt.made_from:
+        return "its input files have changed, or what the recipe makes of them"
+    return ""
+
+
+def _is_whole(folder: Folder, number: int, receipt: Receipt, rows: list[Row]) -> bool:
+    names = list({row.file for row in rows if row.file})
+    try:
+        if disk.digest_of_file(folder.path / rows_name(number)).hex() != receipt.rows or not rows:
+            return False
+        digests = _pillow.in_parallel(disk.digest_of_file, [folder.path / name for name in names])
+    except FileNotFoundError:
+        return False
+    return digest_of_files(dict(zip(names, digests, strict=True))) == receipt.files
+
+
+def _refuse_loss(work: Work, part: Part, rows: list[Row]) -> None:
+    """An output may be all that is left of a source, or the inputs' disk may not be mounted."""
+    path = work.folder.path
+    for source, row in zip(part[1], rows, strict=False):
+        if (
+            row.file
+            and not os.access(os.path.join(work.base, source), os.R_OK)
+            and (path / row.file).exists()
+        ):
             raise CommandError(
-                f"the recipe gives {made} {mode} images, which {job.format} cannot hold; use --format npy, "
-                "or end the recipe before ToTensor"
+                f"{path / row.file} was made from {source}, which cannot be read now; bring that file back, "
+                f"or delete {path / rows_name(part[0])} to have it listed as bad"
             )
-        layout = "NCHW" if job.format == "npy" else "NHWC"
-        tensor = hr.stack(batch[places], device=device, dtype=job.dtype, layout=layout, on_error="zeros")
-        shard.errors.update({places[error.index or 0]: error.reason for error in tensor.failures})
-        if good := [row for row, place in enumerate(places) if place not in shard.errors]:
-            pixels = tensor.numpy()[good] if tensor.failures else tensor.numpy()
-            shard.stacks.append(_Stack([places[row] for row in good], mode, pixels))
-    return shard
-
-
-def write(shard: Shard, folder: Folder) -> None:
-    """Writes the shard's files, and then its part of the manifest."""
-    rows = {place: Row(shard.sources[place], error=reason) for place, reason in shard.errors.items()}
-    rows.update((_write_arrays if folder.job.format == "npy" else _write_pictures)(shard, folder))
-    folder.complete_shard(shard.number, (rows[place] for place in sorted(rows)))
-
-
-def _write_arrays(shard: Shard, folder: Folder) -> Iterator[tuple[int, Row]]:
-    for count, stack in enumerate(shard.stacks):
-        name = f"{shard.number:06}{f'-{count}' if count else ''}.npy"
-        with folder.writing(name) as file:
-            np.save(file, stack.pixels, allow_pickle=False)
-        for row, place in enumerate(stack.places):
-            yield place, Row(shard.sources[place], name, str(row))
-
-
-def _write_pictures(shard: Shard, folder: Folder) -> Iterator[tuple[int, Row]]:
-    job = folder.job
-    extension, settings = ("jpg", {"quality": job.quality}) if job.format == "jpeg" else ("png", {})
-
-    def save(stack: _Stack, row: int) -> tuple[int, Row]:
-        place = stack.places[row]
-        name = f"{shard.number:06}/{job.places(shard.number)[place]:09}.{extension}"
-        with folder.writing(name) as file:
-            _pillow.to_image(stack.pixels[row], stack.mode).save(file, job.format, **settings)
-        return place, Row(shard.sources[place], name)
-
-    with ThreadPoolExecutor(hr.settings.threads) as pool:
-        saved = [pool.submit(save, stack, row) for stack in shard.stacks for row in range(len(stack.places))]
-    return (future.result() for future in saved)

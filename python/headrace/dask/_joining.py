@@ -29,7 +29,9 @@ async def serve(address: str, seating: Seating, **options: Any) -> None:
 
     running = asyncio.gather(*map(run, nannies))
     terminated = asyncio.Event()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
+    loop = asyncio.get_running_loop()
+    # add_signal_handler would take over the pipe by which the command learns of Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(terminated.set))
     ends: list[asyncio.Future[Any]] = [running, asyncio.ensure_future(terminated.wait())]
     try:
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
