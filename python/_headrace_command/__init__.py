@@ -33,6 +33,8 @@ def main() -> int:
     signals, announced = os.pipe()
     os.set_blocking(announced, False)
     signal.set_wakeup_fd(announced)
+    # After such an end, multiprocessing's helper frees the semaphores that are left, and need not say so.
+    sys.warnoptions.append("ignore:resource_tracker")
     reported = threading.Event()
     threading.Thread(target=_end_after_ctrl_c, args=(signals, reported), daemon=True).start()
     signal.signal(signal.SIGINT, handler)
