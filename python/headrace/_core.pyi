@@ -622,7 +622,7 @@ class transforms:
     @staticmethod
     def erase_images(rect: Sequence[int], value: Sequence[float], /) -> Step: ...
     class PolicyForm:
-        def __init__(self, filter: int, fill: Sequence[Sequence[float]], v1: bool, /) -> None: ...
+        def __init__(self, filter: int, fill: Sequence[Sequence[float]], /) -> None: ...
 
     @staticmethod
     def rand_augment(count: int, magnitude: int, bins: int, form: PolicyForm, /) -> Step: ...
@@ -630,40 +630,6 @@ class transforms:
     def trivial_augment_wide(bins: int, form: PolicyForm, /) -> Step: ...
     @staticmethod
     def auto_augment(policy: AutoAugmentPolicy, form: PolicyForm, /) -> Step: ...
-    @staticmethod
-    def timm_rand_augment(
-        operations: Sequence[TimmOperation], count: int, weights: Sequence[float], /
-    ) -> Step: ...
-    @staticmethod
-    def timm_auto_augment(policy: Sequence[Sequence[TimmOperation]], /) -> Step: ...
-    @staticmethod
-    def timm_resize_keep_ratio(
-        size: Sequence[int],
-        longest: float,
-        scale_p: float,
-        scale: Sequence[float],
-        scales_area: bool,
-        aspect_p: float,
-        aspect: Sequence[float],
-        how: Interpolation,
-        /,
-    ) -> Step: ...
-    @staticmethod
-    def timm_crop_or_pad(
-        size: Sequence[int], centred: bool, mode: PaddingMode, fill: Sequence[float], /
-    ) -> Step: ...
-    @staticmethod
-    def timm_trim_border(border: int, /) -> Step: ...
-    @staticmethod
-    def timm_random_erasing(
-        p: float,
-        scale: Sequence[float],
-        ratio: Sequence[float],
-        count: Sequence[int],
-        splits: int,
-        mode: TimmErasingMode,
-        /,
-    ) -> Step: ...
 
     class Tint(Enum):
         adjust_brightness = 0
@@ -681,26 +647,6 @@ class transforms:
         imagenet = 0
         cifar10 = 1
         svhn = 2
-
-    class TimmErasingMode(Enum):
-        const = 0
-        rand = 1
-        pixel = 2
-
-    class TimmOperation:
-        def __init__(
-            self,
-            name: str,
-            p: float,
-            magnitude: float,
-            deviation: float,
-            max_magnitude: float,
-            translate_pixels: float,
-            translate_share: float,
-            filters: Sequence[int],
-            fill: Sequence[float],
-            /,
-        ) -> None: ...
 
     class Selector:
         @staticmethod

@@ -62,10 +62,9 @@ void bind_policies(nb::module_& module) {
       .value("cifar10", AutoAugmentPolicy::Cifar10)
       .value("svhn", AutoAugmentPolicy::Svhn);
   using transforms::PolicyForm;
-  nb::class_<PolicyForm>(module, "PolicyForm")
-      .def("__init__", [](PolicyForm* self, int filter, Fills fill, bool v1) {
-        new (self) PolicyForm{static_cast<Resampling>(filter), {std::move(fill)}, v1};
-      });
+  nb::class_<PolicyForm>(module, "PolicyForm").def("__init__", [](PolicyForm* self, int filter, Fills fill) {
+    new (self) PolicyForm{static_cast<Resampling>(filter), {std::move(fill)}};
+  });
   module.def("rand_augment", nb::overload_cast<int, int, int, PolicyForm>(&transforms::rand_augment));
   module.def("trivial_augment_wide", nb::overload_cast<int, PolicyForm>(&transforms::trivial_augment_wide));
   module.def("auto_augment", nb::overload_cast<AutoAugmentPolicy, PolicyForm>(&transforms::auto_augment));

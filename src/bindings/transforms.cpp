@@ -160,7 +160,6 @@ void bind_transforms(nanobind::module_& parent) {
   bind_conversion(module);
   bind_colour_transforms(module);
   bind_policy_transforms(module);
-  bind_timm_transforms(module);
 }
 
 }  // namespace headrace::bindings

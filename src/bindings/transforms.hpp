@@ -11,7 +11,6 @@ namespace tr = transforms;
 void bind_geometry_transforms(nb::module_& module);
 void bind_colour_transforms(nb::module_& module);
 void bind_policy_transforms(nb::module_& module);
-void bind_timm_transforms(nb::module_& module);
 
 /// torchvision's order.
 using HeightWidth = std::array<int, 2>;

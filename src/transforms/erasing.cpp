@@ -1,7 +1,8 @@
-#include "transforms/erasing.hpp"
-
+// RandomErasing and erase.
 #include <cmath>
+#include <optional>
 
+#include "headrace/transforms/colour.hpp"
 #include "ops/colour_ops.hpp"
 #include "transforms/checks.hpp"
 #include "transforms/distributions.hpp"
@@ -38,8 +39,7 @@ Image erased(std::string_view transform, const Image& image, Rect rect, const st
   return erase(image, rect, fill);
 }
 
-}  // namespace
-
+/// Tries ten areas and shapes for a rectangle that is smaller than the image both ways.
 std::optional<Rect> draw_patch(Random& random, Size size, Interval scale, Interval ratio) {
   constexpr int kAttempts = 10;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
@@ -56,14 +56,12 @@ std::optional<Rect> draw_patch(Random& random, Size size, Interval scale, Interv
   return std::nullopt;
 }
 
-void check_erasing(const RandomErasingOptions& options) {
+}  // namespace
+
+Transform random_erasing(const RandomErasingOptions& options) {
   check_share(kErasing, "p", options.probability);
   check_bounds(kErasing, "scale", options.scale, 0, 1);
   check_positive(kErasing, "ratio", options.ratio);
-}
-
-Transform random_erasing(const RandomErasingOptions& options) {
-  check_erasing(options);
   return with_draw([=](Sample& sample, Random& random) {
     require_erasable(kErasing, sample);
     if (!random.chance(options.probability)) return;

@@ -137,7 +137,7 @@ class Augmenter {
       case Effect::Posterize:
         return std::rint(8 -
                          static_cast<float>(step) / static_cast<float>((steps_ - 1) / strongest_.bits_lost));
-      case Effect::Solarize: return spaced(form_.v1 ? 255 : 1, 0, step, steps_);
+      case Effect::Solarize: return spaced(1, 0, step, steps_);
       default: return 0;
     }
   }
@@ -157,7 +157,7 @@ class Augmenter {
       case Effect::TranslateY: return moved({0, std::trunc(amount)}, {});
       case Effect::Rotate: return rotated(name_, item, amount, form_.filter, false, std::nullopt, fill);
       case Effect::Enhance: amount += 1; break;
-      case Effect::Solarize: amount *= form_.v1 ? 1 : 255; break;
+      case Effect::Solarize: amount *= 255; break;
       default: break;
     }
     item.image = tinted(item.image, operation.tint, amount);
@@ -171,7 +171,7 @@ class Augmenter {
 };
 
 PolicyForm form_of(const PolicyOptions& options) {
-  return {options.filter, PerRole<Fill>::all(options.fill), false};
+  return {options.filter, PerRole<Fill>::all(options.fill)};
 }
 
 const Operation& any_operation(Random& random) {

@@ -9,8 +9,6 @@ namespace headrace::transforms {
 struct PolicyForm {
   Resampling filter;
   PerRole<Fill> fill;
-  /// torchvision v1 spaces Solarize's thresholds from 255 and v2 from 1, which rounds some to another level.
-  bool v1;
 };
 
 Transform rand_augment(int count, int magnitude, int bins, PolicyForm form);

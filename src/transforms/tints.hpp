@@ -38,7 +38,7 @@ enum class Pixels {
 /// when it takes over, which would skew the odds if only some outcomes went there.
 void require_pixels(std::string_view transform, const Sample& sample, Pixels pixels);
 
-/// Also refuses boxes, masks and keypoints, which the policies of torchvision and timm do not move.
+/// Also refuses boxes, masks and keypoints, which torchvision's policies do not move.
 void require_policy_input(std::string_view transform, const Sample& sample);
 
 /// Replaces each image with `function(image)`, and leaves boxes, masks and keypoints alone.

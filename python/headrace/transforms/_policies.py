@@ -28,9 +28,7 @@ class _Policy(Recorded):
 
     def _form(self) -> _core.transforms.PolicyForm:
         name = type(self).__name__
-        return _steps.PolicyForm(
-            read.pillow_filter(name, self.interpolation), read.fills(name, self.fill), False
-        )
+        return _steps.PolicyForm(read.pillow_filter(name, self.interpolation), read.fills(name, self.fill))
 
 
 class RandAugment(_Policy):
