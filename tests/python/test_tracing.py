@@ -10,6 +10,7 @@ import headrace as hr
 import numpy as np
 import PIL.Image
 import pytest
+import simulation
 import torch
 from checks import never_computed
 from headrace._forcing import on_forced
@@ -349,3 +350,28 @@ def test_hooked_functions_can_be_compiled():
         return v2.functional.normalize(v2.functional.hflip(image), [0.5], [2.0])
 
     assert torch.equal(torch.compile(function, backend="eager", fullgraph=True)(tensor), expected)
+
+
+def traced_recipes_on_a_gpu():
+    """Erasing brings sources of floats, and mixing adds a second file to each chain."""
+    view = v2.Compose([v2.RandomResizedCrop(24), v2.ColorJitter(hue=0.3), v2.ToImage()])
+    last = v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD), v2.RandomCrop(24, 3)
+    view = v2.Compose([view, *last, *[v2.RandomErasing(0.7, value="random")] * 2])
+    mask = v2.Compose([v2.Resize(50), v2.RandomCrop(40, 4, fill=255)])
+
+    def batches():
+        seed_all(0)
+        images = torch.stack([view(opened()) for _ in range(6)])
+        mixed = [kind(num_classes=6)(images, torch.arange(6))[0] for kind in (v2.MixUp, v2.CutMix)]
+        return *mixed, torch.stack([mask(segments()).long() for _ in range(2)])
+
+    with tracing(), never_computed():
+        results = batches()
+    for result, expected in zip(results, batches(), strict=True):
+        pixels = hr.stack(hr.Batch._of(result._recorded()), device=0).numpy()
+        np.testing.assert_array_equal(pixels.reshape(expected.shape), expected.numpy(), strict=True)
+    simulation.assert_clean([0])
+
+
+def test_a_gpu_gives_the_same_bits():
+    simulation.run(traced_recipes_on_a_gpu, gpus=1, execute=True)
