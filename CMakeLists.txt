@@ -68,7 +68,8 @@ if(HEADRACE_PYTHON)
   headrace_unite_folders(_core)
   target_compile_definitions(_core PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
   target_link_libraries(_core PRIVATE headrace headrace_private)
-  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+  # See src/bindings/ending.cpp for the second.
+  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL LINKER:--wrap=__gxx_personality_v0)
   install(TARGETS _core LIBRARY DESTINATION headrace COMPONENT python EXCLUDE_FROM_ALL)
   if(HEADRACE_DEVELOP)
     # Renaming is atomic, so a running Python keeps the module that it has loaded.

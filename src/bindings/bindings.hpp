@@ -2,7 +2,6 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
 
 #include <memory>
 #include <optional>
@@ -17,6 +16,7 @@ namespace nb = nanobind;
 void bind_errors(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_machine(nb::module_& module);
+void bind_neighbours();
 void bind_tensor(nb::module_& module);
 void bind_tensor_transfer(nb::module_& module);
 void bind_node(nb::module_& module);
@@ -29,16 +29,24 @@ void bind_cv_geometry(nb::module_& module);
 void bind_compat_arrays(nb::module_& module);
 void bind_transforms(nb::module_& module);
 
-/// Runs `take`, which takes the GIL. Once Python is ending, that ends a daemon thread by unwinding it, which
-/// aborts the process if it meets a destructor. So the thread sleeps instead, as it does from Python 3.14 on.
-template <class Take>
-auto take_gil_or_sleep(Take take) {
-  try {
-    return take();
-  } catch (...) {
-    for (;;) pause();
+/// What a daemon thread does that needs Python while that ends.
+[[noreturn]] void sleep_until_exit();
+
+/// Holds the GIL on any thread while it lives.
+class GilHeld {
+ public:
+  GilHeld() {
+    // Once Python has ended, no thread has a state, and making one would crash.
+    if (Py_IsInitialized() == 0 && PyGILState_GetThisThreadState() == nullptr) sleep_until_exit();
+    state_ = PyGILState_Ensure();
   }
-}
+  GilHeld(const GilHeld&) = delete;
+  GilHeld& operator=(const GilHeld&) = delete;
+  ~GilHeld() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
 
 /// Lets other Python threads run while it lives.
 class GilReleased {
@@ -46,9 +54,7 @@ class GilReleased {
   GilReleased() = default;
   GilReleased(const GilReleased&) = delete;
   GilReleased& operator=(const GilReleased&) = delete;
-  ~GilReleased() {
-    take_gil_or_sleep([this] { PyEval_RestoreThread(thread_); });
-  }
+  ~GilReleased() { PyEval_RestoreThread(thread_); }
 
  private:
   PyThreadState* thread_ = PyEval_SaveThread();
@@ -66,11 +72,8 @@ template <class T>
 std::shared_ptr<void> released_with_gil(T* pointer, void (*release)(T*)) {
   return std::shared_ptr<T>(pointer, [release](T* held) {
     if (!nb::is_alive() || Py_IsInitialized() == 0) return;
-    take_gil_or_sleep([&] {
-      const PyGILState_STATE state = PyGILState_Ensure();
-      release(held);
-      PyGILState_Release(state);
-    });
+    const GilHeld gil;
+    release(held);
   });
 }
 
@@ -86,6 +89,9 @@ std::string from_text(nb::handle text);
 nb::object to_python(const DecodeError& error);
 nb::list to_python(const std::vector<DecodeError>& errors);
 nb::tuple to_python(const Shape& shape);
+
+/// The module headrace._neighbours.
+nb::object neighbours();
 
 /// Reads a device in any spelling. None gives nothing.
 std::optional<Device> to_device(nb::handle device);

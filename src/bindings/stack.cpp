@@ -59,9 +59,7 @@ nb::list stack_all(const std::vector<const Batch*>& batches, const std::vector<n
 }
 
 std::vector<Decoded> decode_with_pillow(const std::vector<Image>& sources) {
-  const PyGILState_STATE state = take_gil_or_sleep(PyGILState_Ensure);
-  const std::unique_ptr<const PyGILState_STATE, void (*)(const PyGILState_STATE*)> release(
-      &state, [](const PyGILState_STATE* held) { PyGILState_Release(*held); });
+  const GilHeld gil;
   std::vector<Decoded> decoded;
   const nb::object answers = nb::module_::import_("headrace._pillow").attr("decode_sources")(sources);
   for (const nb::handle answer : answers)

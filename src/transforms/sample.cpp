@@ -9,7 +9,8 @@
 namespace headrace::transforms {
 
 Item Item::of(Marks marks, Role role) {
-  static const Image kNoPixels = stand_in("marks", "boxes and keypoints have no pixels");
+  // Never destroyed, since daemon threads run on while the process exits.
+  static const Image& kNoPixels = *new Image(stand_in("marks", "boxes and keypoints have no pixels"));
   return {kNoPixels, role, std::make_shared<const Marks>(std::move(marks))};
 }
 
