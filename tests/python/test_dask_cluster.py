@@ -4,6 +4,7 @@ import io
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import headrace as hr
 import numpy as np
@@ -192,6 +193,28 @@ def test_a_plain_cluster_needs_no_import_and_headrace_needs_no_dask(device):
     if not entry_points(group="dask.sizeof", name="headrace"):
         pytest.skip("sizes on a plain cluster need headrace to be installed, with its entry point")
     assert int(size) == 20000
+
+
+BROKEN_INSTALL = """
+import importlib, sys, types
+sys.modules["headrace"] = None  # Now every import of it fails.
+torch = sys.modules["torch"] = types.ModuleType("torch")
+torch.strided = "strided"
+members = {"__module__": "torch", "layout": "strided", "numel": lambda _: 5, "element_size": lambda _: 4}
+torch.Tensor = type("Tensor", (), members)
+import importlib.metadata
+ours = importlib.metadata.EntryPoint("headrace", sys.argv[1], "dask.sizeof")
+importlib.metadata.entry_points = lambda group: [ours] if group == ours.group else []
+sys.modules["importlib_metadata"] = importlib.metadata
+from dask.sizeof import sizeof
+print(sizeof(torch.Tensor()))
+"""
+
+
+def test_dask_works_where_headrace_cannot_be_imported():
+    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    entry_point = project.partition('"dask.sizeof"]')[2].split('"')[1]
+    assert subprocess.check_output([sys.executable, "-c", BROKEN_INSTALL, entry_point], text=True) == "20\n"
 
 
 def test_bad_arguments_are_refused_before_anything_starts():

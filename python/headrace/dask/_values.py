@@ -3,15 +3,16 @@
 import hashlib
 from typing import Any
 
+import _headrace_dask
 from dask.sizeof import sizeof
 from dask.tokenize import normalize_token
 
-from headrace import _core, _dask_values, _tensor
+from headrace import _core, _tensor
 
 
 def register() -> None:
-    _dask_values.register(sizeof)
-    _dask_values.register_serialisers()
+    _headrace_dask.register(sizeof)
+    _headrace_dask.register_serialisers()
     normalize_token.register(_core.Tensor, _token)
 
 
