@@ -27,6 +27,7 @@ endfunction()
 
 add_simulated_library(headrace_sim_nvml nvidia-ml nvml.cpp)
 add_simulated_library(headrace_sim_driver cuda
+  driver/capture.cpp
   driver/contexts.cpp
   driver/counters.cpp
   driver/devices.cpp
@@ -52,4 +53,13 @@ set_target_properties(headrace_sim_profiler PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim)
 target_include_directories(headrace_sim_profiler SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
-add_custom_target(headrace_sim DEPENDS headrace_sim_driver headrace_sim_nvml headrace_sim_profiler)
+add_library(headrace_sim_runtime MODULE runtime.cpp)
+set_target_properties(headrace_sim_runtime PROPERTIES
+  OUTPUT_NAME runtime
+  CXX_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim)
+target_include_directories(headrace_sim_runtime SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(headrace_sim_runtime PRIVATE headrace_sim_driver)
+
+add_custom_target(headrace_sim DEPENDS
+  headrace_sim_driver headrace_sim_nvml headrace_sim_profiler headrace_sim_runtime)

@@ -7,8 +7,10 @@ that a real driver leaves undefined, such as using a destroyed handle.
 import ctypes as c
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-from raw_driver import FILE_DESCRIPTOR, GRANULE, PTX, Context, Driver, in_fork, size
+from raw_driver import CAPTURE_MODES, FILE_DESCRIPTOR, GRANULE, PTX, Context, Driver, in_fork, size
 
 OK = "SUCCESS"
 POINTER_CONTEXT, POINTER_MEMORY_TYPE, POINTER_ORDINAL = 1, 2, 9
@@ -113,6 +115,50 @@ def two_contexts(d):
     yield "free other's memory", d.code("cuMemFree_v2", a.memory), OK
 
 
+def captures(d):
+    a = Context(d, primary=True)
+    blocking, idle = d.get("cuStreamCreate", 0), d.get("cuStreamCreate", 1)
+
+    def beside(stream, mode, call, relaxed=False):
+        """The results of a call on another thread, and of the capture that it met."""
+
+        def other():
+            a.enter()
+            d.call("cuThreadExchangeStreamCaptureMode", c.byref(c.c_int(2 if relaxed else 0)))
+            return call()
+
+        d.call("cuStreamBeginCapture_v2", stream, CAPTURE_MODES.index(mode))
+        with ThreadPoolExecutor(1) as thread:
+            result = thread.submit(other).result()
+        return result, d.code("cuStreamEndCapture", stream, unused())
+
+    def allocate_and_free():
+        memory = c.c_void_p()
+        result = d.code("cuMemAlloc_v2", c.byref(memory), size(GRANULE))
+        return d.code("cuMemFree_v2", memory) if result == OK else result
+
+    broken = "STREAM_CAPTURE_UNSUPPORTED", "STREAM_CAPTURE_INVALIDATED"
+    yield "allocating beside a global capture", beside(a.stream, "global", allocate_and_free), broken
+    yield "allocating beside a local capture", beside(a.stream, "thread_local", allocate_and_free), (OK, OK)
+    for name, call in {
+        "allocating and freeing": allocate_and_free,
+        "page-locking": lambda: d.code("cuMemHostAlloc", unused(), size(4096), 0),
+        "recording on the legacy stream": lambda: d.code("cuEventRecord", a.event, None),
+        "asking about an event": lambda: d.code("cuEventSynchronize", a.event),
+        "waiting for a stream": lambda: d.code("cuStreamSynchronize", idle),
+    }.items():
+        yield f"{name} in relaxed mode", beside(a.stream, "global", call, True), (OK, OK)
+    whole = partial(d.code, "cuCtxRecordEvent", a.handle, a.event)
+    yield "recording the context", beside(a.stream, "relaxed", whole, True), broken
+    ask, use = (
+        partial(d.code, "cuStreamIsCapturing", None, unused()),
+        partial(d.code, "cuEventRecord", a.event, None),
+    )
+    implicit = "STREAM_CAPTURE_IMPLICIT"
+    yield "asking about the legacy stream", beside(blocking, "relaxed", ask, True), (implicit, OK)
+    yield "using the legacy stream", beside(blocking, "relaxed", use, True), (implicit, broken[1])
+
+
 def launches(d):
     a = Context(d)
     yield "missing kernel", d.code("cuModuleGetFunction", unused(), a.module, b"missing"), "NOT_FOUND"
@@ -207,6 +253,7 @@ GROUPS = [
     without_context,
     context_stack,
     two_contexts,
+    captures,
     launches,
     memory,
     virtual_memory,

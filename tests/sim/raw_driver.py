@@ -1,5 +1,6 @@
 """Whichever libcuda.so.1 the loader finds, through ctypes, with nothing of Headrace in between."""
 
+import contextlib
 import ctypes as c
 import os
 import pickle
@@ -13,6 +14,7 @@ PTX = b"""
 .visible .entry nothing(.param .u64 pointer) { ret; }
 """
 
+CAPTURE_MODES = ["global", "thread_local", "relaxed"]
 GRANULE = 2 << 20
 FILE_DESCRIPTOR = 1
 size = c.c_size_t
@@ -66,6 +68,15 @@ class Driver:
         return self.code(
             "cuLaunchKernel", function, grid, 1, 1, block, 1, 1, shared, stream, parameters, None
         )
+
+    @contextlib.contextmanager
+    def capturing(self, stream, mode):
+        """Captures on a stream, and raises at the end if the capture was invalidated."""
+        self.call("cuStreamBeginCapture_v2", stream, CAPTURE_MODES.index(mode))
+        try:
+            yield
+        finally:
+            self.call("cuStreamEndCapture", stream, c.byref(c.c_void_p()))
 
     def create_shareable(self, ordinal):
         properties = AllocationProperties(1, FILE_DESCRIPTOR, Location(1, ordinal))

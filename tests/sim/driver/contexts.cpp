@@ -1,6 +1,4 @@
 // Contexts, and each thread's stack of them.
-#include <utility>
-
 #include "driver/state.hpp"
 
 using namespace sim;
@@ -23,7 +21,6 @@ struct ContextStack {
 };
 
 thread_local ContextStack stack;
-thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 // The device's primary context, alive or not; or a dead ordinary context to use again.
 Context& slot(CUdevice device, bool primary) {
@@ -53,6 +50,8 @@ void destroy(Context& context) {
   free_memory_of(context);
   for (Context& other : state().contexts) other.peers.erase(&context);
   context.peers.clear();
+  context.default_streams.clear();
+  finish_work_of(context);
   context.alive = false;
 }
 
@@ -105,6 +104,18 @@ CUresult cuCtxCreate(CUcontext* handle, CUctxCreateParams* /*parameters*/, unsig
   });
 }
 
+CUresult cuGreenCtxCreate(CUgreenCtx* handle, CUdevResourceDesc /*resources*/, CUdevice device,
+                          unsigned /*flags*/) {
+  return call(__func__, [&] {
+    Context& primary = slot(device, true);
+    if (primary.retained++ == 0) activate(primary);
+    Context& green = slot(device, false);
+    green.part_of = &primary;
+    activate(green);
+    output(handle) = reinterpret_cast<CUgreenCtx>(&green);
+  });
+}
+
 CUresult cuCtxDestroy(CUcontext handle) {
   return call(__func__, [&] {
     require(handle != nullptr, CUDA_ERROR_INVALID_VALUE, "the context is null");
@@ -152,7 +163,10 @@ CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
 }
 
 CUresult cuCtxSynchronize() {
-  return call(__func__, [] { current_context(); });
+  return call(__func__, [] {
+    check_use_of_whole(current_context());
+    finish_work_of(current_context());
+  });
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext handle, unsigned flags) {
@@ -172,8 +186,4 @@ CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
     if (least != nullptr) *least = 0;
     if (greatest != nullptr) *greatest = -5;
   });
-}
-
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  return call(__func__, [&] { std::swap(output(mode), capture_mode); });
 }

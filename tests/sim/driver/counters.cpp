@@ -70,6 +70,15 @@ long headrace_sim_rejected_calls() {
   return counter([](State& s) { return s.rejected_calls; });
 }
 
+long headrace_sim_is_pending(long work) {
+  return counter([&](State& s) { return s.pending.contains(work); });
+}
+
+/// Whether the latest kernel would start only after this slow work.
+long headrace_sim_last_launch_follows(long work) {
+  return counter([&](State& s) { return s.last_launch_follows.contains(work); });
+}
+
 /// The text stays valid until this thread asks again.
 const char* headrace_sim_last_rejection() {
   thread_local std::string copy;

@@ -30,6 +30,13 @@ constexpr Error kErrors[] = {
     ERROR(PEER_ACCESS_ALREADY_ENABLED, "peer access is already enabled"),
     ERROR(CONTEXT_IS_DESTROYED, "context is destroyed"),
     ERROR(NOT_SUPPORTED, "operation not supported"),
+    ERROR(STREAM_CAPTURE_UNSUPPORTED, "operation not permitted when stream is capturing"),
+    ERROR(STREAM_CAPTURE_INVALIDATED, "operation failed due to a previous error during capture"),
+    ERROR(STREAM_CAPTURE_UNJOINED, "capturing stream has unjoined work"),
+    ERROR(STREAM_CAPTURE_ISOLATION, "dependency created on uncaptured work in another stream"),
+    ERROR(STREAM_CAPTURE_IMPLICIT,
+          "operation would make the legacy stream depend on a capturing blocking stream"),
+    ERROR(CAPTURED_EVENT, "operation not permitted on an event last recorded in a capturing stream"),
 };
 
 CUresult describe(CUresult code, const char* Error::*field, const char** result) {

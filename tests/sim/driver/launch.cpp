@@ -62,6 +62,7 @@ void check_pointers(const void* parameter, size_t size, const Context& context) 
 CUresult cuModuleLoadData(CUmodule* handle, const void* image) {
   return call(__func__, [&] {
     Context& context = current_context();
+    check_unsafe_call();
     CUmodule& module = output(handle);
     const auto kernels = kernels_in(static_cast<const char*>(image));
     module = add(state().modules, Module{&context, {}});
@@ -108,7 +109,7 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
   const CUresult code = call(__func__, [&] {
     const Context& context = current_context();
     const Function& function = find(state().functions, handle, "function");
-    require_same("the function", *function.context, "the stream", stream_context(stream));
+    require_same("the function", *function.context, "the stream", *use_stream(stream).context);
     require_same("the function", *function.context, "the thread", context);
     check_shape({grid_x, grid_y, grid_z}, {block_x, block_y, block_z});
     require(shared_bytes <= static_cast<unsigned>(function.dynamic_shared_limit), CUDA_ERROR_INVALID_VALUE,
@@ -123,6 +124,7 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
               "the emulator runs only one-dimensional launches");
       to_execute = function.kernel;
     }
+    state().last_launch_follows = find_stream(stream).follows;
     ++state().launches[context.gpu().index];
   });
   if (to_execute.run != nullptr) emulator::execute(to_execute, grid_x, block_x, shared_bytes, parameters[0]);

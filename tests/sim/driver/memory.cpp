@@ -13,6 +13,7 @@ namespace {
 CUresult allocate(Kind kind, size_t size, CUdeviceptr& address) {
   constexpr size_t kAlignment = 256;
   Context& context = current_context();
+  check_unsafe_call();
   if (kind == Kind::kDevice && !claim_memory(context.device, size)) return CUDA_ERROR_OUT_OF_MEMORY;
   void* memory = nullptr;
   if (posix_memalign(&memory, kAlignment, size) != 0) {
@@ -36,6 +37,8 @@ void free_at(Kind kind, CUdeviceptr address) {
   current_context();
   const Allocation& allocation = find(state().allocations, address, "allocation", CUDA_ERROR_INVALID_VALUE);
   require(allocation.kind == kind, CUDA_ERROR_INVALID_VALUE, "another function allocated this memory");
+  check_unsafe_call();
+  if (kind == Kind::kDevice) finish_work_of(*allocation.context);
   release(allocation);
   state().allocations.erase(address);
 }
@@ -66,7 +69,7 @@ void check_host_range(const void* pointer, size_t size) {
 // Whether there is anything to do. With unified addressing, a copy may use any context's memory and stream.
 bool begin_transfer(CUstream stream, size_t size) {
   current_context();
-  stream_context(stream);
+  use_stream(stream);
   return size > 0;
 }
 
@@ -233,7 +236,7 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr target, CUcontext target_context, CUdevic
 CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t size, CUstream stream) {
   return call(__func__, [&] {
     if (!begin_transfer(stream, size)) return;
-    require_reachable(device_range(target, size), stream_context(stream), CUDA_ERROR_INVALID_VALUE);
+    require_reachable(device_range(target, size), *find_stream(stream).context, CUDA_ERROR_INVALID_VALUE);
     std::memset(host_address(target), value, size);
   });
 }

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "emulator/emulator.hpp"
@@ -23,6 +24,31 @@ inline constexpr int kMaxBlockThreads = 1024;
 inline constexpr int kDefaultSharedBytes = 48 << 10;
 inline constexpr int kMaxSharedBytes = 64 << 10;
 
+struct Context;
+
+struct Capture {
+  CUstreamCaptureMode mode;
+  std::thread::id thread;
+  bool invalid = false;
+};
+
+/// The numbers of a test's slow works.
+using Works = std::set<long>;
+
+struct Stream {
+  Context* context;  // For a stream of a green context, the primary one.
+  bool blocking = false;
+  Context* green = nullptr;
+  Works follows{};
+  std::shared_ptr<Capture> capture{};
+};
+
+struct Event {
+  Context* context;
+  Works follows{};
+  std::shared_ptr<Capture> capture{};
+};
+
 /// A context's handle is its address. As on real hardware, a later context may get the same handle.
 struct Context {
   CUdevice device = 0;
@@ -31,15 +57,12 @@ struct Context {
   int retained = 0;
   unsigned long long id = 0;
   std::set<const Context*> peers;
+  Context* part_of = nullptr;                         // Only for a green context.
+  std::map<std::thread::id, Stream> default_streams;  // That of no thread is the legacy stream.
 
   const Gpu& gpu() const;
   std::string describe() const;
   CUcontext handle() { return reinterpret_cast<CUcontext>(this); }
-};
-
-/// A stream or an event. Work is done when it is queued, so they have nothing but an owner.
-struct Owned {
-  Context* context;
 };
 
 struct Function {
@@ -88,14 +111,16 @@ struct State {
   std::vector<const Gpu*> visible;  // By ordinal.
 
   std::list<Context> contexts;
-  std::map<CUstream, Owned> streams;
-  std::map<CUevent, Owned> events;
+  std::map<CUstream, Stream> streams;
+  std::map<CUevent, Event> events;
   std::map<CUmodule, Module> modules;
   std::map<CUfunction, Function> functions;
   std::map<CUdeviceptr, Allocation> allocations;
   std::map<CUdeviceptr, size_t> reservations;
   std::map<CUmemGenericAllocationHandle, std::shared_ptr<PhysicalMemory>> physical;
   std::uintptr_t last_handle = 0x5100'0000'0000;
+  std::map<long, const Context*> pending;  // Slow works that the host has not waited for.
+  Works last_launch_follows;
 
   std::map<int, long> contexts_created;  // By physical index, as are the next two.
   std::map<int, long> launches;
@@ -168,8 +193,23 @@ const Gpu& find_gpu(CUdevice device);
 Context& find_context(CUcontext handle);
 Context& current_context();
 
-/// The stream's context; for the three default streams, the current one.
-Context& stream_context(CUstream stream);
+inline bool is_legacy(CUstream stream) { return stream == nullptr || stream == CU_STREAM_LEGACY; }
+
+/// The default streams are those of the current context.
+Stream& find_stream(CUstream handle);
+/// The same, for a call that queues work on it or waits for it.
+Stream& use_stream(CUstream handle);
+
+/// Ends the context's slow works, as waiting for all of it does.
+void finish_work_of(const Context& context);
+
+// These four reject a call that conflicts with a graph capture, and invalidate the capture.
+
+/// For what cuda.h calls potentially unsafe, which the modes of the thread and the capture may forbid.
+void check_unsafe_call();
+void check_use_of_whole(const Context& context);
+void check_use_of_legacy(const Context& context);
+void check_outside_capture(const std::shared_ptr<Capture>& capture, CUresult code);
 
 /// Rejects the call unless `thing` and `place`, which belong to these contexts, belong to the same.
 void require_same(const char* thing, const Context& owner, const char* place, const Context& other);

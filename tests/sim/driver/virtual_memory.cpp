@@ -80,6 +80,7 @@ CUresult cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocatio
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* properties,
                      unsigned long long /*flags*/) {
   return call(__func__, [&] {
+    check_unsafe_call();
     auto& result = output(handle);
     const CUdevice device = device_of(properties);
     require_granular(size);
@@ -175,6 +176,7 @@ CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
 CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
                   unsigned long long /*flags*/) {
   return call(__func__, [&] {
+    check_unsafe_call();
     const auto& memory = find_physical(handle);
     require(offset == 0 && size == memory->size, CUDA_ERROR_NOT_SUPPORTED,
             "memory is mapped whole or not at all");
@@ -193,6 +195,7 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericA
 
 CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
   return call(__func__, [&] {
+    check_unsafe_call();
     for (const Allocation* mapping : mappings(address, size))
       state().allocations.erase(CUdeviceptr{mapping->start});
     require_system(mmap(host_address(address), size, PROT_NONE, kReserved | MAP_FIXED, -1, 0) != MAP_FAILED);
