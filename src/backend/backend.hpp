@@ -61,7 +61,8 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
-  virtual std::shared_ptr<Storage> allocate(std::size_t bytes) = 0;
+  /// Memory whose first use is on `stream`.
+  virtual std::shared_ptr<Storage> allocate(std::size_t bytes, const Stream& stream) = 0;
   /// Storage for the caller's memory, whose values are ready on `stream`.
   virtual std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner,
                                          const Stream& stream) = 0;
@@ -71,8 +72,8 @@ class Backend {
                     std::size_t bytes, const Stream& stream) = 0;
   /// `stream` may be of any context.
   virtual void make_ready_on(Storage& storage, const Stream& stream) = 0;
-  /// Makes all later work on the device, on any stream, wait until `storage` has its values.
-  virtual void make_ready_everywhere(Storage& storage) = 0;
+  /// Waits on the host until `storage` has its values.
+  virtual void wait_until_ready(Storage& storage) = 0;
   virtual MemoryInfo memory() = 0;
   /// Gives back the memory that is only kept for reuse.
   virtual void empty_cache() {}

@@ -28,7 +28,7 @@ nb::tuple snapshot_images(const std::vector<Tensor>& tensors, nb::handle stream)
     std::vector<Tensor> made = compute(Batch(images), options);
     // A caller who names no stream may go on to change the pixels on any. One job makes all the copies.
     if (options.stream.handle() == 0)
-      backend_of(made[0].device()).make_ready_everywhere(*TensorAccess::storage(made[0]));
+      backend_of(made[0].device()).wait_until_ready(*TensorAccess::storage(made[0]));
     return made;
   });
   for (std::size_t i = 0; i < images.size(); ++i) images[i] = adopt_pixels(copies[i], std::nullopt);

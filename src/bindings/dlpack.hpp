@@ -13,6 +13,7 @@ using Type = nanobind::dlpack::dtype;
 constexpr int kCpu = 1;
 constexpr int kCuda = 2;
 constexpr int kPinnedHost = 3;
+constexpr int kManaged = 13;
 
 constexpr std::uint64_t kReadOnly = 1;
 constexpr std::uint64_t kCopied = 2;

@@ -3,6 +3,7 @@
 #include "bindings/dlpack.hpp"
 #include "core/errors.hpp"
 #include "core/storage.hpp"
+#include "runtime/devices.hpp"
 #include "runtime/tensor.hpp"
 
 namespace headrace::bindings {
@@ -40,11 +41,14 @@ nb::object make_capsule(const Tensor& tensor, std::uint64_t flags) {
   return nb::steal(capsule);
 }
 
-// torch ignores the stream that an interface names, and reads on its current one.
-void make_ready_for_torch(const Tensor& tensor) {
-  const nb::object torch = nb::module_::import_("sys").attr("modules").attr("get")("torch");
-  if (torch.is_none() || !nb::cast<bool>(torch.attr("cuda").attr("is_initialized")())) return;
-  tensor.make_ready_on(to_stream(torch.attr("cuda").attr("current_stream")(tensor.device().ordinal())));
+// An interface does not tell us where its consumer reads, and torch ignores the stream that it names.
+void make_ready_for_neighbours(const Tensor& tensor) {
+  const nb::object streams = neighbours().attr("current_streams")(tensor.device().ordinal());
+  for (const nb::handle stream : streams) {
+    const auto handle = nb::cast<std::uintptr_t>(stream);
+    without_gil(
+        [&] { tensor.make_ready_on(Stream::wrap(handle, device_on_gpu(tensor.device().ordinal()))); });
+  }
 }
 
 // JAX ignores a default stream that an interface names, and reads on streams that it does not show.
@@ -95,8 +99,8 @@ nb::dict export_cuda_array(const Tensor& tensor) {
     throw nb::attribute_error(
         "__cuda_array_interface__ has no bfloat16; use DLPack, as in torch.from_dlpack(tensor)");
   }
-  tensor.make_ready_on({});
-  make_ready_for_torch(tensor);
+  without_gil([&] { tensor.make_ready_on({}); });
+  make_ready_for_neighbours(tensor);
   make_ready_for_jax(tensor);
   Shape strides = tensor.strides();
   for (std::int64_t& stride : strides) stride *= size_of(tensor.dtype());

@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -8,8 +9,6 @@
 
 namespace headrace::bindings {
 namespace {
-
-using namespace nb::literals;
 
 // An array as a protocol describes it.
 struct Foreign {
@@ -89,32 +88,30 @@ Foreign from_capsule(nb::handle capsule) {
 Foreign from_dlpack(nb::handle array, const Stream& stream, const char* what) {
   const nb::object place = array.attr("__dlpack_device__")();
   const int kind = nb::cast<int>(nb::int_(place[0]));
-  if (kind != dlpack::kCpu && kind != dlpack::kCuda && kind != dlpack::kPinnedHost) {
-    refuse<DeviceError>(
-        "{} is on a device of DLPack type {}, but must be on the CPU or in a CUDA GPU's own memory", what,
-        kind);
+  const bool on_gpu = kind == dlpack::kCuda || kind == dlpack::kManaged;
+  if (!on_gpu && kind != dlpack::kCpu && kind != dlpack::kPinnedHost) {
+    refuse<DeviceError>("{} is on a device of DLPack type {}, but must be on the CPU or a CUDA GPU", what,
+                        kind);
   }
   // torch refuses the per-thread default stream. Our work waits for the array on whichever it is ready.
   const Stream ready_on = is_default_stream(stream.handle()) ? Stream::wrap(0, stream.device()) : stream;
-  nb::dict arguments;
   std::shared_ptr<void> entered;
   std::optional<int> ordinal;
-  if (kind == dlpack::kCuda) {
+  if (on_gpu) {
     ordinal = nb::cast<int>(place[1]);
     const bool stream_fits = stream.device() && stream.device()->ordinal() == ordinal;
     const Device device = stream_fits ? *stream.device() : device_on_gpu(*ordinal);
     DeviceChoice(what, std::nullopt, stream).require(device, "the array");
-    // Producers order their work on the current device, and torch refuses to export from any other.
+    // The producer makes our stream wait for its current one, which would draw ours into a capture there.
     entered = without_gil([&] { return cuda::enter(device); });
-    arguments["stream"] = std::max<std::uintptr_t>(ready_on.handle(), 1);
+    cuda::refuse_capture(ready_on.handle());
+    const nb::object producers = neighbours().attr("current_streams")(*ordinal);
+    for (const nb::handle producer : producers) {
+      if (const auto handle = nb::cast<std::uintptr_t>(producer); handle > 1) cuda::refuse_capture(handle);
+    }
   }
-  nb::object capsule;
-  try {
-    capsule = array.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0), **arguments);
-  } catch (nb::python_error& error) {
-    if (!error.matches(PyExc_TypeError)) throw;
-    capsule = array.attr("__dlpack__")(**arguments);
-  }
+  const nb::object capsule =
+      neighbours().attr("capsule_of")(array, ordinal, std::max<std::uintptr_t>(ready_on.handle(), 1));
   Foreign foreign = PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::kName) != 0
                         ? from_capsule<dlpack::Versioned>(capsule)
                         : from_capsule<dlpack::Legacy>(capsule);

@@ -5,7 +5,7 @@
 
 #include "backend/cuda/cuda.hpp"
 #include "bindings/bindings.hpp"
-#include "core/environment.hpp"
+#include "core/cores.hpp"
 #include "core/trace.hpp"
 
 namespace headrace::bindings {
@@ -23,6 +23,7 @@ void bind_machine(nb::module_& module) {
       "driver_release", [] { return cuda::machine().driver_release; }, released);
   module.def("driver_cuda_version", cuda::driver_cuda_version, released);
   module.def("share_of_cores", share_of_cores);
+  module.def("relax_capture_mode", cuda::relax_capture_mode, released);
   module.def("push_range", push_range);
   module.def("pop_range", pop_range);
 }

@@ -1,5 +1,6 @@
 #include "backend/cuda/cuda.hpp"
 #include "bindings/bindings.hpp"
+#include "core/cores.hpp"
 #include "core/environment.hpp"
 #include "headrace/settings.hpp"
 
@@ -11,10 +12,21 @@ struct Settings {};
 void bind_settings(nb::module_& module) {
   nb::class_<Settings> type(module, "Settings",
                             "Process-wide limits. Each starts from HEADRACE_ plus its name in capitals.");
+  // The values that the program has set, which are those that its children get.
+  const nb::handle chosen = nb::dict().release();
+  module.attr("chosen_settings") = chosen;
   const auto add = [&](const char* name, Setting setting, const char* doc) {
     type.def_prop_rw(
-        name, [setting](const Settings&) { return get(setting); },
-        [setting](Settings&, std::int64_t value) { set(setting, value); }, doc);
+        name,
+        [setting](const Settings&) {
+          if (setting == Setting::Threads) recent_share_of_cores(true);
+          return get(setting);
+        },
+        [setting, name, chosen](Settings&, std::int64_t value) {
+          set(setting, value);
+          chosen[name] = value;
+        },
+        doc);
   };
   add("threads", Setting::Threads, "Host threads for one call, the caller's included.");
   add("scratch_bytes", Setting::ScratchBytes, "Working memory on a GPU, for all batches in flight.");
@@ -42,6 +54,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_settings(module);
   bind_devices(module);
   bind_machine(module);
+  bind_neighbours();
   bind_tensor(module);
   bind_node(module);
   bind_batch(module);

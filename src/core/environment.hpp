@@ -1,4 +1,4 @@
-// What the launcher and the container say about this process.
+// Environment variables.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +12,5 @@ std::optional<std::string> text_variable(const char* name);
 
 /// An environment variable as a whole number, or nothing where it is unset or empty.
 std::optional<std::int64_t> integer_variable(const char* name);
-
-/// The cores that affinity and the cgroup's quota allow, divided among the ranks on this machine.
-int share_of_cores();
 
 }  // namespace headrace

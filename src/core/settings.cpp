@@ -4,6 +4,7 @@
 #include <atomic>
 #include <limits>
 
+#include "core/cores.hpp"
 #include "core/environment.hpp"
 #include "core/errors.hpp"
 
@@ -21,7 +22,7 @@ struct Rule {
 constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max();
 
 constexpr std::array kRules = {
-    Rule{"threads", "HEADRACE_THREADS", []() -> std::int64_t { return share_of_cores(); }, 1, 4096},
+    Rule{"threads", "HEADRACE_THREADS", []() -> std::int64_t { return recent_share_of_cores(); }, 1, 4096},
     Rule{"scratch_bytes", "HEADRACE_SCRATCH_BYTES", [] { return std::int64_t{1} << 30; }, 1 << 20, kNoLimit},
     Rule{"max_pixels", "HEADRACE_MAX_PIXELS", []() -> std::int64_t { return 178'956'970; }, 1, kNoLimit},
     Rule{"pillow_version", "HEADRACE_PILLOW_VERSION", []() -> std::int64_t { return 13; }, 12, kNoLimit},
@@ -29,18 +30,21 @@ constexpr std::array kRules = {
     Rule{"max_output_bytes", "HEADRACE_MAX_OUTPUT_BYTES", [] { return std::int64_t{16} << 30; }, 1, kNoLimit},
 };
 
-// Each holds its value plus one, so that zero means "not read yet".
+// Each holds its value plus one, so that zero means "the default".
 constinit std::array<std::atomic<std::uint64_t>, kRules.size()> values{};
+constinit std::array<std::atomic<bool>, kRules.size()> is_variable_read{};
 
 }  // namespace
 
 std::int64_t get(Setting setting) {
   const auto index = static_cast<std::size_t>(setting);
-  if (values.at(index) == 0) {
-    const auto given = integer_variable(kRules[index].variable);
-    set(setting, given ? *given : kRules[index].standard());
+  if (!is_variable_read.at(index)) {
+    const auto given = values[index] == 0 ? integer_variable(kRules[index].variable) : std::nullopt;
+    if (given) set(setting, *given);
+    is_variable_read[index] = true;
   }
-  return static_cast<std::int64_t>(values[index] - 1);
+  const std::uint64_t value = values[index];
+  return value == 0 ? kRules[index].standard() : static_cast<std::int64_t>(value - 1);
 }
 
 void set(Setting setting, std::int64_t value) {

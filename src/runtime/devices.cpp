@@ -8,6 +8,21 @@
 #include "runtime/gpus.hpp"
 
 namespace headrace {
+namespace {
+
+constinit Neighbours neighbours;
+
+// A rank's current context need not be its choice. torch's guards make GPU 0's current as soon as anything
+// has used that GPU, and until then they leave current whichever was used last.
+bool is_accident(const Device& current, std::int64_t rank) {
+  if (current.context() != 0 || current.ordinal() == rank) return false;
+  return current.ordinal() == 0 ||
+         (neighbours.is_left_current != nullptr && neighbours.is_left_current(current.ordinal()));
+}
+
+}  // namespace
+
+void set_neighbours(const Neighbours& given) { neighbours = given; }
 
 Device Device::cuda(int ordinal) {
   if (ordinal < 0) refuse("Device: the ordinal is {}, but must be 0 or more; the CPU is 'cpu'", ordinal);
@@ -45,15 +60,17 @@ std::string Device::str() const {
 Device default_device() {
   const int count = cuda::gpu_count();
   if (count == 0) return Device::cpu();
-  if (const std::uintptr_t context = cuda::current_context(); context != 0)
-    return Device::from_context(context);
-  const std::int64_t rank = count == 1 ? 0 : integer_variable("LOCAL_RANK").value_or(0);
+  // Some launchers set -1 for "no rank".
+  const std::int64_t rank = count == 1 ? -1 : integer_variable("LOCAL_RANK").value_or(-1);
+  if (const std::uintptr_t context = cuda::current_context(); context != 0) {
+    const Device current = Device::from_context(context);
+    if (rank < 0 || rank >= count || !is_accident(current, rank)) return current;
+  }
   if (rank >= count) {
     refuse<DeviceError>(
         "LOCAL_RANK is {}, but only {} GPUs are visible; start fewer ranks, or pass device=", rank, count);
   }
-  return Device::cuda(
-      static_cast<int>(std::max<std::int64_t>(rank, 0)));  // Some launchers set -1 for "no rank".
+  return Device::cuda(static_cast<int>(std::max<std::int64_t>(rank, 0)));
 }
 
 Device device_on_gpu(int ordinal) {
@@ -69,6 +86,17 @@ Device device_of_memory(Address address) {
 
 Backend& backend_of(const Device& device) { return device.is_cpu() ? cpu::backend() : cuda::backend(device); }
 
+void free_idle_memory(const Device& device) {
+  const std::shared_ptr<void> entered = cuda::enter(device);
+  backend_of(device).empty_cache();
+  if (neighbours.free_idle_memory != nullptr) neighbours.free_idle_memory(device.ordinal());
+}
+
+std::shared_ptr<Storage> allocate_on(const Device& device, std::size_t bytes, const Stream& stream) {
+  Backend& backend = backend_of(device);
+  return with_room_on(device, [&] { return backend.allocate(bytes, stream); });
+}
+
 MemoryInfo memory_info(const Device& device) {
   return device.is_cpu() || cuda::is_used(device) ? backend_of(device).memory() : MemoryInfo{};
 }
@@ -79,14 +107,14 @@ void empty_cache(const Device& device) {
 
 Stream::Stream(const Device& device) : device_(device) {
   if (device.is_cpu()) return;
-  owner_ = cuda::make_stream(device);
+  owner_ = with_room_on(device, [&] { return cuda::make_stream(device); });
   handle_ = address_of(owner_.get());
 }
 
 Stream Stream::wrap(std::uintptr_t handle, std::optional<Device> device) {
   Stream stream;
   stream.handle_ = handle;
-  stream.device_ = is_default_stream(handle) ? device : Device::from_context(cuda::context_of_stream(handle));
+  stream.device_ = is_default_stream(handle) ? device : cuda::device_of_stream(handle);
   return stream;
 }
 

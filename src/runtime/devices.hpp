@@ -10,6 +10,35 @@ namespace headrace {
 
 Backend& backend_of(const Device& device);
 
+/// What the program's other GPU libraries can do and tell. Either is null without them, and is called with
+/// none of our locks held.
+struct Neighbours {
+  /// Gives the memory that they keep for reuse back to the driver. The GPU's context is current.
+  void (*free_idle_memory)(int ordinal) = nullptr;
+  /// Whether they only left this GPU's context current, and the program did not choose it.
+  bool (*is_left_current)(int ordinal) = nullptr;
+};
+/// Call it before any other thread uses the library.
+void set_neighbours(const Neighbours& neighbours);
+
+/// Frees what we and the neighbours only keep for reuse on a GPU.
+void free_idle_memory(const Device& device);
+
+/// Runs `work`, and where that finds the GPU full, once more after `free_idle_memory`.
+template <class Work>
+auto with_room_on(const Device& device, Work work) {
+  try {
+    return work();
+  } catch (const OutOfMemoryError&) {
+    if (device.is_cpu()) throw;
+  }
+  free_idle_memory(device);
+  return work();
+}
+
+/// Memory whose first use is on `stream`.
+std::shared_ptr<Storage> allocate_on(const Device& device, std::size_t bytes, const Stream& stream);
+
 /// The thread's current context if that is on this GPU, else the GPU's primary one.
 Device device_on_gpu(int ordinal);
 

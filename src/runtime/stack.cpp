@@ -195,8 +195,10 @@ Tensor stack(const Batch& batch, const StackOptions& options) {
   } else {
     Stacked result = stacked(batch, options.layout, options.pad.has_value());
     const DType dtype = options.dtype.value_or(result.dtype);
-    check_output_bytes("stack", bytes_of(result.shape, dtype));
-    out = Tensor::empty(std::move(result.shape), dtype, choice.get());
+    const std::size_t bytes = bytes_of(result.shape, dtype);
+    check_output_bytes("stack", bytes);
+    out = TensorAccess::make(allocate_on(choice.get(), bytes, options.stream), 0, std::move(result.shape), {},
+                             dtype);
   }
   StackRequest request{batch, *out, options.layout, options.pad};
   stack_into({&request, 1}, options.stream, options.on_error);
@@ -221,14 +223,14 @@ std::vector<Tensor> compute(const Batch& batch, const ComputeOptions& options) {
   }
   check_output_bytes("compute", offsets.back());
   // A GPU's allocations are slow, so its tensors share one. On the CPU each can be freed by itself.
-  Backend& backend = backend_of(device);
-  const std::shared_ptr<Storage> shared = device.is_cpu() ? nullptr : backend.allocate(offsets.back());
+  const std::shared_ptr<Storage> shared =
+      device.is_cpu() ? nullptr : allocate_on(device, offsets.back(), options.stream);
   std::vector<Tensor> tensors;
   tensors.reserve(images.size());
   Outputs outputs;
   for (std::size_t i = 0; i < images.size(); ++i) {
     Tensor& tensor = tensors.emplace_back(TensorAccess::make(
-        shared ? shared : backend.allocate(offsets[i + 1] - offsets[i]), shared ? offsets[i] : 0,
+        shared ? shared : allocate_on(device, offsets[i + 1] - offsets[i], {}), shared ? offsets[i] : 0,
         std::move(shapes[i]), {}, options.dtype.value_or(images[i].dtype())));
     outputs.add(images[i], i, tensor, place_in(tensor, 0, options.layout));
   }

@@ -149,13 +149,16 @@ class JobBuilder {
 
 }  // namespace
 
-std::vector<Failure> submit(std::span<const Output> outputs, Storages writes, const Device& device,
+std::vector<Failure> submit(std::span<const Output> outputs, const Storages& writes, const Device& device,
                             const Stream& stream) {
   Backend& backend = backend_of(device);
-  JobBuilder builder(backend, outputs);
-  Job job = builder.job(std::move(writes), stream);
-  std::vector<Failure> failures = backend.run(job);
-  std::ranges::copy(builder.oversized(), std::back_inserter(failures));
+  std::vector<Failure> failures = with_room_on(device, [&] {
+    JobBuilder builder(backend, outputs);
+    Job job = builder.job(writes, stream);
+    std::vector<Failure> found = backend.run(job);
+    std::ranges::copy(builder.oversized(), std::back_inserter(found));
+    return found;
+  });
   std::ranges::stable_sort(failures, {}, &Failure::result);
   const auto same_result = [](const Failure& a, const Failure& b) { return a.result == b.result; };
   failures.erase(std::unique(failures.begin(), failures.end(), same_result), failures.end());

@@ -8,7 +8,7 @@ namespace headrace {
 
 /// Plans `outputs`, which lie in `writes`, cuts the work to fit scratch memory, and queues it.
 /// Gives at most one failure for each output, in their order.
-std::vector<Failure> submit(std::span<const Output> outputs, Storages writes, const Device& device,
+std::vector<Failure> submit(std::span<const Output> outputs, const Storages& writes, const Device& device,
                             const Stream& stream);
 
 }  // namespace headrace

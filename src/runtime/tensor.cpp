@@ -7,7 +7,7 @@
 namespace headrace {
 
 Tensor Tensor::empty(Shape shape, DType dtype, const Device& device) {
-  std::shared_ptr<Storage> storage = backend_of(device).allocate(bytes_of(shape, dtype));
+  std::shared_ptr<Storage> storage = allocate_on(device, bytes_of(shape, dtype), {});
   return TensorAccess::make(std::move(storage), 0, std::move(shape), {}, dtype);
 }
 
@@ -28,7 +28,7 @@ Tensor copy_to(const Tensor& tensor, const Device& device, const Stream& stream)
   const Device worker = device.is_cpu() ? tensor.device() : device;
   if (!worker.is_cpu()) DeviceChoice("Tensor.to", std::nullopt, stream).require(worker, "the copy");
   const Extent extent = extent_of(tensor);
-  std::shared_ptr<Storage> storage = backend_of(device).allocate(extent.bytes);
+  std::shared_ptr<Storage> storage = allocate_on(device, extent.bytes, stream);
   backend_of(worker).copy(TensorAccess::storage(tensor), extent.first, storage, extent.bytes, stream);
   Tensor copy = TensorAccess::make(std::move(storage), address_of(tensor.data()) - extent.first,
                                    tensor.shape(), tensor.strides(), tensor.dtype());
@@ -38,7 +38,8 @@ Tensor copy_to(const Tensor& tensor, const Device& device, const Stream& stream)
 
 std::optional<SharedTensor> share(const Tensor& tensor) {
   const Extent extent = extent_of(tensor);
-  std::optional<cuda::SharedMemory> memory = cuda::share(TensorAccess::storage(tensor), extent);
+  std::optional<cuda::SharedMemory> memory =
+      with_room_on(tensor.device(), [&] { return cuda::share(TensorAccess::storage(tensor), extent); });
   if (!memory) return std::nullopt;
   return SharedTensor{*std::move(memory), address_of(tensor.data()) - extent.first, tensor.shape(),
                       tensor.strides(), tensor.dtype()};
@@ -69,7 +70,7 @@ Image Image::from_pixels(const Tensor& pixels, std::optional<Mode> mode, const S
   const Tensor copy =
       is_contiguous(pixels) ? copy_to(pixels, device, stream) : compute(Batch({borrowed}), options).front();
   // A caller who names no stream may go on to change the pixels on any.
-  if (stream.handle() == 0) backend_of(device).make_ready_everywhere(*TensorAccess::storage(copy));
+  if (stream.handle() == 0) backend_of(device).wait_until_ready(*TensorAccess::storage(copy));
   return adopt_pixels(copy, mode);
 }
 

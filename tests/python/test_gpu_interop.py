@@ -133,7 +133,14 @@ def test_memory_is_not_reused_under_a_slow_consumer(library):
     del tensor, array
     reused = hr.stack(second, stream=ours)
     assert not busy.query(), "the consumer was not slow enough, or the call waited for it"
-    assert address(reused) == place
+    assert address(reused) != place
+    # Once the consumer's stream has been seen again, later work can wait for it.
+    with library.using(slow):
+        library.from_dlpack(reused)
+    again = hr.stack(second, stream=ours)
+    assert not busy.query(), "the consumer was not slow enough, or the call waited for it"
+    assert address(again) == place
+    assert_holds(again, other_pixels)
     assert_equal(library, seen, pixels)
     assert_holds(reused, other_pixels)
 

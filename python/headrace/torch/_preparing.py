@@ -44,6 +44,8 @@ def prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> R
     stream = None
     if target.device.type == "cuda":
         torch.cuda.set_device(target.device)
+        # Otherwise torch's allocations here would break a CUDA graph that the loop is capturing.
+        _core.relax_capture_mode()
         stream = _side_stream(target.device)
         torch.cuda.set_stream(stream)
     ready = Ready(fetched)

@@ -92,7 +92,7 @@ def _presented(stacked: torch.Tensor, kind: Kind) -> torch.Tensor:
 
 
 def made_current(device: torch.device) -> contextlib.AbstractContextManager[Any]:
-    """Torch exports only tensors of its current GPU."""
+    """So that torch starts nothing on the thread's own GPU while it works for another."""
     return torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext()
 
 

@@ -16,7 +16,9 @@ namespace {
 
 class CpuBackend final : public Backend {
  public:
-  std::shared_ptr<Storage> allocate(std::size_t bytes) override { return results_.allocate(bytes); }
+  std::shared_ptr<Storage> allocate(std::size_t bytes, const Stream& /*stream*/) override {
+    return results_.allocate(bytes);
+  }
 
   std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner,
                                  const Stream& /*stream*/) override {
@@ -30,7 +32,7 @@ class CpuBackend final : public Backend {
 
   void make_ready_on(Storage& /*storage*/, const Stream& /*stream*/) override {}
 
-  void make_ready_everywhere(Storage& /*storage*/) override {}
+  void wait_until_ready(Storage& /*storage*/) override {}
 
   MemoryInfo memory() override { return results_.info(); }
 

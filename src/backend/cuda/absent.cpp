@@ -17,7 +17,9 @@ int gpu_count() { return 0; }
 void check_ordinal(int /*ordinal*/) { refuse_gpu(); }
 std::uintptr_t current_context() { return 0; }
 ContextPlace locate_context(std::uintptr_t /*context*/) { refuse_gpu(); }
-std::uintptr_t context_of_stream(std::uintptr_t /*stream*/) { refuse_gpu(); }
+std::optional<Device> device_of_stream(std::uintptr_t /*stream*/) { refuse_gpu(); }
+void refuse_capture(std::uintptr_t /*stream*/) { refuse_gpu(); }
+void relax_capture_mode() {}
 MemoryPlace locate_memory(Address /*address*/) { refuse_gpu(); }
 std::vector<Gpu> visible_gpus() { return {}; }
 std::optional<int> driver_cuda_version() { return std::nullopt; }

@@ -31,21 +31,16 @@ Context::Context(const Device& device, CUcontext handle, unsigned long long id)
       lanes_(memory_),
       held_(handles_, device.context() == 0) {}
 
-std::shared_ptr<Storage> Context::allocate(std::size_t bytes) {
+std::shared_ptr<Storage> Context::allocate(std::size_t bytes, const Stream& stream) {
   const ContextScope scope(handles_.context());
   held_.drop_finished();
-  try {
-    return memory_.allocate(bytes);
-  } catch (const OutOfMemoryError&) {
-    empty_cache();  // Idle scratch memory may be in the way.
-    return memory_.allocate(bytes);
-  }
+  return memory_.allocate(bytes, handles_.user_stream(handle_of(stream)));
 }
 
 std::shared_ptr<Storage> Context::adopt(Address address, std::shared_ptr<void> owner, const Stream& stream) {
   const ContextScope scope(handles_.context());
   return std::make_shared<GpuStorage>(device_, address, std::move(owner), handles_, false,
-                                      handles_.mark(handle_of(stream)));
+                                      handles_.user_stream(handle_of(stream))->mark());
 }
 
 GpuStorage& Context::own(Storage& storage) {
@@ -71,7 +66,8 @@ void Context::copy(const std::shared_ptr<Storage>& from, Address address, const 
   if (bytes == 0) return;
   const ContextScope scope(handles_.context());
   const Driver& api = driver();
-  CUstream queue = handle_of(stream);
+  const std::shared_ptr<UserStream> user = handles_.user_stream(handle_of(stream));
+  CUstream queue = user->handle();
   const bool from_host = from->device().is_cpu();
   const bool to_host = to->device().is_cpu();
   if (!from_host) wait_on_stream(queue, Context::of(from->device()).own(*from).ready());
@@ -89,9 +85,9 @@ void Context::copy(const std::shared_ptr<Storage>& from, Address address, const 
                                     : api.cuMemcpyPeerAsync(to->address(), handles_.context(), address,
                                                             source.home().context(), bytes, queue),
         "copy a tensor");
-  const Event done = handles_.mark(queue);
+  const Event done = user->mark();
   own(*to).set_ready(done);
-  hold_until(done, from);
+  hold_until(done, user, from);
 }
 
 void Context::make_ready_on(Storage& storage, const Stream& stream) {
@@ -107,19 +103,26 @@ void Context::make_ready_on(Storage& storage, const Stream& stream) {
 }
 
 void Context::order_after(GpuStorage& storage, Handles& consumer, const Stream& stream) {
-  storage.lend_to(consumer);
   const ContextScope scope(consumer.context());
-  wait_on_stream(handle_of(stream), storage.ready());
+  if (is_in_capture(handle_of(stream))) {
+    // A graph cannot wait for work outside it, and may be replayed on any stream.
+    storage.lend_to(consumer.unknown_stream());
+    return wait_on_host(storage.ready());
+  }
+  const std::shared_ptr<UserStream> user = consumer.user_stream(handle_of(stream));
+  user->mark();  // What it has borrowed and dropped by now can be used again after this point.
+  storage.lend_to(user);
+  wait_on_stream(user->handle(), storage.ready());
 }
 
-void Context::make_ready_everywhere(Storage& storage) {
+void Context::wait_until_ready(Storage& storage) {
   const ContextScope scope(handles_.context());
-  if (const Event ready = own(storage).ready())
-    check(driver().cuCtxWaitEvent(handles_.context(), ready.get()), "order a context after a copy");
+  wait_on_host(own(storage).ready());
 }
 
 void Context::synchronize(CUstream stream) {
   const ContextScope scope(handles_.context());
+  refuse_capture(address_of(stream));
   check(driver().cuStreamSynchronize(stream), "finish the GPU's work");
   held_.drop_finished();
 }
@@ -135,8 +138,7 @@ MemoryInfo Context::memory() {
 
 void Context::empty_cache() {
   const ContextScope scope(handles_.context());
-  wait_on_host(handles_.mark_everything());
-  held_.drop_finished();
+  held_.drop_all();
   memory_.shrink_cache(0);
   staging_.release_idle();
   const std::lock_guard lock(queue_mutex_);
@@ -181,7 +183,8 @@ std::unique_ptr<HeadStart> Context::start_on(std::span<const Source* const> sour
 std::vector<Failure> Context::run(Job& job) {
   const ContextScope scope(handles_.context());
   held_.drop_finished();
-  const Event caller = handles_.mark(handle_of(job.stream));
+  const std::shared_ptr<UserStream> stream = handles_.user_stream(handle_of(job.stream));
+  const Event caller = stream->mark();
   auto* early = static_cast<EarlyScans*>(job.head_start);
   ScanCopies* copies = early != nullptr ? &early->copies : nullptr;
   const auto staging_for = [&](bool first) {
@@ -193,7 +196,7 @@ std::vector<Failure> Context::run(Job& job) {
   std::vector<Event> ends;
   std::vector<Failure> failures;
   const auto mark_done = [&] {
-    const Event done = finish(job, ends);
+    const Event done = finish(job, stream, ends);
     if (early != nullptr && done) early->staging->done = done;
   };
   try {
@@ -238,22 +241,24 @@ void Context::queue_part(const Job& job, Part& part, const Event& caller, std::v
 }
 
 // Orders the caller's stream, and every later user of the results, after the parts.
-Event Context::finish(const Job& job, const std::vector<Event>& ends) {
+Event Context::finish(const Job& job, const std::shared_ptr<UserStream>& stream,
+                      const std::vector<Event>& ends) {
   if (ends.empty()) return nullptr;
-  CUstream stream = handle_of(job.stream);
-  for (const Event& end : ends) wait_on_stream(stream, end);
-  Event done = ends.size() == 1 ? ends.front() : handles_.mark(stream);
+  for (const Event& end : ends) wait_on_stream(stream->handle(), end);
+  Event done = ends.size() == 1 ? ends.front() : stream->mark();
   for (const auto& storage : job.writes) {
     on_gpu(*storage).set_ready(done);
-    hold_until(done, storage);
+    hold_until(done, stream, storage);
   }
-  for (const auto& storage : job.reads) hold_until(done, storage);
+  for (const auto& storage : job.reads) hold_until(done, stream, storage);
   return done;
 }
 
-void Context::hold_until(const Event& done, const std::shared_ptr<Storage>& storage) {
-  if (on_gpu(*storage).pooled() && &on_gpu(*storage).home() == &handles_) return;
-  held_.until(done, storage);
+// Keeps `storage` from other uses until `done`, which `stream` has waited for.
+void Context::hold_until(const Event& done, const std::shared_ptr<UserStream>& stream,
+                         const std::shared_ptr<Storage>& storage) {
+  GpuStorage& gpu = on_gpu(*storage);
+  gpu.pooled() && &gpu.home() == &handles_ ? gpu.lend_to(stream) : held_.until(done, storage);
 }
 
 }  // namespace headrace::cuda

@@ -22,12 +22,12 @@ class Context final : public Backend {
   Handles& handles() { return handles_; }
   Held& held() { return held_; }
 
-  std::shared_ptr<Storage> allocate(std::size_t bytes) override;
+  std::shared_ptr<Storage> allocate(std::size_t bytes, const Stream& stream) override;
   std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner, const Stream& stream) override;
   void copy(const std::shared_ptr<Storage>& from, Address address, const std::shared_ptr<Storage>& to,
             std::size_t bytes, const Stream& stream) override;
   void make_ready_on(Storage& storage, const Stream& stream) override;
-  void make_ready_everywhere(Storage& storage) override;
+  void wait_until_ready(Storage& storage) override;
   MemoryInfo memory() override;
   void empty_cache() override;
   JobLimits limits(std::size_t output_count) override;
@@ -39,11 +39,12 @@ class Context final : public Backend {
 
  private:
   void queue_part(const Job& job, Part& part, const Event& caller, std::vector<Event>& ends);
-  Event finish(const Job& job, const std::vector<Event>& ends);
+  Event finish(const Job& job, const std::shared_ptr<UserStream>& stream, const std::vector<Event>& ends);
   std::size_t most_spans() const;
   GpuStorage& own(Storage& storage);
   void reach(const GpuStorage& storage);
-  void hold_until(const Event& done, const std::shared_ptr<Storage>& storage);
+  void hold_until(const Event& done, const std::shared_ptr<UserStream>& stream,
+                  const std::shared_ptr<Storage>& storage);
   static void order_after(GpuStorage& storage, Handles& consumer, const Stream& stream);
 
   Device device_;

@@ -61,8 +61,14 @@ struct ContextPlace {
 };
 ContextPlace locate_context(std::uintptr_t context);
 
-/// The context of a real stream.
-std::uintptr_t context_of_stream(std::uintptr_t stream);
+/// The device of a real stream, or nothing while it captures a graph, which the question could invalidate.
+std::optional<Device> device_of_stream(std::uintptr_t stream);
+
+/// Throws DeviceError where a stream is part of a graph capture. A default stream's context must be current.
+void refuse_capture(std::uintptr_t stream);
+
+/// From now on, no library's allocations and waits on this thread break another thread's graph capture.
+void relax_capture_mode();
 
 /// The GPU of device memory, and its context, which is 0 for memory from a pool.
 struct MemoryPlace {

@@ -53,10 +53,12 @@ struct State {
       return false;
     }
     bool complete = true;
-#define HEADRACE_LOAD(name)                                                                    \
-  functions.name = reinterpret_cast<decltype(&::name)>(dlsym(library, HEADRACE_SYMBOL(name))); \
-  complete &= functions.name != nullptr;
-    HEADRACE_DRIVER_FUNCTIONS(HEADRACE_LOAD)
+#define HEADRACE_LOAD(name) \
+  functions.name = reinterpret_cast<decltype(&::name)>(dlsym(library, HEADRACE_SYMBOL(name)));
+#define HEADRACE_REQUIRE(name) HEADRACE_LOAD(name) complete &= functions.name != nullptr;
+    HEADRACE_DRIVER_FUNCTIONS(HEADRACE_REQUIRE)
+    HEADRACE_OPTIONAL_DRIVER_FUNCTIONS(HEADRACE_LOAD)
+#undef HEADRACE_REQUIRE
 #undef HEADRACE_LOAD
     int version = 0;
     if (auto* get = reinterpret_cast<decltype(&cuDriverGetVersion)>(dlsym(library, "cuDriverGetVersion")))
@@ -120,6 +122,33 @@ DriverStart driver_start() {
 int gpu_count() {
   if (!state().no_gpu) driver();
   return state().gpu_count;
+}
+
+bool is_in_capture(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  // Any other error comes again from the stream's next use.
+  const CUresult result = driver().cuStreamIsCapturing(stream, &status);
+  return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+         (result == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
+void refuse_capture(std::uintptr_t stream) {
+  if (!is_in_capture(as_handle<CUstream>(stream))) return;
+  if (stream == 0 || as_handle<CUstream>(stream) == CU_STREAM_LEGACY) {
+    refuse<DeviceError>(
+        "the default stream cannot be used while a blocking stream captures a CUDA graph; pass another "
+        "stream, "
+        "such as hr.Stream(), or capture on a non-blocking one");
+  }
+  refuse<DeviceError>(
+      "the stream is capturing a CUDA graph, and Headrace's work cannot be part of one; fill the graph's "
+      "input "
+      "before each replay, with out=");
+}
+
+void relax_capture_mode() {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  driver().cuThreadExchangeStreamCaptureMode(&mode);
 }
 
 void check(CUresult result, const char* action) {

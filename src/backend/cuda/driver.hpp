@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <optional>
 
 namespace headrace::cuda {
 
@@ -16,8 +17,7 @@ namespace headrace::cuda {
   X(cuCtxGetStreamPriorityRange)     \
   X(cuCtxPopCurrent)                 \
   X(cuCtxPushCurrent)                \
-  X(cuCtxRecordEvent)                \
-  X(cuCtxWaitEvent)                  \
+  X(cuCtxSynchronize)                \
   X(cuDeviceCanAccessPeer)           \
   X(cuDeviceGetAttribute)            \
   X(cuDeviceGetCount)                \
@@ -57,13 +57,20 @@ namespace headrace::cuda {
   X(cuPointerGetAttribute)           \
   X(cuStreamCreateWithPriority)      \
   X(cuStreamGetCtx)                  \
+  X(cuStreamIsCapturing)             \
   X(cuStreamSynchronize)             \
   X(cuStreamWaitEvent)               \
   X(cuThreadExchangeStreamCaptureMode)
 
+// These are null where the driver lacks them.
+#define HEADRACE_OPTIONAL_DRIVER_FUNCTIONS(X) \
+  X(cuStreamGetGreenCtx)                      \
+  X(cuStreamGetId)
+
 struct Driver {
 #define HEADRACE_DECLARE(name) decltype(&::name) name = nullptr;
   HEADRACE_DRIVER_FUNCTIONS(HEADRACE_DECLARE)
+  HEADRACE_OPTIONAL_DRIVER_FUNCTIONS(HEADRACE_DECLARE)
 #undef HEADRACE_DECLARE
 };
 
@@ -77,21 +84,42 @@ DriverStart driver_start();
 /// Throws DeviceError, or OutOfMemoryError, unless `result` is success. `action` completes "cannot".
 void check(CUresult result, const char* action);
 
-/// Makes a context current, and then restores the caller's, also where that was none.
+/// Whether work cannot be queued on a stream since a graph is being captured: on that stream, or, for the
+/// legacy stream, on one that synchronises with it. Asking leaves the capture valid.
+bool is_in_capture(CUstream stream);
+
+/// While it lives, this thread may allocate, free and wait although a graph is being captured in the process.
+/// In the default mode each of those fails, and invalidates the capture.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() : driver_(driver()) { driver_.cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver_.cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  const Driver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// Makes a context current in relaxed mode, and then restores the caller's, also where that was none.
 class ContextScope {
  public:
   explicit ContextScope(CUcontext context) : driver_(driver()) {
     check(driver_.cuCtxPushCurrent(context), "enter the CUDA context");
+    relaxed_.emplace();
   }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope() {
+    relaxed_.reset();
     CUcontext left = nullptr;
     driver_.cuCtxPopCurrent(&left);
   }
 
  private:
   const Driver& driver_;
+  std::optional<RelaxedCapture> relaxed_;
 };
 
 template <class Handle>

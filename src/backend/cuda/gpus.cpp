@@ -17,6 +17,7 @@ std::uintptr_t current_context() {
 
 ContextPlace locate_context(std::uintptr_t context) {
   const Driver& api = driver();
+  const RelaxedCapture relaxed;
   CUdevice gpu = 0;
   {
     const ContextScope scope(as_handle<CUcontext>(context));
@@ -34,13 +35,24 @@ ContextPlace locate_context(std::uintptr_t context) {
   return {gpu, address_of(primary) == context};
 }
 
-std::uintptr_t context_of_stream(std::uintptr_t stream) {
+std::optional<Device> device_of_stream(std::uintptr_t stream) {
+  const Driver& api = driver();
+  auto* handle = as_handle<CUstream>(stream);
+  if (is_in_capture(handle)) return std::nullopt;
   CUcontext context = nullptr;
-  check(driver().cuStreamGetCtx(as_handle<CUstream>(stream), &context), "find the device of the stream");
-  return address_of(context);
+  check(api.cuStreamGetCtx(handle, &context), "find the device of the stream");
+  const Device device = Device::from_context(address_of(context));
+  // A green context is a part of the primary one, and shares its memory and events. A thread that has made it
+  // current has default streams of its own, though, so there it stays a device of its own.
+  CUgreenCtx green = nullptr;
+  const bool is_green = device.context() != 0 && device.context() != current_context() &&
+                        api.cuStreamGetGreenCtx != nullptr &&
+                        api.cuStreamGetGreenCtx(handle, &green) == CUDA_SUCCESS && green != nullptr;
+  return is_green ? Device::cuda(device.ordinal()) : device;
 }
 
 MemoryPlace locate_memory(Address address) {
+  const RelaxedCapture relaxed;
   int ordinal = 0;
   check(driver().cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address),
         "find the GPU that holds the array");

@@ -1,5 +1,7 @@
 #include "backend/cuda/handles.hpp"
 
+#include "backend/cuda/cuda.hpp"
+
 namespace headrace::cuda {
 
 std::optional<unsigned long long> id_of(CUcontext context) {
@@ -36,11 +38,51 @@ Event Handles::mark(CUstream stream) {
   return marked;
 }
 
-Event Handles::mark_everything() {
+void Handles::wait_for_everything() {
   const ContextScope scope(context_);
-  Event marked = event();
-  check(driver().cuCtxRecordEvent(context_, marked.get()), "record an event on the context");
+  // Freeing memory waits as synchronising does, but is allowed while a graph is captured.
+  constexpr std::size_t kPage = std::size_t{2} << 20;
+  CUdeviceptr page = 0;
+  check(driver().cuMemAlloc(&page, kPage) == CUDA_SUCCESS ? driver().cuMemFree(page)
+                                                          : driver().cuCtxSynchronize(),
+        "finish the GPU's work");
+}
+
+std::shared_ptr<UserStream> Handles::user_stream(CUstream handle) {
+  refuse_capture(address_of(handle));
+  unsigned long long identity = 0;
+  if (handle == nullptr || handle == CU_STREAM_LEGACY) {
+    handle = nullptr;
+  } else if (handle == CU_STREAM_PER_THREAD) {
+    static constinit std::atomic<unsigned long long> threads{0};
+    thread_local const unsigned long long thread = ++threads;
+    identity = thread;
+  } else if (driver().cuStreamGetId != nullptr) {
+    driver().cuStreamGetId(handle, &identity);  // A bad stream fails again at its first use.
+  }
+  const std::pair key(handle, identity);
+  const std::lock_guard lock(users_mutex_);
+  if (std::shared_ptr<UserStream> known = users_[key].lock()) return known;
+  std::erase_if(users_, [](const auto& entry) { return entry.second.expired(); });
+  auto made = std::make_shared<UserStream>(*this, handle);
+  users_[key] = made;
+  return made;
+}
+
+Event UserStream::mark() {
+  const std::uint64_t number = ++marks_begun_;
+  Event marked = context_.mark(handle_);
+  const std::lock_guard lock(mutex_);
+  if (number > latest_number_) {
+    latest_ = marked;
+    latest_number_ = number;
+  }
   return marked;
+}
+
+Event UserStream::latest() const {
+  const std::lock_guard lock(mutex_);
+  return latest_;
 }
 
 std::shared_ptr<CUstream_st> Handles::stream() {

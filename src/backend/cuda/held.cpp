@@ -55,9 +55,6 @@ class Sweeper {
       std::set<Held*> round = std::exchange(watched_, {});
       sweeping_ = true;
       lock.unlock();
-      // Otherwise asking about an event would break a graph that another thread is capturing.
-      CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-      driver().cuThreadExchangeStreamCaptureMode(&mode);
       std::erase_if(round, [](Held* held) { return !has_more(*held); });
       lock.lock();
       watched_.merge(round);
@@ -87,10 +84,13 @@ class Sweeper {
 
 void stop_background_work() { process_local<Sweeper>().stop(); }
 
-void Held::until(Event done, std::shared_ptr<void> object) { add({std::move(done), {}, std::move(object)}); }
+void Held::until(Event done, std::shared_ptr<void> object) {
+  add({std::move(done), {}, {}, std::move(object)});
+}
 
-void Held::until_idle(std::vector<Handles*> contexts, std::shared_ptr<void> object) {
-  add({nullptr, std::move(contexts), std::move(object)});
+void Held::until_over(Loans loans, std::shared_ptr<void> object) {
+  constexpr std::chrono::seconds kPatience{1};
+  add({nullptr, std::move(loans), Clock::now() + kPatience, std::move(object)});
 }
 
 void Held::add(Entry entry) {
@@ -101,26 +101,34 @@ void Held::add(Entry entry) {
   if (swept_) process_local<Sweeper>().watch(*this);
 }
 
-bool Held::Entry::is_finished() {
-  while (has_passed(done)) {
-    if (contexts.empty()) return true;
-    done = contexts.back()->is_alive() ? contexts.back()->mark_everything() : nullptr;
-    contexts.pop_back();
-  }
-  return false;
-}
-
 bool Held::drop_finished() {
-  std::list<Entry> finished;  // Declared first, so that it is dropped after the lock.
-  const std::lock_guard lock(mutex_);
+  const RelaxedCapture relaxed;  // Also for the owners, which may free their memory.
+  std::list<Entry> finished;     // Dropped after the lock.
+  std::unique_lock lock(mutex_);
   if (entries_.empty() || !handles_.is_alive()) return false;
   const ContextScope scope(handles_.context());
   // All are looked at, so that one slow stream keeps only its own.
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
-    if (entry->is_finished()) finished.splice(finished.end(), entries_, entry);
+    if (has_passed(entry->done) && (entry->loans.are_over() || Clock::now() > entry->deadline))
+      finished.splice(finished.end(), entries_, entry);
   }
-  return !entries_.empty();
+  const bool any_left = !entries_.empty();
+  lock.unlock();
+  for (const Entry& entry : finished) entry.loans.wait();
+  return any_left;
+}
+
+void Held::drop_all() {
+  std::list<Entry> all;
+  {
+    const std::lock_guard lock(mutex_);
+    all.swap(entries_);
+  }
+  for (const Entry& entry : all) {
+    wait_on_host(entry.done);
+    entry.loans.wait();
+  }
 }
 
 }  // namespace headrace::cuda

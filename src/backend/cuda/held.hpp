@@ -1,9 +1,10 @@
 // Memory that queued work uses, and that would otherwise be freed under it.
 #pragma once
 
+#include <chrono>
 #include <list>
 
-#include "backend/cuda/handles.hpp"
+#include "backend/cuda/loans.hpp"
 
 namespace headrace::cuda {
 
@@ -14,20 +15,23 @@ class Held {
   Held(Handles& handles, bool swept) : handles_(handles), swept_(swept) {}
 
   void until(Event done, std::shared_ptr<void> object);
-  /// Holds `object` until all that these contexts have queued is done. It calls no CUDA.
-  void until_idle(std::vector<Handles*> contexts, std::shared_ptr<void> object);
+  /// Holds `object` until its loans, which have ended, are over. It calls no CUDA.
+  void until_over(Loans loans, std::shared_ptr<void> object);
 
   /// Returns whether anything is left. An owner's release may take Python's lock, so hold none of ours.
   bool drop_finished();
+  /// Waits for all that is held now, and drops it. The context must be current.
+  void drop_all();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Entry {
     Event done;
-    /// Those whose work is to be waited for after `done`.
-    std::vector<Handles*> contexts;
+    Loans loans;
+    /// When to stop hoping that the streams of the loans come back, and wait for their whole contexts.
+    Clock::time_point deadline;
     std::shared_ptr<void> object;
-
-    bool is_finished();
   };
 
   void add(Entry entry);

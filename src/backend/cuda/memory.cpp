@@ -26,10 +26,15 @@ void GpuStorage::set_ready(Event ready) {
   ready_.swap(ready);
 }
 
-void GpuStorage::lend_to(Handles& context) {
+void GpuStorage::lend_to(std::shared_ptr<UserStream> stream) {
+  if (!pooled_) return;
   const std::lock_guard lock(mutex_);
-  if (&context != &home_ && std::ranges::find(borrowers_, &context) == borrowers_.end())
-    borrowers_.push_back(&context);
+  loans_.add(std::move(stream));
+}
+
+Loans GpuStorage::end_loans() {
+  loans_.end();
+  return std::move(loans_);
 }
 
 class Memory::Lease final : public GpuStorage {
@@ -38,39 +43,53 @@ class Memory::Lease final : public GpuStorage {
       : GpuStorage(memory.device_, address, nullptr, memory.handles_, true, std::move(ready)),
         memory_(memory),
         bytes_(bytes) {}
-  ~Lease() override { memory_.give_back(bytes_, {address(), std::move(borrowers_), 0}); }
+  ~Lease() override { memory_.give_back(bytes_, {address(), end_loans(), 0}); }
 
  private:
   Memory& memory_;
   std::size_t bytes_;
 };
 
-std::shared_ptr<GpuStorage> Memory::allocate(std::size_t bytes) {
+std::shared_ptr<GpuStorage> Memory::allocate(std::size_t bytes, const std::shared_ptr<UserStream>& stream) {
   bytes = size_class(bytes);
   Address address = 0;
   Event ready;
-  if (const Cache::node_type fit = take_fitting(bytes)) {
+  bool any_fits = false;
+  if (Cache::node_type fit = take_fitting(bytes, *stream, any_fits)) {
     bytes = fit.key();
     address = fit.mapped().address;
-    ready = guard_for(fit.mapped());
+    try {
+      fit.mapped().loans.order_before(*stream);
+      ready = stream->mark();
+    } catch (const DeviceError&) {
+      to_driver(address, bytes);
+      throw;
+    }
   } else {
-    // The cache never grows past what was once in use together, however the sizes vary.
+    // The cache never grows past what was once in use together, however the sizes vary. Only where blocks
+    // wait for their streams to come back is there room for a few more, so that streams can take turns.
     constexpr std::size_t kAlwaysKept = std::size_t{64} << 20;
-    shrink_cache(std::max<std::size_t>(most_in_use_, kAlwaysKept));
+    constexpr std::size_t kMostWaiting = 4;
+    shrink_cache(std::max({most_in_use_.load(), kAlwaysKept, any_fits ? kMostWaiting * bytes : 0}));
     address = from_driver(bytes);
   }
+  auto lease = std::make_shared<Lease>(*this, address, bytes, std::move(ready));
+  lease->lend_to(stream);
   const std::lock_guard lock(mutex_);
   info_.in_use += bytes;
   most_in_use_ = std::max<std::size_t>(most_in_use_, info_.in_use);
-  return std::make_shared<Lease>(*this, address, bytes, std::move(ready));
+  return lease;
 }
 
-Memory::Cache::node_type Memory::take_fitting(std::size_t bytes) {
+Memory::Cache::node_type Memory::take_fitting(std::size_t bytes, const UserStream& stream, bool& any_fits) {
   const std::lock_guard lock(mutex_);
-  const auto fit = cache_.lower_bound(bytes);
-  if (fit == cache_.end() || fit->first > 2 * bytes) return {};
-  cached_ -= fit->first;
-  return cache_.extract(fit);
+  for (auto fit = cache_.lower_bound(bytes); fit != cache_.end() && fit->first <= 2 * bytes; ++fit) {
+    any_fits = true;
+    if (!fit->second.loans.can_order_before(stream)) continue;
+    cached_ -= fit->first;
+    return cache_.extract(fit);
+  }
+  return {};
 }
 
 Memory::Cache::node_type Memory::take_oldest_above(std::size_t bytes) {
@@ -91,23 +110,9 @@ void Memory::give_back(std::size_t bytes, Block block) {
   info_.in_use -= bytes;
 }
 
-Event Memory::guard_for(const Block& block) {
-  for (Handles* borrower : block.borrowers) {
-    if (borrower->is_alive()) wait_on_host(borrower->mark_everything());
-  }
-  const std::lock_guard lock(guard_mutex_);
-  if (block.freed_at > guarded_) {
-    // Counted first: a block that is freed while the event is recorded may have work after it.
-    const std::uint64_t frees = frees_;
-    guard_ = handles_.mark_everything();
-    guarded_ = frees;
-  }
-  return guard_;
-}
-
 void Memory::shrink_cache(std::size_t bytes) {
   while (const Cache::node_type oldest = take_oldest_above(bytes)) {
-    wait_on_host(guard_for(oldest.mapped()));
+    oldest.mapped().loans.wait(&handles_);  // The driver waits for this context before it frees.
     to_driver(oldest.mapped().address, oldest.key());
   }
 }

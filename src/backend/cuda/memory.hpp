@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "backend/cuda/handles.hpp"
+#include "backend/cuda/loans.hpp"
 #include "core/storage.hpp"
 
 namespace headrace::cuda {
@@ -21,32 +21,31 @@ class GpuStorage : public Storage {
 
   Event ready() const;
   void set_ready(Event ready);
-  /// Notes that work in a context other than its own may use it.
-  void lend_to(Handles& context);
+  /// Notes that work on this stream may use it, which matters for pooled memory only.
+  void lend_to(std::shared_ptr<UserStream> stream);
 
  protected:
-  std::vector<Handles*> borrowers_;
+  /// For a destructor.
+  Loans end_loans();
 
  private:
   Handles& home_;
   bool pooled_;
   mutable std::mutex mutex_;
   Event ready_;
+  Loans loans_;
 };
 
 inline GpuStorage& on_gpu(Storage& storage) { return static_cast<GpuStorage&>(storage); }
 
 /// Keeps freed tensors' memory for the next ones, since the driver's allocations are slow and stall the GPU.
-///
-/// A consumer may drop a tensor while its kernels still read it, on a stream that we were never told of
-/// or that is gone by now. So a block's next user waits, on the GPU, for all that the whole context had
-/// queued when the block was taken again. Freeing is then only a note, and calls no CUDA.
+/// A block's next user waits, on the GPU, for the streams of its loans. Freeing calls no CUDA.
 class Memory {
  public:
   Memory(Device device, Handles& handles) : device_(device), handles_(handles) {}
 
   // The context must be current for these four.
-  std::shared_ptr<GpuStorage> allocate(std::size_t bytes);
+  std::shared_ptr<GpuStorage> allocate(std::size_t bytes, const std::shared_ptr<UserStream>& stream);
   /// Memory that bypasses the cache.
   Address from_driver(std::size_t bytes);
   void to_driver(Address address, std::size_t bytes);
@@ -61,16 +60,15 @@ class Memory {
 
   struct Block {
     Address address;
-    std::vector<Handles*> borrowers;
+    Loans loans;
     /// Its place in the order of frees.
     std::uint64_t freed_at;
   };
   using Cache = std::multimap<std::size_t, Block>;
 
   void give_back(std::size_t bytes, Block block);
-  Cache::node_type take_fitting(std::size_t bytes);
+  Cache::node_type take_fitting(std::size_t bytes, const UserStream& stream, bool& any_fits);
   Cache::node_type take_oldest_above(std::size_t bytes);
-  Event guard_for(const Block& block);
 
   const unsigned depth_ = fork_depth();
   Device device_;
@@ -81,12 +79,7 @@ class Memory {
   std::size_t cached_ = 0;
   std::atomic<std::size_t> most_in_use_ = 0;
   MemoryInfo info_;
-  std::atomic<std::uint64_t> frees_ = 0;
-
-  std::mutex guard_mutex_;
-  /// Passes after all uses of the blocks up to free number `guarded_`.
-  Event guard_;
-  std::uint64_t guarded_ = 0;
+  std::uint64_t frees_ = 0;
 };
 
 }  // namespace headrace::cuda

@@ -23,6 +23,7 @@ struct Registry {
   // Creating a context takes long, so it is done outside the lock. To retain one twice does no harm.
   CUcontext retain(int ordinal) {
     check_ordinal(ordinal);
+    const RelaxedCapture relaxed;
     CUcontext handle = nullptr;
     check(driver().cuDevicePrimaryCtxRetain(&handle, ordinal), "create a CUDA context");
     const std::lock_guard lock(mutex);

@@ -59,8 +59,7 @@ class ReceivedStorage final : public GpuStorage {
         mapping_(mapping) {}
   ~ReceivedStorage() override {
     if (mapping_->is_inherited()) return;
-    borrowers_.push_back(&home());
-    held_.until_idle(std::move(borrowers_), std::move(mapping_));
+    held_.until_over(end_loans(), std::move(mapping_));
   }
 
  private:
@@ -90,10 +89,6 @@ std::optional<SharedMemory> share(const std::shared_ptr<Storage>& from, Extent e
                       visible_gpus().at(device.ordinal()).uuid};
   CUmemGenericAllocationHandle memory = 0;
   result = api.cuMemCreate(&memory, shared.bytes, &properties, 0);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    context.empty_cache();
-    result = api.cuMemCreate(&memory, shared.bytes, &properties, 0);
-  }
   if (result == CUDA_ERROR_NOT_SUPPORTED) return std::nullopt;
   check(result, "allocate GPU memory to send a tensor");
   Mapping mapping(memory, shared.bytes);
