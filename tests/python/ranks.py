@@ -7,6 +7,8 @@ from pathlib import Path
 
 import headrace as hr
 import numpy as np
+import PIL.Image
+import PIL.ImageFile
 import simulation
 
 PIXELS = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
@@ -29,6 +31,15 @@ def uuid(rank):
 def flip(rank, device):
     flipped = hr.from_array(PIXELS + rank).transpose(hr.Transpose.FLIP_TOP_BOTTOM)
     return uuid(rank), hr.stack([flipped], device=device, layout="NHWC")
+
+
+def read(rank, tensor):
+    return tensor.device.uuid, tensor.numpy()
+
+
+def settings(rank=0):
+    ours = hr.settings.max_scans, hr.settings.pillow_version, hr.settings.threads
+    return *ours, PIL.ImageFile.LOAD_TRUNCATED_IMAGES, PIL.Image.MAX_IMAGE_PIXELS
 
 
 def variables(rank):

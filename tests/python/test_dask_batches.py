@@ -1,6 +1,7 @@
 """`map_batches`, against one process and Pillow."""
 
 import csv
+import io
 import os
 import runpy
 import signal
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 from dask_support import BAD, GOOD, NAMES, pids, wait_for
 from headrace import transforms as T
-from PIL import Image
+from PIL import Image, ImageFile
 
 distributed = pytest.importorskip("distributed")
 
@@ -37,6 +38,17 @@ def test_batches_equal_one_process_whatever_their_size(client, device):
     [whole] = map_batches(client, NAMES[:1], None, lambda t: (t.device.uuid, t.numpy()))
     assert whole.result()[0] == hr.Device(device).uuid
     np.testing.assert_array_equal(whole.result()[1][0].transpose(1, 2, 0), Image.open(NAMES[0]))
+
+
+def test_a_job_runs_under_the_clients_settings_and_leaves_the_workers_own(client, monkeypatch):
+    whole = Path(GOOD[0]).read_bytes()
+    cut = whole[: len(whole) - 200]
+    with pytest.raises(hr.DecodeError):
+        map_batches(client, [cut], None, len)[0].result()
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    [future] = map_batches(client, [cut], None, lambda tensor: tensor.numpy()[0].transpose(1, 2, 0))
+    np.testing.assert_array_equal(future.result(), Image.open(io.BytesIO(cut)))
+    assert set(client.run(lambda: ImageFile.LOAD_TRUNCATED_IMAGES).values()) == {False}
 
 
 def test_a_bad_file_fails_its_own_batch_alone(client):

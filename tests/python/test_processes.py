@@ -25,7 +25,8 @@ hr.Stream()
 
 if __name__ == "__main__":
     before = dict(os.environ)
-    assert hr.launch(ranks.place, gpus="1,4,7") == [([3, 0, 6], [3]), ([0, 6, 3], [0]), ([6, 3, 0], [6])]
+    places = hr.launch(ranks.place, gpus="1,4,7", peers_visible=True)
+    assert places == [([3, 0, 6], [3]), ([0, 6, 3], [0]), ([6, 3, 0], [6])]
     queue = multiprocessing.get_context("spawn").Queue()
     process = hr.Process(6, target=ranks.send, args=(queue, ranks.place))
     process.start()
@@ -59,7 +60,10 @@ def test_each_child_has_its_gpu_though_imports_start_cuda(tmp_path):
 
 
 def launch_on_all():
-    assert hr.launch(ranks.place) == [([1, 0], [1]), ([0, 1], [0])]
+    places = hr.launch(ranks.place)
+    assert places == [([1], [1]), ([0], [0])]
+    # The GPU of torch's first NCCL barrier.
+    assert [visible[rank % len(visible)] for rank, (visible, _) in enumerate(places)] == [1, 0]
     for gpus in [2], "0,GPU-x":
         with pytest.raises(hr.DeviceError, match="sees 2 GPUs"):
             hr.launch(ranks.place, gpus=gpus)
@@ -70,6 +74,41 @@ def launch_on_all():
 
 def test_all_gpus_by_default():
     simulation.run(launch_on_all, gpus=2)
+
+
+def launch_with_a_tensor():
+    tensor = hr.Tensor(ranks.PIXELS).to(0)
+    [(place, pixels)] = hr.launch(ranks.read, tensor, gpus=[1])
+    assert place == hr.Device(1).uuid
+    np.testing.assert_array_equal(pixels, ranks.PIXELS)
+
+
+def test_a_tensor_among_the_arguments_lands_on_the_ranks_gpu():
+    simulation.run(launch_with_a_tensor, gpus=2)
+
+
+SETS_UP_UNDER_THE_GUARD = """
+import multiprocessing
+import PIL.Image, PIL.ImageFile
+import headrace as hr, ranks
+
+hr.settings.max_scans = 9
+PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True
+
+if __name__ == "__main__":
+    hr.settings.max_scans, hr.settings.pillow_version, hr.settings.threads = 7, 12, 5
+    PIL.ImageFile.LOAD_TRUNCATED_IMAGES, PIL.Image.MAX_IMAGE_PIXELS = False, None
+    assert hr.launch(ranks.settings, gpus=["cpu"]) == [(7, 12, 5, False, None)]
+    queue = multiprocessing.get_context("spawn").Queue()
+    hr.Process("cpu", ranks.send, (queue, ranks.settings)).start()
+    assert queue.get(timeout=60) == (7, 12, 5, False, None)
+"""
+
+
+def test_children_get_the_settings(tmp_path):
+    (script := tmp_path / "script.py").write_text(SETS_UP_UNDER_THE_GUARD)
+    env = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    subprocess.run([sys.executable, script], env=env, check=True, timeout=120)
 
 
 def launch_without_gpus():

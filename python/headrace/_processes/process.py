@@ -13,6 +13,8 @@ class Process(SpawnProcess):
 
     _Popen = Spawned
     _own_session = False
+    _sees_peers = True
+    """Without that, it cannot open our GPU memory, so tensors among its arguments are copied."""
     _files: tuple[int, ...] = ()
 
     def __init__(

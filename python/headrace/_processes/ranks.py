@@ -26,18 +26,27 @@ _GRACE_SECONDS = 3.0
 
 
 def launch(
-    function: Callable[..., _Result], *args: Any, gpus: str | Iterable[object] | None = None
+    function: Callable[..., _Result],
+    *args: Any,
+    gpus: str | Iterable[object] | None = None,
+    peers_visible: bool = False,
 ) -> list[_Result]:
-    """Calls `function(rank, *args)` in one process for each GPU, and returns the results in rank order."""
+    """Calls `function(rank, *args)` in one process for each GPU, and returns the results in rank order.
+
+    A rank sees only its own GPU, unless `peers_visible`. torch's first NCCL barrier takes the visible GPU
+    `rank % count`, and no order of several makes that each rank's own while `cuda:0` is too.
+    """
     chosen = _gpus.select(gpus)
     shared = _group_variables(len(chosen))
     with contextlib.ExitStack() as files:
         ranks = []
         try:
             for number, gpu in enumerate(chosen):
-                variables = shared | _gpus.variables(gpu, chosen) | {"RANK": str(number)}
+                shown = chosen if peers_visible else [gpu]
+                variables = shared | _gpus.variables(gpu, shown) | {"RANK": str(number)}
                 report = files.enter_context(tempfile.TemporaryFile())
                 ranks.append(_Rank(number, gpu, report, variables, (function, number, args)))
+                ranks[-1].process._sees_peers = peers_visible
                 ranks[-1].start()
             _watch(ranks)
         finally:

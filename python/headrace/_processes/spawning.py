@@ -7,11 +7,24 @@ then would get the child's order of GPUs.
 import contextlib
 import fcntl
 import io
+import operator
 import os
 import signal
 import subprocess
 from multiprocessing import context, popen_spawn_posix, reduction, resource_tracker, spawn, util
 from typing import Any
+
+from headrace import _core, _settings
+
+
+class _Call:
+    """Makes a call where it is unpickled."""
+
+    def __init__(self, function: Any, *args: Any) -> None:
+        self._call = function, args
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._call
 
 
 class Spawned(popen_spawn_posix.Popen):
@@ -53,8 +66,13 @@ class Spawned(popen_spawn_posix.Popen):
         # Queues and locks let themselves be pickled only for a process that is being started.
         context.set_spawning_popen(self)
         try:
-            for part in spawn.get_preparation_data(process.name), process:
-                reduction.dump(part, message)
+            reduction.dump(spawn.get_preparation_data(process.name), message)
+            # The arguments open under our settings. Those are set again in case their modules change any.
+            before, after = (_Call(_settings.apply, _settings.for_child()) for _ in range(2))
+            pickler = reduction.ForkingPickler(message)
+            if not process._sees_peers:
+                pickler.dispatch_table.pop(_core.Tensor, None)  # type: ignore[attr-defined]
+            pickler.dump(_Call(operator.getitem, (before, process, after), 1))
         finally:
             context.set_spawning_popen(None)
         return message.getvalue()

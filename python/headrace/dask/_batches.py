@@ -15,6 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -22,7 +23,7 @@ import cloudpickle
 from distributed import Client, Future
 
 import headrace as hr
-from headrace import _nesting, _random
+from headrace import _core, _nesting, _random, _settings
 from headrace.dask import _shipping
 from headrace.dask._worker import worker_device
 
@@ -47,13 +48,16 @@ class _Job:
         worker_device()
         return self if self.setup is None else replace(self, state=(self.setup(),))
 
-    def tensor(self, first: int, sources: list[Any], device: hr.Device) -> hr.Tensor:
+    def tensor(self, first: int, sources: list[Any], stream: hr.Stream) -> hr.Tensor:
+        """Runs beside the function, which may capture a CUDA graph. So it keeps off the default stream."""
+        if stream.handle:
+            _core.relax_capture_mode()  # For what the transform does with other libraries.
         if self.folder != os.getcwd():
             sources = _each_path(sources, str, lambda path: os.path.join(self.folder, path))
         with _random.seed_at(self.seed, first):
             batch = hr.Batch(sources)
             images = batch if self.transform is None else self.transform(batch)
-        return hr.stack(images, device=device, dtype=self.dtype, on_error=self.on_error)
+        return hr.stack(images, stream=stream, dtype=self.dtype, on_error=self.on_error)
 
 
 @dataclass(frozen=True)
@@ -72,17 +76,23 @@ def _each_path(sources: Iterable[Any], kind: type, change: Callable[[Any], str])
     return list(map(changed, sources))
 
 
-def _stretch(packed: bytes, shipment: _shipping.Shipment) -> list[Any]:
-    job: _Job = _shipping.unpack(shipment)
+def _stretch(packed: bytes, shipment: _shipping.Shipment, settings: dict[str, Any]) -> list[Any]:
+    with _settings.imposed(settings):
+        return _results(_shipping.unpack(shipment), pickle.loads(packed))
+
+
+def _results(job: _Job, batches: list[tuple[int, list[Any]]]) -> list[Any]:
     device = worker_device()
+    stream = hr.Stream(device)
     results = []
     with ThreadPoolExecutor(_AHEAD) as pool:
-        started = (pool.submit(job.tensor, first, sources, device) for first, sources in pickle.loads(packed))
+        started = (pool.submit(job.tensor, first, sources, stream) for first, sources in batches)
         ahead = deque(islice(started, _AHEAD))
         while ahead:
             ahead.extend(islice(started, 1))
             try:
-                results.append(job.function(ahead.popleft().result(), *job.state))
+                # `to` makes it ready on the default stream.
+                results.append(job.function(ahead.popleft().result().to(device), *job.state))
             except Exception as error:
                 traceback.clear_frames(error.__traceback__)  # They hold the tensor.
                 results.append(_Failure(error))
@@ -139,7 +149,8 @@ def map_batches(
     token = uuid.uuid4().hex
     job = _shipping.ship(client, _Job(transform, function, setup, seed, dtype, on_error, os.getcwd()).set_up)
     keys = [(f"stretch-{token}", k) for k in range(len(packed))]
-    stretches = _shipping.spread(client, _stretch, job, keys, packed)
+    settings = {name: value for name, value in _settings.changes().items() if name != "threads"}
+    stretches = _shipping.spread(client, partial(_stretch, settings=settings), job, keys, packed)
     return list(
         client.map(
             _pick,

@@ -46,7 +46,7 @@ def _take_cores(seat: Seat) -> None:
     threads = _core.share_of_cores() // seat.workers_on_machine
     if seat.cores and cores.pin(seat.cores):
         threads = min(threads, len(seat.cores) // seat.workers_on_cores)
-    if "HEADRACE_THREADS" not in os.environ:
+    if "HEADRACE_THREADS" not in os.environ and "threads" not in _core.chosen_settings:
         _core.settings.threads = max(threads, 1)
 
 
