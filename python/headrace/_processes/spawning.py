@@ -71,7 +71,7 @@ class Spawned(popen_spawn_posix.Popen):
             before, after = (_Call(_settings.apply, _settings.for_child()) for _ in range(2))
             pickler = reduction.ForkingPickler(message)
             if not process._sees_peers:
-                pickler.dispatch_table.pop(_core.Tensor, None)  # type: ignore[attr-defined]
+                pickler.dispatch_table.pop(_core.Tensor, None)
             pickler.dump(_Call(operator.getitem, (before, process, after), 1))
         finally:
             context.set_spawning_popen(None)
