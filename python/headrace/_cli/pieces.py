@@ -18,8 +18,9 @@ from headrace._cli.recipes import Recipe
 
 _PICTURE_MODES = {"jpeg": ("1", "L", "RGB", "CMYK"), "png": ("1", "L", "LA", "RGB", "RGBA")}
 _LONGEST_JPEG_SIDE = 65500
-# A piece ends once its files and results take this much for each thread.
+# A piece ends once its files and results take this much for each thread, or this much in all.
 _BYTES_PER_THREAD = 64 << 20
+_MOST_BYTES = 1 << 30
 
 # A shard's number and sources.
 Part = tuple[int, Sequence[str]]
@@ -106,7 +107,7 @@ def _recorded(work: Work, node: _core.Node, position: int) -> _core.Node | str:
 def record(work: Work, part: Part, barred: Mapping[int, str]) -> Iterator[Piece]:
     """Applies the recipe. The sources at the places in `barred` are not opened, and get its errors."""
     job, (number, sources) = work.folder.job, part
-    most_bytes = min(_BYTES_PER_THREAD * hr.settings.threads, hr.settings.max_output_bytes)
+    most_bytes = min(_BYTES_PER_THREAD * hr.settings.threads, _MOST_BYTES, hr.settings.max_output_bytes)
     piece, held, positions = Piece(sources), 0, job.places(number)
     for place, node in enumerate(_opened(work, sources, barred)):
         with needing_memory([sources[place]]):
