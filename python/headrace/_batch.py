@@ -14,7 +14,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arguments, _core, _exif, _nesting, _open, _pickles, _pillow, _screening, _values
+from . import _arguments, _checking, _core, _exif, _nesting, _open, _pickles, _pillow, _values
 from ._lazy_tensor import Lazy, grid_of
 
 _PICKLE_VERSION = 1
@@ -39,8 +39,7 @@ class Batch(Sequence[Any]):
         # Only the first item is looked at, so that flat lists of bytes or strings cost no Python per image.
         if items and not isinstance(items[0], bytes | str):
             items, shape = _flatten(items)
-        self._batch = _core.open_batch(items, shape, mode, partial(_nodes, mode))
-        _screening.screen_batch(self._batch)
+        self._batch = _checking.checked_batch(_core.open_batch(items, shape, mode, partial(_nodes, mode)))
 
     @classmethod
     def _of(cls, batch: _core.Batch) -> Batch:

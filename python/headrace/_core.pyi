@@ -658,8 +658,8 @@ class transforms:
         @staticmethod
         def shuffled(count: int, /) -> transforms.Selector: ...
         def over(self, members: Sequence[transforms.Step], /) -> transforms.Step: ...
-        def pick(self, position: int, index: int, trace: transforms.Trace | None, /) -> list[tuple[int, int]]:
-            """The members to run, each with the position at which its draws start."""
+        def pick(self, position: int, index: int, trace: transforms.Trace | None, /) -> tuple[list[int], int]:
+            """The members to run, and the position at which their draws start."""
 
     class Mixing:
         @staticmethod

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from . import _core, _pillow, _reading, _screening
+from . import _checking, _core, _pillow, _reading
 from ._context import holding
 from ._image import Image
 from ._image_file import DeepGreyFile, ImageFile
@@ -22,7 +22,7 @@ def open(source: object) -> Image:
     try:
         content, name = _read(source)
         if isinstance(content, bytes):
-            image = ImageFile._decoded(content, name)
+            image: ImageFile = _decoded(content, name)
         else:
             image = DeepGreyFile._of(content) if content.clipped else ImageFile._lazy(content)
     except OSError as error:
@@ -88,17 +88,44 @@ def _stand_in(source: object, error: OSError) -> Image:
     return Image._lazy(_core.stand_in(failure.source, failure.reason))
 
 
+def _decoded(data: bytes, name: str) -> Any:
+    """In a Dataset, a file whose pixels are damaged opens, and fails where they are needed, as in Pillow."""
+    try:
+        return ImageFile._decoded(data, name)
+    except _core.DecodeError as error:
+        reading = _checking.current.get()
+        in_dataset = reading is not None or _pillow.this_thread.redirected
+        if error.__cause__ is None or not in_dataset or _stood_in.get() is not None:
+            raise
+        if reading is not None:
+            reading.left_to_pillow = _core.DecodeError(error.source, error.reason)
+    return _pillow.read_header(data)
+
+
 def _read(source: object) -> tuple[_core.Node | bytes, str]:
     """The source's node, or its bytes where only Pillow can say what they hold, and its name."""
+    reading, is_traced = _checking.current.get(), _pillow.this_thread.redirected
+    if reading is not None:
+        reading.files += 1
+    content, name = _content_of(source)
+    if isinstance(content, bytes) or (reading is None and not is_traced):
+        return content, name
+    # Traced code draws from generators that run on from sample to sample, so it cannot be fetched again.
+    is_quick = reading is not None and not reading.is_thorough and not is_traced
+    is_sound = (is_quick and content.looks_whole) or content.decodes()
+    return content if is_sound else content.encoded() or b"", name
+
+
+def _content_of(source: object) -> tuple[_core.Node | bytes, str]:
     if isinstance(source, str):
-        if (content := _core.open_path(source)) is None:
-            with builtins.open(source, "rb") as file:
-                return _read(file)
-        return _screening.screened(content), source
+        if (content := _core.open_path(source)) is not None:
+            return content, source
+        with builtins.open(source, "rb") as file:
+            return _content_of(file)
     if isinstance(source, os.PathLike):
-        return _read(os.fsdecode(source))
+        return _content_of(os.fsdecode(source))
     data, name = (source, "") if type(source) is bytes else (_bytes_of(source), name_of(source))
-    return _screening.screened(_core.open_bytes(data, name) or data), name
+    return _core.open_bytes(data, name) or data, name
 
 
 def _bytes_of(source: Any) -> bytes:

@@ -24,10 +24,8 @@ void bind_selector(nb::module_& module) {
           "pick",
           [](const Selector& self, std::uint64_t position, std::uint64_t index, transforms::Trace* trace) {
             transforms::Sample sample = draws_at(position, index, trace);
-            std::vector<std::pair<int, std::uint64_t>> picks;
-            for (const Selector::Pick& pick : self.pick(sample))
-              picks.emplace_back(pick.member, pick.position);
-            return picks;
+            Selector::Pick picked = self.pick(sample);
+            return std::pair(std::move(picked.members), picked.position);
           },
           nb::arg(), nb::arg(), nb::arg().none());
 }

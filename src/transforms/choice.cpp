@@ -1,6 +1,7 @@
 #include "transforms/choice.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "headrace/transforms/policies.hpp"
@@ -36,25 +37,20 @@ Selector Selector::shuffled(int count) {
   return {"RandomOrder", count, [=](Random& random) { return draw::permutation(random, count); }};
 }
 
-std::vector<Selector::Pick> Selector::pick(Sample& sample) const {
-  const std::uint64_t key = ~sample.position;
+Selector::Pick Selector::pick(Sample& sample) const {
+  const std::uint64_t position = derive(~sample.position, 0);
   Random random = sample.next_random();
-  std::vector<Pick> picks;
-  for (const int member : draw_(random)) {
-    sample.note(name_, {{"member", member}});
-    picks.push_back({member, derive(key, static_cast<std::uint64_t>(member))});
-  }
-  return picks;
+  std::vector<int> members = draw_(random);
+  for (const int member : members) sample.note(name_, {{"member", member}});
+  return {std::move(members), position};
 }
 
 Transform Selector::over(std::vector<Transform> members) const {
   auto run = [selector = *this, members = std::move(members)](Sample& sample) {
-    const std::vector<Pick> picks = selector.pick(sample);
-    const std::uint64_t next = sample.position;
-    for (const auto [member, position] : picks) {
-      sample.position = position;
+    const Pick picked = selector.pick(sample);
+    const std::uint64_t next = std::exchange(sample.position, picked.position);
+    for (const int member : picked.members)
       Step::of(members.at(static_cast<std::size_t>(member))).run(sample);
-    }
     sample.position = next;
   };
   return Step{std::move(run), 1}.finish();

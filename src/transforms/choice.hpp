@@ -11,12 +11,12 @@
 
 namespace headrace::transforms {
 
-/// A container takes one position, and its members start at positions derived from that. So it draws alike
-/// whether C++ runs the members or Python does.
+/// A container takes one position, and its members count on from a position derived from that. So it draws
+/// alike whether C++ runs the members or Python does, and whatever members without a draw it has.
 class Selector {
  public:
   struct Pick {
-    int member;
+    std::vector<int> members;
     std::uint64_t position;
   };
 
@@ -25,7 +25,7 @@ class Selector {
   static Selector shuffled(int count);
 
   /// Uses one of the sample's positions.
-  std::vector<Pick> pick(Sample& sample) const;
+  Pick pick(Sample& sample) const;
   /// The container of as many members as the selector was made for.
   Transform over(std::vector<Transform> members) const;
 

@@ -80,7 +80,7 @@ def test_skip_keeps_what_pillow_reads(device, monkeypatch):
 
 
 @both_kinds
-@pytest.mark.parametrize("bad", [CUT[0], b"no image"], ids=["cut", "junk"])
+@pytest.mark.parametrize("bad", [CUT[0], b"no image", LATE], ids=["cut", "junk", "late"])
 def test_skip_replaces_a_clip_with_a_bad_frame(device, kind, bad):
     class Clips(Photos):
         def __getitem__(self, index):
@@ -119,16 +119,80 @@ def test_a_dataset_that_forces_pixels_goes_on(device, kind, on_error, order):
     assert len(loader.failures) == 3
 
 
-@pytest.mark.parametrize("on_error", ["zeros", "skip"])
-def test_a_file_that_collate_fn_opens_becomes_zeros(device, on_error):
-    def opening(files):
-        return collate([fixed()(hr.open_rgb(file)) for file in files])
+@both_kinds
+@pytest.mark.parametrize("bad", [b"no image", LATE], ids=["junk", "late"])
+@pytest.mark.parametrize(
+    "opener", [lambda file: fixed()(hr.open_rgb(file)), lambda file: fixed()(hr.Batch([file]))[0]]
+)
+def test_a_bad_file_that_collate_fn_opens(device, kind, bad, opener):
+    def opening(samples):
+        return collate([(opener(sample.pop("file")), sample["label"]) for sample in map(dict, samples)])
 
-    loader = DataLoader([FILES[0], b"no image"], 2, collate_fn=opening, device=device, on_error=on_error)
-    (images,) = loader
-    assert torch.equal(images[:1].cpu(), expected([0]))
-    assert not images[1].any()
-    assert len(loader.failures) == 1
+    samples = [{"file": file, "label": label} for label, file in enumerate([bad, *FILES[1:4]])]
+    skipping = DataLoader(kind(samples), 2, collate_fn=opening, device=device, on_error="skip")
+    assert_right(skipping, [1, 1, 2, 3])
+    zeroing = DataLoader(kind(samples), 2, collate_fn=opening, device=device, on_error="zeros")
+    images, _ = epoch(zeroing)
+    assert torch.equal(images[1:], expected([1, 2, 3]))
+    assert not images[0].any()
+    assert len(skipping.failures) == len(zeroing.failures) == 1
+
+
+@both_kinds
+def test_skip_replaces_a_bad_image_that_was_opened_before_the_loader(device, kind):
+    samples = [(fixed()(hr.open_rgb(file)), label) for label, file in enumerate([FILES[0], LATE, FILES[2]])]
+    assert_right(DataLoader(kind(samples), 3, device=device, on_error="skip"), [0, 0, 2])
+
+
+class Shuffling(Streamed):
+    def __iter__(self):
+        held = []
+        for sample in super().__iter__():
+            held.append(sample)
+            if len(held) > 3:
+                yield held.pop(1)
+        yield from held
+
+
+@pytest.mark.parametrize("bad", [b"no image", CUT[0], LATE], ids=["junk", "cut", "late"])
+@pytest.mark.parametrize("place", [0, 5, 11])
+@pytest.mark.filterwarnings("ignore:DataLoader.*pixels")
+def test_skip_finds_the_bad_sample_behind_a_shuffle_buffer(device, bad, place):
+    files = [*FILES[:place], bad, *FILES[place + 1 :]]
+    ((images, labels),) = DataLoader(Shuffling(Photos(files=files)), 12, device=device, on_error="skip")
+    assert (len(labels), set(labels.tolist())) == (12, set(range(12)) - {place})
+    assert torch.equal(images.cpu(), expected(labels))
+
+    computing = Shuffling(Photos(lambda image: np.array(image.resize((8, 8))), files))
+    with pytest.raises(hr.DecodeError, match="cannot be skipped"):
+        list(DataLoader(computing, 12, device=device, on_error="skip"))
+
+
+@both_kinds
+@pytest.mark.parametrize("file", [*CUT, LATE, b"no image"], ids=range(len(CUT) + 2))
+def test_a_wrapped_dataset_meets_pillows_exception_on_pillows_line(device, kind, file):
+    class Careful(Photos):
+        def __getitem__(self, index):
+            line = "open"
+            try:
+                image = Image.open(io.BytesIO(file))
+                line = f"load of {image.size}"
+                image.load()
+            except Image.UnidentifiedImageError:
+                return "unidentified"
+            except Exception as error:
+                return f"{line}: {isinstance(error, OSError)}"
+            return "fine"
+
+    assert next(iter(DataLoader(wrap_dataset(kind(Careful())), device=device))) == [Careful()[0]] != ["fine"]
+
+
+def test_lack_of_memory_is_not_skipped(device):
+    def short(image):
+        raise MemoryError
+
+    with pytest.raises(MemoryError):
+        list(DataLoader(Photos(short), device=device, on_error="skip"))
 
 
 @both_kinds
@@ -137,25 +201,21 @@ def test_nearly_all_failing_late_raises(device, kind):
         list(DataLoader(kind(Photos(files=[LATE] * 20 + FILES[:1])), 8, device=device, on_error="skip"))
 
 
-def test_the_frames_of_a_clip_count_as_one_failure(device):
-    dataset = Photos(lambda image: fixed()(hr.Batch([image] * 8)), [LATE, *FILES[:3]])
-    clips, _ = epoch(DataLoader(dataset, 4, device=device, on_error="skip"))
-    assert clips.flatten(1).any(1).tolist() == [False, True, True, True]
-
-
 @pytest.mark.parametrize("mixer", [T.MixUp, T.CutMix])
 def test_mixing_leaves_out_a_skipped_label_and_tells_of_one_that_stays(device, mixer, caplog):
-    def mixed(files):
-        mix = mixer(alpha=50, num_classes=4)
-        options = {"device": device, "on_error": "skip", "seed": 0}
-        return epoch(DataLoader(Photos(files=files), 4, collate_fn=lambda s: mix(collate(s)), **options))
+    def mixed(bad, on_error):
+        mix, photos = mixer(alpha=50, num_classes=4), Photos(files=[FILES[0], bad, *FILES[2:4]])
+        options = {"device": device, "on_error": on_error, "seed": 0}
+        return epoch(DataLoader(photos, 4, collate_fn=lambda s: mix(collate(s)), **options))
 
-    images, shares = mixed([FILES[0], CUT[0], *FILES[2:4]])
-    assert images.flatten(1).any(1).all()
-    assert not shares[:, 1].any()
+    for bad in CUT[0], LATE:
+        images, shares = mixed(bad, "skip")
+        assert images.flatten(1).any(1).all()
+        assert not shares[:, 1].any()
     assert "label stays" not in caplog.text
-    images, shares = mixed([FILES[0], LATE, *FILES[2:4]])
-    assert images.flatten(1).any(1).tolist() == (shares[:, 1] == 0).tolist() == [True, False, False, True]
+    images, shares = mixed(LATE, "zeros")
+    assert images.flatten(1).any(1).tolist() == [True, False, True, True]
+    assert (shares[:, 1] > 0).tolist() == [False, True, True, False]
     assert caplog.text.count("its label stays, also where MixUp or CutMix") == 1
 
 

@@ -1,13 +1,18 @@
-"""Draws depend on the seed, the epoch, the rank and the position, and on nothing else."""
+"""Draws are independent, repeatable and paired wherever torchvision's are, and `seed=` always counts."""
 
 import pickle
+import random
 
 import headrace as hr
+import numpy as np
 import pytest
 import torch
-from headrace.torch import DataLoader
+from headrace import transforms as T
+from headrace.torch import DataLoader, wrap_dataset
 from loader_support import FILES, Photos, Streamed, augment, epoch
-from torch.utils.data import BatchSampler, ConcatDataset, DistributedSampler, IterableDataset, Subset
+from PIL import Image
+from torch.utils.data import BatchSampler, DistributedSampler, Subset
+from torchvision.transforms import v2
 
 ONE_PHOTO = Photos(augment(), FILES[:1] * 12)
 
@@ -106,34 +111,166 @@ def test_collate_fn_has_draws_of_its_own(make):
     assert draws(make(pictures, seed=1, collate_fn=collate_fn, num_workers=2)) == first
 
 
-def test_a_dataset_that_rewinds_torch_gets_the_same_draw_again(make):
-    transform, photo = augment(), hr.open_rgb(FILES[0])
+def test_without_a_seed_the_workers_change_nothing_either(make):
+    def two_epochs(workers):
+        torch.manual_seed(0)
+        loader = make(Photos(augment()), shuffle=True, num_workers=workers)
+        return draws(loader), draws(loader), torch.rand(()).item()
 
-    def twice(image):
-        state = torch.get_rng_state()
-        first = transform(image)
-        torch.set_rng_state(state)
-        return first, transform(image)
+    assert two_epochs(0) == two_epochs(2)
 
-    class Reseeding(torch.utils.data.Dataset):
-        def __len__(self):
-            return 4
 
-        def __getitem__(self, index):
-            torch.manual_seed(index)
-            first = transform(photo)
-            torch.manual_seed(index)
-            return first, transform(photo)
+@pytest.mark.parametrize("options", [{}, {"num_workers": 1, "persistent_workers": True}], ids=str)
+def test_loaders_and_passes_are_independent(make, options):
+    torch.manual_seed(0)
+    pair = make(**options), make(**options)
+    passes = [list(zip(*pair, strict=True)) for _ in range(2)]
+    assert all_differ(*(draws(batches) for both in passes for batches in zip(*both, strict=True)))
 
-    class Holding(IterableDataset):
-        def __init__(self):
-            self.transform = twice
 
+PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8))
+
+
+class Calling(torch.utils.data.Dataset):
+    def __init__(self, function):
+        self.function = function
+
+    def __len__(self):
+        return 6
+
+    def __getitem__(self, index):
+        return self.function(index)
+
+
+def steps(module, *between):
+    crop, flip = module.RandomCrop(8), module.RandomHorizontalFlip()
+    return module.Compose([module.RandomCrop(100), *between, flip, crop, module.PILToTensor()])
+
+
+def seeded_again(first, second, index):
+    seed = torch.default_generator.manual_seed
+    return [(seed(index), step(PICTURE))[1] for step in (first, second)]
+
+
+def rewound(first, second, index):
+    state = torch.get_rng_state()
+    image = first(PICTURE)
+    torch.set_rng_state(state)
+    return image, second(PICTURE)
+
+
+def forked(first, second, index):
+    with torch.random.fork_rng(devices=[]):
+        image = first(PICTURE)
+    return image, second(PICTURE)
+
+
+def rewound_after_a_draw(first, second, index):
+    torch.rand(3)
+    return rewound(first, second, index)
+
+
+@pytest.mark.parametrize("pairing", [seeded_again, rewound, forked, rewound_after_a_draw])
+@pytest.mark.parametrize("module", [T, v2], ids=["native", "wrapped"])
+def test_any_rewinding_of_torch_pairs_an_image_and_its_mask(make, pairing, module):
+    first = steps(module, module.RandomApply([module.RandomVerticalFlip()]))
+    second = steps(module, lambda x: x, module.RandomApply([lambda x: x, module.RandomVerticalFlip()]))
+    dataset = Calling(lambda index: pairing(first, second, index))
+    dataset = dataset if module is T else wrap_dataset(dataset)
+    loaders = [make(dataset, 6), make(dataset, 6, seed=1, num_workers=1), make(Streamed(dataset), 6)]
+    with hr.seed(1):
+        alone = torch.utils.data.default_collate([dataset[index] for index in range(6)])
+    for ((images, masks),) in *loaders, [alone]:
+        assert torch.equal(images, masks)
+        assert len(images.unique(dim=0)) == 6
+
+
+def test_a_state_kept_from_an_earlier_batch_pairs_too(make):
+    transform, states = steps(T), []
+
+    def pairs(index):
+        torch.set_rng_state(states.pop()) if index % 2 else states.append(torch.get_rng_state())
+        return transform(PICTURE), index
+
+    images = draws(make(Calling(pairs), 1))
+    assert images[::2] == images[1::2]
+    assert all_differ(images[::2])
+
+
+def seed_with_zero(*_):
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("where", ["before the pass", "in the pass", "worker", "sample", "each index"])
+def test_seeding_torch_repeats_a_pass_wherever_it_does_in_torch(make, where):
+    def two_passes(loader_class, module):
+        transform = steps(module)
+
+        def get(index):
+            if where in ("sample", "each index"):
+                torch.manual_seed(index * (where == "each index"))
+            return transform(PICTURE), index
+
+        def one_pass():
+            if where == "before the pass":
+                seed_with_zero()
+            batches = iter(loader)
+            if where == "in the pass":
+                seed_with_zero()
+            return draws(batches)
+
+        seed_with_zero()
+        options = {"num_workers": 1, "worker_init_fn": seed_with_zero} if where == "worker" else {}
+        loader = loader_class(Calling(get), 4, **options)
+        images = one_pass() + one_pass()
+        return [images.index(image) for image in images]
+
+    assert two_passes(make, T) == two_passes(torch.utils.data.DataLoader, v2)
+
+
+@pytest.mark.parametrize("module", [T, v2], ids=["native", "wrapped"])
+def test_a_seed_fixes_every_generator_for_each_sample_and_restores_it(make, module):
+    def others():
+        return torch.tensor([random.random(), np.random.rand(), torch.rand(()).item()])
+
+    transform = steps(module)
+    dataset = wrap_dataset(Calling(lambda index: (transform(PICTURE), others())))
+
+    def run(seed, **options):
+        return epoch(make(dataset, seed=seed, **options))
+
+    def after(action):
+        for seeding in random.seed, np.random.seed, torch.manual_seed:
+            seeding(0)
+        action()
+        return others()
+
+    images, numbers = run(1)
+    assert len(numbers.unique()) == 18
+    assert all(map(torch.equal, run(1, num_workers=2, batch_size=2), (images, numbers)))
+    assert not any(map(torch.equal, run(2), (images, numbers)))
+    assert torch.equal(after(lambda: run(1)), after(lambda: list(torch.utils.data.DataLoader([0]))))
+
+
+def test_a_seed_counts_where_the_dataset_seeds_torch_itself(make):
+    transform = steps(T)
+    dataset = Calling(lambda index: (torch.manual_seed(index) and transform(PICTURE), index))
+    loader = make(dataset, seed=1)
+    first = draws(loader)
+    assert draws(loader) == first
+    assert all_differ(first, draws(make(dataset, seed=2)))
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_the_dataset_and_the_sampler_draw_in_torchs_order_with_the_loop(make, workers):
+    class Drawing:
         def __iter__(self):
-            return (self.transform(photo) for _ in range(4))
+            return (torch.randint(6, (2,)).tolist() for _ in range(12))
 
-    for dataset in (Reseeding(), Subset(ConcatDataset([Reseeding()]), range(4)), Holding()):
-        for workers in (0, 1):
-            ((images, masks),) = make(dataset, num_workers=workers)
-            assert torch.equal(images, masks)
-            assert not torch.equal(images[0], images[1])
+    def run(loader_class):
+        torch.manual_seed(0)
+        dataset = Calling(lambda index: (T.PILToTensor()(PICTURE), index + torch.rand(())))
+        loader = loader_class(dataset, 1, batch_sampler=Drawing(), num_workers=workers)
+        return [(numbers.tolist(), torch.rand(()).item()) for _, numbers in loader]
+
+    assert run(make) == run(torch.utils.data.DataLoader)

@@ -1,10 +1,13 @@
 """Bad files under each `on_error`."""
 
+import random
+
 import headrace as hr
+import numpy as np
 import pytest
 import torch
 from headrace.torch import DataLoader
-from loader_support import FILES, Photos, Streamed, assert_right, epoch, expected
+from loader_support import FILES, Photos, Streamed, assert_right, augment, epoch, expected
 from support import failing_late
 
 pytestmark = pytest.mark.parametrize("workers", [0, 2])
@@ -41,7 +44,7 @@ def test_errors_keep_their_type_and_turn_and_the_next_batch_works(dataset, devic
         next(batches)
     with pytest.raises(hr.DecodeError) as late:
         next(batches)
-    assert (late.value.source, late.value.index) == (dataset.files[LATE], 1)
+    assert late.value.source == dataset.files[LATE]
     assert_right(batches, [4])
 
 
@@ -65,9 +68,8 @@ def test_skip_replaces_sample_and_label(dataset, device, workers, kind, batch_si
         batches = list(loader)
         assert [len(labels) for _, labels in batches] == [batch_size] * (12 // batch_size)
         images, labels = epoch(batches)
-        assert set(labels.tolist()) == set(range(12)) - {JUNK, MISSING}
-        assert not images[labels == LATE].any()
-        assert torch.equal(images[labels != LATE], expected(labels[labels != LATE]))
+        assert set(labels.tolist()) == set(range(12)) - {JUNK, MISSING, LATE}
+        assert torch.equal(images, expected(labels))
     assert_reported_once(loader, dataset, caplog)
 
 
@@ -100,7 +102,7 @@ def test_nearly_all_bad_raises(device, workers, kind, good):
         list(DataLoader(dataset, 8, num_workers=workers, device=device, on_error="skip"))
 
 
-@pytest.mark.parametrize("on_error", ["zeros", "skip"])
+@pytest.mark.parametrize("on_error", ["raise", "zeros", "skip"])
 def test_a_datasets_own_fallback_comes_first(dataset, device, workers, on_error):
     class Careful(Photos):
         def __getitem__(self, index):
@@ -109,9 +111,61 @@ def test_a_datasets_own_fallback_comes_first(dataset, device, workers, on_error)
             except OSError:
                 return super().__getitem__(index)
 
-    loader = DataLoader(Careful(), 4, sampler=range(8), num_workers=workers, device=device, on_error=on_error)
-    assert_right(loader, range(8))
+    loader = DataLoader(Careful(), 4, num_workers=workers, device=device, on_error=on_error)
+    assert_right(loader, range(12))
     assert not loader.failures
+
+
+@pytest.mark.parametrize("late", [0, 5, 15])
+def test_a_batch_that_is_fetched_again_keeps_its_draws_and_its_worker_and_the_samplers_pace(
+    device, workers, late
+):
+    class Drawing(Photos):
+        def __getitem__(self, index):
+            marks = [random.random(), np.random.rand(), torch.rand(()).item()]
+            try:
+                return super().__getitem__(index)[0], torch.tensor(marks)
+            except OSError:
+                return self.transform(hr.open_rgb(FILES[0])), torch.tensor(marks)
+
+    class Counting:
+        def __iter__(self):
+            for self.count in range(8):
+                yield [2 * self.count, 2 * self.count + 1]
+
+    def run(files):
+        for seeding in random.seed, np.random.seed, torch.manual_seed:
+            seeding(0)
+        sampler = Counting()
+        loader = DataLoader(
+            Drawing(augment(), files), batch_sampler=sampler, num_workers=workers, device=device
+        )
+        return [(images.tolist(), marks.tolist(), sampler.count) for images, marks in loader]
+
+    files = FILES[:1] * 16
+    assert run([*files[:late], failing_late(FILES[0]), *files[late + 1 :]]) == run(files)
+
+
+@pytest.mark.parametrize("options", [{"in_order": False}, {"persistent_workers": True}], ids=str)
+def test_late_failures_in_every_batch_are_skipped(device, workers, options):
+    files = [failing_late(file) if number % 2 else file for number, file in enumerate(FILES)]
+    options = options | {"num_workers": workers + 1, "on_error": "skip", "device": device}
+    loader = DataLoader(Photos(files=files), 1, **options)
+    next(iter(loader))
+    images, labels = epoch(loader)
+    assert (len(labels), set(labels.tolist())) == (12, set(range(0, 12, 2)))
+    assert torch.equal(images, expected(labels))
+
+
+def test_skip_reads_the_sampler_no_earlier_than_torch(dataset, device, workers):
+    def pace(loader_class, dataset, **options):
+        read = []
+        sampler = (read.append(index) or index for index in range(12))
+        return [len(read) for _ in loader_class(dataset, sampler=sampler, num_workers=workers, **options)]
+
+    assert pace(DataLoader, dataset, on_error="skip", device=device) == pace(
+        torch.utils.data.DataLoader, range(12)
+    )
 
 
 def test_a_stream_that_breaks_after_only_bad_files_names_one(dataset, workers):

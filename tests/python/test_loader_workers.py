@@ -15,7 +15,9 @@ import headrace as hr
 import pytest
 import torch
 from headrace.torch import DataLoader, collate
+from headrace.torch._tensors import Target
 from loader_support import FILES, Photos, assert_right
+from PIL import ImageFile
 
 
 def resources():
@@ -153,3 +155,44 @@ def test_errors_hold_no_batches_in_cycles(device, bad):
         while any(reference() is not None for reference in references):  # A thread may still be ending.
             assert time.monotonic() < deadline, (count, workers)
             time.sleep(0.02)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_finished_batch_is_handed_over_while_the_source_waits(device, workers):
+    class Waiting(torch.utils.data.IterableDataset):
+        def __iter__(self):
+            yield Photos()[0]
+            yield Photos()[int(taken.wait(60))]
+
+    taken = multiprocessing.Event()
+    batches = iter(DataLoader(Waiting(), num_workers=workers, device=device))
+    assert_right([next(batches)], [0])
+    taken.set()
+    assert_right(batches, [1])
+
+
+def test_the_next_batches_are_made_while_the_caller_works(device, monkeypatch):
+    made, fill = threading.Semaphore(0), Target.fill
+    monkeypatch.setattr(Target, "fill", lambda *arguments: made.release() or fill(*arguments))
+    batches = iter(DataLoader(Photos(), 2, num_workers=1, device=device))
+    assert_right([next(batches)], [0, 1])
+    assert all(made.acquire(timeout=60) for _ in range(3))
+
+
+def settings_of(samples):
+    return hr.settings.max_pixels, hr.settings.pillow_version, ImageFile.LOAD_TRUNCATED_IMAGES
+
+
+def test_a_worker_that_is_not_forked_gets_the_settings(monkeypatch):
+    monkeypatch.setattr(hr.settings, "max_pixels", 12345)
+    monkeypatch.setattr(hr.settings, "pillow_version", 12)
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    options = {"num_workers": 1, "multiprocessing_context": "spawn", "device": "cpu"}
+    assert list(DataLoader([0], collate_fn=settings_of, **options)) == [(12345, 12, True)]
+
+
+def test_a_batch_that_cannot_be_sent_raises_and_the_next_one_works():
+    batches = iter(DataLoader([threading.Lock(), 1], collate_fn=list, num_workers=1, device="cpu"))
+    with pytest.raises(TypeError, match="pickle"):
+        next(batches)
+    assert list(batches) == [[1]]

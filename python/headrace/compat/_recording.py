@@ -53,7 +53,8 @@ def open(fp: Any, mode: str = "r", formats: Any = None) -> Any:
     try:
         image = _open.open(os.fsdecode(fp) if isinstance(fp, bytes) else fp)
     except _core.DecodeError as error:
-        raise _Unidentified(error.source, error.reason) from error.__cause__
+        kind = _TooLarge if "max_pixels" in error.reason else _Unidentified
+        raise kind(error.source, error.reason) from error.__cause__
     if isinstance(image, ImageFile):
         image._defers_load = True
     return image
@@ -61,6 +62,10 @@ def open(fp: Any, mode: str = "r", formats: Any = None) -> Any:
 
 class _Unidentified(_core.DecodeError, PIL.UnidentifiedImageError):
     """What handlers written for either library catch."""
+
+
+class _TooLarge(_core.DecodeError, PIL.Image.DecompressionBombError):
+    """The same, for a file past the limit on pixels."""
 
 
 def new(mode: str, size: Any, color: _arguments.Colour = 0) -> Image:

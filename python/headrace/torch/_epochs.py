@@ -41,22 +41,18 @@ def _rank(loader: DataLoader[Any]) -> int:
     return int(rank) if rank.isdecimal() else 0
 
 
-def _peek(generator: torch.Generator | None) -> tuple[int, int]:
-    """A generator's seed, and the number that it would draw next.
-
-    Really drawing it would shuffle differently from torch's loader. The number tells apart loaders that
-    are made anew for each epoch.
-    """
+def _peek(generator: torch.Generator | None) -> int:
+    """The number that a generator would draw next. Really drawing it would shuffle unlike torch's loader."""
     generator = torch.default_generator if generator is None else generator
     twin = torch.Generator(generator.device).set_state(generator.get_state())
-    return generator.initial_seed(), int(torch.randint(1 << 62, (), generator=twin, device=twin.device))
+    return int(torch.randint(1 << 62, (), generator=twin, device=twin.device))
 
 
 class Epochs:
     """Gives each pass over a loader its key."""
 
-    def __init__(self, generator: torch.Generator | None) -> None:
-        self._default_seed = _peek(generator)
+    def __init__(self) -> None:
+        self._default_seed = 0
         self._next = 0
         self._samplers_epoch: int | None = None
 
@@ -67,15 +63,14 @@ class Epochs:
         self._follow_sampler(loader)
         self._next = epoch
 
-    def next_key(self, loader: DataLoader[Any], seed: int | None) -> int:
+    def next_key(self, loader: DataLoader[Any], seed: int | None, workers_persist: bool) -> int:
+        """Without a seed, a pass depends on what torch's loader would seed its workers with."""
         self._follow_sampler(loader)
         epoch, self._next = self._next, self._next + 1
-        if seed is None:
-            now = _peek(loader.generator)
-            if now[0] != self._default_seed[0]:
-                self._default_seed = now
-            seed = derive(*self._default_seed)
-        return derive(seed, epoch, _rank(loader))
+        if seed is not None:
+            return derive(seed, epoch, _rank(loader))
+        self._default_seed = derive(self._default_seed) if workers_persist else _peek(loader.generator)
+        return derive(self._default_seed, _rank(loader))
 
     def _follow_sampler(self, loader: DataLoader[Any]) -> None:
         if (sampler := _sampler_with(loader, "epoch")) is None:

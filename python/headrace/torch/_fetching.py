@@ -5,24 +5,45 @@ A fetcher is a dataset of whole batches, which a plain torch loader runs in its 
 
 import contextlib
 import dataclasses
+import enum
+import traceback
 from collections.abc import Callable, Iterator
-from typing import Any
+from multiprocessing.reduction import ForkingPickler
+from typing import TYPE_CHECKING, Any
 
-from torch.utils.data import DataLoader, default_collate, get_worker_info
+from torch._utils import ExceptionWrapper
+from torch.utils.data import default_collate, get_worker_info
 
-from headrace import _core
+from headrace import _core, _settings
+from headrace._checking import Reading, refuse_bad
 from headrace._forcing import on_forced, zeroing
-from headrace._open import standing_in
-from headrace._random import derive, seed
+from headrace._open import failure_of, standing_in
+from headrace._random import derive
 from headrace.torch._collate import collate
+from headrace.torch._depth import MOST_AHEAD
+from headrace.torch._draws import Draws, Seeded, Unseeded
 from headrace.torch._parcel import pack
-from headrace.torch._reseeding import reseeds_within
+from headrace.torch._pipes import Pipes, Ticket
 from headrace.torch._ring import Ring
+from headrace.torch._structure import replace_lazy
+
+if TYPE_CHECKING:
+    from headrace.torch._loader import DataLoader
 
 # What a seed is for. The numbers enter the draws.
 SAMPLE, COLLATE, REPLACEMENT, START = range(4)
 FAILED = object()
-Seeding = Callable[[int, int], contextlib.AbstractContextManager[None]]
+
+
+class Need(enum.Enum):
+    """Why a batch must be fetched again."""
+
+    THOROUGH = "a file failed after it had been read"
+    SPARES = "every sample failed"
+
+
+class Again(Exception):
+    """Ends a fetch that must be repeated. Its argument is the `Need`."""
 
 
 @dataclasses.dataclass
@@ -30,24 +51,48 @@ class Fetched:
     """A batch, or its parcel, and what happened on the way."""
 
     batch: Any = None
+    number: int | None = None
+    """That of its task, where the batch can be fetched again."""
+    is_thorough: bool = True
+    need: Need | None = None
     samples: int = 0
     skipped: int = 0
+    indices: list[Any] | None = None
+    """Those of the samples in the batch, where some are replacements."""
     failures: list[_core.DecodeError] = dataclasses.field(default_factory=list)
     zeroed: list[_core.DecodeError] = dataclasses.field(default_factory=list)
-    """Bad files whose pixels were forced in the worker, and became zeros there."""
+    """Bad files that were opened as stand-ins, or whose pixels became zeros in the worker."""
     forced_at: str | None = None
-    error: _core.DecodeError | None = None
-    """Sent as a value, because torch keeps only the text of a worker's exception."""
+    error: Exception | ExceptionWrapper | None = None
 
-    def take_error(self) -> _core.DecodeError:
-        """Lets go of the error, whose traceback would otherwise hold it in a cycle."""
-        error, self.error = self.error, None
-        assert error is not None
-        return error
+    def raise_error(self) -> None:
+        """Lets go of the error first, whose traceback would otherwise hold it in a cycle."""
+        if self.error is None:
+            return
+        errors, self.error = [self.error], None
+        if isinstance(errors[0], Exception):
+            raise errors.pop()  # type: ignore[misc]
+        try:
+            errors.pop().reraise()  # type: ignore[union-attr]
+        except Exception as error:
+            traceback.clear_frames(error.__traceback__)  # Torch's frame holds it too.
+            raise
+
+
+@dataclasses.dataclass
+class Fetch:
+    """What holds while one batch is fetched."""
+
+    fetched: Fetched
+    draws: Draws
+    reading: Reading
 
 
 class ForcedError(RuntimeError):
     """Pixels were computed on the CPU under `strict=True`."""
+
+
+NEVER_SKIPPED = (Again, ForcedError, MemoryError, _core.DeviceError)
 
 
 def forced_message(line: str) -> str:
@@ -58,73 +103,148 @@ def forced_message(line: str) -> str:
 
 
 @contextlib.contextmanager
-def as_zeros(forced: list[_core.DecodeError]) -> Iterator[None]:
-    """No bad file raises in here. Those that stay lazy are reported when their zeros are made."""
-    with standing_in([]), zeroing(forced):
+def as_zeros(errors: list[_core.DecodeError]) -> Iterator[None]:
+    """No bad file raises in here. Its error is added to `errors`."""
+    with standing_in(errors), zeroing(errors):
         yield
 
 
-def _left_to_torch(key: int, number: int) -> contextlib.AbstractContextManager[None]:
-    return contextlib.nullcontext()
+class _Settings:
+    """Takes effect in a worker that is not forked, as it is unpickled, and so before the dataset is."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _settings.restore, (_settings.snapshot(),)
 
 
 class Fetcher:
     """What the two kinds of dataset share."""
 
-    def __init__(self, loader: DataLoader[Any], on_error: str, strict: bool, ring: Ring | None) -> None:
+    def __init__(self, loader: "DataLoader[Any]", ring: Ring | None, pipes: Pipes | None) -> None:
+        self._settings = _Settings()
         self.dataset: Any = loader.dataset
         self._batched = loader.batch_sampler is not None
         self._collate = collate if loader.collate_fn is default_collate else loader.collate_fn
         self._init_worker = loader.worker_init_fn
-        self._on_error = on_error
-        self._strict = strict
-        self._ring = ring
+        self._on_error = loader.on_error
+        self._strict = loader.strict
+        self._seed = loader.seed
+        self._remembered_batches = (loader.prefetch_factor or 0) * max(loader.num_workers, 1) + MOST_AHEAD
+        self._ring, self._pipes = ring, pipes
         self._worker = 0
-        # Under a seed of ours, a dataset that reseeds torch to repeat a draw would get another.
-        self._seed: Seeding = (
-            _left_to_torch if reseeds_within(self.dataset) else lambda *parts: seed(derive(*parts))
-        )
+        self._draws: Draws | None = None
+        self.follows_torch = False
+        """Whether other code has used torch's generator since the pass began, where there are no workers."""
 
     def start_worker(self, worker: int) -> None:
+        assert self._ring is not None
+        assert self._pipes is not None
         self._worker = worker
+        self._pipes.start_worker(worker)
+        self._start_draws()  # First, since `worker_init_fn` may seed torch.
         # Users' code shards and configures the dataset through this, so it must find its own there.
         object.__setattr__(get_worker_info(), "dataset", self.dataset)
         if self._init_worker is not None:
             self._init_worker(worker)
-        if self._ring is not None:
-            self._ring.start_worker(worker)
+        self._ring.start_worker(worker)
+
+    def end_pass(self) -> None:
+        if isinstance(self._draws, Unseeded):
+            self._draws.give_back()
+        self._draws = None
+
+    def _start_draws(self) -> Draws:
+        if self._draws is None and self._seed is not None:
+            self._draws = Seeded(derive(self._seed))
+        elif self._draws is None:
+            self._draws = Unseeded(self._remembered_batches, self.follows_torch)
+        return self._draws
 
     def _start_epoch(self) -> None:
         if self._ring is not None:
             self._ring.reclaim(unread_too=True)
 
-    def _fetch(self, get_samples: Callable[[Fetched], Any], collate_seed: int) -> Fetched | None:
-        """`get_samples` returns None at the end of the data."""
-        fetched = Fetched()
-        if self._ring is not None:
+    def _fetch(self, fetched: Fetched, ticket: Ticket, make_batch: Callable[[Fetch], Any]) -> Any:
+        """Gives `fetched`, or in a worker the ticket. Where `make_batch` gives FAILED, the data has ended."""
+        if self._ring is None or self._pipes is None:
+            return self._filled(fetched, ticket, make_batch)
+        try:
             self._ring.reclaim()
+            if self._filled(fetched, ticket, make_batch) is None:
+                return None
+            if fetched.need is None:
+                fetched.batch = pack(fetched.batch, self._ring)
+            pickled = ForkingPickler.dumps(fetched)
+        except Exception as error:
+            pickled = ForkingPickler.dumps(Fetched(number=fetched.number, error=self._for_sending(error)))
+        self._pipes.send(ticket, bytes(pickled))
+        return ticket
 
+    def _filled(self, fetched: Fetched, ticket: Ticket, make_batch: Callable[[Fetch], Any]) -> Fetched | None:
         def note_forced(file: str, number: int) -> None:
             line = f"{file}:{number}"
             if self._strict:
                 raise ForcedError(f"{forced_message(line)}, or pass strict=False")
             fetched.forced_at = fetched.forced_at or line
 
+        again = fetched.number is not None and ticket.part > 0
+        reading = Reading(fetched.is_thorough)
         try:
-            with on_forced(note_forced):
-                if (samples := get_samples(fetched)) is None:
-                    return None
-                tolerant = contextlib.nullcontext() if self._on_error == "raise" else as_zeros(fetched.zeroed)
-                with seed(collate_seed), tolerant:
-                    batch = self._collate(samples if self._batched else samples[0])
-            fetched.batch = batch if self._ring is None else pack(batch, self._ring)
-        except _core.DecodeError as error:
-            if self._ring is None:
+            with self._start_draws().fetching(ticket.number, again) as draws, reading, on_forced(note_forced):
+                fetched.batch = make_batch(Fetch(fetched, draws, reading))
+        except Again as stop:
+            fetched.need = stop.args[0]
+        except OSError as error:
+            if (named := reading.file_behind(error)) is None:
                 raise
-            # Once Dask is imported, tracebacks are pickled too, and come back holding the receiver's frames.
-            error.__cause__ = error.__context__ = None
-            fetched.error = error.with_traceback(None)
-        return fetched
+            raise _core.DecodeError(named.source, named.reason) from error
+        return None if fetched.batch is FAILED else fetched
+
+    def _for_sending(self, error: Exception) -> Exception | ExceptionWrapper:
+        """As torch does, this keeps only the text of an exception. A DecodeError keeps its fields."""
+        if not isinstance(error, _core.DecodeError):
+            return ExceptionWrapper(where=f"in DataLoader worker process {self._worker}")  # type: ignore[no-untyped-call]
+        # Once Dask is imported, tracebacks are pickled too, and come back holding the receiver's frames.
+        error.__cause__ = error.__context__ = None
+        return error.with_traceback(None)
+
+    def _collated(self, samples: Any, seed: int, fetch: Fetch) -> Any:
+        fetch.draws.start(seed)
+        with as_zeros(fetch.fetched.zeroed) if self._on_error == "zeros" else contextlib.nullcontext():
+            batch = self._collate(samples if self._batched else samples[0])
+        if self._on_error == "skip" and fetch.reading.has_bad_batch:
+            refuse_bad_in(batch, decoding=False)
+        return batch
+
+    def _try_collating(self, samples: Any, fetch: Fetch) -> None:
+        """Raises where `collate_fn` meets a bad file. It may refuse so few samples for other reasons."""
+        try:
+            self._collated(samples, 0, fetch)
+        except (OSError, *NEVER_SKIPPED):
+            raise
+        except Exception:
+            return
+
+
+def refuse_bad_in(value: Any, decoding: bool) -> None:
+    """Raises for a stand-in among the lazy images of `value`, and with `decoding` for any that would fail."""
+
+    def check(lazy_values: list[Any]) -> Any:
+        for images, _ in lazy_values:
+            for node in images.nodes():
+                refuse_bad(node, decoding)
+        raise StopIteration
+
+    with contextlib.suppress(StopIteration):
+        replace_lazy(value, check)
+
+
+def as_failure(error: Exception, name: str, reading: Reading) -> _core.DecodeError:
+    """A new error without a traceback, which would keep the sample's memory. `name` is the last resort."""
+    if isinstance(error, _core.DecodeError) or (
+        isinstance(error, OSError) and isinstance(error.filename, str)
+    ):
+        return failure_of(error.filename, error)
+    return reading.file_behind(error) or _core.DecodeError(name, f"{type(error).__name__}: {error}")
 
 
 def nearly_all_bad(example: _core.DecodeError) -> RuntimeError:

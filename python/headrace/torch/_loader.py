@@ -81,7 +81,7 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
         self.on_error = on_error
         self.seed = None if seed is None else _integer("seed", seed)
         self.strict = strict
-        self._epochs = Epochs(generator)
+        self._epochs = Epochs()
         self._report = Report()
 
     @property
@@ -90,16 +90,17 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
         return list(self._report.failures)
 
     def set_epoch(self, epoch: int) -> None:
-        """Sets the epoch of the next pass, for the draws and for a sampler that has `set_epoch`."""
+        """Sets the epoch of the next pass, for the draws under `seed` and for a sampler with `set_epoch`."""
         self._epochs.set(self, _integer("epoch", epoch))
 
     def __iter__(self) -> BatchIterator:  # type: ignore[override]
         dtype = check_format("DataLoader", self.dtype, self.memory_format)
-        on_error = "raise" if self.on_error == "raise" else "zeros"
+        on_error = "zeros" if self.on_error == "zeros" else "raise"
         target = Target(torch_device(self.device), dtype, self.memory_format, on_error)
         # Persistent workers live in torch's own attribute, which frameworks clear to end them.
-        iterator: Any = self._iterator if isinstance(self._iterator, BatchIterator) else BatchIterator(self)
+        persists = isinstance(self._iterator, BatchIterator)
+        iterator: Any = self._iterator if persists else BatchIterator(self)
         if self.persistent_workers:
             self._iterator = iterator
-        iterator.start(self._epochs.next_key(self, self.seed), target)
+        iterator.start(self._epochs.next_key(self, self.seed, persists), target)
         return iterator  # type: ignore[no-any-return]

@@ -7,116 +7,130 @@ from typing import Any
 from torch.utils.data import Dataset, Subset
 
 from headrace import _core
-from headrace._open import failure_of
 from headrace._random import derive
-from headrace._screening import screening
 from headrace.torch._fetching import (
     COLLATE,
     FAILED,
+    NEVER_SKIPPED,
     REPLACEMENT,
     SAMPLE,
+    Again,
+    Fetch,
     Fetched,
     Fetcher,
-    ForcedError,
+    Need,
+    as_failure,
     as_zeros,
-    nearly_all_bad,
+    refuse_bad_in,
 )
+from headrace.torch._pipes import Ticket
 from headrace.torch._tasks import Task
 
+_mix = _core.transforms.derive
 
-class MapFetcher(Fetcher, Dataset[Fetched | None]):
+
+class MapFetcher(Fetcher, Dataset[Any]):
     _serial = 0
 
-    def __getitem__(self, task: Task) -> Fetched | None:
+    def __getitem__(self, task: Task | None) -> Any:
+        if task is None:
+            return None
         if task.serial != self._serial:
             self._serial = task.serial
             self._start_epoch()
-        return self._fetch(
-            lambda fetched: self._samples(task, fetched), derive(task.key, COLLATE, task.position)
-        )
+        fetched = Fetched(number=task.number, is_thorough=task.is_thorough, samples=len(task.indices))
+        ticket = Ticket(task.serial, task.number, task.attempt)
+        return self._fetch(fetched, ticket, lambda fetch: self._batch(task, fetch))
 
-    def _samples(self, task: Task, fetched: Fetched) -> Any:
-        fetched.samples = len(task.indices)
-        key = derive(task.key, SAMPLE)
-        if self._on_error == "skip":
-            return self._skipping(task, key, fetched)
-        return self._get(task.indices, key, task.position, fetched)
-
-    def _get(self, indices: list[Any], key: int, first: int, fetched: Fetched) -> Any:
-        dataset = self.dataset
-        if self._batched and fetches_batches(dataset):
-            return self._call(dataset.__getitems__, indices, key, first, fetched)
-        get = dataset.__getitem__
-        return [self._call(get, index, key, n, fetched) for n, index in enumerate(indices, first)]
-
-    def _call(self, get: Callable[[Any], Any], index: Any, key: int, position: int, fetched: Fetched) -> Any:
+    def _batch(self, task: Task, fetch: Fetch) -> Any:
+        seed = derive(task.key, COLLATE, task.position)
+        if self._on_error != "skip":
+            samples = self._get(task.indices, derive(task.key, SAMPLE), task.position, fetch)
+            return self._collated(samples, seed, fetch)
+        samples = self._skipping(task, fetch, collating=False)
         try:
-            with self._seed(key, position):
-                return _screened(get, index) if self._on_error == "skip" else get(index)
+            return self._collated(samples, seed, fetch)
         except OSError:
-            if self._on_error != "zeros":
+            pass  # `collate_fn` has opened a bad file, or needed its pixels.
+        return self._collated(self._skipping(task, fetch, collating=True), seed, fetch)
+
+    def _get(self, indices: list[Any], key: int, first: int, fetch: Fetch) -> Any:
+        dataset, key = self.dataset, _mix(2, key)  # One more `_mix` makes it `derive(key, position)`.
+        if self._batched and fetches_batches(dataset):
+            return self._call(dataset.__getitems__, indices, _mix(key, first), fetch)
+        get, call = dataset.__getitem__, self._call
+        return [call(get, index, _mix(key, position), fetch) for position, index in enumerate(indices, first)]
+
+    def _call(self, get: Callable[[Any], Any], index: Any, seed: int, fetch: Fetch) -> Any:
+        fetch.draws.start(seed)
+        try:
+            return get(index)
+        except Exception as error:
+            # An error with an index arose as pixels were made. Pillow would have raised it earlier.
+            if (
+                isinstance(error, _core.DecodeError)
+                and error.index is not None
+                and not fetch.reading.is_thorough
+            ):
+                raise Again(Need.THOROUGH) from None
+            if self._on_error != "zeros" or not (
+                isinstance(error, OSError) or fetch.reading.file_behind(error)
+            ):
                 raise
         # Stand-ins come second, because the dataset may have its own answer to a bad file.
-        with as_zeros(fetched.zeroed), self._seed(key, position):
+        fetch.draws.start(seed)
+        with as_zeros(fetch.fetched.zeroed):
             return get(index)
 
-    def _skipping(self, task: Task, key: int, fetched: Fetched) -> Any:
+    def _skipping(self, task: Task, fetch: Fetch, collating: bool) -> Any:
+        key = derive(task.key, SAMPLE)
         at_once = self._batched and fetches_batches(self.dataset)
-        if at_once:
+        if at_once and not collating:
             with contextlib.suppress(Exception):  # Fetching one by one finds the culprit.
-                return self._get(task.indices, key, task.position, fetched)
-        samples = [self._try(index, key, task.position + n, fetched) for n, index in enumerate(task.indices)]
-        good = [index for index, sample in zip(task.indices, samples, strict=True) if sample is not FAILED]
+                return self._checked(task.indices, key, task.position, fetch)
+        indices = list(task.indices)
+        samples = [
+            self._try(index, key, task.position + n, fetch, collating) for n, index in enumerate(indices)
+        ]
         holes = [n for n, sample in enumerate(samples) if sample is FAILED]
-        fetched.skipped = len(holes)
+        fetch.fetched.skipped = len(holes)
         # The batch's own indices come first, since a batch sampler may have grouped them by size.
-        candidates = good + task.spares
-        indices, key, turn = list(task.indices), derive(task.key, REPLACEMENT), 0
+        good = [index for index, sample in zip(indices, samples, strict=True) if sample is not FAILED]
+        candidates, turn = good or list(task.spares), 0
         for hole in holes:
+            key, fetch.fetched.indices = derive(task.key, REPLACEMENT), indices
             while samples[hole] is FAILED:
                 if not candidates:
-                    raise nearly_all_bad(fetched.failures[0])
-                turn %= len(good) or len(candidates)
+                    raise Again(Need.SPARES)
+                turn %= len(candidates)
                 indices[hole] = candidates[turn]
-                samples[hole] = self._try(indices[hole], key, task.position + hole, fetched)
+                samples[hole] = self._try(indices[hole], key, task.position + hole, fetch, collating)
                 if samples[hole] is FAILED:
-                    del candidates[turn], good[turn : turn + 1]
+                    del candidates[turn]
                 else:
                     turn += 1
-        return (
-            self._get(indices, key, task.position, fetched) if at_once else [sample for (sample,) in samples]
-        )
+        return self._get(indices, key, task.position, fetch) if at_once else [sample for (sample,) in samples]
 
-    def _try(self, index: Any, key: int, position: int, fetched: Fetched) -> Any:
+    def _checked(self, indices: list[Any], key: int, first: int, fetch: Fetch) -> Any:
+        """A sample may hold an image that was opened earlier, or an `hr.Batch` with a bad file."""
+        samples = self._get(indices, key, first, fetch)
+        if fetch.reading.is_thorough or fetch.reading.has_bad_batch:
+            refuse_bad_in(samples, decoding=fetch.reading.is_thorough)
+        return samples
+
+    def _try(self, index: Any, key: int, position: int, fetch: Fetch, collating: bool) -> Any:
         try:
-            return self._get([index], key, position, fetched)
-        except (ForcedError, MemoryError):
+            if collating:  # On a sample of its own, which `collate_fn` may change.
+                self._try_collating(self._get([index], key, position, fetch), fetch)
+            return self._checked([index], key, position, fetch)
+        except NEVER_SKIPPED:
             raise
         except Exception as error:
-            fetched.failures.append(_as_failure(error, index))
+            fetch.fetched.failures.append(as_failure(error, f"dataset[{index!r}]", fetch.reading))
             return FAILED
-
-
-def _screened(get: Callable[[Any], Any], index: Any) -> Any:
-    """Raises also for a cut-off file, and for a bad one in an `hr.Batch`."""
-    errors: list[_core.DecodeError] = []
-    with screening(errors):
-        sample = get(index)
-    if errors:
-        raise _core.DecodeError(errors[0].source, errors[0].reason)
-    return sample
 
 
 def fetches_batches(dataset: Any) -> bool:
     while type(dataset) is Subset:  # Its __getitems__ only loops, unless what it wraps has one.
         dataset = dataset.dataset
     return bool(getattr(dataset, "__getitems__", None))
-
-
-def _as_failure(error: Exception, index: Any) -> _core.DecodeError:
-    """A new error without a traceback, which would keep the sample's memory."""
-    if isinstance(error, OSError) and (
-        isinstance(error, _core.DecodeError) or isinstance(error.filename, str)
-    ):
-        return failure_of(error.filename, error)
-    return _core.DecodeError(f"dataset[{index!r}]", f"{type(error).__name__}: {error}")

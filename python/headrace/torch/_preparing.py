@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from typing import Any
 
 import torch
@@ -24,8 +23,6 @@ class Ready:
     tensors: list[torch.Tensor] = dataclasses.field(default_factory=list)
     filled: torch.cuda.Event | None = None
     zeroed: list[_core.DecodeError] = dataclasses.field(default_factory=list)
-    lost: set[object] = dataclasses.field(default_factory=set)
-    """The samples that `zeroed` belong to."""
     decoded_on_host: bool = False
 
     def hand_over(self, device: torch.device) -> None:
@@ -39,8 +36,6 @@ class Ready:
 
 def prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> Ready:
     """For a GPU, this changes the thread's device and stream, so it runs only on the iterator's threads."""
-    if fetched.error is not None:
-        raise fetched.take_error()
     stream = None
     if target.device.type == "cuda":
         torch.cuda.set_device(target.device)
@@ -55,7 +50,6 @@ def prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> R
         for (images, _), errors in zip(batches, failures, strict=True):
             ready.decoded_on_host |= images.needs_host_decoder
             ready.zeroed += errors
-            ready.lost.update(_sample_of(error, images.shape, fetched.samples) for error in errors)
         return ready.tensors
 
     batch = replace_lazy(fetched.batch, compute) if ring is None else unpack(fetched.batch, ring, compute)
@@ -69,10 +63,3 @@ def prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> R
 def _side_stream(device: torch.device) -> torch.cuda.Stream:
     """One for all epochs and loaders, because torch keeps freed memory for the stream that allocated it."""
     return torch.cuda.Stream(device, priority=-1)  # type: ignore[no-untyped-call]
-
-
-def _sample_of(error: _core.DecodeError, shape: tuple[int, ...], samples: int) -> object:
-    """The sample that a failure belongs to, so that a clip's frames or an image's views count once."""
-    if shape[:1] == (samples,):
-        return (error.index or 0) // math.prod(shape[1:])
-    return error.source, error.index

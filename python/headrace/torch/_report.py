@@ -23,8 +23,8 @@ class Report:
     def start_epoch(self) -> None:
         self._samples = self._bad = 0
 
-    def add(self, fetched: Fetched, zeroed: list[_core.DecodeError], lost: int, on_error: str) -> None:
-        """`zeroed` are the failures found as pixels were made, which cost `lost` samples."""
+    def add(self, fetched: Fetched, zeroed: list[_core.DecodeError], on_error: str) -> None:
+        """`zeroed` are the failures that were found as pixels were made."""
         if fetched.forced_at is not None and not self._warned:
             self._warned = True
             warnings.warn(forced_message(fetched.forced_at), stacklevel=3)
@@ -34,8 +34,7 @@ class Report:
             self._note(error, "zeros for", _KEPT)
         if on_error == "skip":
             self._samples += fetched.samples
-            lost += len({(error.source, error.index) for error in fetched.zeroed})
-            self._bad += min(fetched.skipped + lost, fetched.samples)
+            self._bad += min(fetched.skipped, fetched.samples)
             if self._samples >= _ENOUGH_SAMPLES:
                 self.check_share()
 

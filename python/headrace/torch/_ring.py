@@ -1,7 +1,9 @@
 """Shared memory that carries batches from workers, and is reused between them.
 
 Each worker has one anonymous file, which /dev/shm's size does not limit and which goes when its last user
-does. `_core.Ring` manages what is in it.
+does. `_core.Ring` manages what is in it. A worker reads the paths that it opens straight into that file, and
+images that the Dataset keeps stay there. Files are copied in instead once 1 GiB is in use, or the worker has
+forked.
 """
 
 import _thread

@@ -1,108 +1,198 @@
-"""Fetches the batches of an iterable dataset."""
+"""Fetches the batches of an iterable dataset. It cannot be asked again, so checks are thorough."""
 
-import contextlib
+import copy
 import ctypes
 import itertools
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from multiprocessing.sharedctypes import RawValue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from torch.utils.data import DataLoader, IterableDataset
+from torch.utils.data import IterableDataset
 
 from headrace import _core
 from headrace._forcing import zeroing
 from headrace._open import standing_in
 from headrace._random import derive
-from headrace._screening import screening
 from headrace.torch._fetching import (
     COLLATE,
     FAILED,
     SAMPLE,
     START,
+    Fetch,
     Fetched,
     Fetcher,
-    Seeding,
+    as_failure,
     as_zeros,
     nearly_all_bad,
+    refuse_bad_in,
 )
+from headrace.torch._pipes import Pipes, Ticket
 from headrace.torch._ring import Ring
 
+if TYPE_CHECKING:
+    from headrace.torch._loader import DataLoader
+
 _MOST_OWED = 4096
+_mix = _core.transforms.derive
 
 
-class StreamFetcher(Fetcher, IterableDataset[Fetched]):
-    def __init__(self, loader: DataLoader[Any], on_error: str, strict: bool, ring: Ring | None) -> None:
-        super().__init__(loader, on_error, strict, ring)
+class StreamFetcher(Fetcher, IterableDataset[Any]):
+    _serial = 0
+
+    def __init__(self, loader: "DataLoader[Any]", ring: Ring | None, pipes: Pipes | None) -> None:
+        super().__init__(loader, ring, pipes)
         self._batch_size = loader.batch_size or 1
         self._drop_last = loader.drop_last
+        self._remembered_batches = 0
         # Workers that persist get no task that could tell them the epoch's key.
         self.key: Any = RawValue(ctypes.c_uint64) if loader.persistent_workers else ctypes.c_uint64()
 
-    def __iter__(self) -> Iterator[Fetched]:
+    def __iter__(self) -> Iterator[Any]:
         self._start_epoch()
-        key = derive(self.key.value, self._worker)
-        with self._seed(key, START):
-            stream = _Stream(iter(self.dataset), derive(key, SAMPLE), self._on_error, self._seed)
+        self._serial += 1
+        serial, key = self._serial, derive(self.key.value, self._worker)
+        with self._start_draws().fetching(0, again=False) as draws:
+            draws.start(derive(key, START))
+            kind = _Skipping if self._on_error == "skip" else _Stream
+            stream = kind(iter(self.dataset), derive(key, SAMPLE))
+        numbers = itertools.count()
 
-        def next_samples(fetched: Fetched) -> list[Any] | None:
-            samples = stream.take(self._batch_size, fetched)
-            fetched.samples = len(samples)
-            return samples if len(samples) >= (self._batch_size if self._drop_last else 1) else None
+        def next_batch() -> Any:
+            number = next(numbers)
+            return self._fetch(
+                Fetched(is_thorough=self._on_error != "zeros"),
+                Ticket(serial, number, self._worker),
+                lambda fetch: self._batch(stream, derive(key, COLLATE, number), fetch),
+            )
 
         # Unlike a generator, this goes on after an exception, as torch's loader does.
-        numbers = itertools.count()
-        return iter(lambda: self._fetch(next_samples, derive(key, COLLATE, next(numbers))), None)
+        return iter(next_batch, None)
+
+    def _batch(self, stream: "_Stream", seed: int, fetch: Fetch) -> Any:
+        if self._on_error == "zeros":
+            with as_zeros(fetch.fetched.zeroed):
+                samples = stream.take(self._batch_size, fetch)
+        else:
+            samples = stream.take(self._batch_size, fetch)
+        fetch.fetched.samples = len(samples)
+        if len(samples) < (self._batch_size if self._drop_last else 1):
+            return FAILED
+        try:
+            return self._collated(samples, seed, fetch)
+        except OSError:
+            if not isinstance(stream, _Skipping) or stream.check is not None:
+                raise
+        # `collate_fn` has opened a bad file, so from now on it is tried on each sample.
+        stream.check_again(samples, lambda sample, fetch: self._try_collating([copy.copy(sample)], fetch))
+        return self._batch(stream, seed, fetch)
 
 
 class _Stream:
-    """An iterable dataset's samples.
+    """An iterable dataset's samples."""
 
-    An exception would end its generator, so a bad file is opened as a stand-in. To skip it, the last good
-    sample is repeated, or the first one where none has come yet.
+    def __init__(self, samples: Iterator[Any], key: int) -> None:
+        self._samples = samples
+        self._key = _mix(2, key)  # One more `_mix` makes it `derive(key, count)`.
+        self._count = 0
+
+    def take(self, count: int, fetch: Fetch) -> list[Any]:
+        samples: list[Any] = []
+        while len(samples) < count and (sample := self._next(fetch)) is not FAILED:
+            samples.append(sample)
+        return samples
+
+    def _next(self, fetch: Fetch) -> Any:
+        fetch.draws.start(_mix(self._key, self._count))
+        self._count += 1
+        sample = next(self._samples, FAILED)
+        if sample is FAILED:
+            self._samples = iter(())
+        return sample
+
+
+class _Skipping(_Stream):
+    """Gives the last good sample again in place of a bad one, or the first where none has come yet.
+
+    An exception would end the dataset's generator, so a bad file is opened as a stand-in. The sample that
+    holds it is the bad one, however much later it leaves a shuffle buffer.
     """
 
-    def __init__(self, samples: Iterator[Any], key: int, on_error: str, seed: Seeding) -> None:
-        self._seed = seed
-        self._samples = samples
-        self._key = key
-        self._on_error = on_error
-        self._count = 0
+    def __init__(self, samples: Iterator[Any], key: int) -> None:
+        super().__init__(samples, key)
+        self.check: Callable[[Any, Fetch], None] | None = None
+        self._returned: deque[Any] = deque()
         self._last_good: Any = FAILED
         self._owed = 0
         self._last_failure: _core.DecodeError | None = None
+        self._has_stand_ins = False
+        self._files_for_each: set[int] = set()
+        self._first_zeroed: list[_core.DecodeError] = []
 
-    def take(self, count: int, fetched: Fetched) -> list[Any]:
-        samples: list[Any] = []
-        with contextlib.ExitStack() as contexts:
-            if self._on_error == "zeros":
-                contexts.enter_context(as_zeros(fetched.zeroed))
-            elif self._on_error == "skip":
-                for noting in (standing_in, zeroing, screening):
-                    contexts.enter_context(noting(fetched.failures))
-            while len(samples) < count:
-                if self._owed and self._last_good is not FAILED:
-                    samples.append(self._last_good)
-                    self._owed -= 1
-                elif not self._advance(samples, fetched):
-                    break
-        return samples
+    def check_again(self, samples: list[Any], check: Callable[[Any, Fetch], None]) -> None:
+        """Takes samples back. They and all later ones must also pass `check`."""
+        self._returned.extend(samples)
+        self.check, self._last_good = check, FAILED
 
-    def _advance(self, samples: list[Any], fetched: Fetched) -> bool:
-        known = len(fetched.failures)
-        with self._seed(self._key, self._count):
-            sample = next(self._samples, FAILED)
-        self._count += 1
-        if sample is FAILED or self._owed > _MOST_OWED:
-            self._samples = iter(())
-            if self._owed and self._last_failure:
-                self._owed = 0
-                raise nearly_all_bad(self._last_failure)
-            return False
-        if self._on_error == "skip" and len(fetched.failures) > known:
+    def _next(self, fetch: Fetch) -> Any:
+        while not self._owed or self._last_good is FAILED:
+            sample, failure = (self._returned.popleft(), None) if self._returned else self._read(fetch)
+            if sample is FAILED or self._owed > _MOST_OWED:
+                self._samples, owed, self._owed = iter(()), self._owed, 0
+                if owed and self._last_failure:
+                    raise nearly_all_bad(self._last_failure)
+                return FAILED
+            if failure is None and self.check is not None:
+                failure = _failure_of(self.check, sample, fetch)
+            if failure is None:
+                self._last_good = sample
+                return sample
             self._owed += 1
-            self._last_failure = fetched.failures[-1]
-            fetched.skipped += 1
-        else:
-            samples.append(sample)
-            self._last_good = sample if self._on_error == "skip" else FAILED
-        return True
+            self._last_failure = failure
+            fetch.fetched.failures.append(failure)
+        self._owed -= 1
+        fetch.fetched.skipped += 1
+        return self._last_good
+
+    def _read(self, fetch: Fetch) -> tuple[Any, _core.DecodeError | None]:
+        stand_ins: list[_core.DecodeError] = []
+        zeroed: list[_core.DecodeError] = []
+        before = fetch.reading.files
+        with standing_in(stand_ins), zeroing(zeroed):
+            sample = super()._next(fetch)
+        if sample is FAILED:
+            return sample, None
+        files = fetch.reading.files - before
+        self._files_for_each.add(files)
+        self._has_stand_ins |= bool(stand_ins) or fetch.reading.has_bad_batch
+        self._refuse_untraceable(zeroed)
+        if zeroed:
+            return sample, _core.DecodeError(zeroed[0].source, zeroed[0].reason)
+        if files and not self._has_stand_ins:
+            return sample, None
+        # Where no file was read for it, the sample's images may be older than the checks.
+        return sample, _failure_of(lambda sample, _: refuse_bad_in(sample, decoding=not files), sample, fetch)
+
+    def _refuse_untraceable(self, zeroed: list[_core.DecodeError]) -> None:
+        """Zeros do not say which sample they are in. It is the next one if the dataset holds none back.
+
+        That is known where it has read as many files for each sample, which takes two samples to see.
+        """
+        if self._count == 1:
+            self._first_zeroed = zeroed
+        zeroed = zeroed or (self._first_zeroed if self._count == 2 else [])
+        if zeroed and len(self._files_for_each) > 1:
+            self._samples = iter(())
+            raise _core.DecodeError(
+                zeroed[0].source,
+                f"{zeroed[0].reason}; it cannot be skipped, since the IterableDataset computes pixels and "
+                'may hold samples back; shuffle before opening files, or catch it under on_error="raise"',
+            )
+
+
+def _failure_of(check: Callable[[Any, Fetch], None], sample: Any, fetch: Fetch) -> _core.DecodeError | None:
+    try:
+        check(sample, fetch)
+    except OSError as error:
+        return as_failure(error, "a sample", fetch.reading)
+    return None

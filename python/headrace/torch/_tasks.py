@@ -1,13 +1,8 @@
 """The sampler's output, numbered, so that draws do not depend on who fetches a sample."""
 
-import itertools
-import random
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
-
-_SPARES = 64
-_LOOK_AHEAD = 4096
-_POOL = 1 << 16
 
 
 class Task(NamedTuple):
@@ -16,47 +11,83 @@ class Task(NamedTuple):
     serial: int
     """Counts the passes over the loader."""
     key: int
+    number: int
     position: int
+    """That of the first sample in the pass."""
     indices: list[Any]
-    spares: list[Any]
+    attempt: int = 0
+    is_thorough: bool = False
+    """Whether files are decoded as they are read, unless a check can vouch for them."""
+    spares: tuple[Any, ...] = ()
     """Indices to try where every one of `indices` fails."""
 
 
 class Tasks:
-    """The sampler of the loader that runs the workers."""
+    """The sampler of the loader that runs the workers.
 
-    def __init__(self, sampler: Iterable[Any], batched: bool, with_spares: bool) -> None:
+    Torch hands tasks to the workers in turn, one for each result that is taken. To repeat a task on the same
+    worker, this gives None, which is no work, in the other turns. The user's sampler stands still meanwhile.
+    """
+
+    def __init__(self, sampler: Iterable[Any], batched: bool, workers: int) -> None:
         self._sampler = sampler
         self._batched = batched
-        self._with_spares = with_spares
-        self.serial = 0
-        self.key = 0
+        self._workers = max(workers, 1)
+        self.start(0, 0)
 
-    def __iter__(self) -> Iterator[Task]:
-        # A generator expression calls iter() at once, as torch does, and some samplers draw their seed then.
-        batches = (list(indices) if self._batched else [indices] for indices in self._sampler)
-        return self._numbered(_add_spares(batches) if self._with_spares else ((b, []) for b in batches))
+    def start(self, serial: int, key: int) -> None:
+        self._serial, self._key = serial, key
+        self._batches: Iterator[Any] = iter(())
+        self._count = self._position = self._turn = 0
+        self._peeked: deque[Task] = deque()
+        self._repeated: Task | None = None
+        self.is_paused = False
+        self.undelivered: dict[int, Task] = {}
 
-    def _numbered(self, batches: Iterator[tuple[list[Any], list[Any]]]) -> Iterator[Task]:
-        position = 0
-        for indices, spares in batches:
-            yield Task(self.serial, self.key, position, indices, spares)
-            position += len(indices)
+    def __iter__(self) -> "Tasks":
+        # Torch asks twice at the start of a pass, and some samplers draw a seed each time.
+        if not self._count:
+            self._batches = iter(self._sampler)
+        self._turn = 0
+        return self
 
+    def __next__(self) -> Task | None:
+        task = None
+        if not self.is_paused:
+            task = self._peeked.popleft() if self._peeked else self._read()
+        elif self._repeated is not None and self._repeated.number % self._workers == self._turn:
+            task, self._repeated = self._repeated, None
+        self._turn = (self._turn + 1) % self._workers
+        return task
 
-def _add_spares(batches: Iterator[list[Any]]) -> Iterator[tuple[list[Any], list[Any]]]:
-    """Spares come from the sampler, since other indices may belong to another rank or to the test split."""
-    first: list[list[Any]] = []
-    pool: list[Any] = []
-    for indices in batches:
-        first.append(indices)
-        pool += indices
-        if len(pool) >= _LOOK_AHEAD:
-            break
-    chooser = random.Random(0)
-    for number, indices in enumerate(itertools.chain(first, batches)):
-        if number >= len(first):
-            pool += indices
-        if len(pool) > _POOL:
-            del pool[::2]
-        yield indices, chooser.sample(pool, _SPARES) if len(pool) > _SPARES else pool[:]
+    def repeat(self, task: Task) -> None:
+        """Pauses the sampler, and gives `task` when its worker's turn comes."""
+        self._repeated, self.is_paused = task, True
+
+    @property
+    def is_in_step(self) -> bool:
+        """Whether the sampler's next batch would go to the worker that torch's loader gives it to."""
+        return self._turn == (self._count - len(self._peeked)) % self._workers
+
+    def peek(self, number: int) -> Task | None:
+        """A later task of this pass, for which the sampler is read early if need be."""
+        try:
+            while self._count <= number:
+                self._peeked.append(self._read())
+        except StopIteration:
+            return None
+        return self.undelivered.get(number)
+
+    def _read(self) -> Task:
+        try:
+            indices = next(self._batches)
+        except StopIteration:
+            self._batches = iter(())  # Some samplers start again when they are asked after their end.
+            raise
+        indices = list(indices) if self._batched else [indices]
+        task = self.undelivered[self._count] = Task(
+            self._serial, self._key, self._count, self._position, indices
+        )
+        self._count += 1
+        self._position += len(indices)
+        return task

@@ -50,8 +50,9 @@ class _Choosing(Container, Recorded):
         return run
 
     def _run_members(self, value: Any, draws: Draws, unpack: bool) -> Any:
-        for member, position in self._selector().pick(*draws):
-            with _random.DrawsFrom(position, *draws[1:]):
+        members, position = self._selector().pick(*draws)
+        with _random.DrawsFrom(position, *draws[1:]):
+            for member in members:
                 value = apply_stage(type(self).__name__, self.transforms[member], value, unpack)
         return value
 

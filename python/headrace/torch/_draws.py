@@ -1,0 +1,134 @@
+"""Where a fetch's random draws come from. `headrace._random` explains positions and tokens."""
+
+import contextlib
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator
+
+import torch
+
+from headrace import _core, _generators
+from headrace._random import Scope
+
+_FORESEEN_TOKENS = 1024
+_mix = _core.transforms.derive
+_first_position = _core.transforms.first_position
+
+
+class Draws(Scope):
+    """The scope of one process's fetches. `start` is called for each sample, and for `collate_fn`."""
+
+    def start(self, seed: int) -> None:
+        self.position = _first_position(seed)
+
+    def fetching(self, position: int, again: bool) -> contextlib.AbstractContextManager["Draws"]:
+        """Holds while the batch at this position is fetched. Fetched again, a batch gets the same draws."""
+        raise NotImplementedError
+
+
+class Seeded(Draws):
+    """Under `seed=`, each sample gets the global generators seeded, and they are restored afterwards."""
+
+    # Loaders without workers may fetch on several threads, which share the generators.
+    _one_at_a_time = threading.RLock()
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self._loaders_seed = seed
+        self._samples_seed = 0
+
+    def start(self, seed: int) -> None:
+        super().start(seed)
+        self._samples_seed = seed
+        self.positions_of_tokens.clear()
+        _generators.seed(seed)
+
+    def other_positions(self, first: int, count: int) -> list[int] | None:
+        tokens = _generators.tokens(count)
+        if torch.default_generator.initial_seed() == self._samples_seed:
+            return self.paired(tokens, first)
+        # The Dataset has given torch a seed of its own, to get the same draws wherever it does so.
+        return [_mix(self._loaders_seed, token) for token in tokens]
+
+    @contextlib.contextmanager
+    def fetching(self, position: int, again: bool) -> Iterator[Draws]:
+        with Seeded._one_at_a_time:
+            states = _generators.states()
+            try:
+                with self:
+                    yield self
+            finally:
+                _generators.restore(states)
+
+
+class Unseeded(Draws):
+    """Without `seed=`, the global generators are left as torch's loader has them.
+
+    While no other code draws from torch's generator, seeds it or rewinds it, nobody can rely on it, and draws
+    depend on the sample's position. From then on they follow that generator, as torchvision's do.
+    """
+
+    def __init__(self, remembered_batches: int, follows_torch: bool = False) -> None:
+        super().__init__()
+        self.follows_torch = follows_torch
+        self._first_state = torch.default_generator.get_state()
+        self._twin = _generators.copy_of(self._first_state)
+        self._foreseen: list[int] = []
+        self._taken = 0
+        self._buffers: dict[int, torch.Tensor] = {}
+        self._earlier: deque[tuple[int, _generators.States, bool]] = deque(maxlen=remembered_batches)
+
+    def other_positions(self, first: int, count: int) -> list[int] | None:
+        tokens = self._tokens(count)
+        if not self.follows_torch:
+            if tokens == self._foresee(count):
+                return self.paired(tokens, first)
+            self.follows_torch = True
+        return [self.positions_of_tokens.get(token, token) for token in tokens]
+
+    @contextlib.contextmanager
+    def fetching(self, position: int, again: bool) -> Iterator[Draws]:
+        earlier = (
+            next((entry for entry in reversed(self._earlier) if entry[0] == position), None)
+            if again
+            else None
+        )
+        if earlier is None:
+            if self._earlier.maxlen:
+                self._earlier.append((position, _generators.states(), self.follows_torch))
+            with self:
+                yield self
+            return
+        later = _generators.states()
+        try:
+            _generators.restore(earlier[1])
+            draws = Unseeded(0, follows_torch=earlier[2])
+            with draws:
+                yield draws
+        finally:
+            _generators.restore(later)
+
+    def give_back(self) -> None:
+        """Returns the tokens, so that a pass without workers leaves torch as one with workers does."""
+        state = torch.default_generator.get_state()
+        is_untouched = not self.follows_torch and self._tokens(1) == self._foresee(1)
+        torch.default_generator.set_state(self._first_state if is_untouched else state)
+
+    def _tokens(self, count: int) -> list[int]:
+        """As `_generators.tokens`, in half the time."""
+        if (buffer := self._buffers.get(count)) is None:
+            with torch.inference_mode(False):
+                buffer = self._buffers[count] = torch.empty(count, dtype=torch.int64, device="cpu")
+        return buffer.random_().tolist()
+
+    def _foresee(self, count: int) -> list[int]:
+        """The tokens that come next where nobody else uses the generator."""
+        if self._taken + count > len(self._foreseen):
+            more = _generators.tokens(count + _FORESEEN_TOKENS, self._twin)
+            self._foreseen, self._taken = self._foreseen[self._taken :] + more, 0
+        self._taken += count
+        return self._foreseen[self._taken - count : self._taken]
+
+
+os.register_at_fork(after_in_child=lambda: setattr(Seeded, "_one_at_a_time", threading.RLock()))

@@ -1,0 +1,73 @@
+"""The way of fetched batches from the workers, beside torch's own queue.
+
+Taking a result from torch's queue reads the sampler once more, and waits until that result exists. So torch
+carries only tickets, and is asked when the caller asks. The batches come through these pipes as soon as they
+are fetched, and their tensors can be made ahead.
+"""
+
+import multiprocessing
+import multiprocessing.connection
+import pickle
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Ticket(NamedTuple):
+    """Names a batch. Tickets sort in the order in which their batches are wanted."""
+
+    serial: int
+    """Counts the passes over the loader."""
+    number: int
+    part: int
+    """For a stream, the worker. For other datasets, the attempt."""
+
+
+class Pipes:
+    """Made by the main process, and given to each worker as it starts."""
+
+    def __init__(self, workers: int) -> None:
+        pairs = [multiprocessing.Pipe(duplex=False) for _ in range(workers)]
+        self._readers, self._writers = [reader for reader, _ in pairs], [writer for _, writer in pairs]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_readers": [], "_writers": self._writers}
+
+    def start_worker(self, worker: int) -> None:
+        """Keeps only this worker's end, so that each side sees the other one go."""
+        self._writer = self._writers.pop(worker)
+        for end in self._readers + self._writers:
+            end.close()
+
+    def send(self, ticket: Ticket, pickled: bytes) -> None:
+        self._writer.send((ticket, pickled))
+
+    def listen(self, receive: Callable[[Ticket, Any], None]) -> None:
+        """Once the workers run, calls `receive` on a thread with each value or error, until they end."""
+        for writer in self._writers:
+            writer.close()
+        if self._readers:
+            readers, self._readers = self._readers, []
+            threading.Thread(
+                target=_listen, args=(readers, receive), name="headrace-pipes", daemon=True
+            ).start()
+
+
+def _listen(readers: list[Any], receive: Callable[[Ticket, Any], None]) -> None:
+    while readers:
+        ready: list[Any] = multiprocessing.connection.wait(readers)
+        for reader in ready:
+            try:
+                ticket, pickled = reader.recv()
+            except (EOFError, OSError):
+                readers.remove(reader)
+                reader.close()
+            else:
+                receive(ticket, _loaded(pickled))
+
+
+def _loaded(pickled: bytes) -> Any:
+    try:
+        return pickle.loads(pickled)
+    except Exception as error:
+        return error.with_traceback(None)

@@ -1,0 +1,142 @@
+"""Fetched batches in the caller's order, from a plain torch loader that runs the fetcher.
+
+That loader is advanced once for each batch that the caller takes, on the caller's thread. So the sampler and
+a dataset without workers run exactly when they would in torch, and timeouts and dead workers are torch's too.
+"""
+
+from collections import deque
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch.utils.data import IterableDataset
+
+from headrace.torch._depth import Depth
+from headrace.torch._inbox import Inbox, Submit
+from headrace.torch._map_fetching import MapFetcher
+from headrace.torch._pipes import Pipes, Ticket
+from headrace.torch._preparing import Ready
+from headrace.torch._ring import Ring
+from headrace.torch._stream_fetching import StreamFetcher
+from headrace.torch._tasks import Task, Tasks
+
+if TYPE_CHECKING:
+    from headrace.torch._loader import DataLoader
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+class Source:
+    """What the two ways of fetching share."""
+
+    def __init__(
+        self, loader: "DataLoader[Any]", ring: Ring | None = None, pipes: Pipes | None = None
+    ) -> None:
+        self.ring = ring
+        sampler: Any = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
+        self.tasks = Tasks(sampler, loader.batch_sampler is not None, loader.num_workers)
+        is_stream = isinstance(loader.dataset, IterableDataset)
+        self._fetcher = StreamFetcher(loader, ring, pipes) if is_stream else MapFetcher(loader, ring, pipes)
+        names = [
+            "num_workers",
+            "timeout",
+            "multiprocessing_context",
+            "generator",
+            "prefetch_factor",
+            "in_order",
+        ]
+        self._loader: Any = torch.utils.data.DataLoader(
+            self._fetcher,
+            batch_size=None,
+            sampler=None if is_stream else self.tasks,
+            collate_fn=_unchanged,
+            worker_init_fn=self._fetcher.start_worker,
+            # Otherwise the workers would end before the last batch can be fetched again.
+            persistent_workers=loader.persistent_workers or (ring is not None and not is_stream),
+            **{name: getattr(loader, name) for name in names if hasattr(loader, name)},
+        )
+        self._serial = 0
+
+    def start(self, key: int, submit: Submit, depth: Depth) -> None:
+        self._serial += 1
+        self.tasks.start(self._serial, key)
+        if isinstance(self._fetcher, StreamFetcher):
+            self._fetcher.key.value = key
+        self._results: Any = iter(self._loader)
+
+    def stop(self) -> None:
+        """Ends a pass early, or after its last batch."""
+
+    def next(self) -> Future[Ready] | None:
+        raise NotImplementedError
+
+    def again(self, task: Task) -> Future[Ready]:
+        raise NotImplementedError
+
+
+class OwnProcess(Source):
+    """Fetches a batch only when it is asked for, since the dataset shares its generators with the loop."""
+
+    def start(self, key: int, submit: Submit, depth: Depth) -> None:
+        super().start(key, submit, depth)
+        self._submit = submit
+        self._state: torch.Tensor | None = torch.default_generator.get_state()
+
+    def next(self) -> Future[Ready] | None:
+        if self._state is not None:
+            self._fetcher.follows_torch = not self._state.equal(torch.default_generator.get_state())
+            self._state = None
+        fetched = next(self._results, None)
+        if fetched is None:
+            self._fetcher.end_pass()
+        return None if fetched is None else self._submit(fetched)
+
+    def again(self, task: Task) -> Future[Ready]:
+        return self._submit(self._fetcher[task])
+
+
+class Workers(Source):
+    """Has the tensors of the next few batches made as soon as the workers have sent them."""
+
+    def __init__(self, loader: "DataLoader[Any]") -> None:
+        self._pipes, self._inbox = Pipes(loader.num_workers), Inbox()
+        self._early: deque[Ticket] = deque()
+        """Tickets that were taken from torch to reach that of a repeated task."""
+        super().__init__(loader, Ring(loader.num_workers), self._pipes)
+
+    def start(self, key: int, submit: Submit, depth: Depth) -> None:
+        self._inbox.start(self._serial + 1, submit, depth)
+        super().start(key, submit, depth)
+        self._pipes.listen(self._inbox.receive)
+
+    def stop(self) -> None:
+        self._inbox.stop()
+        self._early.clear()
+
+    def next(self) -> Future[Ready] | None:
+        for ticket in self._results:
+            if ticket is not None:
+                self._early.append(ticket)
+            if self._early:
+                break
+        return self._inbox.take(self._early.popleft()) if self._early else None
+
+    def again(self, task: Task) -> Future[Ready]:
+        wanted, has_come = Ticket(task.serial, task.number, task.attempt), False
+        self.tasks.repeat(task)
+        try:
+            while not (has_come and self.tasks.is_in_step):
+                try:
+                    ticket = next(self._results)
+                except StopIteration:
+                    self._results = iter(self._loader)
+                    continue
+                if ticket == wanted:
+                    has_come = True
+                elif ticket is not None:
+                    self._early.append(ticket)
+        finally:
+            self.tasks.is_paused = False
+        return self._inbox.take(wanted)
