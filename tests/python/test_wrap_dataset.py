@@ -84,7 +84,10 @@ def test_the_same_seed_gives_the_datasets_own_batches(device, workers):
     options = {"batch_size": 5, "shuffle": True, "num_workers": workers}
     seed_all(0)
     before = epoch(torch.utils.data.DataLoader(dataset, **options))
-    for loader in (torch.utils.data.DataLoader(wrap_dataset(dataset), **options),):
+    for loader in (
+        torch.utils.data.DataLoader(wrap_dataset(dataset), **options),
+        DataLoader(wrap_dataset(dataset), device=device, strict=True, **options),
+    ):
         seed_all(0)
         assert_same(epoch(loader), before)
 
