@@ -62,6 +62,14 @@ class Seeded(Draws):
                 _generators.restore(states)
 
 
+class _Buffers(dict[int, torch.Tensor]):
+    """Tensors to draw tokens into, by their number. Making one takes as long as drawing."""
+
+    def __missing__(self, count: int) -> torch.Tensor:
+        with torch.inference_mode(False):
+            return self.setdefault(count, torch.empty(count, dtype=torch.int64, device="cpu"))
+
+
 class Unseeded(Draws):
     """Without `seed=`, the global generators are left as torch's loader has them.
 
@@ -76,16 +84,31 @@ class Unseeded(Draws):
         self._twin = _generators.copy_of(self._first_state)
         self._foreseen: list[int] = []
         self._taken = 0
-        self._buffers: dict[int, torch.Tensor] = {}
+        self._buffers = _Buffers()
+        self._given: deque[tuple[list[int], int]] = deque(maxlen=_FORESEEN_TOKENS)
         self._earlier: deque[tuple[int, _generators.States, bool]] = deque(maxlen=remembered_batches)
 
     def other_positions(self, first: int, count: int) -> list[int] | None:
-        tokens = self._tokens(count)
+        # This runs for every sample, so the usual case calls nothing of ours.
+        tokens: list[int] = self._buffers[count].random_().tolist()
+        start = self._taken
+        self._taken = end = start + count
+        if tokens != self._foreseen[start:end] and not self._are_foreseen(tokens, start):
+            return [self.positions_of_tokens.get(token, token) for token in tokens]
+        self._given.append((tokens, first))
+        return None
+
+    def _are_foreseen(self, tokens: list[int], start: int) -> bool:
+        """Looks further ahead. If they are not what comes next there, other code has used the generator."""
         if not self.follows_torch:
-            if tokens == self._foresee(count):
-                return self.paired(tokens, first)
-            self.follows_torch = True
-        return [self.positions_of_tokens.get(token, token) for token in tokens]
+            more = _generators.tokens(len(tokens) + _FORESEEN_TOKENS, self._twin)
+            self._foreseen, self._taken = self._foreseen[start:] + more, len(tokens)
+            if tokens == self._foreseen[: len(tokens)]:
+                return True
+            self.follows_torch, self._foreseen = True, []
+            for given in self._given:
+                self.paired(*given)
+        return False
 
     @contextlib.contextmanager
     def fetching(self, position: int, again: bool) -> Iterator[Draws]:
@@ -112,23 +135,8 @@ class Unseeded(Draws):
     def give_back(self) -> None:
         """Returns the tokens, so that a pass without workers leaves torch as one with workers does."""
         state = torch.default_generator.get_state()
-        is_untouched = not self.follows_torch and self._tokens(1) == self._foresee(1)
+        is_untouched = self.other_positions(0, 1) is None
         torch.default_generator.set_state(self._first_state if is_untouched else state)
-
-    def _tokens(self, count: int) -> list[int]:
-        """As `_generators.tokens`, in half the time."""
-        if (buffer := self._buffers.get(count)) is None:
-            with torch.inference_mode(False):
-                buffer = self._buffers[count] = torch.empty(count, dtype=torch.int64, device="cpu")
-        return buffer.random_().tolist()
-
-    def _foresee(self, count: int) -> list[int]:
-        """The tokens that come next where nobody else uses the generator."""
-        if self._taken + count > len(self._foreseen):
-            more = _generators.tokens(count + _FORESEEN_TOKENS, self._twin)
-            self._foreseen, self._taken = self._foreseen[self._taken :] + more, 0
-        self._taken += count
-        return self._foreseen[self._taken - count : self._taken]
 
 
 os.register_at_fork(after_in_child=lambda: setattr(Seeded, "_one_at_a_time", threading.RLock()))
