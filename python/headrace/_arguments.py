@@ -1,5 +1,6 @@
 """Pillow's colours, filters, tables and channel names, as the numbers that nodes take."""
 
+import operator
 from functools import lru_cache
 from typing import Any
 
@@ -20,6 +21,32 @@ COEFFICIENTS: dict[int, int] = {
     PIL.Image.Transform.PERSPECTIVE: 8,
 }
 MOST_RADIUS = 60_000
+
+
+def size(sides: Any) -> tuple[int, int]:
+    """A width and height. Pillow takes no floats for them."""
+    width, height = sides
+    return operator.index(width), operator.index(height)
+
+
+def are_exact(numbers: Any) -> bool:
+    """Whether Pillow's arithmetic on these is in doubles, as ours is. On NumPy's float32 it is not."""
+    return numbers is None or all(isinstance(number, int | float | np.integer) for number in numbers)
+
+
+def angle(degrees: Any) -> Any:
+    """An angle. One of another type than Python's is wrapped in that type, as Pillow does."""
+    if isinstance(degrees, int | float):
+        return degrees
+    wrapped = float(degrees % 360.0)
+    return -1e-20 if wrapped == 360 else wrapped  # Wrapping that again gives 360 too.
+
+
+def extent(box: Any, sides: tuple[int, int]) -> tuple[int, tuple[float, ...]]:
+    """The affine transform that shows a box, worked out in the type of the box's edges."""
+    left, top, right, bottom = box
+    across, down = (right - left) / sides[0], (bottom - top) / sides[1]
+    return PIL.Image.Transform.AFFINE, (across, 0, left, 0, down, top)
 
 
 def fill(

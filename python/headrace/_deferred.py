@@ -16,6 +16,9 @@ from . import _core, _exif, _forcing, _pillow
 _Info = dict[Any, Any]
 _ImageT = TypeVar("_ImageT", bound="Deferred")
 
+# Each paste passes over the whole image, and each blend keeps another, so a long run is cheaper computed.
+_LONG_CHAIN = 256
+
 
 class Deferred(PIL.Image.Image):
     """A Pillow image whose pixels and metadata are made when they are first read."""
@@ -29,7 +32,10 @@ class Deferred(PIL.Image.Image):
     _earlier: NDArray[np.float64] | None = None  # the matrix of what was done before `_node`'s source
     _scale: tuple[float, float] | None = None  # what `thumbnail` and `draft` did in place
     _blank = False  # made by `Image.new`, so that computing it decodes nothing
-    _exif = None
+    _loaded = False  # Pillow would have decoded it by now, which rules out `draft`
+    # The palette in the pixel store, which can differ from `palette`: `convert` writes transparency into it.
+    _inner_palette: tuple[str, bytes] | None = None
+    _exif: PIL.Image.Exif | None = None
     _readonly = 0
     palette = None
 
@@ -53,6 +59,8 @@ class Deferred(PIL.Image.Image):
         if mode == "P":
             palette = getattr(like, "palette", None)
             image.palette = palette.copy() if palette else _palette_of(node)
+            if isinstance(like, PIL.Image.Image) and like.mode == "P":
+                image._inner_palette = inner_palette(like)
         return image
 
     @classmethod
@@ -71,12 +79,23 @@ class Deferred(PIL.Image.Image):
         self._info, self.palette, self._readonly = pillow.info, pillow.palette, pillow.readonly
 
     def _current_node(self) -> _core.Node | None:
-        return self._node if self._im is None else _pillow.snapshot(self)
+        """What an operation on this image starts from, unless no node can hold its pixels."""
+        self._loaded = True
+        return self._node if self._im is None and self._node is not None else _pillow.snapshot(self)
+
+    def _node_for_pillow(self, fill: object = None) -> _core.Node | None:
+        """The current node, unless the result of a call of Pillow's, with this colour, would differ.
+
+        Pillow keeps whatever level is written in mode 1, where a node has only 0 and 255.
+        """
+        if self._mode == "1" and (self._im is not None or fill not in (None, 0, 255, "black", "white")):
+            return None
+        return self._current_node()
 
     def _node_of_bytes(self, modes: Container[str]) -> _core.Node | None:
         """The current node, if the image is uint8 and in one of these modes."""
-        node = self._current_node() if self._mode in modes else None
-        return node if node is not None and node.dtype == "uint8" else None
+        node = self._node_for_pillow() if self._mode in modes else None
+        return node if node is not None and node.dtype == "uint8" and self._mode in modes else None
 
     @property
     def info(self) -> _Info:
@@ -114,6 +133,7 @@ class Deferred(PIL.Image.Image):
 
     def load(self) -> Any:
         """Computes the pixels on the CPU, once."""
+        self._loaded = True
         if self._im is None and self._node is None:
             self._decode()
         elif self._im is None:
@@ -123,10 +143,17 @@ class Deferred(PIL.Image.Image):
                     f"load: Pillow cannot hold {self.mode} pixels of {self._node.dtype}; use hr.compute()"
                 )
             pixels = self._pixels(self._node)
-            self._im = _pillow.to_image(pixels, self.mode).im
-            if self.palette:
+            self._im = _pillow.to_image(pixels, self._node.mode).im
+            if self.palette and self._node.mode == "P" and not self._put_inner_palette(self):
                 self.palette.dirty = 1
         return super().load()
+
+    def _put_inner_palette(self, image: PIL.Image.Image) -> bool:
+        if self._inner_palette is None or not self.palette or self.palette.dirty:
+            return False
+        mode, colours = self._inner_palette
+        image.im.putpalette(mode, mode, colours)
+        return True
 
     def _decode(self) -> None:
         """Loads a lazy image that no node can hold."""
@@ -140,6 +167,14 @@ class Deferred(PIL.Image.Image):
         """Changes a lazy image in place."""
         self._node, self._size, self._blank = node, node.size, False
 
+    def _shorten(self) -> None:
+        """Starts again from the pixels, if the chain of pastes or blends has grown long."""
+        node = self._node
+        if self._im is None and node is not None and node.depth >= _LONG_CHAIN and node.device is None:
+            matrix, self._info = self.matrix, self.info
+            source = _core.from_pixels(self._pixels(node), node.mode)
+            self._node, self._earlier = source, matrix
+
     def putpalette(self, data: Any, rawmode: str = "RGB") -> None:
         """As in Pillow."""
         Deferred.load(self)  # Pillow may change the mode here without touching the pixels.
@@ -149,13 +184,22 @@ class Deferred(PIL.Image.Image):
         """As in Pillow."""
         (width, height), (across, down) = self.size, self._scale or (1, 1)
         super().thumbnail(*args, **kwargs)
-        if self.size != (width, height):
+        if self.size != (width, height) and width and height:
             self._scale = (across * self.width / width, down * self.height / height)
 
     def _plain(self) -> PIL.Image.Image:
         """A plain Pillow image that shares this one's pixels."""
         Deferred.load(self)
         return self._new(self.im)
+
+
+def inner_palette(image: PIL.Image.Image) -> tuple[str, bytes] | None:
+    """The mode and bytes of the palette in a palette image's pixel store."""
+    if image._im is None:
+        return getattr(image, "_inner_palette", None)
+    image.load()
+    mode = image.im.getpalettemode()
+    return mode, image.im.getpalette(mode, mode)
 
 
 def _palette_of(node: _core.Node) -> PIL.ImagePalette.ImagePalette:

@@ -28,6 +28,14 @@ def orientation(image: PIL.Image.Image) -> int:
     return int(tag) if tag in TRANSPOSES else 1
 
 
+def clear_orientation(image: PIL.Image.Image) -> None:
+    """Takes the tag out of the `info` and EXIF objects that an image has, as turning it in place does."""
+    if orientation(image) != 1:
+        pixel = PIL.Image.new("L", (1, 1))
+        pixel.info, pixel._exif = image.info, image.getexif()
+        PIL.ImageOps.exif_transpose(pixel, in_place=True)
+
+
 def with_orientation(info: dict[Any, Any], tag: int) -> dict[Any, Any]:
     """A copy of an image's `info` with another orientation."""
     pixel = PIL.Image.new("L", (1, 1))

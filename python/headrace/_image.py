@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import PIL.Image
@@ -12,11 +13,14 @@ import PIL.ImagePalette
 import PIL.ImageTransform
 
 from . import _arguments, _core, _exif, _pickles, _pillow
-from ._deferred import Deferred
+from ._deferred import Deferred, inner_palette
 
 _PICKLE_VERSION = 1
 _RECORDED_FILTERS = range(6)
+_PALETTE_MODES = ("P", "PA")
+_REFUSALS = (ArithmeticError, TypeError, ValueError)
 _Box = tuple[float, float, float, float]
+_ImageT = TypeVar("_ImageT", bound="Image")
 
 
 class Image(Deferred):
@@ -28,6 +32,7 @@ class Image(Deferred):
     def copy(self) -> Image:
         """As in Pillow; a lazy image stays lazy."""
         if self._im is None and self._node is not None:
+            self._loaded = True
             return Image._lazy(self._node, self)
         return Image._computed(super().copy(), self.matrix)
 
@@ -40,6 +45,8 @@ class Image(Deferred):
         colors: int = 256,
     ) -> Image:
         """As in Pillow, and recorded unless it makes a palette, or needs a matrix or RGB colour key."""
+        if self._node is None:
+            self._settle_mode()
         if not matrix and (mode == self._mode or (not mode and self._mode != "P")):
             return self.copy()
         if mode in _arguments.CONTINUOUS_MODES and not matrix and dither is None:
@@ -48,10 +55,13 @@ class Image(Deferred):
                 return recorded
         return Image._computed(self._plain().convert(mode, matrix, dither, palette, colors), self.matrix)
 
+    def _settle_mode(self) -> None:
+        """Loads a frame whose mode may change as it is decoded."""
+
     def _record_convert(self, mode: str) -> Image | None:
         unread = self._info is None and self._node is not None and self._node.transparent
         if self._mode != "P" and not unread and "transparency" not in (self._info or ()):
-            node = self._current_node()
+            node = self._node_for_pillow()
             return Image._lazy(node.convert(mode), self) if node and node.can_convert(mode) else None
         node = self._node_of_bytes(_core.modes) if self._im is None else None
         if node is None or (node.channels > 1 and not node.can_convert(mode)):
@@ -59,7 +69,12 @@ class Image(Deferred):
         if self._mode == "RGB" and mode in ("LA", "RGBA") and "transparency" in self.info:
             return None
         # The palette and the transparency may have been edited, so Pillow says what becomes of each level.
-        levels = _pillow.ramp(self).convert(mode)
+        ramp = _pillow.ramp(self)
+        ramp.load()
+        self._put_inner_palette(ramp)
+        levels = ramp.convert(mode)
+        if self.palette:
+            self._inner_palette, self.palette.dirty = inner_palette(ramp), 0
         table = _core.from_pixels(_pillow.to_array(levels), mode)
         image = Image._lazy(node.look_up(table) if node.channels == 1 else node.convert(mode), self)
         image.info = levels.info
@@ -69,10 +84,14 @@ class Image(Deferred):
         """As in Pillow, and recorded."""
         if box is None:
             return self.copy()
-        node = self._current_node()
+        node, refusal = self._node_for_pillow(), None
         if node is not None:
-            return Image._lazy(node.crop(box), self)
-        return self._from_pillow(self._plain().crop(box), lambda blank: blank.crop(box))
+            try:
+                return Image._lazy(node.crop(box), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error, lambda: (box[2] - box[0], box[3] - box[1]))
+        cropped = self._in_pillow(lambda image: image.crop(box), refusal)
+        return self._from_pillow(cropped, lambda blank: blank.crop(box))
 
     def resize(
         self,
@@ -84,22 +103,33 @@ class Image(Deferred):
         """As in Pillow, and recorded unless `reducing_gap` is given."""
         if resample is None:
             resample = PIL.Image.Resampling.BICUBIC
-        if reducing_gap is None and resample in _RECORDED_FILTERS:
-            node = self._current_node()
-            if node is not None:
-                return Image._lazy(node.resize(size, resample, box), self)
-        resized = self._plain().resize(size, resample, box, reducing_gap)
+        refusal = None
+        if reducing_gap is None and resample in _RECORDED_FILTERS and (node := self._node_for_pillow()):
+            try:
+                return Image._lazy(node.resize(_arguments.size(size), resample, box), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error, lambda: size)
+        if box is not None and any(edge != edge for edge in box):  # Pillow does not check this.
+            raise ValueError(f"resize: the box is {box}, but must hold numbers")
+        resized = self._in_pillow(lambda image: image.resize(size, resample, box, reducing_gap), refusal)
         return self._from_pillow(resized, lambda blank: blank.resize(size, PIL.Image.Resampling.NEAREST, box))
 
     def transpose(self, method: PIL.Image.Transpose) -> Image:
         """As in Pillow, and recorded."""
-        node = self._current_node()
+        node, refusal = self._node_for_pillow(), None
         if node is not None:
-            return Image._lazy(node.transpose(method), self)
-        return self._from_pillow(self._plain().transpose(method), lambda blank: blank.transpose(method))
+            try:
+                return Image._lazy(node.transpose(method), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error)
+        turned = self._in_pillow(lambda image: image.transpose(method), refusal)
+        return self._from_pillow(turned, lambda blank: blank.transpose(method))
 
     def exif_transpose(self) -> Image:
         """As `PIL.ImageOps.exif_transpose`, and recorded."""
+        self._loaded = True
+        if self._node is None:
+            self.load()  # This turns a TIFF file upright, and takes its tag away.
         if self._im is None and self._info is None and self._node is not None:
             return Image._lazy(self._node.exif_transpose(), self)
         tag = _exif.orientation(self)
@@ -122,10 +152,15 @@ class Image(Deferred):
     ) -> Image:
         """As in Pillow, and recorded."""
         arguments = (angle, resample, bool(expand), center, translate)
-        node = self._current_node()
+        node, refusal = self._node_for_pillow(fillcolor), None
         if node is not None:
-            return Image._lazy(node.rotate(*arguments, _arguments.fill(node, fillcolor, resample)), self)
-        rotated = self._plain().rotate(*arguments, fillcolor)
+            try:
+                degrees, colour = _arguments.angle(angle), _arguments.fill(node, fillcolor, resample)
+                if _arguments.are_exact(center) and _arguments.are_exact(translate):
+                    return Image._lazy(node.rotate(degrees, *arguments[1:], colour), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error)
+        rotated = self._in_pillow(lambda image: image.rotate(*arguments, fillcolor), refusal)
         return self._from_pillow(rotated, lambda blank: blank.rotate(*arguments, _arguments.BLACK))
 
     def transform(
@@ -143,12 +178,19 @@ class Image(Deferred):
         if data is None or method not in _arguments.COEFFICIENTS:
             result = self._plain().transform(size, method, data, resample, fill, fillcolor)
             return Image._computed(result, np.full((3, 3), np.nan))
-        node = self._current_node()
+        node, refusal = self._node_for_pillow(fillcolor), None
         if node is not None:
-            colour = _arguments.fill(node, fillcolor, resample)
-            return Image._lazy(node.transform(size, method, data, resample, colour), self)
+            try:
+                colour = _arguments.fill(node, fillcolor, resample)
+                sides, is_extent = _arguments.size(size), method == PIL.Image.Transform.EXTENT
+                kind, numbers = _arguments.extent(data, sides) if is_extent else (method, data)
+                return Image._lazy(node.transform(sides, kind, numbers, resample, colour), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error, lambda: size)
         return self._from_pillow(
-            self._plain().transform(size, method, data, resample, fill, fillcolor),
+            self._in_pillow(
+                lambda image: image.transform(size, method, data, resample, fill, fillcolor), refusal
+            ),
             lambda blank: blank.transform(size, method, data, resample, _arguments.BLACK),
         )
 
@@ -161,46 +203,73 @@ class Image(Deferred):
 
     def point(self, lut: Any, mode: str | None = None) -> Image:
         """As in Pillow, and recorded unless it changes the mode."""
+        refusal = None
         if mode in (None, self._mode) and not isinstance(lut, PIL.Image.ImagePointHandler):
             node = self._node_of_bytes((*_arguments.CONTINUOUS_MODES, "P"))
             if node is not None:
-                return Image._lazy(node.look_up(_arguments.table(lut, self._mode)), self)
-        return Image._computed(self._plain().point(lut, mode), self.matrix)
+                lut = [lut(level) for level in range(256)] * node.channels if callable(lut) else list(lut)
+                try:
+                    return Image._lazy(node.look_up(_arguments.table(lut, self._mode)), self)
+                except _REFUSALS as error:
+                    refusal = _unless_past_limit(error)
+        return Image._computed(self._in_pillow(lambda image: image.point(lut, mode), refusal), self.matrix)
 
     def getchannel(self, channel: int | str) -> Image:
         """As in Pillow, and recorded."""
-        index = _arguments.channel(channel, self._mode)
-        node = self._current_node()
+        node, refusal = self._node_for_pillow(), None
         if node is not None:
-            return Image._lazy(node.permute([index]), self)
-        return Image._computed(self._plain().getchannel(index), self.matrix)
+            try:
+                return Image._lazy(node.permute([_arguments.channel(channel, self._mode)]), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error)
+        return Image._computed(self._in_pillow(lambda image: image.getchannel(channel), refusal), self.matrix)
 
     def split(self) -> tuple[Image, ...]:
         """As in Pillow, and recorded."""
-        node = self._current_node()
+        node = self._node_for_pillow()
         if node is not None:
             return tuple(Image._lazy(node.permute([index]), self) for index in range(node.channels))
         return tuple(Image._computed(band, self.matrix) for band in self._plain().split())
 
     def paste(self, im: Any, box: Any = None, mask: PIL.Image.Image | None = None) -> None:
         """As in Pillow. Without a mask, pasting a colour or an `hr.Image` into a lazy image is recorded."""
-        plain = self._im is None and mask is None and not isinstance(box, PIL.Image.Image)
+        lazy = self._im is None and self._node is not None
+        plain = lazy and mask is None and not isinstance(box, PIL.Image.Image)
         node = self._node_of_bytes(_arguments.CONTINUOUS_MODES) if plain else None
-        pasted = None if node is None else _pasted(node, im, (0, 0) if box is None else tuple(box))
+        try:
+            pasted = None if node is None else _pasted(node, im, (0, 0) if box is None else tuple(box))
+        except _REFUSALS:
+            pasted = None
         if pasted is None:
             super().paste(im, box, mask)
             return
         blank = self._blank and not isinstance(im, Image)
         self._become(pasted)
         self._blank = blank
+        self._shorten()
+
+    def _in_pillow(
+        self, call: Callable[[PIL.Image.Image], PIL.Image.Image], refusal: str | None
+    ) -> PIL.Image.Image:
+        """Has Pillow make a call that is not recorded. If Pillow refuses too, its error gets our reason."""
+        if refusal is not None and self._im is None and self._node and self._node.dtype != "uint8":
+            raise ValueError(refusal)
+        plain = self._plain()
+        try:
+            return call(plain)
+        except _REFUSALS as error:
+            if refusal:
+                error.args = (f"{error} ({refusal})",)
+            raise
 
     def _from_pillow(self, result: PIL.Image.Image, step: Callable[[_core.Node], _core.Node]) -> Image:
         """Wraps what Pillow made of this image. Recording `step` on a blank image gives its matrix."""
         try:
             moved = np.reshape(step(_core.from_pixels(np.zeros(self.size[::-1], np.uint8))).matrix, (3, 3))
-        except ValueError:
+        except _REFUSALS:
             moved = np.full((3, 3), np.nan)  # An empty image has no coordinates.
-        return Image._computed(result, moved @ self.matrix)
+        with np.errstate(invalid="ignore", over="ignore"):  # A warp with no inverse has no finite matrix.
+            return Image._computed(result, moved @ self.matrix)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PIL.Image.Image):
@@ -214,21 +283,56 @@ class Image(Deferred):
         return self.copy()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Image:
-        image = self.copy()
-        image._info, image.format = copy.deepcopy(image._info, memo), self.format
+        restore, (version, state) = self.__reduce__()
+        nodes = {id(value): value for value in state.values() if isinstance(value, _core.Node)}
+        image: Image = restore(version, copy.deepcopy(state, memo | nodes))  # Nodes never change.
         return image
 
     def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (_PICKLE_VERSION, self._state())
+
+    def _state(self) -> dict[str, Any]:
+        self._loaded = True
         lazy = self._im is None and self._node is not None
+        content = self._node if lazy else self._plain()
         matrix = self._earlier if lazy else self.matrix
-        state = {
-            "content": self._node if lazy else self._plain(),
+        return {
+            "content": content,
             "info": self._info if lazy else self.info,
-            "palette": (self.palette.mode, self.palette.tobytes()) if self.palette else None,
+            "palette": self._stored_palette(),
             "matrix": None if matrix is None else matrix.tolist(),
             "format": self.format,
         }
-        return _unpickle, (_PICKLE_VERSION, state)
+
+    def _stored_palette(self) -> tuple[str, bytes] | None:
+        if not self.palette or self._mode not in _PALETTE_MODES:
+            return None
+        mode = self.palette.mode
+        return mode, self.palette.tobytes() if self._im is None else bytes(self.getpalette(mode) or ())
+
+    @classmethod
+    def _restored(cls: type[_ImageT], version: int, state: dict[str, Any]) -> _ImageT:
+        _pickles.check_version("image", version, _PICKLE_VERSION)
+        content = state["content"]
+        image = cls._lazy(content) if isinstance(content, _core.Node) else cls._computed(content)
+        image._info, image.format, image._loaded = state["info"], state["format"], True
+        if state["palette"] is not None and image.mode in _PALETTE_MODES:
+            image.palette = PIL.ImagePalette.ImagePalette(*state["palette"])
+            image.palette.dirty = 1
+        if state["matrix"] is not None:
+            image._earlier = np.array(state["matrix"])
+        return image
+
+
+def _unless_past_limit(error: Exception, size: Callable[[], Any] = tuple) -> str:
+    """Why a call was not recorded. Raises that error if Pillow must not try either, for the result's size."""
+    try:
+        pixels = math.prod(max(float(side), 0) for side in size())
+    except (*_REFUSALS, LookupError):
+        pixels = 0
+    if "settings.max_pixels" in str(error) or pixels > _core.settings.max_pixels:
+        raise error
+    return str(error) if isinstance(error, ValueError) else ""
 
 
 def _pasted(node: _core.Node, content: Any, box: tuple[Any, ...]) -> _core.Node | None:
@@ -250,13 +354,4 @@ def _pasted(node: _core.Node, content: Any, box: tuple[Any, ...]) -> _core.Node 
 
 def _unpickle(version: int, state: dict[str, Any]) -> Image:
     """Stored pickles name this function, so it keeps its name and place."""
-    _pickles.check_version("image", version, _PICKLE_VERSION)
-    content = state["content"]
-    image = Image._lazy(content) if isinstance(content, _core.Node) else Image._computed(content)
-    image._info, image.format = state["info"], state["format"]
-    if state["palette"] is not None:
-        image.palette = PIL.ImagePalette.ImagePalette(*state["palette"])
-        image.palette.dirty = 1
-    if state["matrix"] is not None:
-        image._earlier = np.array(state["matrix"])
-    return image
+    return Image._restored(version, state)

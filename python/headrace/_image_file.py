@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from collections.abc import Callable
 from functools import cache
@@ -13,11 +14,16 @@ import PIL.ImageFile
 from . import _core, _forcing, _pillow
 from ._image import Image
 
-# Attributes that Pillow's plugins add and users read.
-_FROM_PLUGIN = frozenset(
-    {"n_frames", "is_animated", "get_format_mimetype", "text", "_getexif"}
-    | {"app", "applist", "bits", "layer", "layers", "quantization"}
-)
+_PLUGINS = {0xFF: "Jpeg", 0x89: "Png", ord("R"): "WebP"}
+
+
+@cache
+def _plugin_class(first_byte: int | None) -> Any:
+    """Pillow's class for a file that a node holds."""
+    if first_byte not in _PLUGINS:
+        return PIL.ImageFile.ImageFile
+    name = _PLUGINS[first_byte]
+    return getattr(importlib.import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
 
 
 class _PixelAccess:
@@ -34,99 +40,221 @@ class _PixelAccess:
 
 
 class ImageFile(Image):
-    """The result of `hr.open`."""
+    """The result of `hr.open`. What only a plugin knows comes from Pillow's own image of the same bytes."""
 
     filename: str | bytes = ""
-    _file: PIL.ImageFile.ImageFile | None = None
+    map = None  # Pillow's `close` looks for it.
+    _origin: _core.Node | bytes | None = None  # the file, where `_node` may no longer lead to it
+    _file: PIL.ImageFile.ImageFile | None = None  # Pillow's image, opened when it is first needed
+    _whole: PIL.ImageFile.ImageFile | None = None  # the one that Pillow decoded as the file was opened
+    _plugin: type | None = None  # the class that a pickle names
     _defers_load = False  # for code that calls `load` only so that the file can be closed
-    _may_draft = True
 
     @classmethod
     def _decoded(cls, data: bytes, name: str) -> ImageFile:
-        file = _pillow.decode(data, name)
-        image = cls._computed(file)
-        image._file = file
+        whole = _pillow.decode(data, name)
+        image = cls._computed(whole)
+        image._origin, image._whole, image.format = data, whole, whole.format
         return image
 
-    def _pillow_file(self) -> PIL.ImageFile.ImageFile:
+    def _source(self) -> _core.Node | bytes | None:
+        return self._node if self._origin is None else self._origin
+
+    def _encoded(self) -> bytes | None:
+        """The file, unless a pickle has left it behind."""
+        source = self._source()
+        return source.encoded() if isinstance(source, _core.Node) else source
+
+    def _name(self) -> str:
+        return os.fsdecode(self.filename) or f"<{len(self._encoded() or b'')} bytes>"
+
+    def _reopen(self) -> PIL.ImageFile.ImageFile | None:
+        data = self._encoded()
+        if data is None:
+            return None
+        with _pillow.naming_failures(data, self._name()):
+            return _pillow.read_header(data)
+
+    def _pillow_file(self) -> PIL.ImageFile.ImageFile | None:
+        """Pillow's image. Loading changes some of its attributes, such as a TIFF's orientation tag."""
+        if self._whole is not None and self._loaded:
+            whole, self._whole = self._whole, None
+            if self._file is None:
+                self._file = whole
+            else:  # The caller may hold or have changed its tags.
+                self._load_file(self._file)
         if self._file is None:
             self._file = self._reopen()
         return self._file
 
-    def _reopen(self) -> PIL.ImageFile.ImageFile:
-        data = self._node.encoded() if self._node is not None else None
-        assert data is not None
-        return _pillow.read_header(data)
+    def _load_file(self, file: PIL.ImageFile.ImageFile, *args: Any, **kwargs: Any) -> None:
+        try:
+            with _pillow.redirected(False):
+                file.load(*args, **kwargs)
+        except OSError as error:
+            raise _core.DecodeError(self._name(), str(error)) from error
+
+    def _follow(self, file: PIL.ImageFile.ImageFile) -> None:
+        """Stands for what Pillow's image would load now: another frame, or another size."""
+        self._origin, self._file = self._source(), file
+        self._node = self._im = self._whole = None
+        self._mode, self._size, self.palette, self._info = file.mode, file.size, file.palette, file.info
+        self._exif, self._scale, self._earlier, self._loaded = file._exif, None, None, False
+
+    def _decode(self) -> None:
+        file = self._pillow_file()
+        assert file is not None
+        if isinstance(self._origin, _core.Node):
+            _forcing.announce()
+        _core.check_file_size(*file.size, self._name())
+        _core.check_scans(self._encoded() or b"", self._name())
+        file.info = self.info
+        self._load_file(file)
+        self._adopt(file)
+
+    def _settle_mode(self) -> None:
+        self.load()
+
+    def _shorten(self) -> None:
+        source, node = self._source(), self._node
+        super()._shorten()
+        if self._node is not node and isinstance(source, _core.Node):
+            self._origin = source.source()
 
     def __getattr__(self, name: str) -> Any:
-        if name in _FROM_PLUGIN:
-            return getattr(self._pillow_file(), name)
-        return object.__getattribute__(self, name)
+        file = None if name.startswith("__") else self._pillow_file()
+        return object.__getattribute__(self, name) if file is None else getattr(file, name)
+
+    def __repr__(self) -> str:
+        return f"<headrace.Image file mode={self.mode} size={self.width}x{self.height} at 0x{id(self):X}>"
+
+    def __dir__(self) -> list[str]:
+        return sorted({*dir(type(self)), *vars(self), *dir(self._pillow_file())})
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """The plugin's class, so that `isinstance` answers as for Pillow's image. Pillow itself asks."""
+        file = self._file or self._whole
+        if file is not None:
+            return type(file)
+        source = self._source()
+        return self._plugin or _plugin_class(source.first_byte if isinstance(source, _core.Node) else None)
 
     @property
     def format(self) -> str | None:
         """The file's format, by Pillow's name for it."""
-        return self.__dict__.get("format") or self._pillow_file().format
+        return self.__dict__["format"] if "format" in self.__dict__ else self.__getattr__("format")  # type: ignore[no-any-return]
 
     @format.setter
     def format(self, format: str | None) -> None:
         self.__dict__["format"] = format
 
-    def _become(self, node: _core.Node) -> None:
-        super()._become(node)
-        self._may_draft = False
+    @property
+    def format_description(self) -> str | None:  # type: ignore[override]
+        """The format's long name."""
+        return getattr(self._pillow_file(), "format_description", None)
 
-    def load(self) -> Any:
-        """Computes the pixels on the CPU, once."""
-        if self._im is not None or not self._defers_load:
-            return super().load()
-        self._may_draft = False
-        return _PixelAccess(super().load)
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height. Setting it chooses among the pictures of an icon file."""
+        return self._size
+
+    @size.setter
+    def size(self, size: tuple[int, int]) -> None:
+        file: Any = self._pillow_file()
+        file.size = size
+        self._follow(file)
+
+    def load(self, *args: Any, **kwargs: Any) -> Any:
+        """Computes the pixels on the CPU, once. Arguments, such as an icon's scale, are the plugin's."""
+        if (args or kwargs) and (file := self._pillow_file()) is not None:
+            self._load_file(file, *args, **kwargs)
+            self._follow(file)
+        # A loader deals with damage that shows later. Anywhere else, the caller may be loading to find it.
+        if self._defers_load and self._im is None and self._node is not None and _forcing.is_fetching():
+            self._loaded = True
+            return _PixelAccess(super().load)
+        return super().load()
+
+    def verify(self) -> None:
+        """As in Pillow, but the image stays usable."""
+        file = self._reopen()
+        if file is not None:
+            if self._loaded:
+                file.fp = None  # as loading leaves it
+            file.verify()
 
     def getexif(self) -> PIL.Image.Exif:
         """As in Pillow."""
-        return self._file.getexif() if self._node is None and self._file else super().getexif()
+        file = None if self._plugin else self._pillow_file()  # After a pickle, only `info` counts.
+        if file is None:
+            return super().getexif()
+        if self._info is None and file.format == "JPEG":  # This saves parsing the header again.
+            self._info = file.info
+        file.info = self.info
+        self._exif = PIL.Image.Image.getexif(file)
+        return self._exif
 
     def draft(self, mode: str | None, size: tuple[int, int] | None) -> Any:
         """As in Pillow, which then decodes the file at the reduced size. `thumbnail` relies on it."""
-        if self._im is not None or self._node is None or not self._may_draft:
+        if self._loaded or self.__class__.draft is PIL.Image.Image.draft:
             return None
-        file = self._reopen()
+        file, (width, height) = self._pillow_file(), self.size
+        assert file is not None
         result = file.draft(mode, size)
         if result is not None and (file.mode, file.size) != (self.mode, self.size):
-            _forcing.announce()
-            _core.check_scans(self._node.encoded() or b"", self._node.name)
-            file.info, (width, height) = self.info, self.size
-            try:
-                self._adopt(file)
-            except OSError as error:
-                raise _core.DecodeError(self._node.name, str(error)) from error
+            file.info = self.info
+            self._follow(file)
             self._scale = (result[1][2] / width, result[1][3] / height)
         return result
 
     def seek(self, frame: int) -> None:
         """As in Pillow, which decodes every frame but the first."""
-        if frame != self.tell():
-            file = self._pillow_file()
-            file.seek(frame)
-            _core.check_file_size(*file.size, os.fsdecode(self.filename) or "<bytes>")
-            self._adopt(file)
+        if frame == self.tell():
+            return
+        if self._whole is not None and self._whole.format == "PNG":
+            self._file = self._whole  # Its reader writes each frame's metadata to the `info` that it made.
+        file = self._pillow_file()
+        if file is None:
+            raise EOFError("no more images in file")
+        shared = self._node is None and self._loaded and file._im is not None
+        if shared and (self.im.mode, self.im.size) != (file.mode, file.size):
+            # Pillow would decode into pixels of another size or mode, and can crash.
+            file, shared = self._reopen() or file, False
+        else:
+            file.info = self.info
+        if shared:  # The next frame may be drawn over these pixels.
+            file.im, file.palette = self.im, self.palette
+        earlier = file.tell()
+        try:
+            with _pillow.redirected(False):
+                file.seek(frame)
+        except BaseException:
+            if shared or file.tell() != earlier:  # The plugin may have stopped halfway, or started anew.
+                self._follow(file)
+            raise
+        self._follow(file)
+        _core.check_file_size(*file.size, self._name())
 
     def tell(self) -> int:
         """The number of the current frame."""
-        return 0 if self._file is None else self._file.tell()
+        file = self._file or self._whole
+        return 0 if file is None else file.tell()
 
-    def save(self, fp: Any, format: str | None = None, **params: Any) -> None:
-        """As in Pillow."""
-        keeps = any(isinstance(value, str) and value == "keep" for value in params.values())
-        if keeps and self._node is not None:
-            # Pillow reads the sampling to keep only from its own class of JPEG file.
-            file = self._reopen()
-            file.load()
-            file.im, file._mode, file._size, file.info = self.im, self.mode, self.size, self.info
-            file.save(fp, format, **params)
-        else:
-            super().save(fp, format, **params)
+    def __reduce__(self) -> tuple[Any, ...]:
+        _, (version, state) = super().__reduce__()
+        # Where no node holds the file, this is what Pillow's pickle keeps of it.
+        kept: dict[str, Any] = {"filename": self.filename, "_plugin": self.__class__}
+        if self.format in ("JPEG", "MPO") and hasattr(self, "layer"):
+            kept |= {"layers": self.layers, "layer": self.layer}
+        return _unpickle, (version, {**state, "attributes": kept})
+
+
+def _unpickle(version: int, state: dict[str, Any]) -> ImageFile:
+    """Stored pickles name this function, so it keeps its name and place."""
+    image = ImageFile._restored(version, state)
+    vars(image).update(state["attributes"])
+    return image
 
 
 class DeepGreyFile(ImageFile):
@@ -137,19 +265,21 @@ class DeepGreyFile(ImageFile):
     @classmethod
     def _of(cls, clipped: _core.Node) -> DeepGreyFile:
         image = cls.__new__(cls)
-        image._clipped, image._size, image._mode = clipped, clipped.size, "I;16"
+        image._origin = image._clipped = clipped
+        image._size, image._mode = clipped.size, "I;16"
         data = clipped.encoded() or b""
         with _pillow.naming_failures(data, clipped.name):
             image._info = _pillow.read_metadata(data).info
         return image
 
-    def _reopen(self) -> PIL.ImageFile.ImageFile:
-        return _pillow.read_header(self._clipped.encoded() or b"")
-
     def _decode(self) -> None:
         self._im = _pillow.decode(self._clipped.encoded() or b"", self._clipped.name).im
 
+    def _settle_mode(self) -> None:
+        pass
+
     def _record_convert(self, mode: str) -> Image | None:
         if self._im is None and mode in ("L", "RGB"):
+            self._loaded = True
             return Image._lazy(self._clipped.convert(mode), self)
         return None

@@ -176,6 +176,8 @@ def snapshot(image: PIL.Image.Image, name: str = "") -> _core.Node | None:
     node = _core.from_pixels(to_array(plain), image.mode, name)
     if image.mode != "P":
         return node
+    if not isinstance(plain.info.get("transparency", b""), bytes | int):  # Pillow makes no alpha of others.
+        del plain.info["transparency"]
     alphas = to_array(ramp(plain).convert("RGBA"))[..., 3].tobytes()
     return _core.with_palette(node, bytes(plain.getpalette() or ()), alphas)
 

@@ -56,11 +56,14 @@ def test_the_matrix_takes_a_corner_to_its_new_place():
     assert np.array_equal(image.matrix @ (0, 0, 1), (30, 0, 1))
 
 
-def test_an_edited_tag_counts():
-    image = hr.open(jpeg(40, 30, exif=exif(6)))
-    image.info["exif"] = exif(1)
-    assert image.exif_transpose().size == (40, 30)
-    assert hr.Batch([image]).exif_transpose().sizes.tolist() == [[40, 30]]
+@pytest.mark.parametrize("options", [{}, {"dpi": (9, 9)}], ids=["read at once", "read later"])
+def test_an_edited_tag_counts_where_it_does_in_pillow(options):
+    data = jpeg(40, 30, exif=exif(6), **options)
+    image, reference = hr.open(data), pillow(data)
+    image.info["exif"] = reference.info["exif"] = exif(1)
+    size = ImageOps.exif_transpose(reference).size
+    assert image.exif_transpose().size == size
+    assert hr.Batch([image]).exif_transpose().sizes.tolist() == [list(size)]
 
 
 @pytest.mark.filterwarnings("ignore:.*(EXIF|Truncated)")

@@ -32,6 +32,8 @@ def lazy(picture):
 
 
 def some_colour(rng, picture):
+    if picture.mode == "1":  # Other levels are left to Pillow, which keeps them.
+        return [None, 0, 255, "white"][rng.integers(4)]
     bands = len(picture.getbands())
     choices = [
         None,
@@ -167,11 +169,11 @@ def test_other_methods_and_modes_go_to_pillow():
 def test_bad_arguments_are_named():
     image = hr.open(jpeg())
     for call, message in (
-        (lambda: image.rotate(math.nan), "rotate: the angle is nan"),
+        (lambda: hr.Batch([image]).rotate(math.nan), "rotate: the angle is nan"),
         (lambda: image.rotate(5, Resampling.LANCZOS), "the filter is 1, but must be NEAREST"),
         (lambda: image.transform((4, 4), Transform.AFFINE, (1, 0, 0)), r"AFFINE \(0\) takes 6"),
-        (lambda: image.transform((4, 4), Transform.AFFINE, (1, 0, math.inf, 0, 1, 0)), "must be finite"),
-        (lambda: image.transform((4, 4.5), Transform.EXTENT, (0, 0, 1, 1)), "transform: the size is"),
+        (lambda: hr.Batch([image]).transform((4, 4), 0, (1, 0, math.inf, 0, 1, 0)), "must be finite"),
+        (lambda: hr.Batch([image]).transform((4, 4.5), 1, (0, 0, 1, 1)), "transform: the size is"),
         (lambda: hr.Batch([image]).transform((4, 4), Transform.QUAD, [0] * 8), "use Image.transform"),
         (lambda: hr.Batch([image]).rotate([1, 2]), "rotate: angle has shape"),
     ):

@@ -4,14 +4,16 @@ Each takes the arguments of its namesake, and returns `NotImplemented` to leave 
 """
 
 import functools
+import math
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import PIL.Image
 import PIL.ImageOps
 
-from headrace import _arguments, _core, _open, _pillow
+from headrace import _arguments, _core, _exif, _open, _pillow
 from headrace._image import Image
 from headrace._image_file import ImageFile
 
@@ -38,9 +40,17 @@ def _node(image: object, modes: tuple[str, ...]) -> _core.Node | None:
     return image._node_of_bytes(modes) if isinstance(image, Image) else None
 
 
+def _has_key(image: Image, node: _core.Node) -> bool:
+    """Whether `info` names a transparent colour. It is read only if the file has one."""
+    return "transparency" in (image.info if node.transparent else image._info or ())
+
+
 def _record(image: object, modes: tuple[str, ...], step: Callable[[_core.Node], _core.Node]) -> Any:
     node = _node(image, modes)
-    return NotImplemented if node is None else Image._lazy(step(node), image)
+    try:
+        return NotImplemented if node is None else Image._lazy(step(node), image)
+    except (TypeError, ValueError):
+        return NotImplemented
 
 
 def open(fp: Any, mode: str = "r", formats: Any = None) -> Any:
@@ -69,8 +79,14 @@ class _TooLarge(_core.DecodeError, PIL.Image.DecompressionBombError):
 
 
 def new(mode: str, size: Any, color: _arguments.Colour = 0) -> Image:
-    if mode not in _arguments.CONTINUOUS_MODES or len(size) != 2 or min(size) < 1:
+    if (
+        mode not in _arguments.CONTINUOUS_MODES
+        or not isinstance(size, tuple | list)
+        or len(size) != 2
+        or min(size) < 1
+    ):
         return Image._computed(PIL.Image.new(mode, size, color))
+    size = _arguments.size(size)
     pixel = _pillow.snapshot(PIL.Image.new(mode, (1, 1), color))
     assert pixel is not None
     image = Image._lazy(pixel.crop((0, 0, *size), _arguments.fill(pixel, color)))
@@ -91,7 +107,9 @@ def blend(im1: PIL.Image.Image, im2: PIL.Image.Image, alpha: float) -> Any:
     first, second = (_node(_open.from_array(image), (im1.mode,)) for image in (im1, im2))
     if first is None or second is None:
         return NotImplemented
-    return Image._lazy(first.blend(second, alpha), im1)
+    result = Image._lazy(first.blend(second, alpha), im1)
+    result._shorten()
+    return result
 
 
 def autocontrast(
@@ -122,13 +140,19 @@ def solarize(image: object, threshold: float = 128) -> Any:
 
 def expand(image: Any, border: Any = 0, fill: _arguments.Colour = 0) -> Any:
     sides = border if isinstance(border, tuple) else (border, border)
+    if len(sides) not in (2, 4) or not all(
+        isinstance(side, int | np.integer) and side >= 0 for side in sides
+    ):
+        return NotImplemented
     node = _node(image, ("1", *_arguments.CONTINUOUS_MODES))
-    if node is None or len(sides) not in (2, 4) or min(sides) < 0:
+    if node is None or (node.mode == "1" and image._node_for_pillow(fill) is None):
         return NotImplemented
     left, top, right, bottom = (sides * 2)[:4]
     colour = _arguments.fill(node, fill)
     result = Image._lazy(node.crop((-left, -top, image.width + right, image.height + bottom), colour), image)
-    result.info = {key: value for key, value in (image._info or {}).items() if key == "transparency"}
+    result.info = {}
+    if _has_key(image, node):  # Pillow's versions differ in whether they keep it.
+        result.info = PIL.ImageOps.expand(_pillow.ramp(image)).info
     return result
 
 
@@ -144,20 +168,24 @@ def pad(
     inner = PIL.ImageOps.contain(image, size, method)
     if inner.size == size:
         return inner
+    size = _arguments.size(size)
     spare = (size[0] - inner.width, size[1] - inner.height)
     left, top = (round(room * min(max(share, 0), 1)) for room, share in zip(spare, centering, strict=True))
     return expand(inner, (left, top, spare[0] - left, spare[1] - top), color)
 
 
 def exif_transpose(image: object, *, in_place: bool = False) -> Any:
-    if not isinstance(image, Image) or (in_place and image._im is not None):
+    if not isinstance(image, Image):
         return NotImplemented
-    upright = image.exif_transpose()
     if not in_place:
-        return upright
-    assert upright._node is not None
-    image._become(upright._node)
-    image._info, image._exif = upright._info, None
+        return image.exif_transpose()
+    if image._im is not None or image._node is None:
+        return NotImplemented
+    upright = image.exif_transpose()._node
+    assert upright is not None
+    if image._info is not None or image._node.orientation != 1:
+        _exif.clear_orientation(image)
+    image._become(upright)
     return None
 
 
@@ -193,14 +221,28 @@ def make_recording(enhancer: Any, name: str, always: bool = True) -> None:
 
     def start(self: Any, image: Any) -> Any:
         node = _node(image, _ENHANCED_MODES)
-        if node is None or "transparency" in (image._info or ()):
+        if node is None or _has_key(image, node):
             return NotImplemented
         self.image, self._source = image, Image._lazy(node, image)
         self.degenerate = enhanced(self._source, 0)
+        self._nodes = image._node, self.degenerate._node
+        if name == "Color":
+            self.intermediate_mode = "LA" if "A" in node.mode else "L"
+            if self.intermediate_mode == node.mode:
+                self.degenerate = image
         return None
 
     def enhance(self: Any, factor: float) -> Any:
-        return enhanced(self._source, factor) if hasattr(self, "_source") else NotImplemented
+        if not hasattr(self, "_source"):
+            return NotImplemented
+        pair = self.image, self.degenerate
+        unchanged = all(
+            isinstance(image, Image) and image._im is None and image._node is node
+            for image, node in zip(pair, self._nodes, strict=True)
+        )
+        if unchanged and isinstance(factor, int | float) and math.isfinite(factor):
+            return enhanced(self._source, factor)
+        return blend(self.degenerate, self.image, factor)
 
     enhancer.__init__ = before(start, enhancer.__init__, always)
     enhancer.enhance = before(enhance, enhancer.enhance, always)
