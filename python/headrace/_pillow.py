@@ -70,7 +70,7 @@ def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
         _check_size(file, name)
         with redirected(False):  # Some formats open a file inside the file.
             file.load()
-    if file.mode == "P" and file.palette is None and "transparency" in file.info:
+    if file.mode == "P" and file.palette is None and isinstance(file.info.get("transparency"), int):
         raise _core.DecodeError(name, "its palette is missing")  # Pillow fails later, in `convert`.
     return file
 

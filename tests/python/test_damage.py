@@ -15,6 +15,7 @@ from random import Random
 import headrace as hr
 import numpy as np
 import pytest
+import simulation
 from checks import assert_computes_to, jpeg, limited, pillow
 from chunk_mutations import PNG_MUTATIONS, WEBP_MUTATIONS
 from format_files import chunk, lazy_files, png
@@ -91,7 +92,7 @@ def verdict(data, box, tensor):
     try:
         image = pillow(data)
         expected = image.convert("RGB") if image.width * image.height <= MOST_PIXELS else None
-    except (OSError, SyntaxError, ValueError, AssertionError, Image.DecompressionBombError):
+    except (OSError, SyntaxError, ValueError, IndexError, AssertionError, Image.DecompressionBombError):
         expected = None
     if tensor.failures:
         assert expected is None, f"Pillow opens it, but: {tensor.failures[0]}"
@@ -183,3 +184,7 @@ def test_blocks_that_overflow_have_pillows_pixels(device):
     tables += [np.where(first_row, table, rest) for table in tables[3:] for rest in (0, 2**15)]
     files = [with_quantisers(data, table) for data in originals for table in tables]
     assert_computes_to(hr.Batch(files, None), [pillow(data) for data in files], device)
+
+
+def test_blocks_that_overflow_on_the_simulated_gpu():
+    simulation.run(test_blocks_that_overflow_have_pillows_pixels, "cuda:0", execute=True)

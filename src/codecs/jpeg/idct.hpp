@@ -67,8 +67,8 @@ class FirstPassRange {
   std::uint32_t reached_ = 0;
 };
 
-/// Turns dequantised coefficients into samples, and calls `put_row(y, left four, right four)`. False if the
-/// block overflows: Pillow's samples are then those of idct_overflow.hpp.
+/// Turns dequantised coefficients into samples, and calls `put_row(y, left four, right four)`. False, with no
+/// calls, if the block overflows: Pillow's samples are then those of idct_overflow.hpp.
 template <class PutRow>
 HR_SHARED bool inverse_dct(int (&block)[kBlockSize], PutRow put_row) {
   HR_UNROLL
@@ -76,13 +76,14 @@ HR_SHARED bool inverse_dct(int (&block)[kBlockSize], PutRow put_row) {
   FirstPassRange range;
   HR_UNROLL
   for (const int value : block) range.add(value);
+  if (!range.fits()) return false;
   HR_UNROLL
   for (int y = 0; y < kBlockSide; ++y) {
     int* row = block + y * kBlockSide;
     idct_row<1>(row);
     put_row(y, pack_clamped(row[0], row[1], row[2], row[3]), pack_clamped(row[4], row[5], row[6], row[7]));
   }
-  return range.fits();
+  return true;
 }
 
 }  // namespace headrace::jpeg
