@@ -1,12 +1,19 @@
 """The real CUDA back end on the simulated driver: graph captures, and memory that slow streams still use."""
 
 import ctypes
+import io
 import multiprocessing
+import os
+import threading
+import time
 import weakref
 
 import headrace as hr
+import numpy as np
+import PIL.Image
 import pytest
 from simulation import assert_clean, counters, run
+from support import encode, noise_photo
 from tensor_support import Interface, address, assert_holds, eventually, sample
 from test_simulated_contexts import Capsule, in_new_thread, raw
 
@@ -138,6 +145,38 @@ def test_captures_and_kinds_of_streams():
         managed_memory_is_taken_as_the_gpus,
         execute=True,
     )
+
+
+def map_batches_prepares_ahead_during_a_capture():
+    from headrace.dask._batches import _Job, _results
+
+    driver, capturing = started(), threading.Event()
+    stream = new_stream(driver, blocking=True)
+    files = [encode(noise_photo(16, 16, seed)) for seed in range(3)]
+
+    def transform(batch):
+        if len(batch) == 2:
+            assert capturing.wait(20)
+        return batch
+
+    def function(tensor):
+        if not capturing.is_set():
+            before = sum(counters().launches.values())
+            with driver.capturing(stream, "global"):
+                capturing.set()
+                assert eventually(lambda: sum(counters().launches.values()) > before)
+                time.sleep(0.05)
+        return tensor.numpy()
+
+    job = _Job(transform, function, None, 0, None, "raise", os.getcwd())
+    made = np.concatenate(_results(job, [(0, files[:1]), (1, files[1:])]))
+    np.testing.assert_array_equal(made.transpose(0, 2, 3, 1), [PIL.Image.open(io.BytesIO(f)) for f in files])
+    assert_clean([1])
+
+
+def test_map_batches_prepares_ahead_during_a_capture():
+    pytest.importorskip("distributed")
+    run(map_batches_prepares_ahead_during_a_capture, execute=True)
 
 
 def each(*scenarios):

@@ -1,8 +1,6 @@
 """What decides a run's pixels besides its files and its recipe: libraries and settings."""
 
 import contextlib
-import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import PIL
@@ -12,14 +10,6 @@ from headrace import _settings
 
 # These suit a machine, and change no pixel.
 _LOCAL = ("threads", "scratch_bytes")
-
-
-class _Borrowers:
-    """The threads of this process that work under another's settings, and the settings to go back to."""
-
-    change = threading.Condition()
-    count = 0
-    own: _settings.Snapshot
 
 
 def _portable_settings() -> _settings.Snapshot:
@@ -43,20 +33,5 @@ class Conditions:
             f"LOAD_TRUNCATED_IMAGES={bool(self.settings.load_truncated_images)}"
         )
 
-    @contextlib.contextmanager
-    def imposed(self) -> Iterator[None]:
-        """Gives this process these settings for a while. Threads that want others take turns."""
-        with _Borrowers.change:
-            _Borrowers.change.wait_for(lambda: not _Borrowers.count or _portable_settings() == self.settings)
-            if not _Borrowers.count:
-                _Borrowers.own = _portable_settings()
-                _settings.restore(self.settings)
-            _Borrowers.count += 1
-        try:
-            yield
-        finally:
-            with _Borrowers.change:
-                _Borrowers.count -= 1
-                if not _Borrowers.count:
-                    _settings.restore(_Borrowers.own)
-                    _Borrowers.change.notify_all()
+    def imposed(self) -> contextlib.AbstractContextManager[None]:
+        return _settings.imposed(self.settings.by_name())
