@@ -54,13 +54,26 @@ Foreign from_interface(nb::handle array, const nb::dict& interface) {
   return foreign;
 }
 
+// For memory whose interface names no stream, as torch's never does: the stream that its library works on
+// now.
+Stream likely_producer(Address address, const Stream& given) {
+  if (given.handle() != 0 || address == 0) return given;
+  const Device device = without_gil([&] { return device_of_memory(address); });
+  if (device.context() != 0) return given;
+  const nb::object streams = neighbours().attr("current_streams")(device.ordinal());
+  for (const nb::handle stream : streams) {
+    if (const auto handle = nb::cast<std::uintptr_t>(stream); handle > 1) return Stream::wrap(handle, device);
+  }
+  return given;
+}
+
 Foreign from_cuda_interface(nb::handle array, const Stream& stream) {
   const nb::dict interface = array.attr("__cuda_array_interface__");
   if (!interface.attr("get")("mask").is_none()) refuse("masked arrays are not supported");
   Foreign foreign = from_interface(array, interface);
   foreign.on_gpu = true;
   const nb::object producer = interface.attr("get")("stream");
-  foreign.ready_on = producer.is_none() ? stream : to_stream(producer);
+  foreign.ready_on = producer.is_none() ? likely_producer(foreign.address, stream) : to_stream(producer);
   return foreign;
 }
 

@@ -7,8 +7,9 @@ import headrace as hr
 import pytest
 import simulation
 from simulation import assert_clean
-from tensor_support import assert_holds, sample
+from tensor_support import Interface, assert_holds, sample
 from test_simulated_contexts import PHYSICAL, current, in_new_thread, raw
+from test_simulated_streams import SlowWork
 
 
 def tensors_of_any_gpu_are_taken_in_any_thread(torch):
@@ -86,6 +87,16 @@ def torchs_capturing_stream_is_refused(torch):
     assert_holds(hr.Tensor(stack(batch, out=out)), pixels)
 
 
+def an_interface_without_a_stream_is_ready_on_torchs(torch):
+    (batch, pixels), stream = sample(), torch.cuda.Stream(0)
+    out = torch.empty(pixels.shape, dtype=torch.uint8, device=0)
+    with torch.cuda.stream(stream):
+        writing = SlowWork(raw(), ctypes.c_void_p(stream.cuda_stream))
+        hr.stack(batch, out=Interface(out))
+    assert writing.is_before_the_last_launch()
+    stream.synchronize()
+
+
 def memory_that_is_idle_in_torchs_cache_is_used(torch):
     (batch, pixels), driver = sample(), raw()
     torch.cuda.set_device(3)
@@ -110,6 +121,7 @@ def beside_torch():
         a_rank_keeps_its_gpu,
         the_loader_leaves_the_loops_capture_valid,
         torchs_capturing_stream_is_refused,
+        an_interface_without_a_stream_is_ready_on_torchs,
         memory_that_is_idle_in_torchs_cache_is_used,
     ]:
         scenario(torch)
