@@ -18,7 +18,7 @@ class Reading:
         self.has_bad_batch = False
         """Whether an `hr.Batch` has kept a bad file as a stand-in."""
         self.left_to_pillow: _core.DecodeError | None = None
-        """What is wrong with the last file for which the Dataset got Pillow's own image."""
+        """What is wrong with the last file that was left for Pillow to fail on."""
 
     def __enter__(self) -> None:
         self._reset = current.set(self)
@@ -27,7 +27,7 @@ class Reading:
         current.reset(self._reset)
 
     def file_behind(self, error: Exception) -> _core.DecodeError | None:
-        """Names the file that an exception of Pillow's is about."""
+        """Names the file behind an exception of Pillow's that is no OSError, and so no DecodeError."""
         known = self.left_to_pillow
         if known is None or known.reason != (str(error) or type(error).__name__):
             return None

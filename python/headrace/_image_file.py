@@ -57,6 +57,16 @@ class ImageFile(Image):
         image._origin, image._whole, image.format = data, whole, whole.format
         return image
 
+    @classmethod
+    def _undecoded(cls, data: bytes, name: str) -> ImageFile:
+        """A file that Pillow decodes when its pixels are needed."""
+        with _pillow.naming_failures(data, name or f"<{len(data)} bytes>"):
+            file = _pillow.read_header(data)
+        image = cls.__new__(cls)
+        image._origin = data
+        image._follow(file)
+        return image
+
     def _source(self) -> _core.Node | bytes | None:
         return self._node if self._origin is None else self._origin
 
@@ -170,11 +180,16 @@ class ImageFile(Image):
         if (args or kwargs) and (file := self._pillow_file()) is not None:
             self._load_file(file, *args, **kwargs)
             self._follow(file)
-        # A loader deals with damage that shows later. Anywhere else, the caller may be loading to find it.
-        if self._defers_load and self._im is None and self._node is not None and _forcing.is_fetching():
+        if self._may_load_later():
             self._loaded = True
             return _PixelAccess(super().load)
         return super().load()
+
+    def _may_load_later(self) -> bool:
+        """The caller may be loading to find damage. Tracing has looked for it already."""
+        if not self._defers_load or self._im is not None or self._node is None or not _forcing.is_fetching():
+            return False
+        return self._loaded or _pillow.this_thread.redirected or self._node.decodes()
 
     def verify(self) -> None:
         """As in Pillow, but the image stays usable."""

@@ -22,7 +22,7 @@ def open(source: object) -> Image:
     try:
         content, name = _read(source)
         if isinstance(content, bytes):
-            image: ImageFile = _decoded(content, name)
+            image = _decoded(content, name)
         else:
             image = DeepGreyFile._of(content) if content.clipped else ImageFile._lazy(content)
     except OSError as error:
@@ -88,7 +88,7 @@ def _stand_in(source: object, error: OSError) -> Image:
     return Image._lazy(_core.stand_in(failure.source, failure.reason))
 
 
-def _decoded(data: bytes, name: str) -> Any:
+def _decoded(data: bytes, name: str) -> ImageFile:
     """In a Dataset, a file whose pixels are damaged opens, and fails where they are needed, as in Pillow."""
     try:
         return ImageFile._decoded(data, name)
@@ -99,7 +99,7 @@ def _decoded(data: bytes, name: str) -> Any:
             raise
         if reading is not None:
             reading.left_to_pillow = _core.DecodeError(error.source, error.reason)
-    return _pillow.read_header(data)
+    return ImageFile._undecoded(data, name)
 
 
 def _read(source: object) -> tuple[_core.Node | bytes, str]:

@@ -170,12 +170,14 @@ def test_skip_finds_the_bad_sample_behind_a_shuffle_buffer(device, bad, place):
 
 @both_kinds
 @pytest.mark.parametrize("file", [*CUT, LATE, b"no image"], ids=range(len(CUT) + 2))
-def test_a_wrapped_dataset_meets_pillows_exception_on_pillows_line(device, kind, file):
+def test_a_dataset_meets_pillows_exception_on_pillows_line(device, kind, file):
     class Careful(Photos):
+        module = Image
+
         def __getitem__(self, index):
             line = "open"
             try:
-                image = Image.open(io.BytesIO(file))
+                image = self.module.open(io.BytesIO(file))
                 line = f"load of {image.size}"
                 image.load()
             except Image.UnidentifiedImageError:
@@ -184,7 +186,11 @@ def test_a_wrapped_dataset_meets_pillows_exception_on_pillows_line(device, kind,
                 return f"{line}: {isinstance(error, OSError)}"
             return "fine"
 
-    assert next(iter(DataLoader(wrap_dataset(kind(Careful())), device=device))) == [Careful()[0]] != ["fine"]
+    class Edited(Careful):
+        module = CompatImage
+
+    for dataset in wrap_dataset(kind(Careful())), kind(Edited()):
+        assert next(iter(DataLoader(dataset, device=device))) == [Careful()[0]] != ["fine"]
 
 
 def test_lack_of_memory_is_not_skipped(device):

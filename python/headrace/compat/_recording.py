@@ -63,8 +63,10 @@ def open(fp: Any, mode: str = "r", formats: Any = None) -> Any:
     try:
         image = _open.open(os.fsdecode(fp) if isinstance(fp, bytes) else fp)
     except _core.DecodeError as error:
+        if isinstance(error.__cause__, OSError):
+            raise
         kind = _TooLarge if "max_pixels" in error.reason else _Unidentified
-        raise kind(error.source, error.reason) from error.__cause__
+        raise error.__cause__ or kind(error.source, error.reason) from None
     if isinstance(image, ImageFile):
         image._defers_load = True
     return image

@@ -193,10 +193,6 @@ class Fetcher:
                 fetched.batch = make_batch(Fetch(fetched, draws, reading))
         except Again as stop:
             fetched.need = stop.args[0]
-        except OSError as error:
-            if (named := reading.file_behind(error)) is None:
-                raise
-            raise _core.DecodeError(named.source, named.reason) from error
         return None if fetched.batch is FAILED else fetched
 
     def _for_sending(self, error: Exception) -> Exception | ExceptionWrapper:
