@@ -86,8 +86,13 @@ nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max
     if (waits) chosen.make_ready_on(consumer);
     return chosen;
   });
-  if (max_version.is_none() || nb::cast<int>(max_version[0]) < 1)
+  if (max_version.is_none() || nb::cast<int>(max_version[0]) < 1) {
+    if (is_read_only(result))
+      throw nb::buffer_error(
+          "the Tensor is read-only, which DLPack can say only from version 1 on; pass max_version=(1, 0), or "
+          "export copy.copy(tensor)");
     return make_capsule<dlpack::Legacy>(result, 0);
+  }
   return make_capsule<dlpack::Versioned>(
       result, (copies ? dlpack::kCopied : 0) | (is_read_only(result) ? dlpack::kReadOnly : 0));
 }

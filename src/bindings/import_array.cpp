@@ -84,7 +84,8 @@ Foreign from_capsule(nb::handle capsule) {
   Foreign foreign;
   if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
     if (managed->major != 1) refuse("the array uses DLPack {}, but only version 1 is known", managed->major);
-    foreign.read_only = (managed->flags & dlpack::kReadOnly) != 0;
+    // A write to a copy would never reach the array.
+    foreign.read_only = (managed->flags & (dlpack::kReadOnly | dlpack::kCopied)) != 0;
   }
   PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
   foreign.owner = released_with_gil<Managed>(managed, [](Managed* held) {
@@ -176,7 +177,7 @@ Tensor import_array(nb::handle array, const Stream& stream, Access access, const
   Tensor tensor =
       nb::isinstance<Tensor>(array) ? nb::cast<Tensor>(array) : import_foreign(array, stream, what);
   if (access == Access::Write && TensorAccess::storage(tensor)->read_only)
-    refuse("{} is read-only; give an array that may be written", what);
+    refuse("{} is read-only, or exports only a copy of itself; give an array that may be written", what);
   return tensor;
 }
 

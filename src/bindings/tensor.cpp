@@ -55,8 +55,13 @@ void bind_tensor(nb::module_& module) {
           [](const Tensor& self, nb::handle dtype, nb::handle copy) {
             if (copy.is(Py_False) && !self.device().is_cpu())
               refuse("a Tensor on a GPU cannot reach NumPy without a copy");
-            return nb::module_::import_("numpy").attr(copy.is(Py_True) ? "array" : "asarray")(
-                export_numpy(self), dtype);
+            const nb::object values = export_numpy(self);
+            const nb::object array =
+                nb::module_::import_("numpy").attr(copy.is(Py_True) ? "array" : "asarray")(values, dtype);
+            if (copy.is(Py_False) && (self.dtype() == DType::BFloat16 || !array.is(values)))
+              refuse("a Tensor of {} cannot reach NumPy as another type without a copy",
+                     name_of(self.dtype()));
+            return array;
           },
           "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),

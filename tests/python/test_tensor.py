@@ -112,3 +112,44 @@ from multiprocessing.reduction import ForkingPickler
 assert headrace.Tensor in ForkingPickler(sys.stdout.buffer).dispatch_table
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_read_only_tensor_is_exported_only_with_its_flag():
+    tensor = hr.Tensor(np.frombuffer(b"abcd", np.uint8))
+    with pytest.raises(BufferError, match="read-only"):
+        tensor.__dlpack__()
+    assert not np.from_dlpack(tensor).flags.writeable
+    assert np.from_dlpack(tensor, copy=True).flags.writeable
+    assert tensor.__dlpack__(copy=True) is not None
+
+
+class Exporter:
+    def __init__(self, array, **options):
+        self.array, self.options = array, options
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options | self.options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+def test_out_is_never_a_copy_or_read_only():
+    batch, pixels = sample()
+    copying, frozen = Exporter(np.zeros_like(pixels), copy=True), Exporter(pixels.copy())
+    frozen.array.flags.writeable = False
+    for out in copying, frozen, hr.Tensor(copying), hr.Tensor(frozen):
+        with pytest.raises(ValueError, match="out is read-only, or exports only a copy"):
+            hr.stack(batch, out=out)
+    assert_holds(hr.Tensor(Exporter(pixels, copy=True)), pixels)
+    hr.stack(batch, out=Exporter(copying.array))
+    np.testing.assert_array_equal(copying.array, pixels)
+
+
+def test_numpy_gets_no_copy_where_it_forbids_one():
+    batch, _ = sample()
+    tensor = hr.stack(batch, device="cpu")
+    assert np.shares_memory(np.asarray(tensor, copy=False), tensor.numpy())
+    for source, dtype in (tensor, np.float32), (hr.stack(batch, device="cpu", dtype="bfloat16"), None):
+        with pytest.raises(ValueError, match="without a copy"):
+            np.asarray(source, dtype, copy=False)
