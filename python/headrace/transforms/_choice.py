@@ -37,7 +37,7 @@ class _Choosing(Container, Recorded):
     def _selector(self) -> _steps.Selector:
         raise NotImplementedError
 
-    def _make_stages(self) -> list[_Member]:
+    def _make(self) -> list[_Member]:
         rows: list[list[Any]] = [stages_of(member) for member in self.transforms]
         if not all(isinstance(part, Run) and not part._takes_arrays for row in rows for part in row):
             return [self]
@@ -77,9 +77,6 @@ class RandomApply(_Choosing):
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}    p={self.p}\n"
 
-    def _settings(self) -> list[Any]:
-        return [*self.transforms, self.p]
-
     def _selector(self) -> _steps.Selector:
         return _steps.Selector.all_or_none(len(self.transforms), self._number("p"))
 
@@ -95,9 +92,6 @@ class RandomChoice(_Choosing):
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}    p={self.p}\n"
-
-    def _settings(self) -> list[Any]:
-        return [*self.transforms, *self.p]
 
     def _selector(self) -> _steps.Selector:
         return _steps.Selector.one(len(self.transforms), read.floats("RandomChoice", "p", self.p))

@@ -3,11 +3,12 @@
 import functools
 import itertools
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace import _core
 from headrace._optional import loaded
+from headrace.transforms._edits import Watch, Watched
 from headrace.transforms._foreign import each_alike, holds_batch, per_sample
 from headrace.transforms._recorded import Recorded, Step
 from headrace.transforms._run import Run
@@ -17,59 +18,25 @@ from headrace.transforms._transform import Transform, sample_in
 _Stage = Callable[..., Any]
 
 
-class Container(Transform):
+class Container(Watched):
     """Holds `transforms`. Users edit the list and its members at any time."""
 
     transforms: Sequence[_Stage]
-    _plan: "_Plan | None" = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_plan"}
 
     def extra_repr(self) -> str:
         return "\n" + "".join(textwrap.indent(f"{transform!r}\n", "    ") for transform in self.transforms)
 
-    def _settings(self) -> list[Any]:
-        """A copy of all that `_make_stages` reads from the container itself."""
-        return [*self.transforms]
-
-    def _make_stages(self) -> list[_Stage]:
-        raise NotImplementedError
+    def _watch(self, watch: Watch) -> None:
+        super()._watch(watch)
+        watch.add(self.transforms)
+        for member in self.transforms:
+            if isinstance(member, Watched) and member._is_stock:
+                member._watch(watch)
 
     def _stages(self) -> list[_Stage]:
         """The runs and other callables that stand for it, in order."""
-        plan = self._plan
-        if plan is None or plan.is_outdated():
-            plan = self._plan = _Plan(self)
-        return plan.stages
-
-
-class _Plan:
-    """A container's stages, and what they were made of."""
-
-    def __init__(self, container: Container) -> None:
-        self._edits = Recorded._edits
-        self._seen = [(each, each._settings()) for each in _with_nested(container)]
-        self.stages = container._make_stages()
-        members = (member for each, _ in self._seen for member in each.transforms)
-        self._runs = [(member, member._built) for member in members if isinstance(member, Recorded)]
-
-    def is_outdated(self) -> bool:
-        for container, settings in self._seen:
-            if container._settings() != settings:
-                return True
-        if (edits := Recorded._edits) != self._edits:
-            if any(member._built is not run for member, run in self._runs):
-                return True
-            self._edits = edits
-        return False
-
-
-def _with_nested(container: Container) -> Iterator[Container]:
-    yield container
-    for member in container.transforms:
-        if isinstance(member, Container) and member._is_stock:
-            yield from _with_nested(member)
+        stages: list[_Stage] = self._made()
+        return stages
 
 
 def stages_of(transform: _Stage) -> list[_Stage]:
@@ -81,9 +48,9 @@ def stages_of(transform: _Stage) -> list[_Stage]:
 
 
 def checked_members(name: str, transforms: Any) -> Sequence[_Stage]:
-    if isinstance(transforms, loaded("torch.nn", "ModuleList")):
-        transforms = list(transforms)
-    if not isinstance(transforms, Sequence) or not all(map(callable, transforms)):
+    if not isinstance(transforms, (Sequence, loaded("torch.nn", "ModuleList"))) or not all(
+        map(callable, transforms)
+    ):
         raise TypeError(f"{name}: transforms is {transforms!r}; it must be a sequence of callables")
     if not transforms:
         raise ValueError(f"{name}: transforms is empty; pass at least one")
@@ -109,12 +76,14 @@ class Compose(Container):
         self.transforms = checked_members("Compose", transforms)
 
     def forward(self, *inputs: Any) -> Any:
-        value = sample_in(self, inputs)
-        for stage in self._stages():
-            value = apply_stage("Compose", stage, value, len(inputs) > 1)
+        value = inputs[0] if len(inputs) == 1 else sample_in(self, inputs)
+        for stage in self._made():
+            value = (
+                stage(value) if type(stage) is Run else apply_stage("Compose", stage, value, len(inputs) > 1)
+            )
         return value
 
-    def _make_stages(self) -> list[_Stage]:
+    def _make(self) -> list[_Stage]:
         """Joins neighbouring runs."""
         parts = [part for transform in self.transforms for part in stages_of(transform)]
         stages: list[_Stage] = []

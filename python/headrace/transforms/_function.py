@@ -40,7 +40,7 @@ class Function(Recorded):
         self._step, self._name, self._given = step, name, arguments
 
     def __call__(self, *inputs: Any) -> Any:
-        return self._run()(checked(self._name, *inputs))
+        return self._make()(checked(self._name, *inputs))
 
     def _build(self) -> Step:
         return self._step

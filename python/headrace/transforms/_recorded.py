@@ -1,5 +1,6 @@
 """Transforms that C++ draws and records."""
 
+import functools
 import inspect
 import warnings
 from collections.abc import Sequence
@@ -9,23 +10,21 @@ from headrace import _core, _random
 from headrace._mask import Mask
 from headrace._optional import tv_class
 from headrace.transforms import _arguments as read
+from headrace.transforms._edits import Watch, Watched
 from headrace.transforms._foreign import torchvision_v2
 from headrace.transforms._run import Run
-from headrace.transforms._transform import Transform, sample_in
+from headrace.transforms._transform import sample_in
 
 Step = _core.transforms.Step
 
 
-class Recorded(Transform):
+class Recorded(Watched):
     """A subclass keeps its arguments as attributes of their names, and `_build` makes a C++ step of them.
 
-    Its `__init__` ends with `super().__init__()`, which checks them. Setting one later builds a new step.
+    Its `__init__` ends with `super().__init__()`, which checks them. An edit of one builds a new step.
     """
 
-    # How often any built step in this process was outdated, so that containers seldom ask their members.
-    _edits: ClassVar[int] = 0
     _takes_arrays: ClassVar[bool] = False
-    _built: Run | None = None
 
     def __init__(self) -> None:
         self._run()
@@ -39,25 +38,23 @@ class Recorded(Transform):
                     f"{method}(); override forward(), or subclass Transform"
                 )
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        if vars(self).pop("_built", None):
-            Recorded._edits += 1
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_built"}
-
     def forward(self, *inputs: Any) -> Any:
-        return self._run()(sample_in(self, inputs))
+        return self._made()(inputs[0] if len(inputs) == 1 else sample_in(self, inputs))
 
     def _build(self) -> Step:
         raise NotImplementedError
 
     def _run(self) -> Run:
-        run = self._built
-        if run is None:
-            run = vars(self)["_built"] = Run(self._build(), [self])
+        run: Run = self._made()
         return run
+
+    def _make(self) -> Any:
+        return Run(self._build(), [self])
+
+    def _watch(self, watch: Watch) -> None:
+        super()._watch(watch)
+        for name in _parameters(self._stock_class()):
+            watch.add(getattr(self, name, None))
 
     def _title(self) -> str:
         return type(self).__name__
@@ -76,10 +73,13 @@ class Recorded(Transform):
         return dict(trace.draws()[0][2])
 
     def _stock_class(self) -> type:
-        return next(kind for kind in type(self).__mro__ if kind.__module__.startswith("headrace."))
+        for kind in type(self).__mro__:
+            if kind.__module__.startswith("headrace."):
+                break
+        return kind
 
     def _arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(self._stock_class()).parameters}
+        return {name: getattr(self, name) for name in _parameters(self._stock_class())}
 
     def _torchvision(self, reason: Exception) -> Any:
         """The same transform from torchvision, for what cannot be recorded."""
@@ -100,6 +100,11 @@ class ByChance(Recorded):
     def __init__(self, p: float = 0.5) -> None:
         self.p = p
         super().__init__()
+
+
+@functools.cache
+def _parameters(kind: type) -> tuple[str, ...]:
+    return tuple(inspect.signature(kind).parameters)
 
 
 def _as_torchvision(argument: Any) -> Any:
