@@ -15,7 +15,8 @@ import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
 from . import _arguments, _checking, _core, _exif, _nesting, _open, _pickles, _pillow, _values
-from ._lazy_tensor import Lazy, grid_of
+from ._lazy_parts import grid_of
+from ._lazy_tensor import Lazy
 
 _PICKLE_VERSION = 1
 _FILES = (bytes, str, os.PathLike)

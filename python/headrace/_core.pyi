@@ -421,14 +421,29 @@ class transforms:
         def draws(self) -> list[tuple[str, int, list[tuple[str, float]]]]:
             """The transform, the sample's index and the parameters of each draw."""
 
+    class Shared:
+        """What became of an image where torchvision would return a view of its input, or write to it."""
+
+        @property
+        def node(self) -> Node: ...
+        @property
+        def is_input(self) -> bool:
+            """Whether the result is the input itself."""
+        @property
+        def corner(self) -> tuple[int, int] | None:
+            """The left and top of the result in the input, unless it has memory of its own."""
+        @property
+        def writes(self) -> list[tuple[int, int, Node]]:
+            """The left, top and pixels of each write to the input, in order."""
+
     class Step:
         @property
         def positions(self) -> int:
             """How many positions its draws use."""
         def run_sample(
             self, nodes: Sequence[Node], position: int, index: int, trace: transforms.Trace | None
-        ) -> list[Node | None]:
-            """Gives None for a node that is unchanged."""
+        ) -> list[Node | transforms.Shared | None]:
+            """Gives None for a node that is passed on."""
         def run_items(
             self,
             items: Sequence[tuple[Node | transforms.Marks, transforms.Role | None]],
@@ -486,6 +501,8 @@ class transforms:
     def compose(steps: Sequence[Step], /) -> Step: ...
     @staticmethod
     def by_role(steps: Sequence[Step], /) -> Step: ...
+    @staticmethod
+    def in_place(step: transforms.Step, /) -> transforms.Step: ...
     @staticmethod
     def unrecordable(message: str, /) -> Step: ...
     @staticmethod

@@ -40,15 +40,15 @@ def announce() -> None:
         callback(*_user_line())
 
 
-def force(batch: _core.Batch, layout: str, pad: float | None = None) -> _core.Tensor:
-    """Stacks a batch in host memory."""
+def force(batch: _core.Batch, layout: str, pad: float | None = None, out: object = None) -> _core.Tensor:
+    """Stacks a batch in host memory, which is `out` unless a GPU holds its pixels."""
     if any(node.name != ALREADY_COMPUTED for node in batch.nodes()):
         announce()
     # Pixels that a GPU holds are worked on there; only the result travels.
     device = next((node.device for node in batch.nodes() if node.device is not None), None)
     errors = _zeroed.get()
     on_error = "raise" if errors is None else "zeros"
-    tensor = _core.stack(batch, device or "cpu", None, None, layout, pad, None, on_error)
+    tensor = _core.stack(batch, device or "cpu", None, None, layout, pad, None if device else out, on_error)
     if errors is not None:
         errors += tensor.failures
     return tensor if device is None else tensor.to("cpu")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 import weakref
 from collections.abc import Iterator
@@ -10,14 +9,18 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
-from numpy.typing import NDArray
 
-from . import _core, _forcing, _pickles
+from . import _core, _forcing, _pickles, _snapshots
 from ._kind import IMAGES, MASK, TV_MASK, Kind
-from ._lazy_parts import Part
+from ._lazy_parts import Part, Rows, in_form
 
 _PICKLE_VERSION = 2
+
+# Any other attribute of a lazy tensor is the user's.
+_FIELDS = frozenset(
+    {"_content", "_kind", "_value", "_view_of", "_picked_from", "_views", "_borrowed"}
+    | {"_interleaved", "_mirrored", "_shape", "_dtype"}
+)
 
 # One image, or images with leading dimensions.
 Content = _core.Node | _core.Batch
@@ -29,11 +32,14 @@ class Lazy:
     _content: Content
     _kind: Kind = IMAGES
     _value: Any = None  # Once this is set it is the truth, since anyone may change it.
-    # A view such as `batch[0]` is its parent at an index of the leading dimensions, or a `Part` of it. Its
-    # content follows the parent's. They are computed together, before either gets another shape or memory.
-    _view_of: tuple[Lazy, Any] | None = None
+    # A view is a part of its parent, and its content follows the parent's. They are computed together, before
+    # either can get another shape or memory.
+    _view_of: tuple[Lazy, Part] | None = None
     _picked_from: Content | None = None
     _views: weakref.WeakValueDictionary[int, Lazy] | None = None
+    # A view of a real tensor keeps torch's view here, and copies it whenever its content is asked for. So it
+    # sees every write, and a loader can still make it on a GPU with the rest of its batch.
+    _borrowed: Any = None
 
     @classmethod
     def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
@@ -55,55 +61,84 @@ class Lazy:
         if self._value is not None:
             return None
         if self._view_of is not None:
-            parent, index = self._view_of
+            parent, part = self._view_of
             whole = parent._recorded()
             if whole is not None and whole is not self._picked_from:
-                self._content, self._picked_from = _picked(whole, index), whole
+                self._take(part.pick(whole))
+                self._picked_from = whole
+        elif self._borrowed is not None:
+            copy = (_snapshots.images if self._kind == IMAGES else _snapshots.planes)(self._borrowed)
+            if copy is None:
+                self._force()
+                return None
+            self._take(copy)
         return self._content
+
+    def _take(self, content: Content) -> None:
+        """The form of one image gives a tensor its class, so that stays."""
+        if isinstance(self._content, _core.Node):
+            content = in_form(content if isinstance(content, _core.Node) else content[0], self._content.form)
+        self._content = content
 
     def _become(self, content: Content) -> None:
         """Changes this tensor in place, for its views and parent too. `content` has its shape and type."""
-        old = self._recorded()
-        if old is None:
-            self._value[...] = make(content, self._kind.plain())._force()
-        elif self._view_of is None:
-            is_one = isinstance(old, _core.Node)
-            self._content = as_batch(content)[0].as_form(old.form) if is_one else content  # type: ignore[union-attr]
-        elif isinstance(self._view_of[1], Part):
+        if (memory := self._memory()) is not None:
+            _snapshots.write(memory, content)
+            return
+        if self._view_of is not None:
             parent, part = self._view_of
-            parent._become(part.put(parent._content, content))
-        else:
-            parent, index = self._view_of
-            grid = grid_of(parent._content)
-            _at(grid, index)[...] = grid_of(content)
-            parent._become(content_of(grid))
+            whole: Any = parent._recorded()
+            try:
+                changed = part.put(whole, content if as_batch(content).shape else as_batch(content)[0])
+            except ValueError:
+                _snapshots.write(self._force(), content)
+                return
+            parent._become(changed)
+            self._picked_from = parent._recorded()
+        self._take(content)
+
+    def _memory(self) -> Any:
+        """The tensor or array that holds its pixels, if one does."""
+        return self._borrowed if self._value is None else self._value
 
     def _force(self) -> Any:
-        if self._value is None:
-            if self._view_of is None:
-                self._settle(self._compute())
-            else:
-                self._view_of[0]._force()
+        if self._value is None and self._view_of is not None:
+            self._view_of[0]._force()
+        elif self._value is None:
+            value = self._compute() if self._borrowed is None else self._borrowed
+            if self._value is None:  # Another thread may have been faster.
+                self._settle(value)
         return self._value
 
     def _settle(self, value: Any) -> None:
-        self._value = value
         for view in list(self._views.values()) if self._views else ():
-            index = view._view_of[1]  # type: ignore[index]
-            view._settle(index.of(value) if isinstance(index, Part) else value[index])
+            view._settle(view._view_of[1].of(value))  # type: ignore[index]
+        self._value = value
 
-    def _on_host(self) -> _core.Tensor:
+    def _own(self, result: Any) -> Any:
+        """A call that returns this tensor's value returns this tensor."""
+        return self if result is self._value and result is not None else result
+
+    def _on_host(self, out: Any = None) -> _core.Tensor:
         """The images, with a leading dimension of 1 where there is only one."""
         content = self._content
         batch = _core.Batch([content]) if isinstance(content, _core.Node) else content
-        return _forcing.force(batch, "NCHW", self._kind.pad)
+        return _forcing.force(batch, "NCHW", self._kind.pad, out)
 
-    def _view(self, content: Content, index: Any) -> Lazy:
-        """`self[index]`, given what that selects of the recorded content."""
-        return self._adopt(make(_untyped(content), self._kind.plain()), index)
+    def _like(self, content: Content) -> Any:
+        """A new tensor of this one's kind, with other images."""
+        return make(content, self._kind)
 
-    def _adopt(self, view: Lazy, index: Any) -> Lazy:
-        view._view_of, view._picked_from = (self, index), self._content
+    def _view(self, content: Content, part: Part) -> Lazy:
+        """A plain view, given what `part` picks of the recorded content."""
+        return self._adopt(make(_untyped(content), self._kind.plain()), part)
+
+    def _adopt(self, view: Lazy, part: Part) -> Lazy:
+        """Makes a new tensor a view of this one. It holds what `part` picks now."""
+        if (memory := self._memory()) is not None:
+            view._borrowed = part.of(memory)
+            return view
+        view._view_of, view._picked_from = (self, part), self._content
         if self._views is None:
             self._views = weakref.WeakValueDictionary()
         self._views[id(view)] = view
@@ -111,89 +146,52 @@ class Lazy:
 
     def __getitem__(self, index: Any) -> Any:
         content = self._slices()
-        picked = None if content is None else _pick(content, index)
-        if picked is None:
-            return self._force()[index]
+        rows = None if content is None else Rows.at(index, content)
+        if content is None or rows is None:
+            return self._force()[forced(index)]
         if isinstance(index, list | np.ndarray):
-            return make(picked, self._kind.plain())
-        return self._view(picked, index)
+            return make(rows.pick(content), self._kind.plain())
+        return self._view(rows.pick(content), rows)
 
     def __iter__(self) -> Iterator[Any]:
-        content = self._slices()
-        if isinstance(content, _core.Batch):
+        if self._borrowed is None and isinstance(content := self._slices(), _core.Batch):
             return (self[index] for index in range(content.shape[0]))
         rows: Iterator[Any] = iter(self._force())
         return rows
 
+    def _attributes(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _FIELDS}
+
     def __reduce_ex__(self, protocol: Any) -> Any:
         content = self._recorded()
+        if content is None and self._kind == MASK:
+            content = _snapshots.planes(self._force()) if self._force().shape[0] else None
         if content is None:
             return self._force().__reduce_ex__(protocol)
-        return _unpickle, (1, content) if self._kind == IMAGES else (_PICKLE_VERSION, content, *self._kind)
+        state = (1, content) if self._kind == IMAGES else (_PICKLE_VERSION, content, *self._kind)
+        return _unpickle, state, self._attributes() or None
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
 
     def __repr__(self) -> str:
         return repr(self._force())
 
 
-class LazyArray(Lazy, NDArrayOperatorsMixin):
-    """A lazy tensor in a process without torch. It acts as a NumPy array."""
+def make(content: Content, kind: Kind = IMAGES, typed: bool = False) -> Lazy:
+    """A lazy tensor of the kind that suits the libraries which are loaded.
 
-    shape: tuple[int, ...]
-    dtype: Any
-
-    @classmethod
-    def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
-        array = object.__new__(cls)
-        array._content, array.shape = content, shape
-        array.dtype = dtype if dtype == "bfloat16" else np.dtype(dtype)
-        return array
-
-    def _compute(self) -> NDArray[Any]:
-        if self._kind.empty:
-            return np.zeros(self.shape, self.dtype)
-        return self._on_host().numpy().reshape(self.shape)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def numpy(self) -> Any:
-        return self._force()
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        self._force()[index] = value
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(np.ndarray, name):
-            return object.__getattribute__(self, name)
-        return getattr(self._force(), name)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self._force(), dtype) if copy else np.asarray(self._force(), dtype)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        return getattr(ufunc, method)(*forced(inputs), **forced(kwargs))
-
-    def __dlpack__(self, **kwargs: Any) -> Any:
-        return self._force().__dlpack__(**kwargs)
-
-    def __dlpack_device__(self) -> Any:
-        return self._force().__dlpack_device__()
-
-
-def make(content: Content, kind: Kind = IMAGES) -> Lazy:
-    """A lazy tensor of the kind that suits the libraries which are loaded."""
-    if isinstance(content, _core.Batch) and not content.shape:
+    It is a `tv_tensors.Image` if one image has that form, or if several are `typed`.
+    """
+    if type(content) is _core.Batch and not content.shape:
         content = content[0]
     has_torchvision = "torchvision" in sys.modules
     if isinstance(content, _core.Node):
         shape, dtype = content.stacked()
         role = "tv_image" if has_torchvision and content.form == "tv_image" else kind.role
     else:
-        (shape, dtype), role = content.stacked(padded=kind.pad is not None), kind.role
+        shape, dtype = content.stacked(padded=kind.pad is not None)
+        role = "tv_image" if typed and has_torchvision else kind.role
     lazy_class = _class_for(role, "torch" in sys.modules, has_torchvision)
     if kind is IMAGES:
         return lazy_class._make(content, shape, dtype)
@@ -213,61 +211,20 @@ def forced(value: Any) -> Any:
         return value._force()
     if type(value) in (list, tuple):
         return type(value)(map(forced, value))
+    if isinstance(value, list | tuple) and any(isinstance(item, Lazy) for item in value):
+        return forced(list(value) if isinstance(value, list) else tuple(value))
     if type(value) is dict:
         return {key: forced(item) for key, item in value.items()}
     return value
-
-
-def grid_of(content: Content) -> NDArray[np.object_]:
-    """The nodes in an array of the leading dimensions, so that NumPy can rearrange them."""
-    nodes, shape = ([content], ()) if isinstance(content, _core.Node) else (content.nodes(), content.shape)
-    return np.fromiter(nodes, object, len(nodes)).reshape(shape)
-
-
-def content_of(grid: NDArray[np.object_]) -> Content:
-    nodes = grid.ravel().tolist()
-    return _core.Batch(nodes, grid.shape) if grid.ndim else nodes[0]
 
 
 def _untyped(content: Content) -> Content:
     return content.as_form("tensor") if isinstance(content, _core.Node) else content
 
 
-def _picked(whole: Content, index: Any) -> Content:
-    return index.pick(whole) if isinstance(index, Part) else _untyped(content_of(_at(grid_of(whole), index)))
-
-
-def _at(grid: NDArray[np.object_], index: Any) -> NDArray[np.object_]:
-    """An array even where the index selects one node."""
-    return grid[(*index, ...) if type(index) is tuple else (index, ...)]
-
-
-def _pick(content: Content, index: Any) -> Content | None:
-    """The images that an index selects, or None where it reaches into them or selects none."""
-    leading = () if isinstance(content, _core.Node) else content.shape
-    if isinstance(content, _core.Batch) and type(index) is int and 0 <= index < leading[0]:
-        rest = leading[1:]
-        return content.take(index * math.prod(rest), rest) if rest else content[index]
-    parts = index if type(index) is tuple else (index,)
-    if isinstance(index, list | np.ndarray):
-        if np.ndim(index) != 1 or np.asarray(index).dtype.kind not in "ib":
-            return None
-    elif not all(map(_is_basic, parts)):
-        return None
-    if sum(part is not None for part in parts) > len(leading):
-        return None
-    grid = _at(grid_of(content), index)
-    return content_of(grid) if grid.size else None
-
-
-def _is_basic(part: Any) -> bool:
-    if isinstance(part, slice):
-        return part.step is None or part.step > 0
-    return part is None or type(part) is int or isinstance(part, np.integer)
-
-
 @cache
 def _class_for(role: str, has_torch: bool, has_torchvision: bool) -> type[Lazy]:
+    from ._lazy_array import LazyArray
     from ._mask import Mask
 
     base: type[Lazy] = LazyArray

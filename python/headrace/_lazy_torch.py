@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import sys
+import copy
+import operator
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -13,30 +14,34 @@ from torch.utils.data._utils.collate import collate_tensor_fn, default_collate_f
 from torch.utils.dlpack import from_dlpack
 
 from . import _core
-from ._kind import IMAGES, LABEL, TV_MASK
+from . import _lazy_storage as storage
+from ._kind import IMAGES, LABEL, MASK, TV_MASK
 from ._lazy_assignment import assigned
-from ._lazy_parts import Retyped, Window
-from ._lazy_tensor import Content, Lazy, as_batch, content_of, forced, grid_of, make
+from ._lazy_parts import WHOLE, Retyped, Rows, Window, content_of, grid_of, in_form
+from ._lazy_tensor import Content, Lazy, as_batch, forced, make
 from ._optional import tv_class
 
 _DTYPES = {
     name: getattr(torch, name) for name in ("uint8", "int32", "int64", "float16", "bfloat16", "float32")
 }
 _NAMES: dict[torch.dtype, Any] = {dtype: name for name, dtype in _DTYPES.items()}
-_CPU = torch.device("cpu")
+# The first protocol that torch.save does not use. torch.load refuses classes that it does not know.
+_LAZY_PROTOCOL = 4
 
 # What torch can answer without the pixels.
-_PROPERTIES = """shape dtype device ndim layout itemsize nbytes requires_grad grad grad_fn is_leaf
-    is_cpu is_cuda is_meta is_nested is_quantized is_sparse"""
-_METHODS = (
-    """size dim ndimension numel nelement __len__ element_size get_device is_floating_point is_complex"""
-)
+_PROPERTIES = """shape dtype ndim layout itemsize nbytes requires_grad grad grad_fn is_leaf is_nested
+    is_quantized is_sparse"""
+_METHODS = "size dim ndimension numel nelement __len__ element_size is_floating_point is_complex"
 _METADATA = frozenset(
     [getattr(torch.Tensor, name).__get__ for name in _PROPERTIES.split()]
     + [getattr(torch.Tensor, name) for name in _METHODS.split()]
     + [torch.numel, torch.is_floating_point, torch.is_complex]
 )
 _STRIDES = frozenset([torch.Tensor.stride, torch.Tensor.is_contiguous])
+_PLACE = {
+    getattr(torch.Tensor, name).__get__: answer
+    for name, answer in {"device": storage.CPU, "is_cpu": True, "is_cuda": False, "is_meta": False}.items()
+} | {torch.Tensor.get_device: -1}
 
 
 class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
@@ -48,43 +53,75 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
     # Whether its one image has the channels last in memory, as after `pil_to_tensor`. Some of torch's
     # results depend on that, such as those of `randn_like`.
     _interleaved = False
+    _mirrored: object = None
 
     @classmethod
     def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
-        tensor = torch.Tensor._make_wrapper_subclass(cls, shape, dtype=_DTYPES[dtype], device=_CPU)
+        tensor: LazyTensor = storage.without_storage(cls, shape, _DTYPES[dtype])
         tensor._content = content
         return tensor
 
+    @storage.uncompiled
     def _compute(self) -> torch.Tensor:
-        with torch._C.DisableTorchFunctionSubclass():
+        with storage.unobserved(self):
             if self._content is None:
-                with torch._C._DisableTorchDispatch():
-                    return torch.Tensor.as_subclass(self, self._plain_class)
-            shape = torch.Tensor.size(self)
-            if self._kind.empty:
-                value = torch.empty(shape, dtype=self.dtype, device=_CPU)
-            else:
-                value = from_dlpack(self._on_host()).view(shape)
-        if self._interleaved:
-            image = value.view(shape[-3:]).permute(1, 2, 0).contiguous().permute(2, 0, 1)
-            value = image[(None,) * (len(shape) - 3)]
-        return value if self._plain_class is torch.Tensor else value.as_subclass(self._plain_class)
+                self._mirrored = storage.OWN_STORAGE
+                return torch.Tensor.as_subclass(self, self._plain_class)
+            # Only memory of torch's own can be resized.
+            value = self._empty(storage.CPU)
+            if not self._kind.empty:
+                out = value if self._kind.role == IMAGES.role else value.unsqueeze(-3)
+                out = out[None] if isinstance(self._content, _core.Node) else out
+                if (pixels := from_dlpack(self._on_host(out))).data_ptr() != out.data_ptr():
+                    out.copy_(pixels)
+            return value
+
+    def _empty(self, device: torch.device | str) -> torch.Tensor:
+        if not self._interleaved:
+            return torch.empty(self.shape, dtype=self.dtype, device=device)
+        image = torch.empty_permuted(self.shape[-3:], (1, 2, 0), dtype=self.dtype, device=device)
+        return image[(None,) * (self.ndim - 3)] if self.ndim > 3 else image
+
+    def _force(self) -> Any:
+        value = super()._force()
+        if not torch._C._is_tracing():
+            return value
+        # The trace must lead from its input, which is this tensor, or it would hold the value as a constant.
+        with torch._C.DisableTorchFunctionSubclass(), torch._C._DisableTorchDispatch():
+            return torch.Tensor.as_subclass(self, self._plain_class)
+
+    @storage.uncompiled
+    def _settle(self, value: Any) -> None:
+        with storage.unobserved(self):
+            super()._settle(
+                value if type(value) is self._plain_class else value.as_subclass(self._plain_class)
+            )
+        storage.mirror(self)
+
+    @storage.uncompiled
+    def _around(self, value: torch.Tensor) -> Any:
+        """A computed tensor of this one's class and kind."""
+        with torch.inference_mode(value.is_inference()):
+            result = storage.without_storage(type(self), (), value.dtype)
+        result._kind = self._kind
+        result._settle(value)
+        return result
 
     def _like(self, content: Content) -> Any:
         """A new tensor of other images, which keeps this one's kind and order in memory, as torch does."""
-        result: Any = make(content, self._kind)
+        result: Any = make(content, self._kind, typed=self._plain_class is tv_class("Image"))
         result._interleaved = self._root()._interleaved and self._kind == IMAGES
         return result
 
     def _root(self) -> Any:
         return self if self._view_of is None else self._view_of[0]._root()  # type: ignore[attr-defined]
 
-    def _is_packed(self) -> bool:
-        """Whether its pixels will have the strides that the tensor without storage has."""
-        if self._view_of is None:
-            return not self._interleaved
-        parent: Any = self._view_of[0]
-        return not isinstance(self._view_of[1], Window) and parent._is_packed()
+    def _layout(self) -> Any:
+        """A tensor with the strides that this one's pixels will have."""
+        if self._view_of is not None:
+            parent, part = self._view_of
+            return part.of(parent._layout())  # type: ignore[attr-defined]
+        return self._empty("meta") if self._borrowed is None else self._borrowed
 
     def _on_gpu(self, content: Content, device: torch.device) -> torch.Tensor:
         batch, pad = as_batch(content), self._kind.pad
@@ -98,15 +135,25 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         cls, func: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        is_known = func in _METADATA or (func in _STRIDES and args[0]._is_packed())
-        if is_known and args and args[0]._recorded() is not None:
-            with torch._C.DisableTorchFunctionSubclass():
-                return func(*args, **kwargs)
-        if func in _RECORDED and kwargs.keys() <= {"dim"}:
+        first = args[0] if args else None
+        if isinstance(first, LazyTensor) and first._value is None and first._content is not None:
+            if func in _METADATA:
+                with torch._C.DisableTorchFunctionSubclass():
+                    return func(*args, **kwargs)
+            if func in _PLACE:
+                return _PLACE[func]
+            if func in _STRIDES:
+                return func(first._layout(), *args[1:], **kwargs)
+        if func in _RECORDED and args and kwargs.keys() <= {"dim"}:
             result = _RECORDED[func](*args, **kwargs)
             if result is not None:
                 return result
-        return func(*forced(args), **forced(kwargs))
+        result = func(*forced(args), **forced(kwargs))
+        for target in first, *kwargs.values():
+            if isinstance(target, LazyTensor):
+                storage.mirror(target)
+                result = target._own(result)
+        return result
 
     @classmethod
     def __torch_dispatch__(  # type: ignore[override]
@@ -114,6 +161,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
     ) -> Any:
         """Catches the calls that pass `__torch_function__` by, such as `torch.tensor(lazy)`."""
         with torch._C.DisableTorchFunctionSubclass():
+            if func is storage.ASKS_DEVICE:
+                return storage.computed(args[0]).device
             return func(*forced(args), **forced(kwargs or {}))
 
     def __getitem__(self, index: Any) -> Any:
@@ -128,23 +177,36 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         return super().__getitem__(index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if (content := assigned(self, index, value)) is None:
+        if self._borrowed is not None or (content := assigned(self, index, value)) is None:
             self._force()[forced(index)] = forced(value)
+            storage.mirror(self)
         else:
             self._become(content)
 
     def to(self, *args: Any, **kwargs: Any) -> Any:
-        """Records a change of type. A device gives the tensor itself, computed there."""
-        content = self._recorded()
-        if content is not None and "copy" not in kwargs and len(args) <= 3:
-            device, dtype, _, memory_format = torch._C._nn._parse_to(*args, **kwargs)
+        """Records a change of type. A device gives a plain tensor, computed there."""
+        if "copy" in kwargs or sum(isinstance(each, bool) for each in args) > 1:
+            return self._force().to(*args, **kwargs)
+        device, dtype, _, memory_format = torch._C._nn._parse_to(*forced(args), **forced(kwargs))
+        if (content := self._recorded()) is not None:
             cast = self if dtype in (None, self.dtype) else _cast(content, dtype, self)
             if device is not None and device.type == "cuda":
                 source = self if cast is None else cast
                 return source._on_gpu(source._content, device).to(*args, **kwargs)
             if device is None and cast is not None and memory_format in (None, torch.preserve_format):
                 return cast
-        return self._force().to(*args, **kwargs)
+        result = self._force().to(*args, **kwargs)
+        return self._own(result) if device is None else result
+
+    def untyped_storage(self) -> Any:
+        """Also right for a subclass that has turned `__torch_function__` off."""
+        return self._force().untyped_storage()
+
+    def data_ptr(self) -> Any:
+        return self._force().data_ptr()
+
+    def cpu(self, *args: Any, **kwargs: Any) -> Any:
+        return self._force().cpu(*args, **kwargs)
 
     def cuda(self, device: Any = None, non_blocking: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
         return self.to("cuda" if device is None else device, non_blocking=non_blocking, **kwargs)
@@ -163,15 +225,19 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
 
     def contiguous(self, memory_format: torch.memory_format = torch.contiguous_format) -> Any:
         if memory_format == torch.contiguous_format and (content := self._recorded()) is not None:
-            if self._is_packed():
+            if self._layout().is_contiguous():
                 return self._untyped()
-            if self._root()._interleaved:
-                return make(Retyped(torch.Tensor).pick(content), self._kind.plain())
-        return self._force().contiguous(memory_format=memory_format)
+            return make(in_form(content, "tensor"), self._kind.plain())
+        return self._own(self._force().contiguous(memory_format=memory_format))
+
+    def detach(self) -> Any:
+        """Keeps the class, which `nn.Parameter` insists on."""
+        return self._around(self._force().detach())
 
     def pin_memory(self, *args: Any, **kwargs: Any) -> Any:
-        """Leaves a lazy tensor as it is: it has no pixels to copy to a GPU."""
-        return self if self._recorded() is not None else self._force().pin_memory(*args, **kwargs)
+        """A lazy copy: there are no pixels yet to copy to a GPU."""
+        content = self._recorded()
+        return self._force().pin_memory(*args, **kwargs) if content is None else self._like(content)
 
     def as_subclass(self, cls: Any) -> Any:
         """Records the moves between a plain tensor and `tv_tensors.Image` or `tv_tensors.Mask`."""
@@ -181,30 +247,66 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             return self._force().as_subclass(cls)
         if plain is torch.Tensor:
             part, kind = Retyped(plain), IMAGES if is_image else LABEL
-        elif plain is tv_class("Image") and is_one and is_image:
+        elif plain is tv_class("Image") and is_image:
             part, kind = Retyped(plain, "tv_image"), IMAGES
         elif plain is tv_class("Mask") and (not is_image or (is_one and self.shape[0] == 1)):
             part, kind = Retyped(plain, to_planes=is_image), getattr(cls, "_kind", TV_MASK)
         else:
             return self._force().as_subclass(cls)
-        return self._adopt(make(part.pick(content), kind), part)
+        return self._adopt(make(part.pick(content), kind, typed=part.form == "tv_image"), part)
 
     def _untyped(self) -> Any:
         """This tensor as none of `tv_tensors`, which is what most of their methods return."""
         if self._plain_class is torch.Tensor:
             return self
         content = self._recorded()
-        return _as_tensor(self._force()) if content is None else self._view(content, ())
+        return _as_tensor(self._force()) if content is None else self._view(content, WHOLE)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        # torch.load refuses classes that it does not know, so torch.save gets the pixels.
-        if sys._getframe(1).f_globals.get("__name__") == "torch.serialization":
-            self._force()
+        is_computed = self._content is None or self._value is not None
+        if protocol < _LAZY_PROTOCOL or (is_computed and self._kind != MASK):
+            value = self._force()
+            vars(value).update(self._attributes())
+            return value.__reduce_ex__(protocol)
+        if self._plain_class is tv_class("Image") and isinstance(self._content, _core.Batch):
+            return (
+                operator.methodcaller("as_subclass", self._plain_class),
+                (self._untyped(),),
+                self._attributes() or None,
+            )
         return super().__reduce_ex__(protocol)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+    def __copy__(self) -> Any:
+        """Another tensor on the same memory, as in torch."""
         content = self._recorded()
-        return self._force().__deepcopy__(memo) if content is None else self._like(content)
+        result = (
+            self._around(copy.copy(self._force()))
+            if content is None
+            else self._adopt(self._like(content), WHOLE)
+        )
+        result.__setstate__(self._attributes())
+        return result
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        if self._borrowed is not None or (content := self._recorded()) is None:
+            result = self._around(copy.deepcopy(self._force(), memo))
+        else:
+            # The copies of plain tensors share memory as they do. tv_tensors are cloned.
+            result = self._twin(memo) if self._plain_class is torch.Tensor else self._like(content)
+        memo[id(self)] = result
+        result.__setstate__(copy.deepcopy(self._attributes(), memo))
+        return result
+
+    def _twin(self, memo: dict[Any, Any]) -> Any:
+        """A copy that is a view of the copy of its parent."""
+        key = "twin", id(self)
+        if key not in memo:
+            twin = self._like(self._recorded())  # type: ignore[arg-type]
+            if self._view_of is not None:
+                parent, part = self._view_of
+                parent._twin(memo)._adopt(twin, part)  # type: ignore[attr-defined]
+            memo[key] = twin, self
+        return memo[key][0]
 
 
 class _KeyedAsPlain(type(torch.Tensor)):  # type: ignore[misc]
@@ -227,8 +329,8 @@ def tv_subclass(name: str) -> type[LazyTensor]:
 
     plain = getattr(tv_tensors, name)
     members = {"_plain_class": plain, "_kind": TV_MASK if name == "Mask" else IMAGES}
-    # tv_tensors read these from the tensor without storage, which misses changes such as `unsqueeze_`.
-    members |= {"shape": torch.Tensor.shape, "ndim": torch.Tensor.ndim}
+    # tv_tensors read these without `__torch_function__`, and asking so for the device computes the pixels.
+    members |= {each: getattr(torch.Tensor, each) for each in ("shape", "ndim", "dtype", "device")}
     return _KeyedAsPlain(f"Lazy{name}", (LazyTensor, plain), {**members, "__module__": __name__})
 
 
@@ -280,7 +382,7 @@ def _unsqueeze(tensor: LazyTensor, dim: int) -> Lazy | None:
     stacked = _stack([tensor], dim)
     if stacked is None:
         return None
-    return tensor._view(stacked._content, (*[slice(None)] * (dim % (tensor.ndim + 1)), None))
+    return tensor._view(stacked._content, Rows((*[slice(None)] * (dim % (tensor.ndim + 1)), None)))
 
 
 def _squeeze(tensor: LazyTensor, dim: Any = None, *more: int) -> Any:

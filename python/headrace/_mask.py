@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from . import _core, _nesting
+from . import _core, _nesting, _snapshots
 from ._kind import IMAGES, MASK, TV_MASK, Kind
 from ._lazy_tensor import Lazy, as_batch, forced, make
-from ._optional import dtype_name, tv_class
+from ._optional import tv_class
 
 
 class Mask(Lazy):
@@ -63,22 +63,5 @@ def planes_of(mask: Any) -> tuple[_core.Batch, Kind] | None:
         return as_batch(content), mask._kind
     kind = MASK if isinstance(mask, Mask) else TV_MASK
     values = forced(mask)
-    dtype = dtype_name(values.dtype)
-    if dtype not in ("uint8", "int32", "int64", "float32") or values.ndim < 2 or 0 in values.shape[1:]:
-        return None
-    if not isinstance(values, np.ndarray):
-        if not values.is_cpu or values.requires_grad:
-            return None
-        values = values.numpy()
-    height, width = values.shape[-2:]
-    if not values.size:
-        blank = _core.from_pixels(np.zeros((1, 1), np.uint8)).crop((0, 0, width, height))
-        blanks = _core.Batch([blank.as_form("tensor").cast(dtype)])
-        return (blanks, kind._replace(empty=True)) if values.ndim == 3 else None
-    if dtype.startswith("int"):
-        if values.min() < 0 or values.max() > 255:
-            return None
-        values = values.astype(np.uint8)
-    planes = values.reshape(-1, height, width)
-    nodes = [_core.from_pixels(plane).as_form("tensor").cast(dtype) for plane in planes]
-    return _core.Batch(nodes, values.shape[:-2]), kind
+    planes = _snapshots.planes(values)
+    return None if planes is None else (planes, kind._replace(empty=not values.shape[0]))

@@ -5,6 +5,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/transforms.hpp"
@@ -17,18 +18,34 @@ namespace {
 
 using tr::Trace;
 
-/// An image that the transform left alone comes back as None, so that Python can keep the caller's object.
-std::vector<std::optional<Image>> run_sample(const tr::Transform& transform, const std::vector<Image>& images,
-                                             std::uint64_t position, std::uint64_t index, Trace* trace) {
+/// What became of an image where torchvision would return a view of the caller's tensor, or write to it.
+struct Shared {
+  Image image;
+  tr::Sharing sharing;
+  int left;
+  int top;
+  std::vector<std::tuple<int, int, Image>> writes = {};
+};
+
+/// None for an image that was passed on, so that Python can keep the caller's object.
+nb::object outcome(tr::Sample& sample, std::size_t place) {
+  tr::Item& item = sample.items[place];
+  Shared shared{std::move(item.image), item.sharing, item.left, item.top};
+  for (const tr::Write& write : sample.writes) {
+    if (write.item == place) shared.writes.emplace_back(write.left, write.top, write.pixels);
+  }
+  if (!shared.writes.empty() || item.sharing == tr::Sharing::Memory) return nb::cast(std::move(shared));
+  return item.sharing == tr::Sharing::Object ? nb::none() : nb::cast(std::move(shared.image));
+}
+
+nb::list run_sample(const tr::Transform& transform, const std::vector<Image>& images, std::uint64_t position,
+                    std::uint64_t index, Trace* trace) {
   tr::Sample sample = draws_at(position, index, trace);
   sample.items.reserve(images.size());
-  for (const Image& image : images) sample.items.push_back({image});
+  for (const Image& image : images) sample.items.push_back({.image = image, .sharing = tr::Sharing::Object});
   tr::Step::of(transform).run(sample);
-  std::vector<std::optional<Image>> results(images.size());
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    Image& result = sample.items[i].image;
-    if (&node_of(result) != &node_of(images[i])) results[i] = std::move(result);
-  }
+  nb::list results;
+  for (std::size_t i = 0; i < images.size(); ++i) results.append(outcome(sample, i));
   return results;
 }
 
@@ -43,6 +60,7 @@ std::vector<Content> run_items(const tr::Transform& transform, const std::vector
     before.push_back(role && nb::isinstance<tr::Marks>(content)
                          ? tr::Item::of(nb::cast<tr::Marks>(content), *role)
                          : tr::Item{nb::cast<Image>(content), role});
+    before.back().sharing = tr::Sharing::Object;
   }
   tr::Sample sample{.items = before, .position = position, .index = index, .trace = trace};
   tr::Step::of(transform).run(sample);
@@ -50,10 +68,8 @@ std::vector<Content> run_items(const tr::Transform& transform, const std::vector
   results.reserve(before.size());
   for (std::size_t i = 0; i < before.size(); ++i) {
     const tr::Item& item = sample.items[i];
-    nb::object content = nb::none();
+    nb::object content = item.marks ? nb::none() : outcome(sample, i);
     if (item.marks != before[i].marks) content = nb::cast(*item.marks, nb::rv_policy::copy);
-    if (&node_of(item.image) != &node_of(before[i].image))
-      content = nb::cast(item.image, nb::rv_policy::copy);
     results.emplace_back(std::move(content), item.target);
   }
   return results;
@@ -82,6 +98,17 @@ void bind_running(nb::module_& module) {
     return draws;
   });
 
+  nb::class_<Shared>(module, "Shared")
+      .def_prop_ro("node", [](const Shared& self) { return self.image; })
+      .def_prop_ro("is_input", [](const Shared& self) { return self.sharing == tr::Sharing::Object; })
+      .def_prop_ro("corner",
+                   [](const Shared& self) {
+                     return self.sharing == tr::Sharing::Nothing
+                                ? std::nullopt
+                                : std::optional(std::pair(self.left, self.top));
+                   })
+      .def_prop_ro("writes", [](const Shared& self) { return self.writes; });
+
   const auto position = nb::arg("position");
   const auto index = nb::arg("index");
   const auto trace = nb::arg("trace").none();
@@ -99,6 +126,7 @@ void bind_running(nb::module_& module) {
     for (std::size_t role = 0; role < tr::kRoles; ++role) transforms.values.at(role) = steps.at(role);
     return tr::by_role(std::move(transforms));
   });
+  module.def("in_place", &tr::in_place);
   module.def("unrecordable", &tr::unrecordable);
 }
 

@@ -48,7 +48,7 @@ void check_amount(std::string_view transform, Tint tint, double amount) {
 void jitter(std::string_view transform, Sample& sample, Random& random, const Jitter& what, Interval range) {
   const double factor = draw::uniform(random, range);
   sample.note(transform, {{what.name, factor}});
-  map_images(sample, [&](const Image& image) { return tinted(image, what.tint, factor); });
+  sample.map([&](const Item& item) { return tinted(item, what.tint, factor); });
 }
 
 void shuffle_channels(std::string_view transform, Sample& sample, Random& random) {
@@ -64,14 +64,14 @@ Transform by_chance(std::string_view name, double probability, Pixels pixels, Ch
     require_pixels(name, sample, pixels);
     const bool applied = random.chance(probability);
     sample.note(name, {{"applied", applied}});
-    if (applied) map_images(sample, change);
+    if (applied) sample.map(change);
   });
 }
 
 Transform random_tint(std::string_view name, Tint tint, double amount, double probability) {
   check_amount(name, tint, amount);
   return by_chance(name, probability, pixels_for(tint),
-                   [=](const Image& image) { return tinted(image, tint, amount); });
+                   [=](const Item& item) { return tinted(item, tint, amount); });
 }
 
 Image grey(const Image& image, int channels) {
@@ -124,30 +124,27 @@ Transform random_photometric_distort(const PhotometricDistortOptions& options) {
 Transform grayscale(int channels) {
   if (channels != 1 && channels != 3)
     refuse("Grayscale: num_output_channels is {}; it must be 1 or 3", channels);
-  return for_each_item([=](Item item) {
+  return for_each_item([=](const Item& item) {
     if (!item.is_image()) return item;
     if (!converts_as_picture(item)) require_pixels("Grayscale", {.items = {item}}, Pixels::Plain);
-    item.image = grey(item.image, channels);
-    return item;
+    return item.with(grey(item.image, channels));
   });
 }
 
 Transform random_grayscale(double probability) {
-  return by_chance("RandomGrayscale", probability, Pixels::Plain,
-                   [](const Image& image) { return grey(image, image.channels()); });
+  return by_chance("RandomGrayscale", probability, Pixels::Plain, [](const Item& item) {
+    return item.is_image() ? item.with(grey(item.image, item.image.channels())) : item;
+  });
 }
 
 Transform to_rgb() {
-  return for_each_item([](Item item) {
+  return for_each_item([](const Item& item) {
     if (!item.is_image()) return item;
     const bool tensor = item.role() != Role::Picture;
-    if (converts_as_picture(item)) {
-      item.image = item.image.convert(Mode::RGB);
-    } else if (tensor && item.image.channels() == 1) {
-      item.image = permute_channels(item.image, std::array{0, 0, 0});
-    } else if (!tensor || item.image.channels() == 2) {
-      require_pixels("RGB", {.items = {item}}, Pixels::Plain);
-    }
+    if (converts_as_picture(item)) return item.with(item.image.convert(Mode::RGB));
+    if (tensor && item.image.channels() == 1)
+      return item.with(permute_channels(item.image, std::array{0, 0, 0}));
+    if (!tensor || item.image.channels() == 2) require_pixels("RGB", {.items = {item}}, Pixels::Plain);
     return item;
   });
 }
@@ -188,7 +185,7 @@ Transform tint_images(std::string_view name, Tint tint, double amount) {
   check_amount(name, tint, amount);
   return without_draw([=, name = std::string(name)](Sample& sample) {
     require_pixels(name, sample, pixels_for(tint));
-    map_images(sample, [&](const Image& image) { return tinted(image, tint, amount); });
+    sample.map([&](const Item& item) { return tinted(item, tint, amount); });
   });
 }
 

@@ -20,7 +20,7 @@ Item unscaled_tensor(std::string_view transform, const Item& item, Form form) {
         "{}: an image of mode 1 makes a tensor of bool, which is not recorded; convert it to L first",
         transform);
   }
-  return {as_form(item.image, form)};
+  return item.view(as_form(item.image, form));
 }
 
 }  // namespace
@@ -51,8 +51,12 @@ Transform to_image() {
 
 Transform to_pure_tensor() {
   return for_each_item([](const Item& item) {
-    if (!item.is_image()) return Item{item.image, Role::Label, item.marks};
-    return item.role() == Role::TvImage ? Item{as_form(item.image, Form::Tensor)} : item;
+    if (item.is_image())
+      return item.role() == Role::TvImage ? item.view(as_form(item.image, Form::Tensor)) : item;
+    Item label = item.view(item.image);
+    label.target = Role::Label;
+    label.marks = item.marks;
+    return label;
   });
 }
 
@@ -74,6 +78,7 @@ Transform to_dtype(DType dtype, bool scale) {
 
 Transform cast_targets(DType dtype) {
   return for_each_item([=](const Item& item) {
+    if (item.marks ? item.marks->dtype == name_of(dtype) : item.image.dtype() == dtype) return item;
     if (item.marks) return item.edited([&](Marks& marks) { marks.cast(name_of(dtype)); });
     if (is_float(item.image.dtype()) && !is_float(dtype))
       throw Unrecordable(

@@ -132,9 +132,11 @@ Transform random_crop(Size size, const RandomCropOptions& options, PerRole<Fill>
                         {"pad_top", y.before},
                         {"pad_right", x.after},
                         {"pad_bottom", y.after}});
+    const Sides sides{x.before, y.before, x.after, y.after};
+    const Rect rect{left, top, size.width, size.height};
     sample.map([&](const Item& item) {
-      return padded(kName, item, {x.before, y.before, x.after, y.after}, options.padding_mode,
-                    fill[item.role()], Rect{left, top, size.width, size.height});
+      if (sides == Sides{}) return size == whole ? item : cropped(item, rect);
+      return padded(kName, item, sides, options.padding_mode, fill[item.role()], rect);
     });
   });
 }

@@ -64,7 +64,9 @@ void require_fill(std::string_view transform, const Sample& sample, const PerRol
 
 Item cropped(const Item& item, Rect rect) {
   if (item.marks) return item.edited([&](Marks& marks) { marks.crop(rect); });
-  return item.with(item.image.crop(rect));
+  Image pixels = item.image.crop(rect);
+  return lies_in(rect, item.size()) ? item.view(std::move(pixels), rect.x, rect.y)
+                                    : item.with(std::move(pixels));
 }
 
 Item padded(std::string_view transform, const Item& item, const Sides& sides, PaddingMode mode,

@@ -113,12 +113,7 @@ class Augmenter {
   void apply(Sample& sample, Random& random, const Operation& operation, int step) const {
     const double amount = magnitude(operation.effect, step, sample.size(name_), draw::sign(random));
     sample.note(name_, {{operation.name, amount}});
-    sample.map([&](const Item& item) {
-      // A tensor gets a picture's bytes from every operation, the warps included.
-      const Item picture =
-          changed({as_form(item.image, Form::Picture)}, operation, amount, form_.fill[item.role()]);
-      return item.with(as_form(picture.image, node_of(item.image).format.form));
-    });
+    sample.map([&](const Item& item) { return changed(item, operation, amount, form_.fill[item.role()]); });
   }
 
  private:
@@ -142,11 +137,17 @@ class Augmenter {
     }
   }
 
-  Item changed(Item item, const Operation& operation, double amount, const Fill& fill) const {
+  Item changed(const Item& item, const Operation& operation, double amount, const Fill& fill) const {
+    // A tensor gets a picture's bytes from every operation, the warps included.
+    const auto as_picture = [&](const auto& warp) {
+      return item.with(
+          as_form(warp(Item{as_form(item.image, Form::Picture)}).image, node_of(item.image).format.form));
+    };
     const auto moved = [&](std::array<double, 2> shift, std::array<double, 2> shear) {
       AffineMove move{.angle = 0, .translate = shift, .scale = 1, .shear = shear, .center = std::nullopt};
       if (operation.effect <= Effect::ShearY) move.center = {0, 0};
-      return affined(name_, item, move, form_.filter, fill);
+      return as_picture(
+          [&](const Item& picture) { return affined(name_, picture, move, form_.filter, fill); });
     };
     const double slant = std::atan(amount) * (180 / std::numbers::pi);
     switch (operation.effect) {
@@ -155,13 +156,15 @@ class Augmenter {
       case Effect::ShearY: return moved({}, {0, slant});
       case Effect::TranslateX: return moved({std::trunc(amount), 0}, {});
       case Effect::TranslateY: return moved({0, std::trunc(amount)}, {});
-      case Effect::Rotate: return rotated(name_, item, amount, form_.filter, false, std::nullopt, fill);
+      case Effect::Rotate:
+        return as_picture([&](const Item& picture) {
+          return rotated(name_, picture, amount, form_.filter, false, std::nullopt, fill);
+        });
       case Effect::Enhance: amount += 1; break;
       case Effect::Solarize: amount *= 255; break;
       default: break;
     }
-    item.image = tinted(item.image, operation.tint, amount);
-    return item;
+    return tinted(item, operation.tint, amount);
   }
 
   std::string_view name_;

@@ -34,6 +34,9 @@ struct PerRole {
   const Value& operator[](Role role) const { return values.at(static_cast<std::size_t>(role)); }
 };
 
+/// What torchvision's result would have in common with the value that its caller passed.
+enum class Sharing : std::uint8_t { Nothing, Memory, Object };
+
 /// An image, one plane of a mask, or a set of boxes or keypoints.
 struct Item {
   /// Means nothing where there are marks.
@@ -41,6 +44,11 @@ struct Item {
   /// The role of what is no image.
   std::optional<Role> target = std::nullopt;
   std::shared_ptr<const Marks> marks = nullptr;
+  /// A step that passes an item on keeps this, and one that makes a new item does not.
+  Sharing sharing = Sharing::Nothing;
+  /// Where a view starts in the caller's tensor.
+  int left = 0;
+  int top = 0;
 
   static Item of(Marks marks, Role role);
 
@@ -55,6 +63,12 @@ struct Item {
 
   /// Other pixels in the same role.
   Item with(Image pixels) const { return {std::move(pixels), target}; }
+
+  /// Pixels that torchvision would give as a view of this item from (x, y) on. Pillow has no views.
+  Item view(Image pixels, int x = 0, int y = 0) const {
+    if (sharing == Sharing::Nothing || role() == Role::Picture) return with(std::move(pixels));
+    return {std::move(pixels), target, marks, Sharing::Memory, left + x, top + y};
+  }
 
   /// A copy whose marks `change` has been given.
   template <class Change>
@@ -78,6 +92,14 @@ struct Trace {
   std::vector<Draw> draws;
 };
 
+/// Pixels that a step with `inplace=True` puts into the caller's tensor.
+struct Write {
+  std::size_t item;
+  int left;
+  int top;
+  Image pixels;
+};
+
 struct Sample {
   std::vector<Item> items;
   /// Each random transform uses one position and moves on to the next, so that its draws do not depend on how
@@ -87,6 +109,7 @@ struct Sample {
   std::uint64_t index = 0;
   /// Collects the draws, if set.
   Trace* trace = nullptr;
+  std::vector<Write> writes = {};
 
   Random next_random() noexcept { return Random(derive(position++, index)); }
   void note(std::string_view transform, std::initializer_list<Draw::Parameter> parameters) const;

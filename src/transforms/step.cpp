@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -67,6 +68,23 @@ Transform by_role(PerRole<Transform> transforms) {
     Step::of(transforms[item.role()]).run(alone);
     return alone.items.front();
   });
+}
+
+Transform in_place(Transform transform) {
+  const std::uint64_t positions = Step::of(transform).positions;
+  auto run = [transform = std::move(transform)](Sample& sample) {
+    const auto is_shared = [](const Item& item) { return item.sharing != Sharing::Nothing; };
+    const auto before = std::ranges::any_of(sample.items, is_shared) ? sample.items : std::vector<Item>{};
+    Step::of(transform).run(sample);
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      Item& item = sample.items[i];
+      if (!is_shared(before[i]) || is_shared(item) || item.role() == Role::Picture) continue;
+      sample.writes.push_back({i, before[i].left, before[i].top, item.image});
+      item = before[i];
+      item.image = sample.writes.back().pixels;
+    }
+  };
+  return Step{std::move(run), positions}.finish();
 }
 
 Transform unrecordable(std::string message) {

@@ -58,6 +58,9 @@ Transform with_draw(Function function) {
 /// Gives each item to the transform for its role. None of them may draw.
 Transform by_role(PerRole<Transform> transforms);
 
+/// Leaves the results of a transform that keeps sizes and types in the memory of its input tensors.
+Transform in_place(Transform transform);
+
 /// Throws Unrecordable for any item.
 Transform unrecordable(std::string message);
 

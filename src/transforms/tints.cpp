@@ -1,5 +1,6 @@
 #include "transforms/tints.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "core/errors.hpp"
@@ -21,6 +22,16 @@ Image tinted(const Image& image, Tint tint, double amount) {
     case Tint::Autocontrast: return autocontrast(image);
     default: return equalize(image);
   }
+}
+
+Item tinted(const Item& item, Tint tint, double amount) {
+  if (!item.is_image()) return item;
+  const auto [width, height] = item.size();
+  const bool is_grey = item.image.channels() == 1;
+  if (tint == Tint::Hue && is_grey) return item;
+  const bool is_idle = (tint == Tint::Saturation && is_grey) || (tint == Tint::Posterize && amount == 8) ||
+                       (tint == Tint::Sharpness && std::min(width, height) <= 2);
+  return is_idle && item.role() != Role::Picture ? item : item.with(tinted(item.image, tint, amount));
 }
 
 void require_pixels(std::string_view transform, const Sample& sample, Pixels pixels) {

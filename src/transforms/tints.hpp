@@ -24,6 +24,8 @@ enum class Tint {
 
 /// `amount` is torchvision's factor, number of bits or threshold.
 Image tinted(const Image& image, Tint tint, double amount);
+/// Leaves boxes, masks and keypoints alone, and the tensors that torchvision returns as they are.
+Item tinted(const Item& item, Tint tint, double amount);
 
 enum class Pixels {
   /// uint8 L or RGB.
@@ -44,10 +46,7 @@ void require_policy_input(std::string_view transform, const Sample& sample);
 /// Replaces each image with `function(image)`, and leaves boxes, masks and keypoints alone.
 template <class Function>
 void map_images(Sample& sample, const Function& function) {
-  sample.map([&](Item item) {
-    if (item.is_image()) item.image = function(item.image);
-    return item;
-  });
+  sample.map([&](const Item& item) { return item.is_image() ? item.with(function(item.image)) : item; });
 }
 
 /// The number of channels that all images must have for `transform` to draw.

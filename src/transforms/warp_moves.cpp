@@ -90,7 +90,7 @@ Item rotated(std::string_view transform, const Item& item, double angle, Resampl
                                                .center = center,
                                                .fill = fill_values(transform, item, fill)}));
   }
-  if (!center && turn == 0) return item;
+  if (!center && turn == 0) return item.with(item.image);
   if (!center && turn == 180) return item.with(item.image.transpose(Transpose::Rotate180));
   if (!center && (turn == 90 || turn == 270) && (expand || size.width == size.height)) {
     return item.with(item.image.transpose(turn == 90 ? Transpose::Rotate90 : Transpose::Rotate270));

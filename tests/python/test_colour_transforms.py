@@ -69,7 +69,8 @@ def check(name, arguments, pairs, device, seeds):
         results.append(result)
         expected.append(replayed(theirs, picture, draws))
         assert result.mode == expected[-1].mode
-        assert result._current_node().operations() or result is image, "it fell back"
+        is_copy = name in ("Grayscale", "RandomGrayscale", "RGB") and result.mode == image.mode
+        assert result._current_node().operations() or result is image or is_copy, "it fell back"
     assert_computes_to(results, expected, device)
 
 

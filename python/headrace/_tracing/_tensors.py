@@ -25,7 +25,8 @@ _LEAST_HALF = 2**-24
 
 def after(step: _steps.Step, node: _core.Node) -> _core.Node:
     """The image after a step that draws nothing."""
-    return step.run_sample([node], 0, 0, None)[0] or node
+    (result,) = step.run_sample([node], 0, 0, None)
+    return result.node if isinstance(result, _steps.Shared) else result or node
 
 
 def record(tensor: Any, function: Callable[[_core.Node], _core.Node], interleaved: bool | None = None) -> Any:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._lazy_tensor import content_of, grid_of, make
+from headrace._lazy_parts import content_of, grid_of
+from headrace._lazy_tensor import make
 from headrace._mask import planes_of
 from headrace._optional import loaded
 from headrace.transforms import _arguments as read
@@ -175,7 +176,5 @@ def _rows(leaf: Any, valid: Any, is_mask: bool) -> Any:
             return make(content_of(grid_of(batch)[valid]), kind)
         if leaf.ndim == 3:
             return make(batch.take(0, (1,)), kind._replace(empty=True))
-    if valid.all():
-        return leaf
     rows = leaf[valid]
     return tv_tensors.wrap(rows, like=leaf) if isinstance(leaf, tv_tensors.TVTensor) else rows

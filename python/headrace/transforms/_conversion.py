@@ -119,7 +119,7 @@ class ConvertImageDtype(Recorded):
 
 
 class Normalize(Recorded):
-    """Subtracts `mean` from each channel of a float tensor and divides by `std`. The input is kept."""
+    """Subtracts `mean` from each channel of a float tensor and divides by `std`."""
 
     def __init__(self, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> None:
         self.mean = read.floats("Normalize", "mean", mean)
@@ -128,6 +128,6 @@ class Normalize(Recorded):
         super().__init__()
 
     def _build(self) -> Step:
-        return _steps.normalize(
-            read.floats("Normalize", "mean", self.mean), read.floats("Normalize", "std", self.std)
-        )
+        mean, std = read.floats("Normalize", "mean", self.mean), read.floats("Normalize", "std", self.std)
+        step = _steps.normalize(mean, std)
+        return _steps.in_place(step) if self.inplace else step

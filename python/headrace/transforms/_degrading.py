@@ -56,7 +56,7 @@ class GaussianNoise(Recorded):
 
 
 class RandomErasing(ByChance):
-    """Fills a random rectangle with `value`, or with normal noise for "random". The input is kept."""
+    """Fills a random rectangle with `value`, or with normal noise for "random"."""
 
     def __init__(
         self,
@@ -88,4 +88,5 @@ class RandomErasing(ByChance):
             )
         scale = sorted(read.interval("RandomErasing", "scale", self.scale))
         ratio = read.interval("RandomErasing", "ratio", self.ratio)
-        return _steps.random_erasing(self._number("p"), scale, ratio, values)
+        step = _steps.random_erasing(self._number("p"), scale, ratio, values)
+        return _steps.in_place(step) if self.inplace else step

@@ -129,7 +129,7 @@ def gaussian_noise(inpt: Any, mean: float = 0.0, sigma: float = 0.1, clip: bool 
 
 
 def erase(inpt: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = False) -> Any:
-    """Fills `h` rows from `i` and `w` columns from `j` with `v`. The input is kept.
+    """Fills `h` rows from `i` and `w` columns from `j` with `v`.
 
     One number, or one per channel in the shape [C, 1, 1], is recorded. Other tensors go to torchvision.
     """
@@ -141,4 +141,5 @@ def erase(inpt: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = Fal
         step = _steps.unrecordable(
             "erase: only one colour, in a rectangle given from the top left, is recorded"
         )
-    return Function(step, "erase", i=i, j=j, h=h, w=w, v=v)(inpt)
+    step = _steps.in_place(step) if inplace else step
+    return Function(step, "erase", i=i, j=j, h=h, w=w, v=v, inplace=inplace)(inpt)

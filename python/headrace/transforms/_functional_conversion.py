@@ -51,5 +51,5 @@ def convert_image_dtype(image: Any, dtype: Any = "float32") -> Any:
 
 
 def normalize(inpt: Any, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Any:
-    """Subtracts `mean` from each channel of a float tensor and divides by `std`. The input is kept."""
+    """Subtracts `mean` from each channel of a float tensor and divides by `std`."""
     return _conversion.Normalize(mean, std, inplace)(checked("normalize", inpt))

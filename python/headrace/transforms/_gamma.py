@@ -10,7 +10,8 @@ from headrace._arguments import table
 from headrace._open import from_array
 from headrace.transforms import _arguments as read
 from headrace.transforms._foreign import torchvision_v2
-from headrace.transforms._sample import Unrecordable, images_of, value_of
+from headrace.transforms._results import value_of
+from headrace.transforms._sample import Unrecordable, images_of
 from headrace.transforms._targets import role_of
 from headrace.transforms._transform import Transform
 

@@ -16,6 +16,7 @@ from headrace._lazy_tensor import forced
 from headrace._random import Draws
 from headrace._values import node_of, wrap
 from headrace.transforms._foreign import batches_in, each_alike, holds_batch
+from headrace.transforms._results import value_of
 from headrace.transforms._sample import (
     Unrecordable,
     images_of,
@@ -24,7 +25,6 @@ from headrace.transforms._sample import (
     rebuilt,
     refuse_unknown_targets,
     subjects,
-    value_of,
 )
 from headrace.transforms._targets import Target, role_of
 
@@ -70,7 +70,9 @@ class Run:
             if (node := node_of(value)) is None:
                 return self._record(value, draws)
             (result,) = self.step.run_sample([node], *draws)
-            return value if result is None else wrap(result, value)
+            if type(result) is _core.Node:
+                return wrap(result, value)
+            return value if result is None else value_of(_core.Batch([node], ()), [result], value)
         except Unrecordable as error:
             if holds_batch(value):
                 raise

@@ -10,12 +10,13 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from headrace import _core, _pillow
+from headrace import _core, _pillow, _snapshots
 from headrace._kind import LABEL
-from headrace._lazy_tensor import Lazy, LazyArray, make
+from headrace._lazy_parts import in_form
+from headrace._lazy_tensor import Lazy, as_batch, forced
 from headrace._mask import Mask
 from headrace._optional import dtype_name, loaded, tv_class
-from headrace._values import lazy_batch_of, node_of, wrap
+from headrace._values import lazy_batch_of, node_of
 from headrace.transforms._targets import role_of
 
 Unrecordable = _core.transforms.Unrecordable
@@ -91,14 +92,13 @@ def images_of(name: str, leaf: Any) -> _core.Batch:
     """The nodes for one of `subjects`, or for an array that stands for a picture."""
     if (node := node_of(leaf)) is not None:
         return _core.Batch([node], ())
+    form = "tv_image" if isinstance(leaf, tv_class("Image")) else "tensor"
     if (batch := lazy_batch_of(leaf)) is not None:
-        return batch
+        return as_batch(in_form(batch, form))
     if isinstance(leaf, np.ndarray):
         return _core.Batch([_core.from_pixels(leaf)], ())
-    if isinstance(leaf, LazyArray):
-        return _images_of_frames(np.moveaxis(leaf.numpy(), -3, -1), "tensor")
     if not isinstance(leaf, PIL.Image.Image):
-        return _images_of_tensor(name, leaf._force() if isinstance(leaf, Lazy) else leaf)
+        return _images_of_tensor(name, forced(leaf), form)
     if (node := _pillow.snapshot(leaf)) is None:
         raise Unrecordable(
             f"{name}: an image of mode {leaf.mode} and size {leaf.size} is not recorded; use RGB or L"
@@ -106,44 +106,15 @@ def images_of(name: str, leaf: Any) -> _core.Batch:
     return _core.Batch([node], ())
 
 
-def _images_of_tensor(name: str, tensor: Any) -> _core.Batch:
-    dtype = dtype_name(tensor.dtype)
-    if (
-        dtype not in ("uint8", "float32", "float16", "bfloat16")
-        or tensor.ndim < 3
-        or tensor.shape[-3] > 4
-        or tensor.numel() == 0
-        or tensor.requires_grad
-        or not tensor.is_cpu
-        or isinstance(tensor, tv_class("Video"))
-    ):
+def _images_of_tensor(name: str, tensor: Any, form: str) -> _core.Batch:
+    images = None if isinstance(tensor, tv_class("Video")) else _snapshots.images(tensor, form)
+    if images is None:
         raise Unrecordable(
-            f"{name}: got a {type(tensor).__name__} of {dtype} and shape {tuple(tensor.shape)} on "
-            f"{tensor.device}; recorded are [..., C, H, W] on the CPU, of uint8 or floats up to 32 bits, "
-            "with at most 4 channels and no gradient"
+            f"{name}: got a {type(tensor).__name__} of {dtype_name(tensor.dtype)} and shape "
+            f"{tuple(tensor.shape)} on {getattr(tensor, 'device', 'cpu')}; recorded are [..., C, H, W] on "
+            "the CPU, of uint8 or floats up to 32 bits, with at most 4 channels and no gradient"
         )
-    form = "tv_image" if isinstance(tensor, tv_class("Image")) else "tensor"
-    return _images_of_frames(tensor.as_subclass(loaded("torch", "Tensor")).movedim(-3, -1), form)
-
-
-def _images_of_frames(frames: Any, form: Any) -> _core.Batch:
-    """Copies a [..., H, W, C] tensor or array. Sources are uint8 or float32, which holds a half exactly."""
-    dtype = dtype_name(frames.dtype)
-    flat = frames.reshape(-1, *frames.shape[-3:])
-    if dtype.endswith("float16"):
-        flat = flat.astype(np.float32) if isinstance(flat, np.ndarray) else flat.float()
-    nodes = [_core.from_pixels(frame).as_form(form).cast(dtype) for frame in flat]
-    return _core.Batch(nodes, tuple(frames.shape[:-3]))
-
-
-def value_of(images: _core.Batch, results: Sequence[_core.Node | None], leaf: Any) -> Any:
-    """What takes the place of `leaf`, given what became of each of its images."""
-    if all(result is None for result in results):
-        return leaf
-    nodes = [images[place] if result is None else result for place, result in enumerate(results)]
-    if images.shape:
-        return make(_core.Batch(nodes, images.shape))
-    return wrap(nodes[0], leaf if isinstance(leaf, PIL.Image.Image) else None)
+    return images
 
 
 def refuse_unknown_targets(name: str, leaves: Sequence[Any]) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 
 from headrace import _core
 from headrace._kind import LABEL
-from headrace._lazy_tensor import forced, make
+from headrace._lazy_tensor import Lazy, forced, make
 from headrace._mask import Mask, planes_of
 from headrace._optional import dtype_name, loaded, tv_class
+from headrace.transforms._results import as_view, tensor_of
 
 Role = _core.transforms.Role
 Marks = _core.transforms.Marks
@@ -61,9 +62,11 @@ class Target:
         content, role = results[0]
         if self._planes is not None:
             planes, kind = self._planes
-            nodes = [new or planes[place] for place, (new, _) in enumerate(results)]
             kind = kind._replace(role=LABEL.role) if role is Role.label else kind
-            return make(_core.Batch(nodes, planes.shape), kind)
+            mask = tensor_of(planes, [outcome for outcome, _ in results], self._leaf, kind)
+            if isinstance(mask, Lazy) and mask._value is None:
+                return mask
+            return make(planes, kind) if kind.empty else as_view(make(planes, kind), mask)
         value = self._leaf
         if content is not None:
             value = _replayed(value, content) if content.deferred else _with_coordinates(value, content)
