@@ -16,6 +16,7 @@ import torch
 
 from headrace import _core
 from headrace._kind import Kind
+from headrace.torch._holders import reduce_holder
 from headrace.torch._ring import Place, Ring
 from headrace.torch._structure import Pending, images_of
 
@@ -81,7 +82,7 @@ class _Pickler(ForkingPickler):
 
     def reducer_override(self, value: object) -> Any:
         if not isinstance(value, torch.Tensor):
-            return NotImplemented
+            return reduce_holder(value)
         plain = value.as_subclass(torch.Tensor).resolve_conj().resolve_neg().contiguous()
         data = bytearray(plain.as_strided([plain.numel()], [1]).view(torch.uint8).numpy())
         return _small_tensor, (data, plain.dtype, tuple(plain.shape), type(value), vars(value))

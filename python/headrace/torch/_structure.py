@@ -1,23 +1,42 @@
-"""Finds and replaces the lazy values in whatever a collate_fn returns."""
+"""Finds and replaces the lazy values in whatever a collate_fn returns.
 
-import copy
-import dataclasses
+The objects that hold one are rebuilt by pickle, as they are when they come from a worker, so that a batch is
+the same either way. All others are passed on as they are, and need not be picklable.
+"""
+
+import copyreg
+import gc
+import io
+import pickle
 import types
-from collections import deque
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
+import numpy as np
 import PIL.Image
 import torch
 
 from headrace import _core
 from headrace._batch import Batch
+from headrace._image import Image
 from headrace._kind import IMAGES, Kind
-from headrace._lazy_tensor import Lazy, as_batch
+from headrace._lazy_tensor import Lazy, as_batch, forced
 from headrace._values import node_of
+from headrace.torch._holders import reduce_holder
 
 _SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
-_OPAQUE = (torch.Tensor, PIL.Image.Image, torch.nn.Module, type, types.ModuleType, types.FunctionType)
+_LEAVES = (torch.Tensor, PIL.Image.Image, Batch, Lazy)
+# What these refer to is the program's, not the batch's.
+_OPAQUE = (
+    torch.nn.Module,
+    type,
+    types.ModuleType,
+    types.FunctionType,
+    types.BuiltinFunctionType,
+    types.GeneratorType,
+    types.FrameType,
+)
+_NEVER_COPIED = (*_LEAVES, *_OPAQUE, bytes)
 
 
 class Pending(NamedTuple):
@@ -40,60 +59,105 @@ def images_of(value: object) -> Pending | None:
 
 
 def replace_lazy(value: Any, compute: Callable[[list[Pending]], list[torch.Tensor]]) -> Any:
-    """Calls `compute` once for all lazy values. Only the containers that hold one are copied."""
-    found: dict[int, tuple[object, Pending]] = {}
+    """Calls `compute` once for all lazy values. Those that have been computed become their plain values."""
 
-    def collect(leaf: object) -> object:
-        if id(leaf) not in found and (images := images_of(leaf)) is not None:
-            found[id(leaf)] = leaf, images
-        return leaf
+    def replacements(leaves: list[Any]) -> list[Any]:
+        found = [images_of(leaf) for leaf in leaves]
+        pending = [images for images in found if images is not None]
+        tensors = iter(compute(pending) if pending else ())
+        return [
+            forced(leaf) if images is None else next(tensors)
+            for leaf, images in zip(leaves, found, strict=True)
+        ]
 
-    _map(value, collect, {})
-    if not found:
-        return value
-    tensors = dict(zip(found, compute([images for _, images in found.values()]), strict=True))
-    return _map(value, lambda leaf: tensors.get(id(leaf), leaf), {})
+    return _replaced(value, lambda leaf: isinstance(leaf, (Lazy, Batch, Image)), replacements)
 
 
 def pinned(value: Any) -> Any:
     """A structure with its host tensors in pinned memory."""
-    return _map(value, lambda x: x.pin_memory() if isinstance(x, torch.Tensor) and x.is_cpu else x, {})
+    return _replaced(
+        value,
+        lambda leaf: isinstance(leaf, torch.Tensor) and leaf.is_cpu,
+        lambda tensors: [tensor.pin_memory() for tensor in tensors],
+    )
 
 
-def _map(value: Any, function: Callable[[Any], Any], done: dict[int, tuple[Any, Any]]) -> Any:
-    if type(value) in _SCALARS:
+def _replaced(
+    value: Any, is_wanted: Callable[[Any], bool], replacements: Callable[[list[Any]], list[Any]]
+) -> Any:
+    """A copy of `value` in which the leaves that are wanted have been replaced, all in one call."""
+    seen, holders = _holders(value, is_wanted)
+    if not holders:
         return value
-    if id(value) not in done:
-        done[id(value)] = value, value  # Ends cycles, and keeps the id in use.
-        is_leaf = isinstance(value, (*_OPAQUE, Batch))
-        result = function(value) if is_leaf else _rebuild(value, lambda item: _map(item, function, done))
-        done[id(value)] = value, result
-    return done[id(value)][1]
+    file = io.BytesIO()
+    pickler = _Pickler(file, seen, holders)
+    pickler.dump(value)
+    kept = pickler.kept
+    wanted = [key for key, each in kept.items() if isinstance(each, _LEAVES) and is_wanted(each)]
+    new = dict(zip(wanted, replacements([kept[key] for key in wanted]), strict=True))
+    file.seek(0)
+    return _Unpickler(file, kept | new).load()
 
 
-def _rebuild(value: Any, visit: Callable[[Any], Any]) -> Any:
-    """A container or object with `visit` applied to its members; the same one where that changes nothing."""
-    members: Any
-    if isinstance(value, Mapping):
-        members = value.items()
-    elif isinstance(value, (list, tuple, deque)):
-        members = enumerate(value)
-    elif dataclasses.is_dataclass(value):
-        members = ((field.name, getattr(value, field.name, None)) for field in dataclasses.fields(value))
-    else:
-        members = getattr(value, "__dict__", {}).items()
-    changed = {key: new for key, old in members if (new := visit(old)) is not old}
-    if not changed:
-        return value
-    if isinstance(value, tuple):
-        items = [changed.get(index, item) for index, item in enumerate(value)]
-        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-    if isinstance(value, Mapping) and not isinstance(value, MutableMapping):
-        return type(value)({**value, **changed})  # type: ignore[call-arg]
-    result = copy.copy(value)
-    for key, new in changed.items():
-        if isinstance(result, (MutableMapping, list, deque)):
-            result[key] = new
-        else:
-            object.__setattr__(result, key, new)
-    return result
+def _holders(value: Any, is_wanted: Callable[[Any], bool]) -> tuple[dict[int, Any], set[int]]:
+    """All objects in `value` by id, and the ids of those that lead to a wanted leaf."""
+    seen, found = {id(value): value}, []
+    parents: dict[int, list[int]] = {id(value): []}
+    queue = [value]
+    for holder in queue:
+        key, kind = id(holder), type(holder)
+        if issubclass(kind, _LEAVES):
+            if is_wanted(holder):
+                found.append(key)
+        elif not issubclass(kind, _OPAQUE):
+            is_grid = issubclass(kind, np.ndarray) and holder.dtype == object
+            for member in holder.flat if is_grid else gc.get_referents(holder):
+                if type(member) in _SCALARS:
+                    continue
+                if id(member) not in seen:
+                    seen[id(member)], parents[id(member)] = member, []
+                    queue.append(member)
+                parents[id(member)].append(key)
+    holders = set(found)
+    for key in found:
+        new = set(parents[key]) - holders
+        holders |= new
+        found += new
+    return seen, holders
+
+
+class _Pickler(pickle.Pickler):
+    """Writes the holders and the new objects that describe them. All else is in `kept`, under its id."""
+
+    def __init__(self, file: io.BytesIO, seen: Container[int], holders: Container[int]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.kept: dict[int, Any] = {}
+        self._seen, self._holders = seen, holders
+
+    def persistent_id(self, value: Any) -> int | None:
+        key, kind = id(value), type(value)
+        if kind in _SCALARS and kind is not bytes:
+            return None
+        if not issubclass(kind, _NEVER_COPIED) and (key in self._holders or key not in self._seen):
+            return None
+        self.kept[key] = value
+        return key
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) in copyreg.dispatch_table:
+            return NotImplemented
+        try:
+            reduced = reduce_holder(value)
+            return value.__reduce_ex__(pickle.HIGHEST_PROTOCOL) if reduced is NotImplemented else reduced
+        except (TypeError, pickle.PicklingError):
+            # No worker could send this object. What it holds stays lazy, and is computed when it is used.
+            return lambda: value, ()
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, kept: dict[int, Any]) -> None:
+        super().__init__(file)
+        self._kept = kept
+
+    def persistent_load(self, key: int) -> Any:
+        return self._kept[key]
