@@ -90,8 +90,8 @@ class Lazy:
             whole: Any = parent._recorded()
             try:
                 changed = part.put(whole, content if as_batch(content).shape else as_batch(content)[0])
-            except ValueError:
-                _snapshots.write(self._force(), content)
+            except ValueError:  # No chain can hold so many sources.
+                self._force()[...] = make(content, self._kind)._force()
                 return
             parent._become(changed)
             self._picked_from = parent._recorded()

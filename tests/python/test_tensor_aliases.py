@@ -230,6 +230,34 @@ def test_a_view_of_a_real_tensor_follows_it_and_still_reaches_the_device(device)
         assert torch.equal(tensor.cpu(), right)
 
 
+def test_an_image_whose_source_is_on_the_device_is_computed_into_torchs_memory(device):
+    x = T.ToTensor()(hr.from_array(hr.Tensor(PIXELS).to(device)))
+    assert torch.equal(x.resize_(999)[:360], real().flatten())
+
+
+def test_a_mosaic_of_many_images_can_be_changed_in_place():
+    def mosaic(M, images):
+        canvas, *tiles = images
+        for place, tile in enumerate(tiles):
+            window = canvas[..., place:, 2 * place :]
+            window[..., :4, :4] = tile[..., :4, :4]
+            M.functional.normalize(window, [0.5], [2.0], inplace=True)
+        return canvas
+
+    pictures = [PIL.Image.fromarray(PIXELS + shift) for shift in range(5)]
+    expected = mosaic(v2, [v2.functional.pil_to_tensor(picture) / 255 for picture in pictures])
+    assert torch.equal(mosaic(T, [T.ToTensor()(picture) for picture in pictures]), expected)
+
+
+@pytest.mark.parametrize("computed", [False, True])
+@pytest.mark.parametrize("mixer", [T.MixUp, T.CutMix])
+def test_mixing_keeps_the_class_of_a_batch(mixer, computed):
+    images = T.ToImage()(torch.stack([lazy(), lazy()]))
+    if computed:
+        images.sum()
+    assert isinstance(mixer(num_classes=2)(images, torch.arange(2))[0], tv_tensors.Image)
+
+
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
 def test_an_edited_mask_stays_a_mask(duplicate):
     labels = PIXELS[..., 0].copy()

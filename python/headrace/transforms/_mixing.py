@@ -123,7 +123,7 @@ def _mixed(images: Any, mixing: _steps.Mixing) -> Any:
     if isinstance(images, Batch):
         return Batch._of(mixing.apply(images._batch))
     if (batch := lazy_batch_of(images)) is not None:
-        return make(mixing.apply(batch))
+        return make(mixing.apply(batch), typed=isinstance(images, tv_class("Image")))
     if mixing.box is not None:
         left, top, right, bottom = mixing.box
         result = images.clone()
@@ -134,5 +134,5 @@ def _mixed(images: Any, mixing: _steps.Mixing) -> Any:
         raise ValueError(
             f"MixUp: the images are {images.dtype}, but must be of a float type; put ToDtype first"
         )
-    is_typed = isinstance(images, tv_class("TVTensor")) and not isinstance(images, Lazy)
-    return result.as_subclass(type(images)) if is_typed else result
+    is_typed = isinstance(images, tv_class("TVTensor"))
+    return result.as_subclass(getattr(images, "_plain_class", type(images))) if is_typed else result
