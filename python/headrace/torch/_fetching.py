@@ -25,7 +25,7 @@ from headrace.torch._draws import Draws, Seeded, Unseeded
 from headrace.torch._parcel import pack
 from headrace.torch._pipes import Pipes, Ticket
 from headrace.torch._ring import Ring
-from headrace.torch._structure import replace_lazy
+from headrace.torch._structure import lazy_values
 
 if TYPE_CHECKING:
     from headrace.torch._loader import DataLoader
@@ -223,15 +223,9 @@ class Fetcher:
 
 def refuse_bad_in(value: Any, decoding: bool) -> None:
     """Raises for a stand-in among the lazy images of `value`, and with `decoding` for any that would fail."""
-
-    def check(lazy_values: list[Any]) -> Any:
-        for images, _ in lazy_values:
-            for node in images.nodes():
-                refuse_bad(node, decoding)
-        raise StopIteration
-
-    with contextlib.suppress(StopIteration):
-        replace_lazy(value, check)
+    for images, _ in lazy_values(value):
+        for node in images.nodes():
+            refuse_bad(node, decoding)
 
 
 def as_failure(error: Exception, name: str, reading: Reading) -> _core.DecodeError:

@@ -73,6 +73,12 @@ def replace_lazy(value: Any, compute: Callable[[list[Pending]], list[torch.Tenso
     return _replaced(value, lambda leaf: isinstance(leaf, (Lazy, Batch, Image)), replacements)
 
 
+def lazy_values(value: Any) -> list[Pending]:
+    """The images of each lazy value in a structure."""
+    leaves = (each for each in _holders(value, lambda leaf: False)[0].values() if isinstance(each, _LEAVES))
+    return [images for leaf in leaves if (images := images_of(leaf)) is not None]
+
+
 def pinned(value: Any) -> Any:
     """A structure with its host tensors in pinned memory."""
     return _replaced(
