@@ -26,7 +26,9 @@ _ImageT = TypeVar("_ImageT", bound="Image")
 class Image(Deferred):
     """Encoded bytes plus the operations asked of them. Make one with `hr.open` or `hr.from_array`.
 
-    Whatever is not recorded computes the pixels on the CPU and goes on as in Pillow.
+    Whatever is not recorded computes the pixels on the CPU and goes on as in Pillow. It adds
+    `exif_transpose()`, and `matrix`, the 3x3 map from the source's coordinates to its own. Pixel centres are
+    at .5, and the matrix is not finite after QUAD, MESH or a warp with no inverse.
     """
 
     def copy(self) -> Image:

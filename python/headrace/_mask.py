@@ -15,7 +15,8 @@ class Mask(Lazy):
     """Makes a lazy [H, W] tensor of uint8 from a Pillow image, or an `hr.Image`, of one channel.
 
     A palette image keeps its indices. Geometric transforms move it with Pillow's nearest filter, and colour
-    transforms leave it alone. Where torchvision is loaded, it is also a `tv_tensors.Mask`.
+    transforms leave it alone. Where torchvision is loaded, it is also a `tv_tensors.Mask`, and takes that
+    type's `fill` unless it has an entry of its own. A `fill` outside 0 to 255 is clamped while it is uint8.
     """
 
     _kind = MASK

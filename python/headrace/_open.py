@@ -18,7 +18,12 @@ _stood_in: ContextVar[list[_core.DecodeError] | None] = ContextVar("stood_in", d
 
 
 def open(source: object) -> Image:
-    """Reads a path, bytes-like object, uint8 array or file object now, to be decoded when needed."""
+    """Reads a path, bytes-like object, uint8 array or file object now, to be decoded when needed.
+
+    The image has the attributes of Pillow's plugin, such as `n_frames` and `tag_v2`. Pillow decodes later
+    frames, and JPEGs that `draft` or `thumbnail` reduces. A large file that is no image is refused without
+    being read whole, unless it is a pipe or an object with only `read`.
+    """
     try:
         content, name = _read(source)
         if isinstance(content, bytes):

@@ -27,9 +27,14 @@ def stack(
 ) -> _core.Tensor:
     """Makes one tensor of a Batch or a list of images. Nested lists add leading dimensions.
 
-    Unequal sizes need `pad`, a value to fill with at the right and bottom. The result is ready for whatever
-    is queued on `stream` afterwards. With `on_error="zeros"`, bad files give zeros and entries in `failures`.
-    Masks give no channel dimension. In a loader's `collate_fn`, `pad` with no device gives a lazy tensor.
+    - `dtype` is by default the images' own. Floats may also be "float16" or "bfloat16".
+    - `layout` is "NCHW" or "NHWC". Masks give no channel dimension.
+    - `pad` allows unequal sizes, and is the value to fill with at the right and bottom. In a loader's
+      `collate_fn`, `pad` with no device gives a lazy tensor.
+    - `out` is a writable array of yours that receives the result. Ctrl-C can leave it partly written.
+    - The result is ready for whatever is queued on `stream` afterwards. Pass one while a blocking stream
+      captures a CUDA graph, since CUDA then forbids the default stream.
+    - With `on_error="zeros"`, bad files give zeros and entries in the result's `failures`.
     """
     batch, kind = contents_of("stack", images)
     if pad is not None and may_wait(device, stream, layout, out, on_error):

@@ -1,4 +1,6 @@
-# The libFuzzer targets. Use `make test-fuzz` in the project's root; docs/limits.md has the variables.
+# The libFuzzer targets. Use `make test-fuzz` in the project's root, for a short, seeded run.
+# FUZZ_SECONDS=600 makes a long one, and FUZZ_CORPUS=folder also starts from your files.
+# A finding is saved in build/fuzz; pass that file to the fuzzer beside it to repeat it.
 
 OUT := build/fuzz
 TARGETS := headers huffman regions

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+_HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
 _FENCED = re.compile(r"^ *(`{3,}|~{3,})(\S*)[^\n]*\n(.*?)^ *\1$", re.DOTALL | re.MULTILINE)
 
 
@@ -14,13 +15,19 @@ class Block(NamedTuple):
     language: str
     code: str
     line: int
+    heading: str
 
 
 def blocks(page):
     text = page.read_text()
     assert not re.search("```|~~~", prose(page)), f"{page.name} has a fence that does not close"
     return [
-        Block(found[2], textwrap.dedent(found[3]), text.count("\n", 0, found.start(3)))
+        Block(
+            language=found[2],
+            code=textwrap.dedent(found[3]),
+            line=text.count("\n", 0, found.start(3)),
+            heading=_HEADING.findall(_FENCED.sub("", text[: found.start()]))[-1],
+        )
         for found in _FENCED.finditer(text)
     ]
 
@@ -35,7 +42,7 @@ def links(page):
 
 def anchors(page):
     """As GitHub makes them."""
-    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    headings = _HEADING.findall(prose(page))
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 

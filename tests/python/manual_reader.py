@@ -23,13 +23,17 @@ def check_quotation(code):
 
 
 class Reader:
-    """Does what a page says, from top to bottom, in one namespace."""
+    """Does what a page says, from top to bottom, in one namespace.
+
+    `after` has the names as each heading's samples left them, and `epochs` the batches of each `loader`.
+    """
 
     def __init__(self, page, request, device):
         self.page, self.request, self.device = page, request, device
         self.names = {"__name__": "sample"}
         self.shell = Shell(request, device)
         self.printed = []
+        self.after = {}
         self.epochs = []
 
     def follow(self, block):
@@ -56,6 +60,7 @@ class Reader:
         for name in sorted(used & GIVEN - set(self.names)):
             self.names[name] = self.request.getfixturevalue(name)
         exec(compile(tree, self.page, "exec"), self.names)
+        self.after[block.heading] = dict(self.names)
         for name in [name for name in self.names if name.startswith("test_")]:
             self.names.pop(name)(self.device)
         if (loader := self.names.pop("loader", None)) is not None:

@@ -15,7 +15,7 @@ from headrace.compat import cvcuda as cv
 from headrace.compat import nvcv
 from numpy.testing import assert_array_equal, assert_equal
 
-PAGE = (Path(__file__).parents[2] / "docs" / "cvcuda.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
 CLIP = noise(2, 6, 8, 3)
 
 
@@ -25,7 +25,12 @@ def test_layout_operators_are_exact(put):
 
 
 def test_the_page_lists_every_operator_with_its_state():
-    states = dict(re.findall(r"^\| `(\w+)` \| (yes|no) \|", PAGE, re.MULTILINE))
+    states = {
+        name: state
+        for start, state in [("Operators, each with its `_into` form:", "yes"), ("Missing operators:", "no")]
+        for name in re.findall(r"`(\w+)`", PAGE.partition(start)[2].partition("\n\n")[0])
+    }
+    assert states.pop("copymakeborderstack") == "yes"  # CV-CUDA counts it with copymakeborder.
     assert sorted(states) == sorted(cv._OPERATORS.split())
     assert len(states) == 65
     for name, state in states.items():

@@ -2,8 +2,8 @@
 
 import contextlib
 import importlib
-import inspect
 import re
+import runpy
 from pathlib import Path
 
 import headrace as hr
@@ -21,6 +21,7 @@ from support import noise_photo
 from test_frameworks import lightning, shards, table  # noqa: F401
 
 COUNT = 12
+FOR_MAINTAINERS = {"internals", "architecture", "adding-an-operation"}
 OPTIONAL = re.compile(
     r"^(?:import|from) (accelerate|datasets|distributed|timm|transformers|webdataset)\b", re.MULTILINE
 )
@@ -73,50 +74,56 @@ def model(request):
     return request.getfixturevalue("lightning")("cpu")[1]
 
 
+def check_epochs(reader, count):
+    assert len(reader.epochs) == count
+    for epoch in reader.epochs:
+        assert {batch.shape[1:] for batch in epoch} == {(3, 224, 224)}
+        assert sum(map(len, epoch)) == COUNT
+
+
+def check_first_batch(images):
+    assert images.shape == (COUNT, 3, 224, 224)
+    assert images.device.type == hr.default_device().type
+
+
 def check_result(page, reader):
     """What the page says that its samples give."""
-    names, scripts = reader.names, reader.shell.printed
+    names, after, scripts = reader.names, reader.after, reader.shell.printed
     match page:
-        case "README" | "pytorch":
-            assert names["images"].shape == (COUNT, 3, 224, 224)
-            assert names["images"].device.type == hr.default_device().type
-            assert page == "README" or list(map(len, reader.epochs[0])) == [8, 4]
-        case "frameworks" | "torchvision" | "dali":
-            assert len(reader.epochs) == {"frameworks": 5, "torchvision": 3, "dali": 1}[page]
-            for epoch in reader.epochs:
-                assert {batch.shape[1:] for batch in epoch} == {(3, 224, 224)}
-                assert sum(map(len, epoch)) == COUNT
-        case "transforms":
-            assert names["clips"].shape == (2, 2, 3, 176, 176)
-        case "pillow":
+        case "README":
+            check_first_batch(names["images"])
+        case "training":
+            check_first_batch(after["Training with PyTorch"]["images"])
+            check_first_batch(after["Transforms"]["images"])
+            images, targets = after["Detection"]["images"], after["Detection"]["targets"]
+            assert [image.shape[1:] for image in images] == [each["boxes"].canvas_size for each in targets]
+            images, masks = after["Segmentation"]["images"], after["Segmentation"]["masks"]
+            assert (masks.dtype, masks.shape) == (torch.int64, (4, *images.shape[2:]))
+            check_epochs(reader, 4)
+        case "lazy":
             assert (names["tensor"].shape, names["frames"].shape) == (
                 (COUNT, 3, 224, 224),
                 (2, 2, 3, 64, 176),
             )
-        case "detection":
-            assert names["masks"].dtype == torch.int64
-            assert names["masks"].shape == (4, *names["images"].shape[2:])
-        case "cvcuda":
-            assert names["pixels"].shape == (COUNT, 3, 224, 224)
-        case "tensors":
-            np.testing.assert_array_equal(names["received"].numpy(), names["pixels"])
+            np.testing.assert_array_equal(names["images"].cpu(), names["pixels"])
             np.testing.assert_array_equal(names["out"].cpu(), names["pixels"])
-        case "many-gpus":
-            assert f"hello from rank 0 on {hr.default_device().name}" in reader.printed[0]
-            assert sorted(reader.printed[1].split()) == (sorted(gpu.uuid for gpu in hr.devices()) or ["None"])
+        case "migrating":
+            check_epochs(reader, 2)
+            assert names["pixels"].shape == (COUNT, 3, 224, 224)
+        case "gpus":
             assert re.match(r"epoch 0: loss \d", scripts["examples/train_imagenet.py"])
-        case "limits":
-            assert scripts["bench/scaling.py"].count(" MiB ") == 9
+            assert f"hello from rank 0 on {hr.default_device().name}" in reader.printed[0]
+            workers = sorted(line.split()[0] for line in reader.printed[1].splitlines())
+            assert workers == (sorted(f"gpu{gpu.physical_index}" for gpu in hr.devices()) or ["cpu0"])
+            assert [means.shape for means in names["mean_colours"]] == [(COUNT, 3)]
+            np.testing.assert_array_equal(names["received"].numpy(), names["tensor"].numpy())
         case "performance":
             rows = re.findall(r"^\| `([\w-]+)` \|.* \| [\d.]+ \|$", prose(PAGES[page]), re.MULTILINE)
             assert sorted(re.findall(r"^([\w-]+) +\d", scripts["bench/run.py"], re.MULTILINE)) == sorted(rows)
             assert "<svg" in Path("docs/speed.svg").read_text()
             assert scripts["bench/loader.py"].count("headrace.torch.DataLoader") == 4
             assert "of the ready" in scripts["bench/training.py"]
-        case "dask":
-            workers = sorted(line.split()[0] for line in reader.printed[0].splitlines())
-            assert workers == (sorted(f"gpu{gpu.physical_index}" for gpu in hr.devices()) or ["cpu0"])
-            assert [means.shape for means in names["mean_colours"]] == [(COUNT, 3)]
+            assert scripts["bench/scaling.py"].count(" MiB ") == 9
         case "command-line":
             assert (names["source"], names["image"].shape) == ("photos/class/11.jpg", (3, 224, 224))
             resized = PIL.Image.open(names["source"]).resize((170, 128), PIL.Image.Resampling.BILINEAR)
@@ -133,7 +140,7 @@ def test_the_samples_run(page, request, device, monkeypatch):
     monkeypatch.setattr(hr.settings, "max_pixels", hr.settings.max_pixels)
     monkeypatch.setattr(PIL.ImageFile, "LOAD_TRUNCATED_IMAGES", False)
     reader = Reader(PAGES[page], request, device)
-    with never_computed() if page == "pillow" else contextlib.nullcontext():
+    with never_computed() if page == "lazy" else contextlib.nullcontext():
         for block in blocks(PAGES[page]):
             reader.follow(block)
     for line in inline_scripts(PAGES[page]):
@@ -154,19 +161,19 @@ def test_links_resolve():
 
 def test_the_readme_lists_every_page():
     listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\.md\)", prose(PAGES["README"]), re.MULTILINE)
-    assert sorted(listed) == sorted(set(PAGES) - {"README"})
+    assert sorted(set(listed) - FOR_MAINTAINERS) == sorted(set(PAGES) - {"README"} - FOR_MAINTAINERS)
+
+
+def test_the_reference_is_current():
+    pytest.importorskip("distributed")
+    text = runpy.run_path(ROOT / "scripts" / "reference.py")["text"]()
+    assert PAGES["reference"].read_text() == text, "run: python scripts/reference.py"
 
 
 def test_the_reference_has_every_public_name_and_header():
     pytest.importorskip("distributed")
-    text = prose(PAGES["reference"]) + prose(PAGES["transforms"]).partition("## Samples")[0]
+    text = " ".join(prose(PAGES["reference"]).split())
     modules = [hr, T, T.functional, *map(importlib.import_module, ["headrace.torch", "headrace.dask"])]
     names = [name for module in modules for name in module.__all__]
     names += [str(file.relative_to(ROOT / "include")) for file in ROOT.glob("include/**/*.hpp")]
-    assert [name for name in names if not re.search(rf"`(hr\.|T\.)?{name}[`(]", text)] == []
-    functions = {name: getattr(module, name) for module in modules[::-1] for name in module.__all__}
-    for name, arguments in re.findall(r"^\| `(?:\w+\.)?(\w+)\((.*?)\)` \|", text, re.MULTILINE):
-        if inspect.isfunction(function := functions[name]):
-            real = inspect.signature(function).parameters.values()
-            written = inspect.signature(eval(f"lambda {arguments}: 0")).parameters.values()
-            assert list(written) == [each.replace(annotation=each.empty) for each in real], name
+    assert [name for name in names if not re.search(rf"`{name}[`(]", text)] == []

@@ -183,7 +183,7 @@ def test_the_manuals_recipe_turns_photos_upright_as_the_column_does(device):
     table = datasets.Dataset.from_dict({"image": files, "label": range(8)})
     table = table.cast_column("image", datasets.Image())
     names = {"hr": hr, "DataLoader": DataLoader, "table": table, "transform": fixed()}
-    exec(next(block.code for block in blocks(PAGES["frameworks"]) if "cast_column" in block.code), names)
+    exec(next(block.code for block in blocks(PAGES["training"]) if "cast_column" in block.code), names)
     (batch,) = DataLoader(names["table"], 8, device=device, strict=True)
     assert torch.equal(batch["pixel_values"].cpu(), torch.stack([fixed(v2)(row["image"]) for row in table]))
 

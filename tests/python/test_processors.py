@@ -1,4 +1,6 @@
-"""The manual's lines for Hugging Face's image processors, against the processors themselves."""
+"""The example's transforms for Hugging Face's image processors, against the processors themselves."""
+
+import runpy
 
 import headrace as hr
 import pytest
@@ -7,7 +9,7 @@ from checks import jpeg, pillow
 from headrace import transforms as T
 from headrace.torch import DataLoader
 from loader_support import Photos
-from manual import PAGES, blocks
+from manual import ROOT
 from support import encode, noise_photo
 
 transformers = pytest.importorskip("transformers")
@@ -17,21 +19,16 @@ FILES = [jpeg(*size) for size in [(227, 224), (64, 97), (100, 44), (29, 90), (50
 
 
 @pytest.fixture(scope="module")
-def page():
-    names = {"hr": hr, "T": T, "DataLoader": DataLoader, "root": FILES}
-    names["ImageFolder"] = lambda files, transform, loader: Photos(transform, files)
-    for block in blocks(PAGES["frameworks"]):
-        if "transformers" in block.code or "pixel_mask" in block.code:
-            exec(block.code, names)
-    return names
+def example():
+    return runpy.run_path(ROOT / "examples" / "image_processors.py")
 
 
-def check(page, model, files, device):
+def check(example, model, files, device):
     name = {"vit": "ViT", "clip": "CLIP", "detr": "Detr"}[model] + "ImageProcessorPil"
     if not hasattr(transformers, name):
         pytest.skip("this release of transformers names its processors otherwise")
-    options = {"collate_fn": page["pad"] if model == "detr" else None, "device": device, "strict": True}
-    loader = DataLoader(Photos(page[model], files), 2, num_workers=1, **options)
+    options = {"collate_fn": example["pad"] if model == "detr" else None, "device": device, "strict": True}
+    loader = DataLoader(Photos(example[model], files), 2, num_workers=1, **options)
     for first, batch in zip(range(0, len(files), 2), loader, strict=True):
         pictures = [pillow(file).convert("RGB") for file in files[first : first + 2]]
         theirs = getattr(transformers, name)()(pictures, return_tensors="pt").to(device)
@@ -40,30 +37,30 @@ def check(page, model, files, device):
 
 
 @pytest.mark.parametrize("model", ["vit", "clip", "detr"])
-def test_batches_have_the_processors_bits(page, model, device):
-    check(page, model, FILES, device)
+def test_batches_have_the_processors_bits(example, model, device):
+    check(example, model, FILES, device)
 
 
 @pytest.mark.parametrize("model", ["vit", "clip", "detr"])
-def test_on_real_photos(page, model, photos, device):
-    check(page, model, [photo.read_bytes() for photo in photos[:4]], device)
+def test_on_real_photos(example, model, photos, device):
+    check(example, model, [photo.read_bytes() for photo in photos[:4]], device)
 
 
-def test_transparent_images_lie_on_white(page):
+def test_transparent_images_lie_on_white(example):
     picture = noise_photo(50, 40, mode="RGBA")
     for file in (encode(each, "PNG") for each in (picture, picture.convert("LA"), picture.quantize(9))):
         theirs = transformers.CLIPImageProcessorPil()(pillow(file), return_tensors="pt")["pixel_values"][0]
-        assert torch.equal(page["clip"](hr.open(file)), theirs)
+        assert torch.equal(example["clip"](hr.open(file)), theirs)
 
 
-def test_the_files_tell_the_roundings_apart(page):
+def test_the_files_tell_the_roundings_apart(example):
     for ours, plain, files in [
         (
-            T.Compose([page["bicubic"], page["centre"]]),
-            T.Compose([page["bicubic"], T.CenterCrop(224)]),
+            T.Compose([example["bicubic"], example["centre"]]),
+            T.Compose([example["bicubic"], T.CenterCrop(224)]),
             FILES[:2],
         ),
-        (page["fit"], T.Resize(800, max_size=1333), FILES[2:4]),
+        (example["fit"], T.Resize(800, max_size=1333), FILES[2:4]),
     ]:
         for file in files:
             assert ours(hr.open(file)) != plain(hr.open(file))

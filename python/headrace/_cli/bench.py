@@ -20,19 +20,27 @@ _WARM_UP_SHARE = 0.5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "The files are copied and shuffled until they fill a pool that the CPU's caches cannot hold. Bad "
+        "files are left out. After each run, eight images are compared with Pillow's, and a difference "
+        "fails the command. The JSON has images_per_second, runs and the settings, and under gpus each "
+        "process's own."
+    )
     options.add_inputs(parser)
     options.add_recipe(parser, "imagenet-train")
     options.add_device(parser, gpus=True)
     parser.add_argument(
         "--dtype",
         choices=["uint8", "float16", "bfloat16", "float32"],
-        help="(default: float16 where the recipe gives floats)",
+        help="the batch's type (default: float16 where the recipe gives floats)",
     )
     count, amount = options.positive(int), options.positive(float)
-    parser.add_argument("--seconds", type=amount, default=1.0, metavar="S", help="of each run (default: 1)")
-    parser.add_argument("--runs", type=count, default=5, metavar="N", help="for the median (default: 5)")
     parser.add_argument(
-        "--pool-mb", type=amount, default=1000.0, metavar="MB", help="of files in memory (default: 1000)"
+        "--seconds", type=amount, default=1.0, metavar="S", help="a run's length (default: 1)"
+    )
+    parser.add_argument("--runs", type=count, default=5, metavar="N", help="runs for the median (default: 5)")
+    parser.add_argument(
+        "--pool-mb", type=amount, default=1000.0, metavar="MB", help="the pool's least size (default: 1000)"
     )
     parser.add_argument(
         "--in-flight", type=count, default=1, metavar="N", help="threads that make batches (default: 1)"

@@ -35,6 +35,11 @@ class _Finding(NamedTuple):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "The JSON has files, a count, and the lists formats (format, mode, files), bad (source, reason), "
+        "slow (source, decoder, reason) and misnamed (source, format). It is the same on a machine without "
+        "a GPU."
+    )
     options.add_inputs(parser)
     options.add_device(parser, batches=False)
     parser.add_argument("--json", action="store_true", help="print one JSON object, with every file named")

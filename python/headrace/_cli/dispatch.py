@@ -1,4 +1,9 @@
-"""The shards of `headrace run` as tasks on a Dask cluster."""
+"""The shards of `headrace run` as tasks on a Dask cluster.
+
+Dask repeats the shard of a worker that dies. If workers keep dying on a shard, its files are tried one by one
+in a child process, and those that end it are listed as bad. If that fails too, or the child is killed for
+lack of memory, the command names the shard or file and writes no manifest.
+"""
 
 import argparse
 import contextlib

@@ -19,6 +19,11 @@ _VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LOCAL_RANK")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "The exit status is 1 if a self-test fails or CUDA cannot start. A machine without a GPU passes. "
+        "The JSON has ok, problem, driver, driver_cuda, cpu, gpus, hidden_gpus, default_device, "
+        "default_reason, environment, notes, version, python, pillow and built_with_cuda."
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 

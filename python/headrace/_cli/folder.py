@@ -3,6 +3,15 @@
 `run.json` is written first, and says what the folder is for. A shard's files are written next, then its
 rows of the manifest, and then its receipt, which vouches for both. `manifest.csv` is last, and is withdrawn
 as soon as a shard turns out to need work.
+
+- `run.json`: the format's version, and the fields of `Job`. Version 1, of release 0.1.0, has no receipts, so
+  a resume makes its shards again.
+- `000000.npy`: a shard's good images. Each further size is in `000000-1.npy` and so on.
+- `000000/000000012.png`: a picture, named by its shard and its position among the inputs.
+- `.parts/000000.csv` and `.parts/000000.json`: the shard's rows, and its `Receipt`.
+
+A file gets its name only when it is complete and on the disk, so two runs of one command may share a folder.
+A killed run may leave a hidden `.unfinished` file or folder, which the next complete run removes.
 """
 
 import contextlib

@@ -1,4 +1,9 @@
-"""From folders, images and lists, as people give them, to the paths of images."""
+"""From folders, images and lists, as people give them, to the paths of images.
+
+In a folder, a file counts if it has an image's extension in any letter case, or starts as a JPEG, PNG, WebP,
+GIF or TIFF does. Links are followed. Hidden files, the litter of other systems and the output folders of runs
+are passed over.
+"""
 
 import functools
 import os

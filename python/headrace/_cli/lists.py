@@ -1,4 +1,8 @@
-"""Lists of paths, as people and other systems write them."""
+"""Lists of paths, as people and other systems write them.
+
+A list is UTF-8, or UTF-16 or UTF-32 with a byte-order mark. Blank lines are ignored. A listed file that is
+missing is a bad file, unless the line shows that the whole list is in a form that we cannot use.
+"""
 
 import io
 import json

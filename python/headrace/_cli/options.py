@@ -33,7 +33,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
 def add_recipe(parser: argparse.ArgumentParser, default: str | None = None) -> None:
     choices = f"{', '.join(PRESETS)}, or file.py:name" + (f" (default: {default})" if default else "")
     parser.add_argument("--recipe", metavar="R", default=default, required=default is None, help=choices)
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the recipe's draws (default: 0)")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the recipe's seed (default: 0)")
 
 
 def add_device(
@@ -44,15 +44,19 @@ def add_device(
         "--device", metavar="D", help="cpu, cuda, cuda:1 or a UUID (default: a GPU if there is one)"
     )
     if gpus:
-        where.add_argument("--gpus", metavar="all|LIST", help="one process on each, such as 0,1 or UUIDs")
+        where.add_argument("--gpus", metavar="all|LIST", help="one process on each GPU, as 0,1 or UUIDs")
     if scheduler:
-        where.add_argument("--scheduler", metavar="ADDRESS", help="of a running Dask cluster")
+        where.add_argument("--scheduler", metavar="ADDRESS", help="the address of a running Dask cluster")
     parser.add_argument(
         "--threads", type=positive(int), metavar="N", help="host threads (default: all cores)"
     )
     if batches:
         parser.add_argument(
-            "--batch-size", type=positive(int), default=256, metavar="N", help="(default: 256)"
+            "--batch-size",
+            type=positive(int),
+            default=256,
+            metavar="N",
+            help="images in a batch (default: 256)",
         )
 
 

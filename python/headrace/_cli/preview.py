@@ -19,14 +19,21 @@ _PAPER, _INK = "white", "black"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Normalising is undone. Draw k, counted from 0, is what the command run gives with the seed plus k."
+    )
     options.add_inputs(parser)
     options.add_recipe(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="such as sheet.png")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .png, .jpg or .webp file")
     options.add_device(parser, batches=False)
     count = options.positive(int)
     parser.add_argument("--rows", type=count, default=8, metavar="N", help="sources shown (default: 8)")
-    parser.add_argument("--draws", type=count, default=6, metavar="N", help="of each source (default: 6)")
-    parser.add_argument("--size", type=count, default=224, metavar="PIXELS", help="of a cell (default: 224)")
+    parser.add_argument(
+        "--draws", type=count, default=6, metavar="N", help="draws of each source (default: 6)"
+    )
+    parser.add_argument(
+        "--size", type=count, default=224, metavar="PIXELS", help="a cell's side (default: 224)"
+    )
 
 
 def _picture(batch: hr.Batch, device: hr.Device) -> Image.Image:

@@ -19,16 +19,31 @@ _DEFAULT_QUALITY = 95
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "A shard holds one batch. Images of other sizes go into further files, such as 000000-1.npy. Memory "
+        "does not grow with the batch size: allow three pieces of 64 MiB for each thread, each at most 1 "
+        "GiB, and one image for each thread. Relative paths in a list count from the current folder, or "
+        "from the list's if more are found there."
+    )
     options.add_inputs(parser)
     options.add_recipe(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
-    options.add_device(parser, gpus=True, scheduler=True)
-    parser.add_argument("--format", choices=["npy", "jpeg", "png"], default="npy", help="(default: npy)")
     parser.add_argument(
-        "--dtype", choices=["uint8", "float16", "float32"], help="of npy shards (default: the recipe's)"
+        "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder, or one to resume"
+    )
+    options.add_device(parser, gpus=True, scheduler=True)
+    parser.add_argument(
+        "--format", choices=["npy", "jpeg", "png"], default="npy", help="shards or pictures (default: npy)"
     )
     parser.add_argument(
-        "--quality", type=options.positive(int), metavar="Q", help=f"of JPEGs (default: {_DEFAULT_QUALITY})"
+        "--dtype",
+        choices=["uint8", "float16", "float32"],
+        help="the type of npy shards (default: the recipe's)",
+    )
+    parser.add_argument(
+        "--quality",
+        type=options.positive(int),
+        metavar="Q",
+        help=f"the JPEG quality (default: {_DEFAULT_QUALITY})",
     )
     tls.add_arguments(parser)
 

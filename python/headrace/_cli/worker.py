@@ -9,12 +9,20 @@ from headrace._processes import gpus
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The command ends when the scheduler shuts down, or on SIGTERM or Ctrl-C."
     add, count = parser.add_argument, positive(int)
     add("address", metavar="ADDRESS", help="the scheduler's, such as tcp://10.0.0.1:8786 or tls://...")
-    add("--gpus", metavar="all|LIST", help="such as 0,1 or UUIDs (default: all, or the CPU if there is none)")
-    add("--workers-per-gpu", type=count, default=1, metavar="N", help="(default: 1)")
+    add(
+        "--gpus", metavar="all|LIST", help="GPUs, as 0,1 or UUIDs (default: all, or the CPU if there is none)"
+    )
+    add("--workers-per-gpu", type=count, default=1, metavar="N", help="workers on each GPU (default: 1)")
     add("--threads-per-worker", type=count, default=1, metavar="N", help="tasks at a time (default: 1)")
-    add("--memory-limit", default="auto", metavar="SIZE", help="for each worker (default: an equal share)")
+    add(
+        "--memory-limit",
+        default="auto",
+        metavar="SIZE",
+        help="each worker's host memory (default: an equal share)",
+    )
     add("--no-peers", action="store_true", help="show each worker only its own GPU")
     add("--preload", action="append", metavar="MODULE", help="a Dask preload; may be repeated")
     add("--pre-import", action="append", metavar="MODULE", help="imported first; may be repeated")

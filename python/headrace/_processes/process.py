@@ -9,7 +9,10 @@ from .spawning import Spawned
 
 
 class Process(SpawnProcess):
-    """A spawned `multiprocessing.Process` whose first GPU is `gpu`, from its first import on."""
+    """A spawned `multiprocessing.Process` whose first GPU is `gpu`, from its first import on.
+
+    The other visible GPUs follow in rotation, and "cpu" hides them all. It is killed if the parent dies.
+    """
 
     _Popen = Spawned
     _own_session = False

@@ -33,8 +33,15 @@ def launch(
 ) -> list[_Result]:
     """Calls `function(rank, *args)` in one process for each GPU, and returns the results in rank order.
 
-    A rank sees only its own GPU, unless `peers_visible`. torch's first NCCL barrier takes the visible GPU
-    `rank % count`, and no order of several makes that each rank's own while `cuda:0` is too.
+    - `gpus` is "all", or ordinals or UUIDs such as `[0, 2]` or "0,2". Entries may repeat, or be "cpu". None
+      is every visible GPU, or the CPU where there is none.
+    - A rank sees only its own GPU. Sending GPU tensors between ranks needs `peers_visible`; pass
+      `device_id=torch.device("cuda:0")` to `init_process_group` then.
+    - Ranks get RANK, WORLD_SIZE, LOCAL_WORLD_SIZE, MASTER_ADDR, MASTER_PORT and OMP_NUM_THREADS. LOCAL_RANK
+      is 0 in all, so test RANK to find the main process.
+    - Arguments may include queues and locks of the "spawn" context. Tensors travel through the CPU.
+    - If a rank fails, the others get SIGTERM, and SIGKILL three seconds later. The RuntimeError has that
+      rank's traceback, and its exception as `__cause__`. No rank or worker outlives the call.
     """
     chosen = _gpus.select(gpus)
     shared = _group_variables(len(chosen))
@@ -42,6 +49,8 @@ def launch(
         ranks = []
         try:
             for number, gpu in enumerate(chosen):
+                # torch's first NCCL barrier takes the visible GPU `rank % count`, and no order of several
+                # makes that each rank's own while `cuda:0` is too.
                 shown = chosen if peers_visible else [gpu]
                 variables = shared | _gpus.variables(gpu, shown) | {"RANK": str(number)}
                 report = files.enter_context(tempfile.TemporaryFile())

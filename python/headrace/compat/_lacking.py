@@ -10,7 +10,7 @@ class _LackingNameError(NotImplementedError, AttributeError):
     """`hasattr` takes it for no."""
 
 
-def lacking(what: str, fix: str = "docs/cvcuda.md lists what it has") -> NotImplementedError:
+def lacking(what: str, fix: str = "docs/reference.md lists what it has") -> NotImplementedError:
     """The error to raise for `what`, such as "resize: Interp.BOX"."""
     return NotImplementedError(f"{what} is not supported by Headrace; {fix}")
 

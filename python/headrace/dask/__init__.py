@@ -1,4 +1,13 @@
-"""One Dask worker for each GPU, and jobs for any Dask cluster."""
+"""One Dask worker for each GPU, and jobs for any Dask cluster.
+
+On a cluster from Dask-CUDA or plain Dask, each worker needs Headrace installed and uses its default device.
+Plain Dask's workers therefore all use the first GPU.
+
+Dask can send tensors, images, batches and transforms. Images travel uncomputed. A GPU's tensor goes through
+the CPU to the receiver's own GPU, and counts towards `memory_limit`. Scatter it instead of passing it to
+`submit`, which would put it on the scheduler's device. Pass `pure=False` where a random transform should draw
+again.
+"""
 
 try:
     import distributed as _distributed  # noqa: F401

@@ -120,8 +120,10 @@ def map_batches(
     """Returns futures, of which the kth holds `function(tensor)` for the kth `batch_size` sources.
 
     The tensor is `hr.stack(transform(hr.Batch(those)), dtype=dtype, on_error=on_error)` on the worker's
-    device, and a source's draws depend on `seed` and its index alone. With `setup`, each worker calls that
-    once, and the call is `function(tensor, setup())`.
+    device, and a source's draws depend on `seed` and its index alone. `transform` may be None, and runs on
+    several threads at once. With `setup`, each worker calls that once, and the call is `function(tensor,
+    setup())`. Relative paths count from the client's folder, and a bad file fails only its own batch. One
+    task makes up to 4,096 images, so their results arrive together, or all raise KilledWorker.
     """
     if operator.index(batch_size) < 1:
         raise ValueError(f"map_batches: batch_size is {batch_size}, but must be at least 1")

@@ -19,8 +19,14 @@ from ._seating import Seating, whole_number
 class LocalCUDACluster(LocalCluster):
     """One worker for each GPU, which sees its own GPU first. Without a GPU, the workers use the CPU.
 
-    `CUDA_VISIBLE_DEVICES` holds indices, UUIDs or MIG ids, and means what the variable means.
-    Other options are those of `distributed.LocalCluster`.
+    - `CUDA_VISIBLE_DEVICES` holds indices, UUIDs or MIG ids. As in the variable, indices count the whole
+      machine. "" gives CPU workers.
+    - `peers_visible=False` hides the other GPUs. `pre_import` names modules to import before CUDA starts.
+    - Workers share the host's memory and cores equally, unless you set `memory_limit` or
+      `hr.settings.threads`, and move to the cores near their GPU. The one on `nvidia-smi`'s GPU 3 is named
+      gpu3.
+    - Everything listens on loopback, unless you pass `host` or `interface`. Other options are those of
+      `distributed.LocalCluster`.
     """
 
     def __init__(

@@ -24,7 +24,26 @@ def _integer(name: str, value: Any) -> int:
 
 
 class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
-    """Torch's DataLoader, with every lazy image of a batch made into a tensor on `device`."""
+    """Torch's DataLoader, with every lazy image of a batch made into a tensor on `device`.
+
+    - `device=None` is `hr.default_device()` when iteration starts. `dtype` applies to float images only.
+    - Lazy values are found in dicts, dataclasses and your own classes. An `hr.Image` becomes a CHW tensor,
+      and an `hr.Batch` is stacked. `pin_memory` pins the tensors that stay on the CPU.
+    - The sampler and the Dataset run when they would in torch, and `collate_fn` runs in the worker. Two
+      batches are made ahead, or up to `num_workers * prefetch_factor` where files decode on the CPU.
+      DataPipes are refused.
+    - Under `seed`, the rank is the sampler's, else that of `torch.distributed`, else RANK.
+      `sampler.set_epoch` also sets the epoch. `collate_fn` gets a seed of its own, and `__getitems__` that of
+      its first sample.
+    - `on_error="skip"` repeats another index of the same batch, or else of an earlier one, with new draws.
+      With `"zeros"`, `MixUp` and `CutMix` still mix the bad image's label into another.
+    - If damage shows only as pixels are made, the batch is fetched again with the same draws. For an
+      `IterableDataset`, and under `wrap_dataset`, workers instead decode PNG, WebP and progressive JPEG files
+      on trial, which costs time.
+    - An exception would end an `IterableDataset`, so under `"skip"` and `"zeros"` opening a bad file does not
+      raise there. `"skip"` repeats the sample before. It raises if the dataset computes a bad file's pixels
+      and may hold samples back, as in a shuffle buffer.
+    """
 
     # Lightning and others make a copy from the attributes that have the arguments' names.
     def __init__(

@@ -4,6 +4,9 @@ Each worker has one anonymous file, which /dev/shm's size does not limit and whi
 does. `_core.Ring` manages what is in it. A worker reads the paths that it opens straight into that file, and
 images that the Dataset keeps stay there. Files are copied in instead once 1 GiB is in use, or the worker has
 forked.
+
+Where this memory cannot be had, as under a tight `ulimit -v`, or past 4 GiB for a worker, batches take the
+worker's pipe, which is slower. Tensors over 1 MiB travel as in torch, through /dev/shm.
 """
 
 import _thread

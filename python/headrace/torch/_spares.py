@@ -1,4 +1,7 @@
-"""Indices that may replace a batch of which every sample has failed."""
+"""Indices that may replace a batch of which every sample has failed.
+
+They come from earlier batches. Only while an epoch has had no good sample is the sampler read ahead.
+"""
 
 import random
 from collections import deque

@@ -13,7 +13,10 @@ from headrace.torch._map_fetching import fetches_batches
 def wrap_dataset(dataset: Any) -> Dataset[Any]:
     """Makes `PIL.Image.open` lazy while a sample is fetched, and records what Pillow and torchvision do.
 
-    The result calls `dataset` itself and shares its attributes, so it gives the same samples for a seed.
+    The result calls `dataset` itself and shares its attributes, so it gives the same samples for a seed, and
+    later edits take effect. Other threads, and code outside a fetch, see the libraries unchanged. Boxes,
+    keypoints and masks that the dataset builds as tensors stay on the CPU. After a step that computed pixels,
+    an image is lazy again from the next `ToTensor`, scaling `ToDtype` or `Normalize`.
     """
     if isinstance(dataset, _Wrapped):
         return dataset

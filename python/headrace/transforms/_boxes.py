@@ -22,7 +22,10 @@ _SANITIZE = "SanitizeBoundingBoxes"
 
 
 class RandomIoUCrop(Recorded):
-    """SSD's crop. Boxes whose middle falls outside become zeros, so follow it with SanitizeBoundingBoxes."""
+    """SSD's crop. Boxes whose middle falls outside become zeros, so follow it with SanitizeBoundingBoxes.
+
+    It is skipped if 1,000 rounds find no crop, where torchvision would never end.
+    """
 
     def __init__(
         self,

@@ -49,7 +49,10 @@ class ToPureTensor(Recorded):
 
 
 class ToDtype(Recorded):
-    """Changes a tensor's type to torch's, NumPy's or a named one. With `scale`, 255 becomes 1.0."""
+    """Changes a tensor's type to torch's, NumPy's or a named one. With `scale`, 255 becomes 1.0.
+
+    It multiplies by 1/255 where `ToTensor` divides by 255, so the last bit can differ, as in torchvision.
+    """
 
     def __init__(self, dtype: Any, scale: bool = False) -> None:
         self.dtype = dtype

@@ -104,7 +104,11 @@ class Mixer(Transform):
 
 
 class MixUp(Mixer):
-    """Blends the float images of a batch, and their labels, by a weight drawn from Beta(alpha, alpha)."""
+    """Blends the float images of a batch, and their labels, by a weight drawn from Beta(alpha, alpha).
+
+    Like `CutMix`, it draws once and mixes each sample with the one before it. Both also take a Batch, clips,
+    and computed tensors on any device.
+    """
 
     _pastes = False
 

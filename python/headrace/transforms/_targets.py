@@ -1,4 +1,9 @@
-"""Masks, boxes and keypoints, on their way to C++ and back."""
+"""Masks, boxes and keypoints, on their way to C++ and back.
+
+Boxes and keypoints are moved at once, on the CPU; a flip does not swap left and right joints. torchvision
+itself moves rotated boxes, coordinates of fewer than 32 bits, and masks of bool or of integers outside 0 to
+255, with our draws, while the image stays lazy.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -18,7 +18,10 @@ from headrace.transforms._transform import Transform, sample_in
 def from_torchvision(transform: Callable[..., Any]) -> Transform:
     """Makes a transform of torchvision, timm or your own record its work, with its own draws and pixels.
 
-    The result calls `transform` itself, and has its attributes, so later edits to either take effect.
+    The result calls `transform` itself, and has its attributes, so later edits to either take effect. On a
+    Batch it calls `transform` for each sample, and a clip's frames share the draw. v2's `MixUp` and `CutMix`
+    get the whole batch; use timm's `Mixup` in the training loop. Under a seed of Headrace's, the generators
+    of torch, NumPy and `random` are seeded for each sample and then restored.
     """
     if not callable(transform) or isinstance(getattr(transform, "func", transform), type):
         raise TypeError(

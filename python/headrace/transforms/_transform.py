@@ -22,7 +22,16 @@ class _NoName:
 
 
 class Transform:
-    """Subclass it as in torchvision: `make_params` draws for a sample, and `transform` gets each image."""
+    """Subclass it as in torchvision: `make_params` draws for a sample, and `transform` gets each image.
+
+    One call is one sample and one draw. A sample is any nesting of tuples, lists and dicts. Its first plain
+    tensor is the image if it has no other, and the rest are labels. Colour transforms leave boxes, masks and
+    keypoints alone, and the policies refuse them. Targets cannot follow a Batch, `FiveCrop` or `TenCrop`.
+
+    A `fill`, and the `dtype` of `ToDtype`, may be a dict keyed by type, with "others" for the rest. A change
+    to a transform's attributes takes effect at the next call. Results share memory with their input, and
+    `inplace=True` writes to it, wherever torchvision's do. A Batch or a Pillow image is never changed.
+    """
 
     # False once a user's class replaces the call itself, which then counts as a plain callable.
     _is_stock: ClassVar[bool] = True

@@ -38,7 +38,11 @@ class RandomVerticalFlip(ByChance):
 
 
 class RandomRotation(Recorded):
-    """Turns anticlockwise by a random angle. With `expand`, the result holds the whole image."""
+    """Turns anticlockwise by a random angle. With `expand`, the result holds the whole image.
+
+    As in torchvision, `expand` can leave boxes and masks a pixel off their image's size, which a random crop
+    then refuses. Resize to a fixed size in between.
+    """
 
     def __init__(
         self,
@@ -121,7 +125,10 @@ class RandomAffine(Recorded):
 
 
 class RandomPerspective(Recorded):
-    """With probability `p`, moves each corner inwards by up to `distortion_scale` of half the image."""
+    """With probability `p`, moves each corner inwards by up to `distortion_scale` of half the image.
+
+    It is skipped where the corners fall in a line.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,21 @@
-"""Stands in for `cvcuda`. Operators are recorded, and run as one fused batch when pixels are asked for."""
+"""Stands in for `cvcuda`. Operators are recorded, and run as one fused batch when pixels are asked for.
+
+Images are uint8 or float32, with 1, 3 or 4 channels, interleaved or planar. Over 500 of the tests' calls also
+ran through CV-CUDA 0.19 on an H100, and agreed within one level except as noted. Random draws, `erase` with a
+list of areas, and XYZ, YCrCb and Lab were compared only with other references.
+
+- A result is on its input's device, and a new container on `hr.default_device()`. On the CPU, `cuda()` gives
+  host memory.
+- An export runs on the thread's current stream. `Stream.sync` does not start recorded work, and
+  `Stream.wait_stream` waits on the host.
+- An operator copies an input that was wrapped, exported or written by an `_into` form, so you may change it
+  afterwards. On the default stream the host waits for that copy. It also waits for parameter tensors that are
+  on a GPU.
+- Rows are never padded, so `rowalign` is refused. A planar image is one CHW array, and a `Type` is a NumPy
+  dtype. `reshape` keeps the layout if the number of dimensions stays. The cache limits are missing.
+- Warps and filters refuse `Border.CONSTANT_COVERAGE`. Warps refuse a forward matrix with no inverse, and
+  filters a kernel past its stated maximum. A few calls that CV-CUDA refuses work.
+"""
 
 import re
 from typing import TYPE_CHECKING

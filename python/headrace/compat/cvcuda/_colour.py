@@ -125,7 +125,11 @@ def normalize(
 
 
 def cvtcolor(src: Source, code: ColorConversion, *, stream: object = None) -> Source:
-    """Converts between channel orders and colour spaces, as OpenCV does."""
+    """Converts between channel orders and colour spaces, as OpenCV does.
+
+    It has channel orders, alpha, grey, HSV, YUV, YCrCb, XYZ and Lab, and nothing subsampled or packed. It
+    uses float32 where CV-CUDA uses fixed point.
+    """
     name = ColorConversion(code).name
     format = None
     if isinstance(src, ImageBatchVarShape) and src:
@@ -212,7 +216,10 @@ def gamma_contrast(
 def histogrameq(
     src: Source, dtype: Any = np.uint8, *, method: HistogramEq = HistogramEq.OPENCV, stream: object = None
 ) -> Source:
-    """Flattens each channel's histogram."""
+    """Flattens each channel's histogram.
+
+    It takes uint8.
+    """
     if to_dtype(dtype) != np.uint8:
         raise ValueError(f"histogrameq: dtype is {to_dtype(dtype)}, but must be uint8")
 

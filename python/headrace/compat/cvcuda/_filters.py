@@ -29,7 +29,10 @@ def with_limit(src: Images, args: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def gaussian(src: Source, *args: Any, stream: object = None, **kwargs: Any) -> Source:
-    """Blurs with `(kernel_size, sigma, border=CONSTANT)`. A batch takes `max_kernel_size` first."""
+    """Blurs with `(kernel_size, sigma, border=CONSTANT)`. A batch takes `max_kernel_size` first.
+
+    A kernel size of 0 follows sigma, as in OpenCV. CV-CUDA gives black for a batch.
+    """
 
     def blur(max_kernel_size: Any, kernel_size: Any, sigma: Any, border: Border = Border.CONSTANT) -> Source:
         edge = border_of("gaussian", border)

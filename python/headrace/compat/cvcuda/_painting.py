@@ -33,7 +33,10 @@ def _seeds(seed: int | None, count: int) -> list[int]:
 
 
 def erase(src: Source, *args: Any, stream: object = None, **kwargs: Any) -> Source:
-    """Fills `(anchor, erasing, values, imgIdx, *, random, seed)`, or the one region `(i, j, h, w, v)`."""
+    """Fills `(anchor, erasing, values, imgIdx, *, random, seed)`, or the one region `(i, j, h, w, v)`.
+
+    It clips an area at all four edges, and its random values are not CV-CUDA's.
+    """
     fill: Any = _erase_region if len(args) == 5 or "v" in kwargs else _erase_areas
     return like("erase", src, fill(list(nodes_of("erase", src, stream)), stream, *args, **kwargs))
 
@@ -100,7 +103,10 @@ def gaussiannoise(
     clip: bool = True,
     stream: object = None,
 ) -> Source:
-    """Adds normal noise. `mu` and `sigma` are in the image's own units."""
+    """Adds normal noise. `mu` and `sigma` are in the image's own units.
+
+    Its numbers are not CV-CUDA's.
+    """
     name = "gaussiannoise"
 
     def one(node: _core.Node, mean: float, deviation: float, own_seed: int) -> _core.Node:
@@ -115,7 +121,10 @@ def gaussiannoise(
 def composite(
     foreground: Source, background: Images, fgmask: Images, outchannels: int = 3, *, stream: object = None
 ) -> Source:
-    """Lays `foreground` over `background`, as opaque as the mask."""
+    """Lays `foreground` over `background`, as opaque as the mask.
+
+    It takes uint8.
+    """
     name, inputs = "composite", (foreground, background, fgmask)
     device_of(name, [tensor for images in inputs for tensor in tensors_of(name, images)])
     counts = [len(sizes_of(name, images)) for images in inputs]

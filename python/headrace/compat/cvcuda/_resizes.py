@@ -71,7 +71,11 @@ def resize(
     sizes: Any = None,
     stream: object = None,
 ) -> Source:
-    """Resizes to a tensor's whole `shape`, or each image of a batch to its (width, height)."""
+    """Resizes to a tensor's whole `shape`, or each image of a batch to its (width, height).
+
+    It takes NEAREST, NEAREST_FLOOR, LINEAR, CUBIC and AREA. AREA enlarges as OpenCV does, where CV-CUDA makes
+    some rows and columns too bright, or takes the last from one pixel further in.
+    """
     return apply("resize", src, stream, _plain("resize", interp), _new_sizes("resize", src, shape, sizes))
 
 
@@ -105,7 +109,10 @@ def pillowresize(
     sizes: Any = None,
     stream: object = None,
 ) -> Source:
-    """Resizes with Pillow's antialiased filters. Alpha is a channel like any other."""
+    """Resizes with Pillow's antialiased filters. Alpha is a channel like any other.
+
+    `format` must have the tensor's type. BOX follows Pillow for a pixel exactly between two boxes.
+    """
     name = "pillowresize"
     return apply(
         name, src, stream, _like_pillow(name, src, format, interp), _new_sizes(name, src, shape, sizes)
@@ -164,7 +171,10 @@ def hq_resize(
     mag_interpolation: Interp | None = None,
     stream: object = None,
 ) -> Source:
-    """Resizes `roi`, (top, left, bottom, right), to (height, width). Swapped edges flip the image."""
+    """Resizes `roi`, (top, left, bottom, right), to (height, width). Swapped edges flip the image.
+
+    It takes images, not volumes.
+    """
     name = "hq_resize"
     resizer = _high_quality(name, src, antialias, roi, interpolation, min_interpolation, mag_interpolation)
     sizes = [(width, height) for height, width in _per_image(name, "out_size", src, out_size, 2)]
@@ -259,7 +269,10 @@ def random_resized_crop(
     sizes: Any = None,
     stream: object = None,
 ) -> Source:
-    """Resizes a random rectangle of each image, without antialiasing. Seed 0 draws anew on each call."""
+    """Resizes a random rectangle of each image, without antialiasing. Seed 0 draws anew on each call.
+
+    Its rectangles are not CV-CUDA's, and a seed other than 0 repeats them on every call.
+    """
     name = "random_resized_crop"
     resizer = _random_parts(name, (min_scale, max_scale), (min_ratio, max_ratio), interp, seed)
     return apply(name, src, stream, resizer, _new_sizes(name, src, shape, sizes))

@@ -60,7 +60,10 @@ def _adaptive(node: Node, most: float, method: str, kind: str, block: int, less:
 
 
 def threshold(src: Source, thresh: Tensor, maxval: Tensor, type: int, *, stream: object = None) -> Source:
-    """Compares with each image's `thresh`, or with the level that OTSU or TRIANGLE finds."""
+    """Compares with each image's `thresh`, or with the level that OTSU or TRIANGLE finds.
+
+    OTSU and TRIANGLE need one channel of uint8.
+    """
     name, automatic = "threshold", ThresholdType.OTSU | ThresholdType.TRIANGLE
     names = {int(member): member.name for member in ThresholdType}
     kind, method = int(type) & ~automatic or ThresholdType.BINARY, int(type) & automatic
@@ -83,7 +86,10 @@ def adaptivethreshold(
     stream: object = None,
     **kwargs: Any,
 ) -> Source:
-    """Compares with the mean of `block_size` pixels less `c`. A batch takes `max_block_size` before those."""
+    """Compares with the mean of `block_size` pixels less `c`. A batch takes `max_block_size` before those.
+
+    It takes one channel of uint8.
+    """
     name = "adaptivethreshold"
 
     def compare(max_block_size: int | None, block_size: Any, c: Any) -> Source:

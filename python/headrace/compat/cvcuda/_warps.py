@@ -14,7 +14,10 @@ from ._tensor import Tensor, lazy
 def rotate(
     src: Source, angle_deg: Any, shift: Any, interpolation: Interp, *, stream: object = None
 ) -> Source:
-    """Turns anticlockwise about the first pixel, then shifts. What that uncovers is zero."""
+    """Turns anticlockwise about the first pixel, then shifts. What that uncovers is zero.
+
+    It writes zero where CV-CUDA leaves pixels unwritten.
+    """
     kernel, turn = kernel_of("rotate", interpolation, SAMPLERS), _core.cv.turn
     if isinstance(src, Tensor):  # Scripts call this for each frame, so it takes the shortest way.
         x, y = shift
@@ -131,7 +134,10 @@ def remap(
     *,
     stream: object = None,
 ) -> Source:
-    """Reads each pixel at the (x, y) that `map` gives. An absolute map sets the result's size."""
+    """Reads each pixel at the (x, y) that `map` gives. An absolute map sets the result's size.
+
+    The whole input is decoded.
+    """
     sizes = sizes_of("remap", src)
     if map_type != Remap.RELATIVE_NORMALIZED:
         sizes = sizes_of("remap", map)[:1] * len(sizes)

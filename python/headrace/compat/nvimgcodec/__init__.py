@@ -1,4 +1,15 @@
-"""Stands in for `nvidia.nvimgcodec`. Decoding is recorded, and fused with the operators that follow."""
+"""Stands in for `nvidia.nvimgcodec`. Decoding is recorded, and fused with the operators that follow.
+
+- Chroma is upsampled smoothly, as in Pillow. nvImageCodec repeats it by default, so sharp colour edges
+  differ.
+- A bad or truncated file gives None, and a warning to the logger `headrace.compat`. To know that at once,
+  `decode` reads the markers of a baseline JPEG, and decodes any other JPEG on trial.
+- Results are uint8, in SRGB, GRAY or UNCHANGED. 16-bit grey is scaled, and `allow_any_depth` refuses deeper
+  files.
+- `max_num_cpu_threads` sets `hr.settings.threads`. `backends`, `options`, regions, metadata and decoding into
+  an existing image are refused.
+- Pillow encodes JPEG, PNG and WebP on the CPU, JPEG by default at quality 75 and 4:4:4.
+"""
 
 from typing import TYPE_CHECKING
 
