@@ -72,6 +72,7 @@ lint: system-test .venv/.has-test
 	$(RUN) -m ruff format --check
 	$(RUN) -m mypy
 	$(RUN) scripts/check_layers.py
+	.venv/bin/lint-imports --no-cache --no-logo
 
 tidy: system-test build/dev/build.ninja
 	$(RUN) scripts/tidy.py build/dev

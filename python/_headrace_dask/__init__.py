@@ -14,7 +14,7 @@ from typing import Any
 
 def register(sizeof: Any) -> None:
     def ours() -> None:
-        importlib.import_module("headrace._dask_values").register(sizeof)
+        importlib.import_module("headrace._lazy._sizes").register(sizeof)
         register_serialisers()
 
     def torch() -> None:
@@ -35,7 +35,7 @@ def _torch_bytes(tensor: Any) -> int:
 
 
 def _is_lazy(tensor: Any) -> bool:
-    return isinstance(tensor, getattr(sys.modules.get("headrace._lazy_tensor"), "Lazy", ()))
+    return isinstance(tensor, getattr(sys.modules.get("headrace._lazy._tensor"), "Lazy", ()))
 
 
 def register_serialisers() -> None:

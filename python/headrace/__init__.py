@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 from PIL.Image import Resampling, Transpose
 
-from . import _tensor as _tensor
-from ._batch import Batch
-from ._core import (
+from headrace import _migration as _migration
+from headrace._core import (
     DecodeError,
     Device,
     DeviceError,
@@ -20,12 +19,15 @@ from ._core import (
     memory_info,
     settings,
 )
-from ._image import Image
-from ._mask import Mask
-from ._open import from_array, open, open_rgb
-from ._random import seed
-from ._stack import compute, stack
-from ._trace import trace
+from headrace._lazy._batch import Batch
+from headrace._lazy._image import Image
+from headrace._lazy._mask import Mask
+from headrace._lazy._open import from_array, open, open_rgb
+from headrace._lazy._stack import compute, stack
+from headrace._runtime import _pickles
+from headrace._runtime import _tensor_transfer as _tensor_transfer
+from headrace._runtime._profiling import trace
+from headrace._runtime._random import seed
 
 __all__ = [
     "Batch",
@@ -55,6 +57,11 @@ __all__ = [
     "stack",
     "trace",
 ]
+
+# Pickles then name these here, wherever they are defined.
+_unpickle = _pickles.unpickle
+for _public in Batch, Image, Mask, compute, from_array, open, open_rgb, seed, stack, trace:
+    _public.__module__ = __name__
 
 if TYPE_CHECKING:
     from ._processes import Process, launch

@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import DecodeError as DecodeError
-from ._errors import DeviceError as DeviceError
-from ._errors import OutOfMemoryError as OutOfMemoryError
+from headrace._runtime._errors import DecodeError as DecodeError
+from headrace._runtime._errors import DeviceError as DeviceError
+from headrace._runtime._errors import OutOfMemoryError as OutOfMemoryError
 
 _DType = Literal["uint8", "int32", "int64", "float16", "bfloat16", "float32"]
 _Form = Literal["picture", "tensor", "tv_image"]

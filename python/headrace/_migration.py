@@ -1,80 +1,44 @@
-"""Opens the transforms that version 0.1.0 converted and stored. Nothing else knows their names.
+"""The names under which version 0.1.0 pickled things that have moved. Nothing else knows them.
 
-It stored its own ports of other libraries' transforms. They open as the originals under the tracer, or as
-equal native ones.
+Pickle imports `headrace` before any module inside it, and then finds these in `sys.modules`.
 """
 
+import functools
+import pkgutil
 import sys
 from types import ModuleType
 from typing import Any
 
-from headrace._batch import Batch
-from headrace.transforms._foreign import each_alike
-from headrace.transforms._policies import AutoAugment, RandAugment, TrivialAugmentWide
-from headrace.transforms._sample import leaves_of, rebuilt, subjects
-from headrace.transforms._traced import Traced
-from headrace.transforms._transform import Transform, sample_in
+from headrace._runtime._pickles import unpickle
+
+# Each had a function `_unpickle` for this kind of value.
+_KINDS = {"_batch": "batch", "_image": "image", "_lazy_tensor": "tensor", "_tensor": "Tensor"}
+# Each defined these public names.
+_PUBLIC = {
+    "_batch": ["Batch"],
+    "_image": ["Image"],
+    "_mask": ["Mask"],
+    "_open": ["from_array", "open", "open_rgb"],
+    "_random": ["seed"],
+    "_stack": ["compute", "stack"],
+    "_trace": ["trace"],
+}
+_PORTS = {
+    "transforms._convert": {"ConvertImageDtype": "ConvertImageDtype"},
+    "transforms._timm": {"Timm": "Port"},
+}
 
 
-class ConvertImageDtype(Transform):
-    """torchvision v1's, which divides bytes by 255. The pickle holds a native transform for each case."""
-
-    dtype: Any
-    _divide: Transform
-    _scale: Transform
-
-    def forward(self, *inputs: Any) -> Any:
-        (images,) = inputs
-        each = images._batch.nodes() if isinstance(images, Batch) else [images]
-        are_bytes = all(str(getattr(image, "dtype", "")).endswith("uint8") for image in each)
-        return self._divide(images) if are_bytes and self.dtype.is_floating_point else self._scale(images)
+class _OldModule(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        module = self.__name__.removeprefix("headrace.")
+        if name == "_unpickle" and module in _KINDS:
+            return functools.partial(unpickle, _KINDS[module])
+        if name in _PUBLIC.get(module, ()):
+            return pkgutil.resolve_name(f"headrace:{name}")
+        if name in _PORTS.get(module, ()):
+            return pkgutil.resolve_name(f"headrace.transforms._ports:{_PORTS[module][name]}")
+        raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
 
 
-class Port(Traced):
-    """The original of a port. It takes one image, where the port took any sample."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Port, (self.original,)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if type(self.original).__name__ == "RandomErasing":
-            self.device = "cpu"  # The port ignored timm's default, "cuda".
-
-    def _call(self, *inputs: Any) -> Any:
-        value = sample_in(self, inputs)
-        leaves = leaves_of(value)
-        places = subjects(type(self.original).__name__, leaves)
-        results = each_alike(self.original, [leaves[place] for place in places])
-        for place, result in zip(places, results, strict=True):
-            leaves[place] = result
-        return rebuilt(value, iter(leaves))
-
-
-def _open_policy(policy: Any, state: dict[str, Any]) -> None:
-    """A policy with `_v1` was a port of torchvision v1's, whose thresholds differ from v2's."""
-    if not state.pop("_v1", False):
-        vars(policy).update(state)
-        return
-    from torchvision import transforms as v1
-
-    state["interpolation"] = v1.InterpolationMode(state["interpolation"].value)
-    if "policy" in state:
-        state["policy"] = v1.AutoAugmentPolicy(state["policy"].value)
-    original = getattr(v1, type(policy).__name__)(**state)
-    object.__setattr__(policy, "__class__", Port)
-    policy.original = original
-
-
-def _install() -> None:
-    """Makes the stored names lead here. Opening one imports `headrace.transforms`, and so this file."""
-    for module, name, kind in ("_convert", "ConvertImageDtype", ConvertImageDtype), ("_timm", "Timm", Port):
-        # Pickled again, they keep the stored name, so that there is no second one to support.
-        kind.__module__, kind.__qualname__ = f"headrace.transforms.{module}", name
-        sys.modules[kind.__module__] = ModuleType(kind.__module__)
-        setattr(sys.modules[kind.__module__], name, kind)
-    for policy in AutoAugment, RandAugment, TrivialAugmentWide:
-        policy.__setstate__ = _open_policy  # type: ignore[union-attr]
-
-
-_install()
+sys.modules.update({f"headrace.{name}": _OldModule(f"headrace.{name}") for name in _KINDS | _PUBLIC | _PORTS})

@@ -90,7 +90,7 @@ nb::object to_python(const DecodeError& error);
 nb::list to_python(const std::vector<DecodeError>& errors);
 nb::tuple to_python(const Shape& shape);
 
-/// The module headrace._neighbours.
+/// The module headrace._runtime._other_libraries.
 nb::object neighbours();
 
 /// Reads a device in any spelling. None gives nothing.

@@ -1,4 +1,4 @@
-// C++ exceptions as the classes of headrace._errors.
+// C++ exceptions as the classes of headrace._runtime._errors.
 #include <filesystem>
 
 #include "bindings/bindings.hpp"
@@ -6,7 +6,9 @@
 namespace headrace::bindings {
 namespace {
 
-nb::object error_class(const char* name) { return nb::module_::import_("headrace._errors").attr(name); }
+nb::object error_class(const char* name) {
+  return nb::module_::import_("headrace._runtime._errors").attr(name);
+}
 
 void raise(nb::handle error) { PyErr_SetObject(error.type().ptr(), error.ptr()); }
 

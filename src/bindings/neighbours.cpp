@@ -1,10 +1,10 @@
-// What the runtime asks of the other libraries in the process. headrace._neighbours answers.
+// What the runtime asks of the other libraries in the process. headrace._runtime._other_libraries answers.
 #include "bindings/bindings.hpp"
 #include "runtime/devices.hpp"
 
 namespace headrace::bindings {
 
-nb::object neighbours() { return nb::module_::import_("headrace._neighbours"); }
+nb::object neighbours() { return nb::module_::import_("headrace._runtime._other_libraries"); }
 
 void bind_neighbours() {
   neighbours();

@@ -61,7 +61,7 @@ nb::list stack_all(const std::vector<const Batch*>& batches, const std::vector<n
 std::vector<Decoded> decode_with_pillow(const std::vector<Image>& sources) {
   const GilHeld gil;
   std::vector<Decoded> decoded;
-  const nb::object answers = nb::module_::import_("headrace._pillow").attr("decode_sources")(sources);
+  const nb::object answers = nb::module_::import_("headrace._io._pillow").attr("decode_sources")(sources);
   for (const nb::handle answer : answers)
     decoded.push_back(nb::isinstance<Image>(answer) ? Decoded(nb::cast<Image>(answer)) : from_text(answer));
   return decoded;

@@ -71,7 +71,9 @@ void bind_tensor(nb::module_& module) {
       .def("__copy__", duplicate)
       .def("__deepcopy__", [](const Tensor& self, nb::handle /*memo*/) { return duplicate(self); })
       .def("__reduce__",
-           [](nb::handle self) { return nb::module_::import_("headrace._tensor").attr("reduce")(self); })
+           [](nb::handle self) {
+             return nb::module_::import_("headrace._runtime._tensor_transfer").attr("reduce")(self);
+           })
       .def("__repr__", [](const Tensor& self) {
         return fmt::format("Tensor(shape=({}), dtype={}, device={})", listed(self.shape()),
                            name_of(self.dtype()), self.device().str());

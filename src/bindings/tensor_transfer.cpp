@@ -1,4 +1,4 @@
-// What headrace._tensor needs to pickle a Tensor and to send it to another process.
+// What headrace._runtime._tensor_transfer needs to pickle a Tensor and to send it to another process.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 

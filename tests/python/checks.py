@@ -6,7 +6,7 @@ import io
 import headrace as hr
 import numpy as np
 import pytest
-from headrace._forcing import on_forced
+from headrace._runtime._forcing import on_forced
 from PIL import Image
 from support import encode, noise_photo
 

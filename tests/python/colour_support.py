@@ -6,7 +6,7 @@ import math
 import headrace as hr
 import numpy as np
 import PIL.Image
-from headrace import _random
+from headrace._runtime import _random
 from support import noise_photo
 
 COUNT = 3000

@@ -6,8 +6,8 @@ import headrace as hr
 import numpy as np
 import PIL.Image
 import torch
-from headrace import _random
 from headrace import transforms as T
+from headrace._runtime import _random
 from torchvision.transforms import v2
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]

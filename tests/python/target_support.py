@@ -6,8 +6,8 @@ import headrace as hr
 import numpy as np
 import PIL.Image
 import torch
-from headrace import _random
 from headrace import transforms as T
+from headrace._runtime import _random
 from headrace.torch import to_device
 from replay import build
 from torchvision import tv_tensors

@@ -9,8 +9,8 @@ from chains import grow
 from checks import jpeg
 from headrace import _core
 from headrace import transforms as T
-from headrace._replay import replay
-from headrace._values import node_of
+from headrace._cli.replay import replay
+from headrace._lazy._values import node_of
 from support import noise_photo
 
 

@@ -10,7 +10,7 @@ import pytest
 from cli_support import NAMES, arrays
 from headrace._cli import recipes
 from headrace._cli.presets import PRESETS
-from headrace._random import traced
+from headrace._runtime._random import traced
 from PIL import Image
 
 pytestmark = pytest.mark.usefixtures("workplace")

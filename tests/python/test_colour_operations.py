@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 from checks import assert_computes_to, assert_same_image, jpeg, never_computed, pillow
-from headrace import _core, _values
+from headrace import _core
+from headrace._lazy import _values
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from support import noise_photo
 from torchvision.transforms.v2 import functional as F

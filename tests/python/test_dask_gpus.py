@@ -17,7 +17,7 @@ def inspect_worker():
     return now.live_contexts, now.contexts_created, now.rejected_calls, hr.default_device().physical_index
 
 
-def seats(client):
+def slots(client):
     """For each name: the visible list and the physical index, which the driver's counters confirm."""
     from headrace.dask import placement
 
@@ -64,11 +64,11 @@ def rotate_and_restart():
 
     expected = {"gpu1": ("0,1,2", 1), "gpu3": ("1,2,0", 3), "gpu0": ("2,0,1", 0)}
     with start("0,1,2") as cluster, Client(cluster) as client:
-        assert seats(client) == expected
+        assert slots(client) == expected
         before = set(client.run(os.getpid).values())
         client.restart()
         assert not before & set(client.run(os.getpid).values())
-        assert seats(client) == expected
+        assert slots(client) == expected
         at_import = client.run(lambda: sys.modules["__mp_main__"].AT_IMPORT)
         assert sorted(at_import.values()) == ["0,1,2", "1,2,0", "2,0,1"]
 
@@ -80,7 +80,7 @@ def rotate_and_restart():
         made = client.submit(lambda tensor: tensor, sent, workers=["gpu0"])
         wait(made)
         assert where(made.result()) == (1, [*range(6)])
-        assert seats(client) == expected
+        assert slots(client) == expected
 
 
 def test_lists_are_rotated_before_a_main_script_starts_cuda_and_after_a_restart(tmp_path):
@@ -98,10 +98,10 @@ def use_uuids_and_scale():
         Client(cluster) as client,
     ):
         first = {"gpu6": (f"{uuids[6]},{uuids[2]}", 6)}
-        assert seats(client) == first
+        assert slots(client) == first
         cluster.scale(2)
         client.wait_for_workers(2)
-        assert seats(client) == first | {"gpu2": (f"{uuids[2]},{uuids[6]}", 2)}
+        assert slots(client) == first | {"gpu2": (f"{uuids[2]},{uuids[6]}", 2)}
         assert all(client.run(lambda: "wave" in sys.modules).values())
         cores = client.run(lambda dask_worker: (dask_worker.name, sorted(os.sched_getaffinity(0))))
         half = (len(allowed) + 1) // 2
@@ -118,7 +118,7 @@ def use_instances():
 
     instances = [gpu.uuid for gpu in hr._core.machine_gpus() if gpu.uuid.startswith("MIG-")]
     with start(instances[1]) as cluster, Client(cluster) as client:
-        assert seats(client) == {f"gpu0-{instances[1][:12]}": (instances[1], 0)}
+        assert slots(client) == {f"gpu0-{instances[1][:12]}": (instances[1], 0)}
         assert list(client.run(lambda: hr.default_device().uuid).values()) == instances[1:]
 
 
@@ -146,13 +146,13 @@ def test_a_worker_on_the_wrong_gpu_stops_the_start(tmp_path):
     assert "worker gpu3 belongs on GPU-" in message
 
 
-def plan_seats():
+def plan_slots():
     from headrace.dask import get_n_gpus
-    from headrace.dask._seating import Seating
+    from headrace.dask._worker_layout import WorkerLayout
 
     def plan(gpus, workers_per_gpu=1, peers_visible=True):
-        seating = Seating(gpus, None, workers_per_gpu, peers_visible, None)
-        return [(seat.name, seat.visible) for seat in map(seating.seat, range(seating.n_workers))]
+        layout = WorkerLayout(gpus, None, workers_per_gpu, peers_visible, None)
+        return [(slot.name, slot.visible) for slot in map(layout.slot, range(layout.n_workers))]
 
     uuids = [gpu.uuid for gpu in hr._core.machine_gpus()]
     assert get_n_gpus() == 2
@@ -172,4 +172,4 @@ def plan_seats():
 
 
 def test_lists_mean_what_they_mean_to_cuda():
-    simulation.run(plan_seats, gpus=4, env={"CUDA_VISIBLE_DEVICES": "3,1,9,0"})
+    simulation.run(plan_slots, gpus=4, env={"CUDA_VISIBLE_DEVICES": "3,1,9,0"})

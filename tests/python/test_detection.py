@@ -15,8 +15,8 @@ import numpy as np
 import PIL.Image
 import pytest
 import torch
-from headrace import _forcing
 from headrace import transforms as T
+from headrace._runtime import _forcing
 from headrace.torch import DataLoader, stack, to_device
 from loader_support import unzip
 from replay import MEAN, STD, build

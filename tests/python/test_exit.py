@@ -27,12 +27,12 @@ def made(base=object, **members):
     return type("Made", (base,), members)
 
 def refused_by_libpng():
-    import io, PIL.Image, headrace._pillow
+    import io, PIL.Image, headrace._io._pillow
     PIL.Image.new("RGB", (8, 8)).save(file := io.BytesIO(), "PNG")
     data = bytearray(file.getvalue())
     data[data.index(b"IDAT") + 4] ^= 0xFF
     image = hr.open(bytes(data))
-    headrace._pillow.decode_sources = stop
+    headrace._io._pillow.decode_sources = stop
     return image
 
 threading.Thread(target=lambda: {call}, daemon=True).start()

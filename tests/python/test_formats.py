@@ -11,8 +11,9 @@ import numpy as np
 import PIL.ImageFile
 import pytest
 from checks import assert_computes_to, assert_same_image, hwc, never_computed, pillow
-from headrace import _core, _pillow
+from headrace import _core
 from headrace import transforms as T
+from headrace._io import _pillow
 from PIL import Image, ImageOps
 from support import cjpeg, encode, noise_photo
 

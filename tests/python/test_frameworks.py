@@ -8,8 +8,8 @@ from unittest import mock
 import headrace as hr
 import pytest
 import torch
-from headrace._forcing import on_forced
-from headrace._lazy_tensor import Lazy
+from headrace._lazy._tensor import Lazy
+from headrace._runtime._forcing import on_forced
 from headrace.torch import DataLoader, collate, wrap_dataset
 from loader_support import FILES, Photos, assert_right, augment, epoch, expected, fixed
 from manual import PAGES, blocks

@@ -11,7 +11,7 @@ import pytest
 import torch
 from checks import never_computed
 from headrace import transforms as T
-from headrace._random import seed_at
+from headrace._runtime._random import seed_at
 from headrace.torch import DataLoader, stack
 from loader_support import FILES, epoch
 from torchvision import models

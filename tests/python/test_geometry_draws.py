@@ -5,8 +5,8 @@ import numpy as np
 import PIL.Image
 import pytest
 import torch
-from headrace import _random
 from headrace import transforms as T
+from headrace._runtime import _random
 from target_support import boxes, their_parameters
 from torchvision.transforms import v2
 

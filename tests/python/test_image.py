@@ -9,7 +9,7 @@ import headrace as hr
 import numpy as np
 import pytest
 from checks import assert_computes_to, assert_same_image, jpeg, pillow
-from headrace._forcing import on_forced
+from headrace._runtime._forcing import on_forced
 from PIL import Image, ImageChops, ImageDraw, ImageEnhance, ImageFilter, ImageOps, ImageSequence, ImageStat
 from support import encode, noise_photo
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 import torch
 from checks import jpeg, nchw, pillow
-from headrace._forcing import on_forced
-from headrace._values import lazy_batch_of, node_of, wrap
+from headrace._lazy._values import lazy_batch_of, node_of, wrap
+from headrace._runtime._forcing import on_forced
 from torch.utils.data import DataLoader, default_collate
 from torchvision import tv_tensors
 from torchvision.transforms import v2
@@ -216,7 +216,7 @@ def test_is_an_array_without_torch(device):
         import numpy as np
         import headrace as hr
         from checks import jpeg, nchw, pillow
-        from headrace._values import node_of, wrap
+        from headrace._lazy._values import node_of, wrap
 
         expected = nchw([pillow(jpeg())])[0]
         array = pickle.loads(pickle.dumps(wrap(node_of(hr.open(jpeg())).as_form("tv_image"))))

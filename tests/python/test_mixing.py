@@ -4,8 +4,9 @@ import headrace as hr
 import pytest
 import torch
 from colour_support import COUNT, assert_same_spread, traced
-from headrace import _core, _random
+from headrace import _core
 from headrace import transforms as T
+from headrace._runtime import _random
 from headrace.torch import DataLoader
 from support import encode, noise_photo
 from torch.utils.data import default_collate

@@ -9,8 +9,8 @@ import pytest
 import torch
 from checks import assert_computes_to, hwc, jpeg, pillow
 from headrace import transforms
-from headrace._replay import replay
-from headrace._values import node_of
+from headrace._cli.replay import replay
+from headrace._lazy._values import node_of
 from PIL import Image
 from support import noise_photo
 from torchvision.transforms import v2

@@ -14,7 +14,7 @@ import PIL.Image
 import PIL.ImageEnhance
 import PIL.ImageOps
 import pytest
-from headrace._forcing import on_forced
+from headrace._runtime._forcing import on_forced
 from headrace._tracing import tracing
 from headrace.compat import pil
 from PIL._util import DeferredError

@@ -7,8 +7,8 @@ import headrace as hr
 import PIL.Image
 import pytest
 import torch
-from headrace import _random
 from headrace import transforms as T
+from headrace._runtime import _random
 
 IMAGE = hr.from_array(PIL.Image.new("L", (2000, 2000)))
 CROP = T.RandomCrop(1)

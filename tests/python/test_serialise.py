@@ -11,8 +11,8 @@ import torch
 from chains import steps
 from checks import assert_computes_to, assert_same_image, jpeg, nchw, pillow
 from headrace import _core, transforms
-from headrace._forcing import on_forced
-from headrace._replay import replay
+from headrace._cli.replay import replay
+from headrace._runtime._forcing import on_forced
 from support import encode, noise_photo
 from torchvision.transforms import v2
 

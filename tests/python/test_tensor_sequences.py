@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 import torch
 from headrace import transforms as T
-from headrace._lazy_tensor import Lazy
+from headrace._lazy._tensor import Lazy
 from headrace.torch import to_device
 from torch.utils.dlpack import from_dlpack, to_dlpack
 from torchvision import tv_tensors

@@ -4,7 +4,7 @@ import headrace as hr
 import numpy as np
 import pytest
 import torch
-from headrace._forcing import on_forced
+from headrace._runtime._forcing import on_forced
 from headrace.torch import collate, stack, to_device
 from loader_support import FILES, Photos, assert_right, expected, fixed
 from torch.utils.data import default_collate

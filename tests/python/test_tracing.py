@@ -13,8 +13,8 @@ import pytest
 import simulation
 import torch
 from checks import never_computed
-from headrace._forcing import on_forced
-from headrace._lazy_tensor import Lazy
+from headrace._lazy._tensor import Lazy
+from headrace._runtime._forcing import on_forced
 from headrace._tracing import tracing
 from headrace.torch import to_device
 from loader_support import MEAN, STD

@@ -9,7 +9,7 @@ import pytest
 import torch
 from checks import assert_computes_to, assert_same_image, never_computed
 from headrace import transforms as T
-from headrace._replay import replay
+from headrace._cli.replay import replay
 from headrace.transforms import functional as F
 from replay import MEAN, STD, assert_same, pixels
 from support import noise_photo

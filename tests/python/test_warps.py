@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 from checks import assert_computes_to, assert_same_image, hwc, jpeg, never_computed, pillow
-from headrace import _core, _values, transforms
+from headrace import _core, transforms
+from headrace._lazy import _values
 from PIL import Image, ImageTransform
 from PIL.Image import Resampling, Transform
 from support import noise_photo

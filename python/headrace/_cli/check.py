@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import PIL.Image
 
 import headrace as hr
-from headrace import _core, _open
+from headrace import _core
 from headrace._cli import inputs, options, progress
 from headrace._cli.errors import CommandError, needing_memory, one_line, printable
-from headrace._image_file import DeepGreyFile
+from headrace._lazy import _open
+from headrace._lazy._image_file import DeepGreyFile
 
 _QUEUED_FILES = 1024
 _EXAMPLES = 5

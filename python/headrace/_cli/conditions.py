@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import PIL
 
 import headrace as hr
-from headrace import _settings
+from headrace._runtime import _settings
 
 # These suit a machine, and change no pixel.
 _LOCAL = ("threads", "scratch_bytes")

@@ -11,12 +11,12 @@ from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 
-from headrace import _pillow
 from headrace._cli import disk, manifest
 from headrace._cli.errors import needing_memory
 from headrace._cli.folder import Folder, Receipt, receipt_name, rows_name
 from headrace._cli.manifest import Row
 from headrace._cli.pieces import Part, Stack
+from headrace._io import _pillow
 
 _Result = TypeVar("_Result")
 

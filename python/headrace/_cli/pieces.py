@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 import headrace as hr
-from headrace import _core, _pillow
+from headrace import _core
 from headrace._cli import disk
 from headrace._cli.conditions import Conditions
 from headrace._cli.errors import CommandError, is_too_large, needing_memory, reason_for_one
 from headrace._cli.folder import Folder, Job
 from headrace._cli.recipes import Recipe
+from headrace._io import _pillow
 
 _PICTURE_MODES = {"jpeg": ("1", "L", "RGB", "CMYK"), "png": ("1", "L", "LA", "RGB", "RGBA")}
 _LONGEST_JPEG_SIDE = 65500

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 import headrace as hr
-from headrace import _core, _pillow
+from headrace import _core
 from headrace._cli import disk, inputs, options, recipes
 from headrace._cli.errors import CommandError, is_too_large, needing_memory, reason_for_one
+from headrace._io import _pillow
 
 _GAP, _CAPTION = 8, 16
 _LONGEST_SIDES = {"PNG": 2**31 - 1, "JPEG": 65_500, "WEBP": 16_383}

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import headrace as hr
-from headrace import _generators, _random
 from headrace import transforms as T
 from headrace._cli.errors import CommandError, one_line
 from headrace._cli.folder import digest_of
 from headrace._cli.presets import PRESETS
+from headrace._runtime import _generators, _random
 
 _MODULE = "_headrace_recipe"
 

@@ -6,13 +6,13 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 import headrace as hr
-from headrace import _pillow
 from headrace._cli import disk, pieces
 from headrace._cli.drafts import Draft, Writer, digest_of_files
 from headrace._cli.errors import CommandError
 from headrace._cli.folder import Folder, Job, Receipt, rows_name
 from headrace._cli.manifest import Row
 from headrace._cli.pieces import Part, Piece, Work
+from headrace._io import _pillow
 
 
 class Outcome(NamedTuple):

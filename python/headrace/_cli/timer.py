@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import headrace as hr
-from headrace import _random
 from headrace._cli.pool import Pool
+from headrace._runtime import _random
 
 Pixels = hr.Tensor | list[hr.Tensor]
 _Make = Callable[[list[bytes], hr.Stream], tuple[hr.Batch, Pixels]]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from headrace import _core
 from headrace._cli.errors import CommandError
-from headrace._replay import replay
+from headrace._cli.replay import replay
 
 
 def _resizes_floats(node: _core.Node) -> bool:

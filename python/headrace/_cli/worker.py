@@ -46,19 +46,21 @@ def main(args: argparse.Namespace) -> None:
     import asyncio
 
     try:
-        from headrace.dask import _joining, _seating
+        from headrace.dask import _joining, _worker_layout
     except ModuleNotFoundError as error:
         raise CommandError(str(error)) from error
 
     address, security = tls.resolve(args, args.address, "worker")
     chosen = None if args.gpus is None else gpus.select(args.gpus)
-    seating = _seating.Seating(chosen, None, args.workers_per_gpu, not args.no_peers, args.pre_import)
+    layout = _worker_layout.WorkerLayout(
+        chosen, None, args.workers_per_gpu, not args.no_peers, args.pre_import
+    )
     workers = _joining.serve(
         address,
-        seating,
+        layout,
         security=security,
         nthreads=args.threads_per_worker,
-        memory_limit=seating.memory_limit(args.memory_limit),
+        memory_limit=layout.memory_limit(args.memory_limit),
         preload=args.preload,
         local_directory=args.local_directory,
         death_timeout=args.death_timeout,

@@ -12,8 +12,20 @@ CPU = "cpu"
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
-def entries_in(listed: str) -> list[str]:
-    return [entry.strip() for entry in listed.split(",") if entry.strip()]
+GpuList = str | int | Iterable[object] | None
+
+
+def entries_in(gpus: str | int | Iterable[object]) -> list[object]:
+    """The members of a list of GPUs, as users write one: "0,1", [0, 1], range(2), UUIDs or devices."""
+    if isinstance(gpus, str):
+        return [entry.strip() for entry in gpus.split(",") if entry.strip()]
+    return list(gpus) if isinstance(gpus, Iterable) else [gpus]
+
+
+def rotated(own: str, group: Sequence[str]) -> str:
+    """The value of `VISIBLE` that has `own` first, and the rest of `group` in rotation."""
+    first = group.index(own)
+    return ",".join([*group[first:], *group[:first]])
 
 
 def visible() -> list[str]:
@@ -35,25 +47,20 @@ def select(gpus: str | Iterable[object] | None) -> list[str]:
     """One UUID for each process. Only None gives the CPU where there is no GPU."""
     if gpus is None:
         return visible() or [CPU]
-    if isinstance(gpus, str):
-        if gpus == "all":
-            return visible() or [identify(0)]
-        gpus = entries_in(gpus)
+    if isinstance(gpus, str) and gpus == "all":
+        return visible() or [identify(0)]
     if not isinstance(gpus, Iterable):
         raise TypeError(f"gpus is {gpus!r}, but must list the GPUs, as [0, 1], '0,1' and range(2) do")
-    if not (chosen := [identify(gpu) for gpu in gpus]):
+    if not (chosen := [identify(gpu) for gpu in entries_in(gpus)]):
         raise ValueError("gpus is empty, but must name at least one; leave it out to use all")
     return chosen
 
 
 def variables(own: str, group: Sequence[str]) -> dict[str, str]:
     """What makes `own` the first and the default GPU. The rest of `group` follow in rotation, for IPC."""
-    if own.startswith("GPU-"):
-        whole = [uuid for uuid in dict.fromkeys(group) if uuid.startswith("GPU-")]
-        shown = whole[whole.index(own) :] + whole[: whole.index(own)]
-    else:
-        shown = [] if own == CPU else [own]
-    return showing(",".join(shown))
+    if not own.startswith("GPU-"):
+        return showing("" if own == CPU else own)
+    return showing(rotated(own, [uuid for uuid in dict.fromkeys(group) if uuid.startswith("GPU-")]))
 
 
 def showing(listed: str) -> dict[str, str]:

@@ -14,7 +14,8 @@ import subprocess
 from multiprocessing import context, popen_spawn_posix, reduction, resource_tracker, spawn, util
 from typing import Any
 
-from headrace import _core, _settings
+from headrace import _core
+from headrace._runtime import _settings
 
 
 class _Call:

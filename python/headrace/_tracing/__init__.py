@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 
-from headrace._pillow import redirected
+from headrace._io._pillow import redirected
 from headrace._tracing import _hooks
 
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from headrace.compat._recording import before
+from headrace._tracing._pillow_calls import before
 
 # Once the module on the left is loaded, `install()` of the file on the right hooks its functions.
 _WAITING = {

@@ -6,10 +6,11 @@ import numpy as np
 import PIL.Image
 import torch
 
-from headrace import _core, _pillow
-from headrace._forcing import ALREADY_COMPUTED
-from headrace._image import Image
-from headrace._lazy_tensor import Lazy, make
+from headrace import _core
+from headrace._io import _pillow
+from headrace._lazy._image import Image
+from headrace._lazy._tensor import Lazy, make
+from headrace._runtime._forcing import ALREADY_COMPUTED
 from headrace._tracing._tensors import after, padded, sides_of
 
 _TO_TENSOR = _core.transforms.to_tensor()

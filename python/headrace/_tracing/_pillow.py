@@ -4,12 +4,12 @@ import PIL.Image
 import PIL.ImageEnhance
 import PIL.ImageOps
 
+from headrace._tracing import _pillow_calls
 from headrace._tracing._hooks import hook
-from headrace.compat import _recording
 
 
 def install() -> None:
-    hook(PIL.Image, open=_recording.open, blend=_recording.blend)
-    hook(PIL.ImageOps, **{recorder.__name__: recorder for recorder in _recording.IMAGE_OPS})
-    for name in _recording.ENHANCERS:
-        _recording.make_recording(getattr(PIL.ImageEnhance, name), name, always=False)
+    hook(PIL.Image, open=_pillow_calls.open, blend=_pillow_calls.blend)
+    hook(PIL.ImageOps, **{recorder.__name__: recorder for recorder in _pillow_calls.IMAGE_OPS})
+    for name in _pillow_calls.ENHANCERS:
+        _pillow_calls.make_recording(getattr(PIL.ImageEnhance, name), name, always=False)

@@ -10,12 +10,12 @@ import PIL.Image
 import torch
 
 from headrace import _core
-from headrace._forcing import ALREADY_COMPUTED
-from headrace._lazy_assignment import assigned
-from headrace._lazy_parts import mapped
-from headrace._lazy_tensor import Content, Lazy, make
-from headrace._lazy_torch import LazyTensor
-from headrace._optional import dtype_name
+from headrace._lazy._assignment import assigned
+from headrace._lazy._parts import mapped
+from headrace._lazy._tensor import Content, Lazy, make
+from headrace._lazy._torch_tensor import LazyTensor
+from headrace._runtime._forcing import ALREADY_COMPUTED
+from headrace._runtime._optional import dtype_name
 
 _steps = _core.transforms
 FLOATS = (torch.float32, torch.float16, torch.bfloat16)

@@ -11,9 +11,9 @@ from torchvision.transforms.v2 import _utils
 from torchvision.transforms.v2.functional import _augment, _color, _geometry, _misc
 
 from headrace import _core
-from headrace._image import Image
-from headrace._lazy_tensor import Lazy, make
-from headrace._lazy_torch import LazyTensor
+from headrace._lazy._image import Image
+from headrace._lazy._tensor import Lazy, make
+from headrace._lazy._torch_tensor import LazyTensor
 from headrace._tracing import _tensors
 from headrace._tracing._hooks import hook
 

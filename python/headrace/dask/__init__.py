@@ -17,10 +17,11 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
+from headrace._processes.machine import get_n_gpus
+
 from . import _values
 from ._batches import map_batches
 from ._cluster import LocalCUDACluster
-from ._gpus import get_n_gpus
 from ._placement import placement
 
 __all__ = ["LocalCUDACluster", "get_n_gpus", "map_batches", "placement"]

@@ -23,7 +23,9 @@ import cloudpickle
 from distributed import Client, Future
 
 import headrace as hr
-from headrace import _core, _nesting, _random, _settings
+from headrace import _core
+from headrace._lazy import _nesting
+from headrace._runtime import _random, _settings
 from headrace.dask import _shipping
 from headrace.dask._worker import worker_device
 

@@ -9,11 +9,10 @@ from distributed.comm.addressing import parse_host_port, unparse_host_port
 from distributed.core import Status
 from distributed.utils import get_ip_interface
 
-from headrace._processes.gpus import VISIBLE
+from headrace._processes.gpus import VISIBLE, GpuList
+from headrace.dask._worker_layout import WorkerLayout, whole_number
 
-from ._gpus import GpuList
-from ._nanny import SeatedNanny
-from ._seating import Seating, whole_number
+from ._nanny import SlotNanny
 
 
 class LocalCUDACluster(LocalCluster):
@@ -48,7 +47,9 @@ class LocalCUDACluster(LocalCluster):
             raise ValueError("processes is False, but each GPU needs a process; leave it out")
         if VISIBLE in (options.get("env") or {}):
             raise ValueError(f"env sets {VISIBLE}, which differs for each worker; pass {VISIBLE}= instead")
-        self._seating = Seating(CUDA_VISIBLE_DEVICES, n_workers, workers_per_gpu, peers_visible, pre_import)
+        self._layout = WorkerLayout(
+            CUDA_VISIBLE_DEVICES, n_workers, workers_per_gpu, peers_visible, pre_import
+        )
         self._worker_class = worker_class
         self._wanted = 0
         if isinstance(preload := options.get("preload"), str):
@@ -58,15 +59,15 @@ class LocalCUDACluster(LocalCluster):
         super().__init__(  # type: ignore[no-untyped-call]
             n_workers=0,
             threads_per_worker=whole_number("threads_per_worker", threads_per_worker),
-            memory_limit=self._seating.memory_limit(memory_limit),
+            memory_limit=self._layout.memory_limit(memory_limit),
             dashboard_address=_on(host, dashboard_address),
-            worker_class=SeatedNanny,
+            worker_class=SlotNanny,
             **options,
         )
 
     async def _start(self) -> None:
         if self.status == Status.created:
-            while len(self.worker_spec) < self._seating.n_workers:
+            while len(self.worker_spec) < self._layout.n_workers:
                 self.worker_spec.update(self.new_worker_spec())
         await super()._start()  # type: ignore[no-untyped-call]
 
@@ -76,10 +77,10 @@ class LocalCUDACluster(LocalCluster):
         return super().scale(n, memory, cores)  # type: ignore[no-untyped-call]
 
     def new_worker_spec(self) -> dict[str, Any]:
-        seats = (self._seating.seat(number, self._wanted) for number in itertools.count())
-        seat = next(seat for seat in seats if seat.name not in self.worker_spec)
-        options = self.new_spec["options"] | {"seat": seat, "worker_class": self._worker_class}
-        return {seat.name: {"cls": SeatedNanny, "options": options}}
+        slots = (self._layout.slot(number, self._wanted) for number in itertools.count())
+        slot = next(slot for slot in slots if slot.name not in self.worker_spec)
+        options = self.new_spec["options"] | {"slot": slot, "worker_class": self._worker_class}
+        return {slot.name: {"cls": SlotNanny, "options": options}}
 
 
 def _host(options: dict[str, Any]) -> str:

@@ -9,20 +9,21 @@ from typing import Any
 from distributed.comm.addressing import get_address_host
 from distributed.utils import get_ip
 
-from ._nanny import SeatedNanny
-from ._seating import Seating
+from headrace.dask._worker_layout import WorkerLayout
+
+from ._nanny import SlotNanny
 
 
-async def serve(address: str, seating: Seating, **options: Any) -> None:
+async def serve(address: str, layout: WorkerLayout, **options: Any) -> None:
     """Returns when every worker has ended, or on SIGTERM."""
     if not options.get("host") and not options.get("interface"):
         # Only the interface that leads to the scheduler, which is loopback for one on this machine.
         options["host"] = get_ip(get_address_host(address))
     prefix = f"{socket.gethostname()}-{os.getpid()}"
-    seats = [seating.seat(number) for number in range(seating.n_workers)]
-    nannies = [SeatedNanny(address, seat=seat, name=f"{prefix}-{seat.name}", **options) for seat in seats]
+    slots = [layout.slot(number) for number in range(layout.n_workers)]
+    nannies = [SlotNanny(address, slot=slot, name=f"{prefix}-{slot.name}", **options) for slot in slots]
 
-    async def run(nanny: SeatedNanny) -> None:
+    async def run(nanny: SlotNanny) -> None:
         await nanny
         print(f"{nanny.name} at {nanny.worker_address}", flush=True)
         await nanny.finished()  # type: ignore[no-untyped-call]

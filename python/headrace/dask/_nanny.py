@@ -14,10 +14,10 @@ from distributed.nanny import WorkerProcess
 
 from headrace._processes import Process, gpus
 
-from ._worker import Seat, make_worker
+from ._worker import Slot, make_worker
 
 
-class _SeatedProcess(WorkerProcess):
+class _SlotProcess(WorkerProcess):
     variables: dict[str, str]
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -28,13 +28,13 @@ class _SeatedProcess(WorkerProcess):
         super().__setattr__(name, value)
 
 
-class SeatedNanny(Nanny):
-    """A nanny whose worker runs in `seat`."""
+class SlotNanny(Nanny):
+    """A nanny whose worker runs in `slot`."""
 
     def __init__(
         self,
         *args: Any,
-        seat: Seat,
+        slot: Slot,
         env: dict[str, Any] | None = None,
         worker_class: type[Worker] = Worker,
         **options: Any,
@@ -44,12 +44,12 @@ class SeatedNanny(Nanny):
                 "distributed.worker.multiprocessing-method is 'fork', but a forked worker cannot choose its "
                 "GPU; set it to 'spawn'"
             )
-        options["env"] = (env or {}) | gpus.showing(seat.visible)
-        options["worker_class"] = partial(make_worker, seat, worker_class)
+        options["env"] = (env or {}) | gpus.showing(slot.visible)
+        options["worker_class"] = partial(make_worker, slot, worker_class)
         super().__init__(*args, **options)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "process" and value is not None:
-            value.__class__ = _SeatedProcess
+            value.__class__ = _SlotProcess
             value.variables = self.env
         super().__setattr__(name, value)

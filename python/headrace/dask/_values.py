@@ -7,7 +7,8 @@ import _headrace_dask
 from dask.sizeof import sizeof
 from dask.tokenize import normalize_token
 
-from headrace import _core, _tensor
+from headrace import _core
+from headrace._runtime import _tensor_transfer
 
 
 def register() -> None:
@@ -19,4 +20,4 @@ def register() -> None:
 def _token(tensor: _core.Tensor) -> tuple[Any, ...]:
     """By content. Dask would unpickle a copy to check its own token, which takes memory on some GPU."""
     digest = hashlib.sha256(_core.tensor_bytes(tensor)).hexdigest()
-    return "headrace.Tensor", tensor.device.type, digest, *_tensor._describe(tensor)
+    return "headrace.Tensor", tensor.device.type, digest, *_tensor_transfer._describe(tensor)

@@ -8,14 +8,13 @@ from typing import Any
 from headrace import Device, DeviceError, _core
 from headrace._processes import cores
 from headrace._processes.gpus import VISIBLE
-
-from ._gpus import Gpu
+from headrace._processes.machine import Gpu
 
 _own_device: Device | None = None
 
 
 @dataclass(frozen=True)
-class Seat:
+class Slot:
     """One worker's part of the machine."""
 
     name: str
@@ -32,35 +31,35 @@ def worker_device() -> Device:
     return _core.default_device() if _own_device is None else _own_device
 
 
-def make_worker(seat: Seat, worker_class: Any, /, **options: Any) -> Any:
+def make_worker(slot: Slot, worker_class: Any, /, **options: Any) -> Any:
     """Stands in for the worker's class, in the worker's process."""
     global _own_device
-    _take_cores(seat)
-    for module in seat.pre_import:
+    _take_cores(slot)
+    for module in slot.pre_import:
         importlib.import_module(module)
-    _own_device = _take_device(seat)
+    _own_device = _take_device(slot)
     return worker_class(**options)
 
 
-def _take_cores(seat: Seat) -> None:
-    threads = _core.share_of_cores() // seat.workers_on_machine
-    if seat.cores and cores.pin(seat.cores):
-        threads = min(threads, len(seat.cores) // seat.workers_on_cores)
+def _take_cores(slot: Slot) -> None:
+    threads = _core.share_of_cores() // slot.workers_on_machine
+    if slot.cores and cores.pin(slot.cores):
+        threads = min(threads, len(slot.cores) // slot.workers_on_cores)
     if "HEADRACE_THREADS" not in os.environ and "threads" not in _core.chosen_settings:
         _core.settings.threads = max(threads, 1)
 
 
-def _take_device(seat: Seat) -> Device:
-    if seat.gpu is None:
+def _take_device(slot: Slot) -> Device:
+    if slot.gpu is None:
         return Device("cpu")
     device = _core.default_device()
-    if device.uuid == seat.gpu.uuid:
+    if device.uuid == slot.gpu.uuid:
         _core.empty((1,), "uint8", device)  # Makes the context.
         device = _core.default_device()  # Now it is CUDA that answers.
-    if device.uuid != seat.gpu.uuid:
+    if device.uuid != slot.gpu.uuid:
         raise DeviceError(
-            f"worker {seat.name} belongs on {seat.gpu.uuid} but finds itself on {device.uuid or 'the CPU'}. "
-            f"It was started with {VISIBLE}={seat.visible}; something that it imports changes that variable "
+            f"worker {slot.name} belongs on {slot.gpu.uuid} but finds itself on {device.uuid or 'the CPU'}. "
+            f"It was started with {VISIBLE}={slot.visible}; something that it imports changes that variable "
             "or CUDA_DEVICE_ORDER, or selects another GPU. Move that under `if __name__ == '__main__':`"
         )
     return device

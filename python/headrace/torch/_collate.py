@@ -7,10 +7,10 @@ import PIL.Image
 import torch
 from torch.utils.data._utils import collate as torch_collate
 
-from headrace._batch import Batch
-from headrace._image import Image
-from headrace._lazy_tensor import make
-from headrace._stack import contents_of
+from headrace._lazy._batch import Batch
+from headrace._lazy._image import Image
+from headrace._lazy._stack import contents_of
+from headrace._lazy._tensor import make
 from headrace.torch._parcel import SMALL_TENSOR_BYTES
 
 

@@ -1,4 +1,4 @@
-"""Where a fetch's random draws come from. `headrace._random` explains positions and tokens."""
+"""Where a fetch's random draws come from. `headrace._runtime._random` explains positions and tokens."""
 
 import contextlib
 import os
@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 import torch
 
-from headrace import _core, _generators
-from headrace._random import Scope
+from headrace import _core
+from headrace._runtime import _generators
+from headrace._runtime._random import Scope
 
 _FORESEEN_TOKENS = 1024
 _mix = _core.transforms.derive

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.utils.data import DataLoader, DistributedSampler
 
-from headrace._random import derive
+from headrace._runtime._random import derive
 
 
 class _Noted(int):

@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any
 from torch._utils import ExceptionWrapper
 from torch.utils.data import default_collate, get_worker_info
 
-from headrace import _core, _settings
-from headrace._checking import Reading, refuse_bad
-from headrace._forcing import on_forced, zeroing
-from headrace._open import failure_of, standing_in
-from headrace._random import derive
+from headrace import _core
+from headrace._io._checking import Reading, refuse_bad
+from headrace._lazy._open import failure_of, standing_in
+from headrace._runtime import _settings
+from headrace._runtime._forcing import on_forced, zeroing
+from headrace._runtime._random import derive
 from headrace.torch._collate import collate
 from headrace.torch._depth import MOST_AHEAD
 from headrace.torch._draws import Draws, Seeded, Unseeded

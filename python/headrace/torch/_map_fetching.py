@@ -7,7 +7,7 @@ from typing import Any
 from torch.utils.data import Dataset, Subset
 
 from headrace import _core
-from headrace._random import derive
+from headrace._runtime._random import derive
 from headrace.torch._fetching import (
     COLLATE,
     FAILED,

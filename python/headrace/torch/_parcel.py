@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import torch
 
 from headrace import _core
-from headrace._kind import Kind
+from headrace._lazy._kind import Kind
 from headrace.torch._holders import reduce_holder
 from headrace.torch._ring import Place, Ring
 from headrace.torch._structure import Pending, images_of

@@ -8,9 +8,9 @@ import torch
 from torch.utils.dlpack import from_dlpack
 
 from headrace import _core
-from headrace._kind import IMAGES
-from headrace._optional import dtype_name
-from headrace._stack import contents_of, lazily, may_wait
+from headrace._lazy._kind import IMAGES
+from headrace._lazy._stack import contents_of, lazily, may_wait
+from headrace._runtime._optional import dtype_name
 from headrace.torch._tensors import current_stream, made_current, torch_device, with_failures
 
 

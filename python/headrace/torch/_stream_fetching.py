@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from torch.utils.data import IterableDataset
 
 from headrace import _core
-from headrace._forcing import zeroing
-from headrace._open import standing_in
-from headrace._random import derive
+from headrace._lazy._open import standing_in
+from headrace._runtime._forcing import zeroing
+from headrace._runtime._random import derive
 from headrace.torch._fetching import (
     COLLATE,
     FAILED,

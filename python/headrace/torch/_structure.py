@@ -17,11 +17,11 @@ import PIL.Image
 import torch
 
 from headrace import _core
-from headrace._batch import Batch
-from headrace._image import Image
-from headrace._kind import IMAGES, Kind
-from headrace._lazy_tensor import Lazy, as_batch, forced
-from headrace._values import node_of
+from headrace._lazy._batch import Batch
+from headrace._lazy._image import Image
+from headrace._lazy._kind import IMAGES, Kind
+from headrace._lazy._tensor import Lazy, as_batch, forced
+from headrace._lazy._values import node_of
 from headrace.torch._holders import reduce_holder
 
 _SCALARS = frozenset({str, bytes, int, float, bool, type(None)})

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import torch
 
 from headrace import _core
-from headrace._kind import IMAGES, TV_MASK, Kind
-from headrace._optional import dtype_name
+from headrace._lazy._kind import IMAGES, TV_MASK, Kind
+from headrace._runtime._optional import dtype_name
 from headrace.torch._structure import Pending, replace_lazy
 
 _FLOATS = ("float32", "float16", "bfloat16")

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch.utils.data import Dataset, IterableDataset
 
-from headrace._random import seeded_generators
+from headrace._runtime._random import seeded_generators
 from headrace._tracing import tracing
 from headrace.torch._map_fetching import fetches_batches
 

@@ -1,6 +1,6 @@
 """torchvision v2's transforms, recorded on lazy images, with its names, arguments and distributions."""
 
-from headrace import _migration as _migration
+from headrace.transforms import _ports as _ports
 from headrace.transforms import functional as functional
 from headrace.transforms._arguments import InterpolationMode
 from headrace.transforms._boxes import (

@@ -10,9 +10,9 @@ from typing import Any
 import PIL.Image
 
 from headrace import _core
-from headrace._image import Image
-from headrace._mask import Mask
-from headrace._optional import loaded, tv_class
+from headrace._lazy._image import Image
+from headrace._lazy._mask import Mask
+from headrace._runtime._optional import loaded, tv_class
 
 _OneFill = float | Sequence[float] | None
 Fill = _OneFill | dict[Any, _OneFill]

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._lazy_parts import content_of, grid_of
-from headrace._lazy_tensor import make
-from headrace._mask import planes_of
-from headrace._optional import loaded
+from headrace._lazy._mask import planes_of
+from headrace._lazy._parts import content_of, grid_of
+from headrace._lazy._tensor import make
+from headrace._runtime._optional import loaded
 from headrace.transforms import _arguments as read
 from headrace.transforms._recorded import Recorded, Step
 from headrace.transforms._sample import default_labels, leaves_of, rebuilt

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from headrace import _core, _random
-from headrace._random import Draws
+from headrace import _core
+from headrace._runtime import _random
+from headrace._runtime._random import Draws
 from headrace.transforms import _arguments as read
 from headrace.transforms._containers import Container, apply_stage, checked_members, stages_of
 from headrace.transforms._foreign import each_alike, holds_batch, per_sample

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace import _core
-from headrace._optional import loaded
+from headrace._runtime._optional import loaded
 from headrace.transforms._edits import Watch, Watched
 from headrace.transforms._foreign import each_alike, holds_batch, per_sample
 from headrace.transforms._recorded import Recorded, Step

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._optional import dtype_name, loaded
+from headrace._runtime._optional import dtype_name, loaded
 from headrace.transforms import _arguments as read
 from headrace.transforms._recorded import Recorded, Step
 

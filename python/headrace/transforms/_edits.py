@@ -5,7 +5,7 @@ from enum import Enum
 from numbers import Number
 from typing import Any
 
-from headrace._optional import loaded
+from headrace._runtime._optional import loaded
 from headrace.transforms._transform import Transform
 
 _IMMUTABLE = frozenset({int, float, bool, str, bytes, type(None)})

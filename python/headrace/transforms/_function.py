@@ -8,9 +8,9 @@ import numpy as np
 import PIL.Image
 
 from headrace import _core
-from headrace._batch import Batch
-from headrace._lazy_tensor import Lazy
-from headrace._optional import loaded
+from headrace._lazy._batch import Batch
+from headrace._lazy._tensor import Lazy
+from headrace._runtime._optional import loaded
 from headrace.transforms._recorded import Recorded, Step
 from headrace.transforms._sample import leaves_of
 

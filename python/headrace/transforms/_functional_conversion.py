@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from headrace._batch import Batch
+from headrace._lazy._batch import Batch
 from headrace.transforms import _conversion
 from headrace.transforms._function import checked
 from headrace.transforms._pictures import ToPILImage

@@ -6,8 +6,8 @@ from typing import Any
 
 import PIL.Image
 
-from headrace._arguments import table
-from headrace._open import from_array
+from headrace._lazy._arguments import table
+from headrace._lazy._open import from_array
 from headrace.transforms import _arguments as read
 from headrace.transforms._foreign import torchvision_v2
 from headrace.transforms._results import value_of

@@ -8,11 +8,12 @@ from typing import Any, ClassVar
 
 import PIL.Image
 
-from headrace import _core, _random
-from headrace._batch import Batch
-from headrace._lazy_tensor import Lazy, make
-from headrace._optional import loaded, tv_class
-from headrace._values import lazy_batch_of
+from headrace import _core
+from headrace._lazy._batch import Batch
+from headrace._lazy._tensor import Lazy, make
+from headrace._lazy._values import lazy_batch_of
+from headrace._runtime import _random
+from headrace._runtime._optional import loaded, tv_class
 from headrace.transforms import _arguments as read
 from headrace.transforms._sample import default_labels, leaves_of, rebuilt
 from headrace.transforms._targets import role_of

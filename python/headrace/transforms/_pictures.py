@@ -6,7 +6,7 @@ import numpy as np
 import PIL.Image
 
 from headrace import _core
-from headrace._values import node_of, wrap
+from headrace._lazy._values import node_of, wrap
 from headrace.transforms._foreign import torchvision_v2
 from headrace.transforms._sample import is_picture_array
 from headrace.transforms._targets import role_of

@@ -6,9 +6,10 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from headrace import _core, _random
-from headrace._mask import Mask
-from headrace._optional import tv_class
+from headrace import _core
+from headrace._lazy._mask import Mask
+from headrace._runtime import _random
+from headrace._runtime._optional import tv_class
 from headrace.transforms import _arguments as read
 from headrace.transforms._edits import Watch, Watched
 from headrace.transforms._foreign import torchvision_v2

@@ -6,10 +6,10 @@ from typing import Any
 import PIL.Image
 
 from headrace import _core
-from headrace._kind import IMAGES, Kind
-from headrace._lazy_parts import WHOLE, Part, Window
-from headrace._lazy_tensor import Content, Lazy, make
-from headrace._values import wrap
+from headrace._lazy._kind import IMAGES, Kind
+from headrace._lazy._parts import WHOLE, Part, Window
+from headrace._lazy._tensor import Content, Lazy, make
+from headrace._lazy._values import wrap
 
 Shared = _core.transforms.Shared
 Outcome = _core.Node | Shared | None

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from headrace import _core, _random
-from headrace._batch import Batch
-from headrace._lazy_tensor import forced
-from headrace._random import Draws
-from headrace._values import node_of, wrap
+from headrace import _core
+from headrace._lazy._batch import Batch
+from headrace._lazy._tensor import forced
+from headrace._lazy._values import node_of, wrap
+from headrace._runtime import _random
+from headrace._runtime._random import Draws
 from headrace.transforms._foreign import batches_in, each_alike, holds_batch
 from headrace.transforms._results import value_of
 from headrace.transforms._sample import (

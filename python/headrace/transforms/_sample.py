@@ -10,13 +10,15 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from headrace import _core, _pillow, _snapshots
-from headrace._kind import LABEL
-from headrace._lazy_parts import in_form
-from headrace._lazy_tensor import Lazy, as_batch, forced
-from headrace._mask import Mask
-from headrace._optional import dtype_name, loaded, tv_class
-from headrace._values import lazy_batch_of, node_of
+from headrace import _core
+from headrace._io import _pillow
+from headrace._lazy import _snapshots
+from headrace._lazy._kind import LABEL
+from headrace._lazy._mask import Mask
+from headrace._lazy._parts import in_form
+from headrace._lazy._tensor import Lazy, as_batch, forced
+from headrace._lazy._values import lazy_batch_of, node_of
+from headrace._runtime._optional import dtype_name, loaded, tv_class
 from headrace.transforms._targets import role_of
 
 Unrecordable = _core.transforms.Unrecordable

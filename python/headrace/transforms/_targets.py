@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._kind import LABEL
-from headrace._lazy_tensor import Lazy, forced, make
-from headrace._mask import Mask, planes_of
-from headrace._optional import dtype_name, loaded, tv_class
+from headrace._lazy._kind import LABEL
+from headrace._lazy._mask import Mask, planes_of
+from headrace._lazy._tensor import Lazy, forced, make
+from headrace._runtime._optional import dtype_name, loaded, tv_class
 from headrace.transforms._results import as_view, tensor_of
 
 Role = _core.transforms.Role

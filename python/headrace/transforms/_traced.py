@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from headrace import _random
-from headrace._batch import Batch
-from headrace._lazy_tensor import Lazy, as_batch, make
-from headrace._optional import loaded
+from headrace._lazy._batch import Batch
+from headrace._lazy._tensor import Lazy, as_batch, make
+from headrace._runtime import _random
+from headrace._runtime._optional import loaded
 from headrace._tracing import tracing
 from headrace.transforms._foreign import each_alike, holds_batch, map_samples
 from headrace.transforms._mixing import Mixer

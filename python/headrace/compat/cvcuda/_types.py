@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..._optional import dtype_name
+from headrace._runtime._optional import dtype_name
+
 from .._lacking import Partial
 
 _SCALARS = "U8 S8 U16 S16 U32 S32 U64 S64 F16 F32 F64 C64 C128"

@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from ... import _core, _exif, _open, _pillow
-from ..._errors import DecodeError
+from headrace import _core
+from headrace._io import _exif, _pillow
+from headrace._lazy import _open
+from headrace._runtime._errors import DecodeError
+
 from .._lacking import lacking, lacks
 from ..cvcuda._pixels import Family
 from ..cvcuda._tensor import lazy

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING
 
 import PIL.Image
 
-from headrace.compat import _recording
+from headrace._tracing import _pillow_calls
 from headrace.compat.pil._module import stand_in_for
 
 if TYPE_CHECKING:
     from PIL.Image import *  # noqa: F403
 
-open = _recording.before(_recording.open, PIL.Image.open)
-new = _recording.before(_recording.new, PIL.Image.new)
-fromarray = _recording.before(_recording.fromarray, PIL.Image.fromarray)
-blend = _recording.before(_recording.blend, PIL.Image.blend)
+open = _pillow_calls.before(_pillow_calls.open, PIL.Image.open)
+new = _pillow_calls.before(_pillow_calls.new, PIL.Image.new)
+fromarray = _pillow_calls.before(_pillow_calls.fromarray, PIL.Image.fromarray)
+blend = _pillow_calls.before(_pillow_calls.blend, PIL.Image.blend)
 
 stand_in_for(PIL.Image, __name__)

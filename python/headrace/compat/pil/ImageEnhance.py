@@ -2,7 +2,7 @@
 
 import PIL.ImageEnhance
 
-from headrace.compat import _recording
+from headrace._tracing import _pillow_calls
 from headrace.compat.pil._module import stand_in_for
 
 
@@ -23,6 +23,6 @@ class Sharpness(PIL.ImageEnhance.Sharpness):
 
 
 for _enhancer in (Brightness, Color, Contrast, Sharpness):
-    _recording.make_recording(_enhancer, _enhancer.__name__)
+    _pillow_calls.make_recording(_enhancer, _enhancer.__name__)
 
 stand_in_for(PIL.ImageEnhance, __name__)

@@ -1,0 +1,1 @@
+"""Files: reading them, checking them, and Pillow as the last decoder."""

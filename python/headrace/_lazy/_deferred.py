@@ -1,0 +1,230 @@
+"""The state of an `hr.Image`: a node until someone needs the pixels, and then Pillow's own store."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+import numpy as np
+import PIL.Image
+import PIL.ImagePalette
+from numpy.typing import NDArray
+
+from headrace import _core
+from headrace._io import _exif, _pillow
+from headrace._runtime import _forcing
+
+_Info = dict[Any, Any]
+_ImageT = TypeVar("_ImageT", bound="Deferred")
+
+# Each paste passes over the whole image, and each blend keeps another, so a long run is cheaper computed.
+_LONG_CHAIN = 256
+
+
+class Deferred(PIL.Image.Image):
+    """A Pillow image whose pixels and metadata are made when they are first read."""
+
+    # An image is lazy while `_im`, Pillow's pixel store, is None. After that the pixels are the truth, since
+    # anyone may change them, and `_node` only remembers where they came from.
+    # Defaults live on the class, so that making an image sets three attributes.
+    _im = None
+    _node: _core.Node | None = None
+    _info: _Info | None = None  # None until the file's header is parsed for it
+    _earlier: NDArray[np.float64] | None = None  # the matrix of what was done before `_node`'s source
+    _scale: tuple[float, float] | None = None  # what `thumbnail` and `draft` did in place
+    _blank = False  # made by `Image.new`, so that computing it decodes nothing
+    _loaded = False  # Pillow would have decoded it by now, which rules out `draft`
+    # The palette in the pixel store, which can differ from `palette`: `convert` writes transparency into it.
+    _inner_palette: tuple[str, bytes] | None = None
+    _exif: PIL.Image.Exif | None = None
+    _readonly = 0
+    palette = None
+
+    def __init__(self) -> None:
+        raise TypeError("Image() cannot be called; use hr.open(source) or hr.from_array(pixels)")
+
+    @classmethod
+    def _lazy(cls: type[_ImageT], node: _core.Node, like: object = None) -> _ImageT:
+        image = cls.__new__(cls)
+        image._node = node
+        image._size = node.size
+        image._mode = mode = node.mode
+        if isinstance(like, Deferred) and like._im is None:
+            if like._info is not None:
+                image._info = _copied(like._info)
+            if like._earlier is not None:
+                image._earlier = like._earlier
+        elif like is not None and isinstance(like, PIL.Image.Image):
+            image._info = _copied(like.info)
+            image._earlier = like.matrix if isinstance(like, Deferred) else None
+        if mode == "P":
+            palette = getattr(like, "palette", None)
+            image.palette = palette.copy() if palette else _palette_of(node)
+            if isinstance(like, PIL.Image.Image) and like.mode == "P":
+                image._inner_palette = inner_palette(like)
+        return image
+
+    @classmethod
+    def _computed(
+        cls: type[_ImageT], pillow: PIL.Image.Image, matrix: NDArray[np.float64] | None = None
+    ) -> _ImageT:
+        image = cls.__new__(cls)
+        image._adopt(pillow)
+        image._earlier = matrix
+        return image
+
+    def _adopt(self, pillow: PIL.Image.Image) -> None:
+        """Takes over a Pillow image's pixels, without copying them."""
+        pillow.load()
+        self._im, self._mode, self._size = pillow.im, pillow.mode, pillow.size
+        self._info, self.palette, self._readonly = pillow.info, pillow.palette, pillow.readonly
+
+    def _current_node(self) -> _core.Node | None:
+        """What an operation on this image starts from, unless no node can hold its pixels."""
+        self._loaded = True
+        return self._node if self._im is None and self._node is not None else _pillow.snapshot(self)
+
+    def _node_for_pillow(self, fill: object = None) -> _core.Node | None:
+        """The current node, unless the result of a call of Pillow's, with this colour, would differ.
+
+        Pillow keeps whatever level is written in mode 1, where a node has only 0 and 255.
+        """
+        if self._mode == "1" and (self._im is not None or fill not in (None, 0, 255, "black", "white")):
+            return None
+        return self._current_node()
+
+    def _node_of_bytes(self, modes: Container[str]) -> _core.Node | None:
+        """The current node, if the image is uint8 and in one of these modes."""
+        node = self._node_for_pillow() if self._mode in modes else None
+        return node if node is not None and node.dtype == "uint8" and self._mode in modes else None
+
+    @property
+    def info(self) -> _Info:
+        """The file's metadata, as Pillow reads it."""
+        if self._info is None:
+            node = self._node
+            data = node.encoded() if node is not None else None
+            self._info = _info_of(node, data) if node is not None and data else {}
+            if node is not None and node.orientation != node.source().orientation:
+                self._info = _exif.with_orientation(self._info, node.orientation)
+        return self._info
+
+    @info.setter
+    def info(self, info: _Info) -> None:
+        self._info = info
+
+    @property
+    def matrix(self) -> NDArray[np.float64]:
+        """The 3x3 map from the source's coordinates to this image's. Pixel centres are at .5."""
+        matrix = np.eye(3) if self._node is None else np.reshape(self._node.matrix, (3, 3))
+        if self._scale is not None:
+            matrix = np.diag((*self._scale, 1)) @ matrix
+        return matrix if self._earlier is None else matrix @ self._earlier
+
+    @property
+    def im(self) -> Any:
+        """Pillow's pixel store."""
+        if self._im is None:
+            Deferred.load(self)
+        return super().im
+
+    @im.setter
+    def im(self, im: Any) -> None:
+        self._im = im
+
+    def load(self) -> Any:
+        """Computes the pixels on the CPU, once."""
+        self._loaded = True
+        if self._im is None and self._node is None:
+            self._decode()
+        elif self._im is None:
+            assert self._node is not None
+            if self._node.dtype != "uint8":
+                raise TypeError(
+                    f"load: Pillow cannot hold {self.mode} pixels of {self._node.dtype}; use hr.compute()"
+                )
+            pixels = self._pixels(self._node)
+            self._im = _pillow.to_image(pixels, self._node.mode).im
+            if self.palette and self._node.mode == "P" and not self._put_inner_palette(self):
+                self.palette.dirty = 1
+        return super().load()
+
+    def _put_inner_palette(self, image: PIL.Image.Image) -> bool:
+        if self._inner_palette is None or not self.palette or self.palette.dirty:
+            return False
+        mode, colours = self._inner_palette
+        image.im.putpalette(mode, mode, colours)
+        return True
+
+    def _decode(self) -> None:
+        """Loads a lazy image that no node can hold."""
+        raise NotImplementedError
+
+    def _pixels(self, node: _core.Node) -> NDArray[Any]:
+        with _forcing.on_forced(lambda file, line: None) if self._blank else nullcontext():
+            return np.asarray(_forcing.force(_core.Batch([node]), "NHWC").numpy()[0])
+
+    def _become(self, node: _core.Node) -> None:
+        """Changes a lazy image in place."""
+        self._node, self._size, self._blank = node, node.size, False
+
+    def _shorten(self) -> None:
+        """Starts again from the pixels, if the chain of pastes or blends has grown long."""
+        node = self._node
+        if self._im is None and node is not None and node.depth >= _LONG_CHAIN and node.device is None:
+            matrix, self._info = self.matrix, self.info
+            source = _core.from_pixels(self._pixels(node), node.mode)
+            self._node, self._earlier = source, matrix
+
+    def putpalette(self, data: Any, rawmode: str = "RGB") -> None:
+        """As in Pillow."""
+        Deferred.load(self)  # Pillow may change the mode here without touching the pixels.
+        super().putpalette(data, rawmode)
+
+    def thumbnail(self, *args: Any, **kwargs: Any) -> None:
+        """As in Pillow."""
+        (width, height), (across, down) = self.size, self._scale or (1, 1)
+        super().thumbnail(*args, **kwargs)
+        if self.size != (width, height) and width and height:
+            self._scale = (across * self.width / width, down * self.height / height)
+
+    def _plain(self) -> PIL.Image.Image:
+        """A plain Pillow image that shares this one's pixels."""
+        Deferred.load(self)
+        return self._new(self.im)
+
+
+def inner_palette(image: PIL.Image.Image) -> tuple[str, bytes] | None:
+    """The mode and bytes of the palette in a palette image's pixel store."""
+    if image._im is None:
+        return getattr(image, "_inner_palette", None)
+    image.load()
+    mode = image.im.getpalettemode()
+    return mode, image.im.getpalette(mode, mode)
+
+
+def _palette_of(node: _core.Node) -> PIL.ImagePalette.ImagePalette:
+    return PIL.ImagePalette.ImagePalette("RGB", bytearray(node.palette))
+
+
+def _info_of(node: _core.Node, data: bytes) -> _Info:
+    """A file's metadata, with its transparency as the node's conversions leave it."""
+    with _pillow.naming_failures(data, node.name):
+        file = _pillow.read_metadata(data)
+    if not node.transparent:
+        return file.info
+    sample = _pillow.ramp(file)
+    for name, fields in node.operations():
+        mode = fields["mode"] if name == "convert" else sample.mode
+        if name == "look_up" and sample.mode == "P":
+            mode = fields["other"].mode
+        if mode != sample.mode:
+            if isinstance(sample.info.get("transparency"), bytes):  # Pillow drops this kind, with a warning.
+                del sample.info["transparency"]
+            sample = sample.convert(mode)
+    return sample.info
+
+
+def _copied(info: _Info) -> _Info:
+    return {key: value.copy() if isinstance(value, list) else value for key, value in info.items()}

@@ -1,0 +1,358 @@
+"""`hr.Image`: a Pillow image that records operations until its pixels are needed."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import PIL.Image
+import PIL.ImagePalette
+import PIL.ImageTransform
+
+from headrace import _core
+from headrace._io import _exif, _pillow
+from headrace._lazy import _arguments
+from headrace._lazy._deferred import Deferred, inner_palette
+from headrace._runtime import _pickles
+
+_RECORDED_FILTERS = range(6)
+_PALETTE_MODES = ("P", "PA")
+_REFUSALS = (ArithmeticError, TypeError, ValueError)
+_Box = tuple[float, float, float, float]
+_ImageT = TypeVar("_ImageT", bound="Image")
+
+
+class Image(Deferred):
+    """Encoded bytes plus the operations asked of them. Make one with `hr.open` or `hr.from_array`.
+
+    Whatever is not recorded computes the pixels on the CPU and goes on as in Pillow. It adds
+    `exif_transpose()`, and `matrix`, the 3x3 map from the source's coordinates to its own. Pixel centres are
+    at .5, and the matrix is not finite after QUAD, MESH or a warp with no inverse.
+    """
+
+    def copy(self) -> Image:
+        """As in Pillow; a lazy image stays lazy."""
+        if self._im is None and self._node is not None:
+            self._loaded = True
+            return Image._lazy(self._node, self)
+        return Image._computed(super().copy(), self.matrix)
+
+    def convert(
+        self,
+        mode: str | None = None,
+        matrix: Any = None,
+        dither: PIL.Image.Dither | None = None,
+        palette: PIL.Image.Palette = PIL.Image.Palette.WEB,
+        colors: int = 256,
+    ) -> Image:
+        """As in Pillow, and recorded unless it makes a palette, or needs a matrix or RGB colour key."""
+        if self._node is None:
+            self._settle_mode()
+        if not matrix and (mode == self._mode or (not mode and self._mode != "P")):
+            return self.copy()
+        if mode in _arguments.CONTINUOUS_MODES and not matrix and dither is None:
+            recorded = self._record_convert(mode)
+            if recorded is not None:
+                return recorded
+        return Image._computed(self._plain().convert(mode, matrix, dither, palette, colors), self.matrix)
+
+    def _settle_mode(self) -> None:
+        """Loads a frame whose mode may change as it is decoded."""
+
+    def _record_convert(self, mode: str) -> Image | None:
+        unread = self._info is None and self._node is not None and self._node.transparent
+        if self._mode != "P" and not unread and "transparency" not in (self._info or ()):
+            node = self._node_for_pillow()
+            return Image._lazy(node.convert(mode), self) if node and node.can_convert(mode) else None
+        node = self._node_of_bytes(_core.modes) if self._im is None else None
+        if node is None or (node.channels > 1 and not node.can_convert(mode)):
+            return None
+        if self._mode == "RGB" and mode in ("LA", "RGBA") and "transparency" in self.info:
+            return None
+        # The palette and the transparency may have been edited, so Pillow says what becomes of each level.
+        ramp = _pillow.ramp(self)
+        ramp.load()
+        self._put_inner_palette(ramp)
+        levels = ramp.convert(mode)
+        if self.palette:
+            self._inner_palette, self.palette.dirty = inner_palette(ramp), 0
+        table = _core.from_pixels(_pillow.to_array(levels), mode)
+        image = Image._lazy(node.look_up(table) if node.channels == 1 else node.convert(mode), self)
+        image.info = levels.info
+        return image
+
+    def crop(self, box: _Box | None = None) -> Image:
+        """As in Pillow, and recorded."""
+        if box is None:
+            return self.copy()
+        node, refusal = self._node_for_pillow(), None
+        if node is not None:
+            try:
+                return Image._lazy(node.crop(box), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error, lambda: (box[2] - box[0], box[3] - box[1]))
+        cropped = self._in_pillow(lambda image: image.crop(box), refusal)
+        return self._from_pillow(cropped, lambda blank: blank.crop(box))
+
+    def resize(
+        self,
+        size: Any,
+        resample: int | None = None,
+        box: _Box | None = None,
+        reducing_gap: float | None = None,
+    ) -> Image:
+        """As in Pillow, and recorded unless `reducing_gap` is given."""
+        if resample is None:
+            resample = PIL.Image.Resampling.BICUBIC
+        refusal = None
+        if reducing_gap is None and resample in _RECORDED_FILTERS and (node := self._node_for_pillow()):
+            try:
+                return Image._lazy(node.resize(_arguments.size(size), resample, box), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error, lambda: size)
+        if box is not None and any(edge != edge for edge in box):  # Pillow does not check this.
+            raise ValueError(f"resize: the box is {box}, but must hold numbers")
+        resized = self._in_pillow(lambda image: image.resize(size, resample, box, reducing_gap), refusal)
+        return self._from_pillow(resized, lambda blank: blank.resize(size, PIL.Image.Resampling.NEAREST, box))
+
+    def transpose(self, method: PIL.Image.Transpose) -> Image:
+        """As in Pillow, and recorded."""
+        node, refusal = self._node_for_pillow(), None
+        if node is not None:
+            try:
+                return Image._lazy(node.transpose(method), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error)
+        turned = self._in_pillow(lambda image: image.transpose(method), refusal)
+        return self._from_pillow(turned, lambda blank: blank.transpose(method))
+
+    def exif_transpose(self) -> Image:
+        """As `PIL.ImageOps.exif_transpose`, and recorded."""
+        self._loaded = True
+        if self._node is None:
+            self.load()  # This turns a TIFF file upright, and takes its tag away.
+        if self._im is None and self._info is None and self._node is not None:
+            return Image._lazy(self._node.exif_transpose(), self)
+        tag = _exif.orientation(self)
+        if tag == 1:
+            return self.copy()
+        upright = self.transpose(_exif.TRANSPOSES[tag])
+        upright.info = _exif.with_orientation(self.info, 1)
+        if upright._node is not None:
+            upright._become(upright._node.with_orientation(1))
+        return upright
+
+    def rotate(
+        self,
+        angle: float,
+        resample: PIL.Image.Resampling = PIL.Image.Resampling.NEAREST,
+        expand: int | bool = False,
+        center: tuple[float, float] | None = None,
+        translate: tuple[int, int] | None = None,
+        fillcolor: _arguments.Colour = None,
+    ) -> Image:
+        """As in Pillow, and recorded."""
+        arguments = (angle, resample, bool(expand), center, translate)
+        node, refusal = self._node_for_pillow(fillcolor), None
+        if node is not None:
+            try:
+                degrees, colour = _arguments.angle(angle), _arguments.fill(node, fillcolor, resample)
+                if _arguments.are_exact(center) and _arguments.are_exact(translate):
+                    return Image._lazy(node.rotate(degrees, *arguments[1:], colour), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error)
+        rotated = self._in_pillow(lambda image: image.rotate(*arguments, fillcolor), refusal)
+        return self._from_pillow(rotated, lambda blank: blank.rotate(*arguments, _arguments.BLACK))
+
+    def transform(
+        self,
+        size: tuple[int, int],
+        method: Any,
+        data: Sequence[Any] | None = None,
+        resample: int = PIL.Image.Resampling.NEAREST,
+        fill: int = 1,
+        fillcolor: _arguments.Colour = None,
+    ) -> Image:
+        """As in Pillow, and recorded for AFFINE, EXTENT and PERSPECTIVE."""
+        if getattr(type(method), "transform", None) is PIL.ImageTransform.Transform.transform:
+            (method, data), fillcolor = method.getdata(), None  # Pillow does not pass these a colour.
+        if data is None or method not in _arguments.COEFFICIENTS:
+            result = self._plain().transform(size, method, data, resample, fill, fillcolor)
+            return Image._computed(result, np.full((3, 3), np.nan))
+        node, refusal = self._node_for_pillow(fillcolor), None
+        if node is not None:
+            try:
+                colour = _arguments.fill(node, fillcolor, resample)
+                sides, is_extent = _arguments.size(size), method == PIL.Image.Transform.EXTENT
+                kind, numbers = _arguments.extent(data, sides) if is_extent else (method, data)
+                return Image._lazy(node.transform(sides, kind, numbers, resample, colour), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error, lambda: size)
+        return self._from_pillow(
+            self._in_pillow(
+                lambda image: image.transform(size, method, data, resample, fill, fillcolor), refusal
+            ),
+            lambda blank: blank.transform(size, method, data, resample, _arguments.BLACK),
+        )
+
+    def filter(self, filter: Any) -> Image:
+        """As in Pillow, and recorded for GaussianBlur and BoxBlur."""
+        blur = _arguments.blur(filter)
+        if blur is not None and (node := self._node_of_bytes(_arguments.CONTINUOUS_MODES)) is not None:
+            return Image._lazy(node.blur(*blur), self)
+        return Image._computed(self._plain().filter(filter), self.matrix)
+
+    def point(self, lut: Any, mode: str | None = None) -> Image:
+        """As in Pillow, and recorded unless it changes the mode."""
+        refusal = None
+        if mode in (None, self._mode) and not isinstance(lut, PIL.Image.ImagePointHandler):
+            node = self._node_of_bytes((*_arguments.CONTINUOUS_MODES, "P"))
+            if node is not None:
+                lut = [lut(level) for level in range(256)] * node.channels if callable(lut) else list(lut)
+                try:
+                    return Image._lazy(node.look_up(_arguments.table(lut, self._mode)), self)
+                except _REFUSALS as error:
+                    refusal = _unless_past_limit(error)
+        return Image._computed(self._in_pillow(lambda image: image.point(lut, mode), refusal), self.matrix)
+
+    def getchannel(self, channel: int | str) -> Image:
+        """As in Pillow, and recorded."""
+        node, refusal = self._node_for_pillow(), None
+        if node is not None:
+            try:
+                return Image._lazy(node.permute([_arguments.channel(channel, self._mode)]), self)
+            except _REFUSALS as error:
+                refusal = _unless_past_limit(error)
+        return Image._computed(self._in_pillow(lambda image: image.getchannel(channel), refusal), self.matrix)
+
+    def split(self) -> tuple[Image, ...]:
+        """As in Pillow, and recorded."""
+        node = self._node_for_pillow()
+        if node is not None:
+            return tuple(Image._lazy(node.permute([index]), self) for index in range(node.channels))
+        return tuple(Image._computed(band, self.matrix) for band in self._plain().split())
+
+    def paste(self, im: Any, box: Any = None, mask: PIL.Image.Image | None = None) -> None:
+        """As in Pillow. Without a mask, pasting a colour or an `hr.Image` into a lazy image is recorded."""
+        lazy = self._im is None and self._node is not None
+        plain = lazy and mask is None and not isinstance(box, PIL.Image.Image)
+        node = self._node_of_bytes(_arguments.CONTINUOUS_MODES) if plain else None
+        try:
+            pasted = None if node is None else _pasted(node, im, (0, 0) if box is None else tuple(box))
+        except _REFUSALS:
+            pasted = None
+        if pasted is None:
+            super().paste(im, box, mask)
+            return
+        blank = self._blank and not isinstance(im, Image)
+        self._become(pasted)
+        self._blank = blank
+        self._shorten()
+
+    def _in_pillow(
+        self, call: Callable[[PIL.Image.Image], PIL.Image.Image], refusal: str | None
+    ) -> PIL.Image.Image:
+        """Has Pillow make a call that is not recorded. If Pillow refuses too, its error gets our reason."""
+        if refusal is not None and self._im is None and self._node and self._node.dtype != "uint8":
+            raise ValueError(refusal)
+        plain = self._plain()
+        try:
+            return call(plain)
+        except _REFUSALS as error:
+            if refusal:
+                error.args = (f"{error} ({refusal})",)
+            raise
+
+    def _from_pillow(self, result: PIL.Image.Image, step: Callable[[_core.Node], _core.Node]) -> Image:
+        """Wraps what Pillow made of this image. Recording `step` on a blank image gives its matrix."""
+        try:
+            moved = np.reshape(step(_core.from_pixels(np.zeros(self.size[::-1], np.uint8))).matrix, (3, 3))
+        except _REFUSALS:
+            moved = np.full((3, 3), np.nan)  # An empty image has no coordinates.
+        with np.errstate(invalid="ignore", over="ignore"):  # A warp with no inverse has no finite matrix.
+            return Image._computed(result, moved @ self.matrix)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, PIL.Image.Image):
+            return False
+        if self.mode != other.mode or self.size != other.size:
+            return False
+        other.load()
+        return self._plain() == other._new(other.im)
+
+    def __copy__(self) -> Image:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Image:
+        restore, (kind, version, state) = self.__reduce__()
+        nodes = {id(value): value for value in state.values() if isinstance(value, _core.Node)}
+        image: Image = restore(kind, version, copy.deepcopy(state, memo | nodes))  # Nodes never change.
+        return image
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _pickles.reduced("image", self._state())
+
+    def _state(self) -> dict[str, Any]:
+        self._loaded = True
+        lazy = self._im is None and self._node is not None
+        content = self._node if lazy else self._plain()
+        matrix = self._earlier if lazy else self.matrix
+        return {
+            "content": content,
+            "info": self._info if lazy else self.info,
+            "palette": self._stored_palette(),
+            "matrix": None if matrix is None else matrix.tolist(),
+            "format": self.format,
+        }
+
+    def _stored_palette(self) -> tuple[str, bytes] | None:
+        if not self.palette or self._mode not in _PALETTE_MODES:
+            return None
+        mode = self.palette.mode
+        return mode, self.palette.tobytes() if self._im is None else bytes(self.getpalette(mode) or ())
+
+    @classmethod
+    def _restored(cls: type[_ImageT], state: dict[str, Any]) -> _ImageT:
+        content = state["content"]
+        image = cls._lazy(content) if isinstance(content, _core.Node) else cls._computed(content)
+        image._info, image.format, image._loaded = state["info"], state["format"], True
+        if state["palette"] is not None and image.mode in _PALETTE_MODES:
+            image.palette = PIL.ImagePalette.ImagePalette(*state["palette"])
+            image.palette.dirty = 1
+        if state["matrix"] is not None:
+            image._earlier = np.array(state["matrix"])
+        return image
+
+
+def _unless_past_limit(error: Exception, size: Callable[[], Any] = tuple) -> str:
+    """Why a call was not recorded. Raises that error if Pillow must not try either, for the result's size."""
+    try:
+        pixels = math.prod(max(float(side), 0) for side in size())
+    except (*_REFUSALS, LookupError):
+        pixels = 0
+    if "settings.max_pixels" in str(error) or pixels > _core.settings.max_pixels:
+        raise error
+    return str(error) if isinstance(error, ValueError) else ""
+
+
+def _pasted(node: _core.Node, content: Any, box: tuple[Any, ...]) -> _core.Node | None:
+    """The node after `paste`, or None to leave the work, or the complaint, to Pillow."""
+    if len(box) not in (2, 4) or not all(isinstance(edge, int | np.integer) for edge in box):
+        return None
+    if isinstance(content, int | str | tuple):
+        ordered = len(box) == 4 and box[0] <= box[2] and box[1] <= box[3]
+        return node.erase(box, _arguments.fill(node, content)) if ordered else None
+    other = content._node_of_bytes([node.mode]) if isinstance(content, Image) else None
+    if other is None:
+        return None
+    (x, y), (width, height) = box[:2], node.size
+    whole = (x, y, x + content.width, y + content.height)
+    if len(box) == 4 and box != whole:
+        return None
+    return node.paste(other.crop((-x, -y, width - x, height - y)), whole)
+
+
+_pickles.register("image", 1, Image._restored)
