@@ -5,7 +5,6 @@ import pickle
 import subprocess
 import sys
 from multiprocessing.reduction import ForkingPickler
-from pathlib import Path
 
 import headrace as hr
 import numpy as np
@@ -229,4 +228,4 @@ def test_is_an_array_without_torch(device):
         assert np.array_equal(hr.stack([array], device={device!r}).numpy()[0], expected)
         assert "torch" not in sys.modules
     """
-    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parent)
+    subprocess.run([sys.executable, "-c", code], check=True)

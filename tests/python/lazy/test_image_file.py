@@ -11,6 +11,7 @@ import headrace as hr
 import PIL.Image
 import pytest
 from checks import assert_same_image, jpeg, never_computed, pillow
+from headrace._runtime import _forcing
 from headrace.compat import pil
 from PIL import ImageFile, ImageSequence, IptcImagePlugin, TiffImagePlugin
 from pillow_files import FILES
@@ -149,7 +150,7 @@ def test_a_computed_image_is_pickled_without_its_file():
 
 
 def test_saving_a_gif_leaves_a_grey_image_grey():
-    with hr._forcing.on_forced(lambda file, line: None):
+    with _forcing.on_forced(lambda file, line: None):
         image = pil.Image.open(io.BytesIO(FILES["grey jpeg"]))
         assert encode(image, "GIF") == encode(pillow(FILES["grey jpeg"]), "GIF")
     assert_same_image(image, pillow(FILES["grey jpeg"]))

@@ -25,7 +25,7 @@ from target_support import assert_same, boxes, check, drawing, instances, keypoi
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 SIZES = [(64, 48), (40, 57), (33, 33), (70, 30)]
 SANITIZE = ("SanitizeBoundingBoxes", {})
 FLIP = ("RandomHorizontalFlip", {})

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import warnings
 from collections import OrderedDict, namedtuple
-from pathlib import Path
 
 import headrace as hr
 import numpy as np
@@ -247,9 +246,7 @@ def test_a_slow_stream_never_sees_a_batch_overwritten(gpu, workers):
 
 def test_only_the_chosen_gpu_gets_a_context(gpu):
     script = """
-import sys
 import torch
-sys.path.insert(0, sys.argv[1])
 from loader_support import Photos, assert_right
 from headrace.torch import DataLoader
 last = torch.cuda.device_count() - 1
@@ -258,4 +255,4 @@ torch.cuda.set_device(last)
 assert next(iter(DataLoader(Photos(), 4)))[0].device == torch.device("cuda", last)
 assert [n for n in range(last + 1) if torch._C._cuda_hasPrimaryContext(n)] == [last]
 """
-    subprocess.run([sys.executable, "-c", script, Path(__file__).parent], check=True, timeout=120)
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)

@@ -212,7 +212,7 @@ print(sizeof(torch.Tensor()))
 
 
 def test_dask_works_where_headrace_cannot_be_imported():
-    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    project = (Path(__file__).parents[3] / "pyproject.toml").read_text()
     entry_point = project.partition('"dask.sizeof"]')[2].split('"')[1]
     assert subprocess.check_output([sys.executable, "-c", BROKEN_INSTALL, entry_point], text=True) == "20\n"
 

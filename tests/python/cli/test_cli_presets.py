@@ -76,6 +76,6 @@ def test_dinos_draws_do_not_depend_on_the_batch_size(headrace):
 
 
 def test_the_page_lists_every_preset():
-    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
+    page = (Path(__file__).parents[3] / "docs" / "command-line.md").read_text()
     table = page.partition("| `--recipe` | Steps |")[2].partition("\n\n")[0]
     assert re.findall(r"^\| `([\w-]+)`", table, re.MULTILINE) == list(PRESETS)

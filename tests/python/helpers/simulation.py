@@ -12,7 +12,7 @@ import textwrap
 from pathlib import Path
 from types import SimpleNamespace
 
-TESTS = Path(__file__).parents[1]
+TESTS = Path(__file__).parents[2]
 SOURCES = TESTS / "sim"
 FOLDER = Path(os.environ.get("HEADRACE_SIM_DIR", TESTS.parent / "build" / "dev" / "sim")).resolve()
 
@@ -37,7 +37,10 @@ def environment(*, env=None, **switches):
         (pytest.fail if (FOLDER / "libnvidia-ml.so.1").exists() else pytest.skip)(message)
     selectors = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LOCAL_RANK"}
     variables = {name: value for name, value in os.environ.items() if name not in selectors}
-    for name, first in [("LD_LIBRARY_PATH", [FOLDER]), ("PYTHONPATH", [TESTS / "python", SOURCES])]:
+    for name, first in [
+        ("LD_LIBRARY_PATH", [FOLDER]),
+        ("PYTHONPATH", [*TESTS.glob("python/[a-z]*/"), SOURCES]),
+    ]:
         variables[name] = os.pathsep.join(map(str, filter(None, [*first, variables.get(name)])))
     variables |= {f"HEADRACE_SIM_{name.upper()}": str(int(value)) for name, value in switches.items()}
     # Where pynvml is installed, Dask asks NVML for figures that the simulator does not have.

@@ -11,7 +11,7 @@ from loopback import torchrun
 from PIL import Image
 from support import noise_photo
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 @pytest.fixture(scope="module")

@@ -69,7 +69,7 @@ def test_changed_imports_are_refused(headrace):
 
 def test_a_folder_of_version_1_is_made_again(headrace, device, capsys):
     """Release 0.1.0 wrote it, of three files of which the second was empty."""
-    shutil.unpack_archive(Path(__file__).with_name("stored") / "run-0.1.0.zip", "old")
+    shutil.unpack_archive(Path(__file__).parents[1] / "release" / "stored" / "run-0.1.0.zip", "old")
     os.chdir("old")
     stored = arrays()
     Path("out/.parts/.0123.unfinished").write_bytes(b"half")

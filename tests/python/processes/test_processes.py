@@ -107,8 +107,7 @@ if __name__ == "__main__":
 
 def test_children_get_the_settings(tmp_path):
     (script := tmp_path / "script.py").write_text(SETS_UP_UNDER_THE_GUARD)
-    env = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
-    subprocess.run([sys.executable, script], env=env, check=True, timeout=120)
+    subprocess.run([sys.executable, script], check=True, timeout=120)
 
 
 def launch_without_gpus():

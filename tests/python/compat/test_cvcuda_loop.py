@@ -20,7 +20,7 @@ from PIL import Image
 from simulation import assert_clean, counters, run
 from support import encode, noise_photo
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 with patch.object(sys, "path", [*sys.path, str(EXAMPLES)]):
     draw, preprocess = import_module("camera_job").draw, import_module("cvcuda_loop").preprocess
 

@@ -119,7 +119,7 @@ def test_the_inference_example(client, monkeypatch):
         model.fc.weight.zero_()[: len(GOOD)] = centred
         model.fc.bias.zero_()[: len(GOOD)] = -centred @ features.mean(0)
     torch.save(model.state_dict(), "weights.pt")
-    example = Path(__file__).parents[2] / "examples" / "dask_inference.py"
+    example = Path(__file__).parents[3] / "examples" / "dask_inference.py"
     options = (
         f"photos --model {name} --weights weights.pt --batch-size 40 --scheduler {client.scheduler.address}"
     )

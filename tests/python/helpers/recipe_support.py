@@ -14,7 +14,7 @@ from support import encode, noise_photo
 from torch.utils.data import Dataset, default_collate
 from torchvision import tv_tensors
 
-sys.path.append(str(Path(__file__).parents[2] / "examples"))
+sys.path.append(str(Path(__file__).parents[3] / "examples"))
 
 import dino_views
 import six_cameras

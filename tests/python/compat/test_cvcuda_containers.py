@@ -15,7 +15,7 @@ from headrace.compat import cvcuda as cv
 from headrace.compat import nvcv
 from numpy.testing import assert_array_equal, assert_equal
 
-PAGE = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs" / "reference.md").read_text()
 CLIP = noise(2, 6, 8, 3)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-PROJECT = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+PROJECT = (Path(__file__).parents[3] / "pyproject.toml").read_text()
 MODULE, FUNCTION = re.findall(r'\[project.scripts]\nheadrace = "(.*):(.*)"', PROJECT)[0]
 SCRIPT = ["-c", f"import sys, {MODULE}; sys.exit({MODULE}.{FUNCTION}())"]
 

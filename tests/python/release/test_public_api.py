@@ -3,7 +3,7 @@
 Every line of that file is a promise, so none may go, and one may change only by gaining an optional argument.
 After adding something that is meant to stay, write the file again and read its diff:
 
-    python tests/python/test_public_api.py
+    python tests/python/release/test_public_api.py
 
 Only what is ours is listed, without annotations, so that no version of Python or a library matters.
 """

@@ -9,6 +9,11 @@ import pytest
 # Otherwise the last bit of torch's matrix products, and so of torchvision's warps, depends on the processor.
 os.environ["MKL_CBWR"] = "COMPATIBLE"
 
+# Tests import their helpers by name, and so do the processes that they start.
+FOLDERS = [str(folder) for folder in sorted(Path(__file__).parent.glob("python/[a-z]*/"))]
+sys.path += FOLDERS
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), *FOLDERS]))
+
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", choices=["cpu", "cuda"], help="the back end under test")
@@ -30,7 +35,7 @@ def device(request):
 @pytest.fixture(scope="session")
 def shared_data():
     """A folder of real photos and public format test files, which are not part of the project."""
-    folder = Path(os.environ.get("HEADRACE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
+    folder = Path(os.environ.get("HEADRACE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
         pytest.skip("set HEADRACE_TEST_DATA to run the tests on real files")
     return folder

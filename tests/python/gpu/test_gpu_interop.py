@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import headrace as hr
 import numpy as np
@@ -236,7 +235,7 @@ def test_two_contexts_alternately_and_from_eight_threads(monkeypatch):
 
 
 def test_forks_and_an_exit_while_daemon_threads_work():
-    code = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import fork_support"
+    code = "import fork_support"
     subprocess.run(
         [sys.executable, "-c", f"{code}; fork_support.fork_while_busy([0, 0], 2)"], check=True, timeout=60
     )
