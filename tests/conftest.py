@@ -27,6 +27,17 @@ def pytest_sessionstart(session):
             raise pytest.UsageError("--device cuda: there is no usable GPU")
 
 
+@pytest.fixture(autouse=True)
+def forget_chosen_settings():
+    """A setting that a test has put back would still count as chosen, and go to later tests' processes."""
+    from headrace._core import chosen_settings
+
+    before = chosen_settings.copy()
+    yield
+    chosen_settings.clear()
+    chosen_settings.update(before)
+
+
 @pytest.fixture(scope="session")
 def device(request):
     return {"cpu": "cpu", "cuda": "cuda:0"}[request.config.getoption("--device")]
