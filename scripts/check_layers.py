@@ -1,8 +1,10 @@
-"""Checks that each folder of C++ includes only the layers below it, and that CUDA stays in its back end."""
+"""Checks that C++ includes only point down and form no circle, and that CUDA stays in its back end."""
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -13,6 +15,7 @@ LAYERS = [
     "core",
     "codecs",
     "ops",
+    "graph",
     "plan",
     "backend",
     "backend/cpu backend/cuda",
@@ -47,13 +50,32 @@ def objection(path: str, header: str, quoted: bool) -> str | None:
     return None
 
 
+def siblings(path: str, header: str) -> tuple[str, str]:
+    """The entries of their closest common folder that are, or hold, the two files."""
+    own, other = path.split("/"), header.split("/")
+    depth = next((i for i, (a, b) in enumerate(zip(own, other, strict=False), 1) if a != b), len(own))
+    return "/".join(own[:depth]), "/".join(other[:depth])
+
+
 def violations(root: Path) -> Iterator[str]:
+    # For each file and folder, those beside it that include it.
+    users: dict[str, set[str]] = defaultdict(set)
     for base in (root / "include", root / "src"):
         for file in sorted(base.rglob("*.[ch]*")):
+            path = file.relative_to(base).as_posix()
             for number, line in enumerate(file.read_text().splitlines(), 1):
-                found = INCLUDE.match(line)
-                if found and (why := objection(file.relative_to(base).as_posix(), found[2], found[1] == '"')):
-                    yield f"{file.relative_to(root)}:{number}: includes {found[2]}, but {why}"
+                if not (found := INCLUDE.match(line)):
+                    continue
+                header, quoted = found[2], found[1] == '"'
+                if why := objection(path, header, quoted):
+                    yield f"{file.relative_to(root)}:{number}: includes {header}, but {why}"
+                elif quoted:
+                    user, used = siblings(path, header)
+                    users[used].add(user)
+    try:
+        TopologicalSorter(users).prepare()
+    except CycleError as error:
+        yield "a circle of includes: " + " includes ".join(error.args[1])
 
 
 if __name__ == "__main__":

@@ -446,7 +446,7 @@ class transforms:
             """Gives None for a node that is passed on."""
         def run_items(
             self,
-            items: Sequence[tuple[Node | transforms.Marks, transforms.Role | None]],
+            items: Sequence[tuple[Node | transforms.Coordinates, transforms.Role | None]],
             position: int,
             index: int,
             trace: transforms.Trace | None,
@@ -463,7 +463,7 @@ class transforms:
         keypoints = 6
         label = 7
 
-    class Marks:
+    class Coordinates:
         """Boxes, or keypoints if `format` is empty. Without values, it lists the calls that would move it."""
 
         def __init__(
@@ -633,7 +633,7 @@ class transforms:
         p: float, scale: Sequence[float], ratio: Sequence[float], value: Sequence[float], /
     ) -> Step: ...
     @staticmethod
-    def tint_images(name: str, tint: Tint, amount: float, /) -> Step: ...
+    def adjust_images(name: str, adjustment: Adjustment, amount: float, /) -> Step: ...
     @staticmethod
     def permute_images(order: Sequence[int], /) -> Step: ...
     @staticmethod
@@ -650,7 +650,7 @@ class transforms:
     @staticmethod
     def auto_augment(policy: AutoAugmentPolicy, form: PolicyForm, /) -> Step: ...
 
-    class Tint(Enum):
+    class Adjustment(Enum):
         adjust_brightness = 0
         adjust_contrast = 1
         adjust_saturation = 2
@@ -752,7 +752,7 @@ class cv:
         reverse: bool,
         scale: float,
         offset: float,
-        real: bool,
+        is_float: bool,
         round_first: bool,
         /,
     ) -> Node: ...

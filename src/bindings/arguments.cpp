@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/colour_ops.hpp"
+#include "graph/record_colour.hpp"
 
 namespace headrace::bindings {
 

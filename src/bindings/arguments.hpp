@@ -6,8 +6,8 @@
 
 #include "bindings/bindings.hpp"
 #include "codecs/source.hpp"
+#include "graph/serialise.hpp"
 #include "headrace/batch.hpp"
-#include "runtime/serialise.hpp"
 
 namespace headrace::bindings {
 

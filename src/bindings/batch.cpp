@@ -4,8 +4,8 @@
 
 #include "bindings/arguments.hpp"
 #include "core/storage.hpp"
-#include "ops/node.hpp"
-#include "runtime/serialise.hpp"
+#include "graph/node.hpp"
+#include "graph/serialise.hpp"
 
 namespace headrace::bindings {
 namespace {

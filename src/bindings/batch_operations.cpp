@@ -4,8 +4,8 @@
 #include <nanobind/stl/string_view.h>
 
 #include "bindings/arguments.hpp"
-#include "ops/colour_ops.hpp"
-#include "ops/tensor_ops.hpp"
+#include "graph/record_colour.hpp"
+#include "graph/record_torch.hpp"
 
 namespace headrace::bindings {
 namespace {

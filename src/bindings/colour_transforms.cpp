@@ -6,13 +6,13 @@
 
 #include "bindings/transforms.hpp"
 #include "headrace/transforms/colour.hpp"
-#include "transforms/tints.hpp"
+#include "transforms/colour.hpp"
 
 namespace headrace::bindings {
 
 void bind_colour_transforms(nb::module_& module) {
+  using transforms::Adjustment;
   using transforms::Interval;
-  using transforms::Tint;
   using Maybe = std::optional<Interval>;
   using WidthHeight = std::array<int, 2>;
 
@@ -45,18 +45,18 @@ void bind_colour_transforms(nb::module_& module) {
     return transforms::random_erasing({p, scale, ratio, std::move(value)});
   });
 
-  nb::enum_<Tint>(module, "Tint")
-      .value("adjust_brightness", Tint::Brightness)
-      .value("adjust_contrast", Tint::Contrast)
-      .value("adjust_saturation", Tint::Saturation)
-      .value("adjust_sharpness", Tint::Sharpness)
-      .value("adjust_hue", Tint::Hue)
-      .value("invert", Tint::Invert)
-      .value("posterize", Tint::Posterize)
-      .value("solarize", Tint::Solarize)
-      .value("autocontrast", Tint::Autocontrast)
-      .value("equalize", Tint::Equalize);
-  module.def("tint_images", &transforms::tint_images);
+  nb::enum_<Adjustment>(module, "Adjustment")
+      .value("adjust_brightness", Adjustment::Brightness)
+      .value("adjust_contrast", Adjustment::Contrast)
+      .value("adjust_saturation", Adjustment::Saturation)
+      .value("adjust_sharpness", Adjustment::Sharpness)
+      .value("adjust_hue", Adjustment::Hue)
+      .value("invert", Adjustment::Invert)
+      .value("posterize", Adjustment::Posterize)
+      .value("solarize", Adjustment::Solarize)
+      .value("autocontrast", Adjustment::Autocontrast)
+      .value("equalize", Adjustment::Equalize);
+  module.def("adjust_images", &transforms::adjust_images);
   module.def("permute_images", &transforms::permute_images);
   module.def("blur_images", [](WidthHeight kernel, double sigma_x, double sigma_y) {
     return transforms::blur_images({kernel[0], kernel[1]}, sigma_x, sigma_y);

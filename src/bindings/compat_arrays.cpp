@@ -3,8 +3,8 @@
 
 #include "bindings/arrays.hpp"
 #include "core/storage.hpp"
+#include "graph/node.hpp"
 #include "headrace/stack.hpp"
-#include "ops/node.hpp"
 #include "runtime/devices.hpp"
 
 namespace headrace::bindings {

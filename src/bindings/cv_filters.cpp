@@ -4,8 +4,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.hpp"
-#include "ops/cv_colour.hpp"
-#include "ops/node.hpp"
+#include "graph/node.hpp"
+#include "graph/record_cvcuda_colour.hpp"
 
 namespace headrace::bindings {
 namespace {
@@ -28,7 +28,7 @@ void bind_cv_colour(nb::module_& cv) {
     return record(image, op);
   });
   cv.def("hsv", [](const Image& image, bool to_rgb, float turn, bool whole_hues) {
-    return record(image, ops::Hsv{{}, to_rgb ? 1 : 0, turn, whole_hues ? 1 : 0});
+    return record(image, ops::cvcuda::Hsv{{}, to_rgb ? 1 : 0, turn, whole_hues ? 1 : 0});
   });
   cv.def("weighted_sum", [](const Image& image, float weight, const Image& other, float other_weight) {
     return record(image, ops::Mix{{}, weight, other_weight}, other);
@@ -38,26 +38,27 @@ void bind_cv_colour(nb::module_& cv) {
   });
   cv.def("erase_channels", [](const Image& image, std::array<int, 4> rect, int mask, ChannelValues fill,
                               bool noisy, std::uint64_t seed) {
-    ops::EraseChannels op{{}, {rect[0], rect[1], rect[2], rect[3]}, mask, {}, noisy ? 1 : 0, seed};
+    ops::cvcuda::EraseChannels op{{}, {rect[0], rect[1], rect[2], rect[3]}, mask, {}, noisy ? 1 : 0, seed};
     std::copy(fill.begin(), fill.end(), op.fill);
     return record(image, op);
   });
   cv.def("levels", [](const Image& image, int method) {
-    return record(image, ops::CvLevels{{}, static_cast<ops::CvLevels::Method>(method)});
+    return record(image, ops::cvcuda::Levels{{}, static_cast<ops::cvcuda::Levels::Method>(method)});
   });
 }
 
 void bind_cv_windows(nb::module_& cv) {
   cv.def("window_sum", [](const Image& image, int width, int height, const std::vector<float>& weights) {
-    ops::WindowSum op{{{}, {width, height}}};
+    ops::cvcuda::WindowSum op{{{}, {width, height}}};
     std::copy_n(weights.begin(), std::min(weights.size(), std::size(op.weights)), op.weights);
     return record(image, op);
   });
   cv.def("window_mean", [](const Image& image, int width, int height, float space, float colour, bool round) {
-    return record(image, ops::WindowMean{{{}, {width, height}}, space, colour, round ? 1 : 0});
+    return record(image, ops::cvcuda::WindowMean{{{}, {width, height}}, space, colour, round ? 1 : 0});
   });
   cv.def("window_rank", [](const Image& image, int width, int height, int rank) {
-    return record(image, ops::WindowRank{{{}, {width, height}}, static_cast<ops::WindowRank::Rank>(rank)});
+    return record(image, ops::cvcuda::WindowRank{{{}, {width, height}},
+                                                 static_cast<ops::cvcuda::WindowRank::Rank>(rank)});
   });
 }
 

@@ -1,10 +1,10 @@
 // The geometry that `compat.cvcuda` records. Options arrive as the numbers of our own enums.
-#include "ops/cv_geometry.hpp"
+#include "graph/record_cvcuda_geometry.hpp"
 
 #include <nanobind/stl/array.h>
 
 #include "bindings/bindings.hpp"
-#include "ops/tensor_ops.hpp"
+#include "graph/record_torch.hpp"
 #include "transforms/checks.hpp"
 #include "transforms/resized_rect.hpp"
 
@@ -38,9 +38,10 @@ void bind_cv_resizes(nb::module_& cv) {
     return scale_part(image, part, size_from(size), static_cast<Interpolant>(kernel), image.dtype());
   });
   cv.def("resize_crop_convert", [](const Image& image, const Extent& size, int kernel, const Rectangle& crop,
-                                   bool reverse, float scale, float offset, bool real, bool round_first) {
-    return resize_crop_convert(image, size_from(size), static_cast<Interpolant>(kernel), rect_from(crop),
-                               {reverse, scale, offset, real ? DType::Float32 : DType::UInt8, round_first});
+                                   bool reverse, float scale, float offset, bool is_float, bool round_first) {
+    return resize_crop_convert(
+        image, size_from(size), static_cast<Interpolant>(kernel), rect_from(crop),
+        {reverse, scale, offset, is_float ? DType::Float32 : DType::UInt8, round_first});
   });
   cv.def("scale_in_passes", [](const Image& image, const Box& box, const Extent& size, int shrinking,
                                int enlarging, bool antialias, bool repeats_edges) {

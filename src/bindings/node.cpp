@@ -9,8 +9,8 @@
 #include "codecs/route.hpp"
 #include "codecs/soundness.hpp"
 #include "core/errors.hpp"
-#include "ops/modes.hpp"
-#include "ops/node.hpp"
+#include "graph/modes.hpp"
+#include "graph/node.hpp"
 
 namespace headrace::bindings {
 namespace {

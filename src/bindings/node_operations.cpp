@@ -5,9 +5,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.hpp"
-#include "ops/colour_ops.hpp"
-#include "ops/exif.hpp"
-#include "ops/tensor_ops.hpp"
+#include "graph/exif.hpp"
+#include "graph/record_colour.hpp"
+#include "graph/record_torch.hpp"
 
 namespace headrace::bindings {
 namespace {

@@ -13,8 +13,8 @@
 #include "core/errors.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
-#include "ops/modes.hpp"
-#include "ops/node.hpp"
+#include "graph/modes.hpp"
+#include "graph/node.hpp"
 
 namespace headrace::bindings {
 namespace {

@@ -9,7 +9,7 @@
 #include "core/dtype.hpp"
 #include "core/errors.hpp"
 #include "core/storage.hpp"
-#include "runtime/second_chance.hpp"
+#include "runtime/fallback_decoder.hpp"
 
 namespace headrace::bindings {
 namespace {
@@ -70,7 +70,7 @@ std::vector<Decoded> decode_with_pillow(const std::vector<Image>& sources) {
 }  // namespace
 
 void bind_stack(nb::module_& module) {
-  set_spare_decoder(decode_with_pillow);
+  set_fallback_decoder(decode_with_pillow);
   module.def("stack", stack_batch, "batch"_a, "device"_a.none(), "stream"_a.none(), "dtype"_a.none(),
              "layout"_a, "pad"_a.none(), "out"_a.none(), "on_error"_a);
   module.def("compute", compute_batch, "batch"_a, "device"_a.none(), "stream"_a.none(), "dtype"_a.none(),

@@ -51,14 +51,14 @@ nb::list run_sample(const tr::Transform& transform, const std::vector<Image>& im
 
 using Content = std::pair<nb::object, std::optional<tr::Role>>;
 
-/// As run_sample, for nodes and marks, each with its role unless it is an image.
+/// As run_sample, for nodes and coordinates, each with its role unless it is an image.
 std::vector<Content> run_items(const tr::Transform& transform, const std::vector<Content>& contents,
                                std::uint64_t position, std::uint64_t index, Trace* trace) {
   std::vector<tr::Item> before;
   before.reserve(contents.size());
   for (const auto& [content, role] : contents) {
-    before.push_back(role && nb::isinstance<tr::Marks>(content)
-                         ? tr::Item::of(nb::cast<tr::Marks>(content), *role)
+    before.push_back(role && nb::isinstance<tr::Coordinates>(content)
+                         ? tr::Item::of(nb::cast<tr::Coordinates>(content), *role)
                          : tr::Item{nb::cast<Image>(content), role});
     before.back().sharing = tr::Sharing::Object;
   }
@@ -68,8 +68,8 @@ std::vector<Content> run_items(const tr::Transform& transform, const std::vector
   results.reserve(before.size());
   for (std::size_t i = 0; i < before.size(); ++i) {
     const tr::Item& item = sample.items[i];
-    nb::object content = item.marks ? nb::none() : outcome(sample, i);
-    if (item.marks != before[i].marks) content = nb::cast(*item.marks, nb::rv_policy::copy);
+    nb::object content = item.coordinates ? nb::none() : outcome(sample, i);
+    if (item.coordinates != before[i].coordinates) content = nb::cast(*item.coordinates, nb::rv_policy::copy);
     results.emplace_back(std::move(content), item.target);
   }
   return results;
@@ -137,29 +137,30 @@ void bind_targets(nb::module_& module) {
       .value("boxes", tr::Role::Boxes)
       .value("keypoints", tr::Role::KeyPoints)
       .value("label", tr::Role::Label);
-  nb::class_<tr::Marks>(module, "Marks")
+  nb::class_<tr::Coordinates>(module, "Coordinates")
       .def(
           "__init__",
-          [](tr::Marks* self, std::array<int, 2> canvas, std::optional<std::vector<double>> values,
+          [](tr::Coordinates* self, std::array<int, 2> canvas, std::optional<std::vector<double>> values,
              std::string dtype, std::string format, bool clamps) {
             if (values && values->size() % (format.empty() ? 2 : 4) != 0)
               throw std::invalid_argument("a box needs 4 numbers and a keypoint 2; check the shape");
-            new (self) tr::Marks{{canvas[1], canvas[0]},
-                                 values.value_or(std::vector<double>{}),
-                                 std::move(dtype),
-                                 std::move(format),
-                                 clamps,
-                                 !values};
+            new (self) tr::Coordinates{{canvas[1], canvas[0]},
+                                       values.value_or(std::vector<double>{}),
+                                       std::move(dtype),
+                                       std::move(format),
+                                       clamps,
+                                       !values};
           },
           nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
-      .def_prop_ro("canvas_size",
-                   [](const tr::Marks& self) { return std::pair(self.canvas.height, self.canvas.width); })
-      .def_ro("values", &tr::Marks::values)
-      .def_ro("dtype", &tr::Marks::dtype)
-      .def_ro("format", &tr::Marks::format)
-      .def_ro("deferred", &tr::Marks::deferred)
-      .def("valid", &tr::Marks::valid)
-      .def("calls", [](const tr::Marks& self) {
+      .def_prop_ro(
+          "canvas_size",
+          [](const tr::Coordinates& self) { return std::pair(self.canvas.height, self.canvas.width); })
+      .def_ro("values", &tr::Coordinates::values)
+      .def_ro("dtype", &tr::Coordinates::dtype)
+      .def_ro("format", &tr::Coordinates::format)
+      .def_ro("deferred", &tr::Coordinates::deferred)
+      .def("valid", &tr::Coordinates::valid)
+      .def("calls", [](const tr::Coordinates& self) {
         nb::list calls;
         for (const auto& [function, numbers, word, fill] : self.calls)
           calls.append(nb::make_tuple(function, numbers, word, fill));

@@ -3,7 +3,7 @@
 #include "codecs/exif.hpp"
 #include "codecs/jpeg/markers.hpp"
 #include "codecs/png/chunks.hpp"
-#include "codecs/webp.hpp"
+#include "codecs/webp/webp.hpp"
 
 namespace headrace {
 namespace {

@@ -6,7 +6,7 @@
 #include "codecs/jpeg/baseline.hpp"
 #include "codecs/jpeg/libjpeg.hpp"
 #include "codecs/png/libpng.hpp"
-#include "codecs/webp.hpp"
+#include "codecs/webp/webp.hpp"
 #include "core/errors.hpp"
 #include "core/rect.hpp"
 #include "core/storage.hpp"
@@ -24,8 +24,8 @@ void decode_jpeg(const JpegFile& jpeg, Rect region, const View& out) {
 
 void copy_pixels(const View& in, Rect region, const View& out) {
   const bool interleaved =
-      out.words && in.step_x == in.channels && (in.channels == 1 || in.step_channel == 1);
-  const Store store{.view = out, .real = is_float(out.dtype)};
+      out.packed_u8 && in.step_x == in.channels && (in.channels == 1 || in.step_channel == 1);
+  const Store store{.view = out, .is_float = is_float(out.dtype)};
   for (int y = region.y; y < bottom(region); ++y) {
     if (interleaved) {
       pack_row(in.channels, pointer_to<const std::uint8_t>(in.at(region.x, y)), region.width,

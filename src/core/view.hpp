@@ -10,10 +10,10 @@ constexpr int kMaxChannels = 4;
 /// A quad is four pixels of a row, from a multiple of four on.
 constexpr int kQuad = 4;
 
-/// One pixel. Integer images use `bytes`, channel 0 lowest; float images use `real`.
+/// One pixel. Integer images use `bytes`, channel 0 lowest; float images use `floats`.
 struct Pixel {
   std::uint32_t bytes = 0;
-  float real[kMaxChannels] = {};
+  float floats[kMaxChannels] = {};
 };
 
 /// Pixels in memory. Steps are in bytes and may be negative, so crops, flips and turns are only other views.
@@ -25,9 +25,9 @@ struct View {
   std::int64_t step_channel = 0;
   DType dtype = DType::UInt8;
   std::int16_t channels = 0;
-  /// Each pixel is one aligned 32-bit word, whose bytes past `channels` mean nothing. Stages pass uint8 on
-  /// so.
-  bool words = false;
+  /// Each pixel is packed into one aligned 32-bit word, as uint8 pixels are between stages. The bytes past
+  /// `channels` mean nothing.
+  bool packed_u8 = false;
 
   HR_SHARED Address at(int x, int y) const { return origin + static_cast<Address>(x * step_x + y * step_y); }
 };
@@ -45,7 +45,7 @@ HR_SHARED void write_element(Address address, int size, std::uint32_t bits) {
 HR_SHARED Pixel load(const View& view, int x, int y) {
   Pixel pixel;
   const Address address = view.at(x, y);
-  if (view.words) {
+  if (view.packed_u8) {
     pixel.bytes = *pointer_to<const std::uint32_t>(address);
     return pixel;
   }
@@ -56,7 +56,7 @@ HR_SHARED Pixel load(const View& view, int x, int y) {
     if (view.dtype == DType::UInt8) {
       pixel.bytes |= std::uint32_t{*pointer_to<const std::uint8_t>(element)} << (8 * c);
     } else {
-      pixel.real[c] = *pointer_to<const float>(element);
+      pixel.floats[c] = *pointer_to<const float>(element);
     }
   }
   return pixel;
@@ -68,13 +68,13 @@ struct Store {
   /// If set, 256 words per channel: the element_bits() that each byte value becomes.
   Address table = 0;
   /// The stage's pixels are floats.
-  bool real = false;
+  bool is_float = false;
 };
 
 HR_SHARED void write(const Store& store, int x, int y, const Pixel& pixel) {
   const View& view = store.view;
   const Address address = view.at(x, y);
-  if (view.words) {
+  if (view.packed_u8) {
     *pointer_to<std::uint32_t>(address) = pixel.bytes;
     return;
   }
@@ -83,7 +83,7 @@ HR_SHARED void write(const Store& store, int x, int y, const Pixel& pixel) {
     if (c >= view.channels) break;
     auto bits = static_cast<std::uint32_t>(byte_of(pixel.bytes, c));
     if (store.table != 0) bits = pointer_to<const std::uint32_t>(store.table)[c * 256 + bits];
-    if (store.real) bits = element_bits(view.dtype, pixel.real[c]);
+    if (store.is_float) bits = element_bits(view.dtype, pixel.floats[c]);
     write_element(address + static_cast<Address>(c * view.step_channel), size_of(view.dtype), bits);
   }
 }

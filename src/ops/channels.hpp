@@ -19,8 +19,8 @@ HR_SHARED Pixel pixel_of(const float (&values)[kMaxChannels], const Format& form
   Pixel pixel;
   HR_UNROLL
   for (int c = 0; c < kMaxChannels; ++c) {
-    if (format.real()) {
-      pixel.real[c] = rounded_to(format.dtype, values[c]);
+    if (format.is_float()) {
+      pixel.floats[c] = rounded_to(format.dtype, values[c]);
     } else {
       pixel.bytes |= truncated_to_byte(values[c]) << (8 * c);
     }
@@ -32,7 +32,7 @@ HR_SHARED Pixel pixel_of(const float (&values)[kMaxChannels], const Format& form
 enum class Rounding : std::int32_t { Nearest = 0, Truncate = 1, NearestWrap = 2, TruncateWrap = 3 };
 
 HR_SHARED float channel_value(const Pixel& pixel, const Format& in, int c) {
-  return in.real() ? pixel.real[c] : static_cast<float>(byte_of(pixel.bytes, c));
+  return in.is_float() ? pixel.floats[c] : static_cast<float>(byte_of(pixel.bytes, c));
 }
 
 /// `values` as both floats and bytes, so that it is a pixel of either type.
@@ -42,7 +42,7 @@ HR_SHARED Pixel with_bytes(Pixel values, Rounding rounding = Rounding::Nearest) 
   values.bytes = 0;
   HR_UNROLL
   for (int c = 0; c < kMaxChannels; ++c) {
-    const float value = rounds ? rintf(values.real[c]) : values.real[c];
+    const float value = rounds ? rintf(values.floats[c]) : values.floats[c];
     const int level = static_cast<int>(lesser(greater(-kWidest, value), kWidest));
     values.bytes |= (rounding >= Rounding::NearestWrap ? level & 255U : clamp_to_byte(level)) << (8 * c);
   }

@@ -31,7 +31,7 @@ struct Format {
   Form form = Form::Picture;
 
   HR_SHARED int channels() const { return channels_of(mode); }
-  HR_SHARED bool real() const { return is_float(dtype); }
+  HR_SHARED bool is_float() const { return headrace::is_float(dtype); }
 
   Format with(Size other) const { return {other, mode, dtype, form}; }
   Format with(Mode other) const { return {size, other, dtype, form}; }

@@ -3,43 +3,45 @@
 
 #include <type_traits>
 
-#include "ops/affine.hpp"
-#include "ops/box_pass.hpp"
-#include "ops/cast.hpp"
-#include "ops/convert.hpp"
-#include "ops/crop.hpp"
-#include "ops/curve.hpp"
-#include "ops/cv_levels.hpp"
-#include "ops/cv_warps.hpp"
-#include "ops/enhance.hpp"
-#include "ops/erase.hpp"
-#include "ops/erase_channels.hpp"
-#include "ops/gaussian_pass.hpp"
-#include "ops/grid_warp.hpp"
-#include "ops/hsv.hpp"
-#include "ops/hue.hpp"
-#include "ops/levels.hpp"
-#include "ops/linear.hpp"
-#include "ops/look_up.hpp"
-#include "ops/mix.hpp"
-#include "ops/multiply.hpp"
-#include "ops/noise.hpp"
-#include "ops/normalize.hpp"
-#include "ops/pad.hpp"
-#include "ops/permute.hpp"
-#include "ops/perspective.hpp"
-#include "ops/premultiply.hpp"
-#include "ops/product.hpp"
-#include "ops/relabel.hpp"
-#include "ops/reorient.hpp"
-#include "ops/resize.hpp"
-#include "ops/resize_bilinear.hpp"
-#include "ops/resize_nearest.hpp"
-#include "ops/scale_pass.hpp"
-#include "ops/sharpness.hpp"
-#include "ops/take_channels.hpp"
-#include "ops/tone.hpp"
-#include "ops/window.hpp"
+#include "ops/basic/cast.hpp"
+#include "ops/basic/crop.hpp"
+#include "ops/basic/curve.hpp"
+#include "ops/basic/linear.hpp"
+#include "ops/basic/look_up.hpp"
+#include "ops/basic/pad.hpp"
+#include "ops/basic/paste.hpp"
+#include "ops/basic/permute.hpp"
+#include "ops/basic/product.hpp"
+#include "ops/basic/relabel.hpp"
+#include "ops/basic/reorient.hpp"
+#include "ops/basic/take_channels.hpp"
+#include "ops/cvcuda/erase_channels.hpp"
+#include "ops/cvcuda/hsv.hpp"
+#include "ops/cvcuda/levels.hpp"
+#include "ops/cvcuda/scale_pass.hpp"
+#include "ops/cvcuda/warps.hpp"
+#include "ops/cvcuda/window.hpp"
+#include "ops/pillow/affine.hpp"
+#include "ops/pillow/blend.hpp"
+#include "ops/pillow/box_pass.hpp"
+#include "ops/pillow/convert.hpp"
+#include "ops/pillow/enhance.hpp"
+#include "ops/pillow/hue.hpp"
+#include "ops/pillow/levels.hpp"
+#include "ops/pillow/perspective.hpp"
+#include "ops/pillow/premultiply.hpp"
+#include "ops/pillow/resize.hpp"
+#include "ops/pillow/sharpness.hpp"
+#include "ops/pillow/tone.hpp"
+#include "ops/torch/erase.hpp"
+#include "ops/torch/gaussian_pass.hpp"
+#include "ops/torch/grid_warp.hpp"
+#include "ops/torch/mix.hpp"
+#include "ops/torch/multiply.hpp"
+#include "ops/torch/noise.hpp"
+#include "ops/torch/normalize.hpp"
+#include "ops/torch/resize_bilinear.hpp"
+#include "ops/torch/resize_nearest.hpp"
 
 namespace headrace {
 
@@ -111,9 +113,10 @@ using Op =
           ops::Permute, ops::LookUp, ops::ContrastLevels, ops::AutocontrastLevels, ops::EqualizeLevels,
           ops::Sharpness, ops::BoxPass, ops::GaussianPass, ops::Erase, ops::Noise, ops::Mix, ops::Paste,
           ops::Blend, ops::Affine, ops::Perspective, ops::GridWarp, ops::ResizeNearest, ops::Orientation,
-          ops::ScaleShift, ops::Linear, ops::Curve, ops::Hsv, ops::Product, ops::EraseChannels, ops::CvLevels,
-          ops::WindowSum, ops::WindowMean, ops::WindowRank, ops::Scale, ops::Turn, ops::Project, ops::Remap,
-          ops::ScalePass, ops::TakeChannels, ops::ResizeBilinear>;
+          ops::ScaleShift, ops::Linear, ops::Curve, ops::cvcuda::Hsv, ops::Product,
+          ops::cvcuda::EraseChannels, ops::cvcuda::Levels, ops::cvcuda::WindowSum, ops::cvcuda::WindowMean,
+          ops::cvcuda::WindowRank, ops::cvcuda::Resize, ops::cvcuda::Rotate, ops::cvcuda::WarpPerspective,
+          ops::cvcuda::Remap, ops::cvcuda::ScalePass, ops::TakeChannels, ops::ResizeBilinear>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

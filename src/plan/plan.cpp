@@ -30,17 +30,17 @@ Stage fill_stage(const View& output, int result, Rect region, float value) {
           .region = region,
           .input = {},
           .output = {output},
-          .real = true,
+          .is_float = true,
           .result = result};
 }
 
-View scratch_view(Rect region, int channels, bool real) {
+View scratch_view(Rect region, int channels, bool is_float) {
   constexpr std::int64_t kRowAlignment = 32;
-  View view{.step_x = real ? 4 * channels : 4,
-            .step_channel = real ? 4 : 1,
-            .dtype = real ? DType::Float32 : DType::UInt8,
+  View view{.step_x = is_float ? 4 * channels : 4,
+            .step_channel = is_float ? 4 : 1,
+            .dtype = is_float ? DType::Float32 : DType::UInt8,
             .channels = static_cast<std::int16_t>(channels),
-            .words = !real};
+            .packed_u8 = !is_float};
   const int left = region.x / kQuad * kQuad;
   view.step_y = round_up(view.step_x * round_up(std::max(right(region) - left, 0), kQuad), kRowAlignment);
   view.origin = view.at(-left, -region.y);

@@ -71,7 +71,7 @@ struct Stage {
   Place input;
   Place output;
   /// The pixels are floats until they are stored.
-  bool real = false;
+  bool is_float = false;
   /// The table in Plan::tables through which they are stored, or -1.
   int table = -1;
   /// Which of the caller's outputs it writes to, or -1. No stage reads what such a stage writes.
@@ -81,7 +81,7 @@ struct Stage {
 
   /// `table_address` is where its table is, if it has one.
   Store store(Address scratch, Address table_address) const {
-    return {output.in(scratch), table_address, real};
+    return {output.in(scratch), table_address, is_float};
   }
 };
 
@@ -146,7 +146,7 @@ Stage fill_stage(const View& output, int result, Rect region, float value);
 
 /// The layout of `region` in scratch memory, from address 0 on: words for integers, else interleaved floats.
 /// Rows hold whole, aligned quads.
-View scratch_view(Rect region, int channels, bool real);
+View scratch_view(Rect region, int channels, bool is_float);
 
 /// Buffers start at multiples of this.
 constexpr std::size_t kScratchAlignment = 256;

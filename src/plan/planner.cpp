@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/storage.hpp"
-#include "ops/walk.hpp"
+#include "graph/walk.hpp"
 
 namespace headrace {
 
@@ -105,7 +105,7 @@ void Planner::make_resize(Entry& entry, const ops::Resize& op) {
   const bool both = op.changes(first, in) && op.changes(!first, in);
   if (both) pass(first, is_empty(entry.needed) ? Rect{} : op.pass_needs(!first, entry.needed, in));
   pass(op.changes(!first, in) ? !first : first, entry.needed);
-  if (in.real() && in.dtype != DType::Float32) {
+  if (in.is_float() && in.dtype != DType::Float32) {
     plan_.steps.push_back({{ops::Cast{{}, in.dtype}, in}});
     entry.place = add_stage({PointWork{plan_.steps.size() - 1, 1}, entry.needed, entry.place, {}}, in);
   }
@@ -153,13 +153,13 @@ void Planner::finish(int index, const Output& output) {
   PointWork work = pending_steps(index);
   const auto steps = std::span(plan_.steps).subspan(work.first_step);
   work.step_count = tabulated_tail(steps);
-  const bool tabulate = work.step_count < steps.size() || (!format.real() && is_float(output.view.dtype));
+  const bool tabulate = work.step_count < steps.size() || (!format.is_float() && is_float(output.view.dtype));
   const Stage last{
       .work = work,
       .region = whole(size),
       .input = entries_[index].place,
       .output = {output.view},
-      .real = format.real() && !tabulate,
+      .is_float = format.is_float() && !tabulate,
       .table =
           tabulate ? tables_.table_for(steps.subspan(work.step_count), format.dtype, output.view.dtype) : -1,
       .result = output.result};
@@ -186,8 +186,8 @@ bool Planner::retarget(int index, View view, const Stage& last) {
 
 // Adds a stage that writes pixels like `format` to scratch memory.
 Place Planner::add_stage(Stage stage, const Format& format) {
-  stage.real = format.real();
-  stage.output = {scratch_view(stage.region, format.channels(), stage.real),
+  stage.is_float = format.is_float();
+  stage.output = {scratch_view(stage.region, format.channels(), stage.is_float),
                   static_cast<int>(plan_.stages.size())};
   return plan_.stages.emplace_back(stage).output;
 }

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "ops/node.hpp"
+#include "graph/node.hpp"
 #include "plan/buffers.hpp"
 #include "plan/plan.hpp"
 #include "plan/tables.hpp"

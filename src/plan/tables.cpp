@@ -8,7 +8,7 @@ std::size_t tabulated_tail(std::span<const PlannedStep> steps) {
     bool tabulated = false;
     steps[i].op.visit<PointOp>([&](const auto& op) { tabulated = op.tabulated; });
     if (!tabulated) break;
-    if (!steps[i].in.real()) start = i;
+    if (!steps[i].in.is_float()) start = i;
   }
   return start;
 }
@@ -37,7 +37,7 @@ int TableMaker::table_for(std::span<const PlannedStep> steps, DType made, DType 
     const Pixel& pixel = pixels[i % 256];
     const int c = static_cast<int>(i / 256);
     table[i] =
-        element_bits(stored, is_float(made) ? pixel.real[c] : static_cast<float>(byte_of(pixel.bytes, c)));
+        element_bits(stored, is_float(made) ? pixel.floats[c] : static_cast<float>(byte_of(pixel.bytes, c)));
   }
   return static_cast<int>(tables_.size()) - 1;
 }

@@ -6,7 +6,7 @@
 #include <atomic>
 
 #include "core/portable.hpp"
-#include "runtime/serialise.hpp"
+#include "graph/serialise.hpp"
 
 namespace headrace {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/trace.hpp"
 #include "headrace/settings.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/second_chance.hpp"
+#include "runtime/fallback_decoder.hpp"
 
 namespace headrace {
 namespace {
@@ -89,7 +89,7 @@ class Outputs {
   }
 
   void run(const Device& device, const Stream& stream, OnError on_error) {
-    for (const Failure& failure : submit_with_second_chance(outputs_, writes_, device, stream)) {
+    for (const Failure& failure : submit_with_fallback_decoder(outputs_, writes_, device, stream)) {
       const auto [tensor, index] = owners_[failure.result];
       if (on_error == OnError::Raise) throw error_of(*failure.source, failure.reason, index);
       auto& errors = TensorAccess::failures(*tensor);

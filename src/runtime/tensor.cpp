@@ -1,7 +1,7 @@
 #include "runtime/tensor.hpp"
 
+#include "graph/node.hpp"
 #include "headrace/stack.hpp"
-#include "ops/node.hpp"
 #include "runtime/devices.hpp"
 
 namespace headrace {

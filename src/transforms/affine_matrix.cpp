@@ -46,10 +46,10 @@ AffineMatrix inverse_matrix(const AffineMove& move, Point center) {
   return anchored(linear, shifted_center(move, center), center);
 }
 
-template <class Real>
+template <class Float>
 double row_times(const double* row, Point point) {
-  const auto real = [](double value) { return static_cast<Real>(value); };
-  return real(point[0]) * real(row[0]) + real(point[1]) * real(row[1]) + real(row[2]);
+  const auto as_float = [](double value) { return static_cast<Float>(value); };
+  return as_float(point[0]) * as_float(row[0]) + as_float(point[1]) * as_float(row[1]) + as_float(row[2]);
 }
 
 template double row_times<float>(const double*, Point);

@@ -31,8 +31,8 @@ AffineMatrix forward_matrix(const AffineMove& move, Point center);
 /// Where a point of the result comes from.
 AffineMatrix inverse_matrix(const AffineMove& move, Point center);
 
-/// One row of a matrix applied to a point, rounding each step to `Real`.
-template <class Real>
+/// One row of a matrix applied to a point, rounding each step to `Float`.
+template <class Float>
 double row_times(const double* row, Point point);
 
 /// The size that torchvision gives a tensor, or a canvas, when it expands.

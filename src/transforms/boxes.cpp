@@ -6,8 +6,8 @@
 
 #include "transforms/checks.hpp"
 #include "transforms/distributions.hpp"
+#include "transforms/geometry.hpp"
 #include "transforms/lengths.hpp"
-#include "transforms/moves.hpp"
 #include "transforms/step.hpp"
 
 namespace headrace::transforms {
@@ -64,10 +64,10 @@ std::vector<Box> boxes_to_crop_by(const Sample& sample) {
   if (found == sample.items.end() || std::ranges::none_of(sample.items, &Item::is_image)) {
     refuse<WrongType>("{}: the sample must hold an image and tv_tensors.BoundingBoxes; pass both", kIouCrop);
   }
-  if (found->marks->deferred) {
+  if (found->coordinates->deferred) {
     refuse<Unrecordable>("{}: recorded are upright boxes on the CPU, of 32 or 64 bits", kIouCrop);
   }
-  return found->marks->edges();
+  return found->coordinates->edges();
 }
 
 template <class Change>
@@ -92,13 +92,13 @@ Transform random_iou_crop(RandomIouCropOptions options) {
         {{"applied", 1}, {"top", rect.y}, {"left", rect.x}, {"height", rect.height}, {"width", rect.width}});
     sample.map([&](const Item& item) {
       if (item.role() != Role::Boxes) return cropped(item, rect);
-      return item.edited([&](Marks& marks) {
-        if (marks.values.size() != 4 * boxes.size()) {
+      return item.edited([&](Coordinates& coordinates) {
+        if (coordinates.values.size() != 4 * boxes.size()) {
           refuse("{}: the sample holds sets of boxes that differ in length or kind; keep one set", kIouCrop);
         }
-        marks.crop(rect);
+        coordinates.crop(rect);
         for (std::size_t i = 0; i < boxes.size(); ++i) {
-          if (!holds_middle(edges_of(rect), boxes[i])) std::fill_n(&marks.values[4 * i], 4, 0.0);
+          if (!holds_middle(edges_of(rect), boxes[i])) std::fill_n(&coordinates.values[4 * i], 4, 0.0);
         }
       });
     });
@@ -106,12 +106,14 @@ Transform random_iou_crop(RandomIouCropOptions options) {
 }
 
 Transform convert_boxes(std::string format, bool direct) {
-  return for_each_set_of_boxes(
-      [format = std::move(format), direct](Marks& marks) { marks.convert(format, direct); });
+  return for_each_set_of_boxes([format = std::move(format), direct](Coordinates& coordinates) {
+    coordinates.convert(format, direct);
+  });
 }
 
 Transform clamp_boxes(std::string mode) {
-  return for_each_set_of_boxes([mode = std::move(mode)](Marks& marks) { marks.clamp(mode); });
+  return for_each_set_of_boxes(
+      [mode = std::move(mode)](Coordinates& coordinates) { coordinates.clamp(mode); });
 }
 
 }  // namespace headrace::transforms

@@ -7,7 +7,7 @@
 
 #include "core/dtype.hpp"
 #include "core/errors.hpp"
-#include "ops/tensor_ops.hpp"
+#include "graph/record_torch.hpp"
 #include "transforms/per_role.hpp"
 #include "transforms/step.hpp"
 
@@ -55,7 +55,7 @@ Transform to_pure_tensor() {
       return item.role() == Role::TvImage ? item.view(as_form(item.image, Form::Tensor)) : item;
     Item label = item.view(item.image);
     label.target = Role::Label;
-    label.marks = item.marks;
+    label.coordinates = item.coordinates;
     return label;
   });
 }
@@ -78,8 +78,10 @@ Transform to_dtype(DType dtype, bool scale) {
 
 Transform cast_targets(DType dtype) {
   return for_each_item([=](const Item& item) {
-    if (item.marks ? item.marks->dtype == name_of(dtype) : item.image.dtype() == dtype) return item;
-    if (item.marks) return item.edited([&](Marks& marks) { marks.cast(name_of(dtype)); });
+    if (item.coordinates ? item.coordinates->dtype == name_of(dtype) : item.image.dtype() == dtype)
+      return item;
+    if (item.coordinates)
+      return item.edited([&](Coordinates& coordinates) { coordinates.cast(name_of(dtype)); });
     if (is_float(item.image.dtype()) && !is_float(dtype))
       throw Unrecordable(
           "ToDtype: a mask of floats is not recorded as becoming integers; start from integers");

@@ -2,11 +2,11 @@
 #include <cmath>
 
 #include "core/errors.hpp"
-#include "ops/colour_ops.hpp"
+#include "graph/record_colour.hpp"
 #include "transforms/checks.hpp"
+#include "transforms/colour.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/step.hpp"
-#include "transforms/tints.hpp"
 
 namespace headrace::transforms {
 namespace {

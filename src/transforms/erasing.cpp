@@ -2,12 +2,12 @@
 #include <cmath>
 #include <optional>
 
+#include "graph/record_colour.hpp"
 #include "headrace/transforms/colour.hpp"
-#include "ops/colour_ops.hpp"
 #include "transforms/checks.hpp"
+#include "transforms/colour.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/step.hpp"
-#include "transforms/tints.hpp"
 
 namespace headrace::transforms {
 namespace {

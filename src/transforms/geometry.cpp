@@ -1,168 +1,142 @@
-// Transforms that resize, crop and flip.
+#include "transforms/geometry.hpp"
+
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <string_view>
 
 #include "core/errors.hpp"
-#include "transforms/checks.hpp"
+#include "graph/record_torch.hpp"
 #include "transforms/lengths.hpp"
-#include "transforms/moves.hpp"
-#include "transforms/per_role.hpp"
-#include "transforms/resized_rect.hpp"
 #include "transforms/step.hpp"
 
 namespace headrace::transforms {
 namespace {
 
-/// Where a centred crop starts. torchvision rounds a margin to even, but the padding of pixels down.
-int centred(const Item& item, int length, int crop) {
-  const bool pads = crop > length && item.role() != Role::Boxes && item.role() != Role::KeyPoints;
-  return pads ? -((crop - length) / 2) : rounded((length - crop) / 2.0);
+std::pair<Border, std::string_view> border_of(PaddingMode mode) {
+  switch (mode) {
+    case PaddingMode::Edge: return {Border::Edge, "edge"};
+    case PaddingMode::Reflect: return {Border::Reflect, "reflect"};
+    case PaddingMode::Symmetric: return {Border::Symmetric, "symmetric"};
+    default: return {Border::Constant, "constant"};
+  }
 }
 
-/// One axis of a random crop.
-struct PaddedAxis {
-  int length;
-  int before;
-  int after;
-
-  int padded() const { return before + length + after; }
-
-  void pad_to(int crop) {
-    const int lack = std::max(0, crop - padded());
-    before += lack;
-    after += lack;
-  }
-};
-
-Transform random_flip(std::string_view name, bool horizontally, double probability) {
-  check_share(name, "p", probability);
-  return with_draw([=](Sample& sample, Random& random) {
-    const bool applied = random.chance(probability);
-    sample.note(name, {{"applied", applied}});
-    if (applied) sample.map([&](const Item& item) { return flipped(item, horizontally); });
-  });
+/// For floats torch has two bilinear kernels. Ours is the one that it takes for RGB on one thread; the bits
+/// of the other change between its versions.
+bool resizes_as_in_torch(const Image& image) {
+  return is_float(image.dtype()) ? image.channels() == 3 : image.dtype() == DType::UInt8;
 }
 
 }  // namespace
 
-Transform resize(Size size, Interpolation interpolation) {
-  check_sides("Resize", size);
-  return for_each_item([=](const Item& item) { return resized("Resize", item, size, interpolation); });
-}
-
-Transform resize_shorter_edge(int length, std::optional<int> max_length, Interpolation interpolation) {
-  check_length("Resize", "size", length);
-  if (max_length && *max_length <= length) {
-    refuse("Resize: max_size is {}; it must be greater than size, which is {}", *max_length, length);
+Colour fill_values(std::string_view transform, const Item& item, const Fill& fill) {
+  const Image& image = item.image;
+  const auto channels = static_cast<std::size_t>(image.channels());
+  if (fill.size() > 1 && !item.is_image()) {
+    refuse(
+        "{}: fill has {} values but a mask takes one; give it by type, as in {{Mask: 255, \"others\": "
+        "colour}}",
+        transform, fill.size());
   }
-  return for_each_item(
-      [=](const Item& item) { return resized_by_edges("Resize", item, length, max_length, interpolation); });
-}
-
-Transform resize_longer_edge(int length, Interpolation interpolation) {
-  check_length("Resize", "max_size", length);
-  return for_each_item([=](const Item& item) {
-    return resized_by_edges("Resize", item, std::nullopt, length, interpolation);
-  });
-}
-
-Transform center_crop(Size size) {
-  check_sides("CenterCrop", size);
-  return for_each_item([=](const Item& item) {
-    const auto [width, height] = item.size();
-    return cropped(item, {centred(item, width, size.width), centred(item, height, size.height), size.width,
-                          size.height});
-  });
-}
-
-Transform crop(Rect rect) {
-  check_sides("crop", {rect.width, rect.height});
-  check_padding("crop", {rect.x, rect.y});
-  return for_each_item([=](const Item& item) { return cropped(item, rect); });
-}
-
-std::vector<Transform> five_crops(Size size) {
-  check_sides("FiveCrop", size);
-  const auto corner = [size](int right, int bottom) {
-    return for_each_item([=](const Item& item) {
-      const auto [width, height] = item.size();
-      if (size.width > width || size.height > height) {
-        refuse("FiveCrop: the crop of {}x{} is larger than the image, which is {}x{}; resize it first",
-               size.width, size.height, width, height);
-      }
-      return cropped(
-          item, {right * (width - size.width), bottom * (height - size.height), size.width, size.height});
-    });
-  };
-  return {corner(0, 0), corner(1, 0), corner(0, 1), corner(1, 1), center_crop(size)};
-}
-
-Transform flip(bool horizontally) {
-  return for_each_item([=](const Item& item) { return flipped(item, horizontally); });
-}
-
-Transform random_crop(Size size, const RandomCropOptions& options) {
-  return random_crop(size, options, PerRole<Fill>::all(options.fill));
-}
-
-Transform random_crop(Size size, const RandomCropOptions& options, PerRole<Fill> fill) {
-  static constexpr std::string_view kName = "RandomCrop";
-  check_sides(kName, size);
-  check_padding(kName, options.padding);
-  return with_draw([=, fill = std::move(fill)](Sample& sample, Random& random) {
-    const Size whole = sample.size(kName);
-    PaddedAxis x{whole.width, options.padding[0], options.padding[2]};
-    PaddedAxis y{whole.height, options.padding[1], options.padding[3]};
-    if (options.pad_if_needed || sample.has_only_stand_ins()) {
-      x.pad_to(size.width);
-      y.pad_to(size.height);
-    }
-    if (x.padded() < size.width || y.padded() < size.height) {
-      refuse(
-          "{}: the crop of {}x{} is larger than the image, which is {}x{} with its padding; resize it "
-          "first, or set pad_if_needed",
-          kName, size.width, size.height, x.padded(), y.padded());
-    }
-    const int top = random.integer(0, y.padded() - size.height);
-    const int left = random.integer(0, x.padded() - size.width);
-    sample.note(kName, {{"top", top},
-                        {"left", left},
-                        {"pad_left", x.before},
-                        {"pad_top", y.before},
-                        {"pad_right", x.after},
-                        {"pad_bottom", y.after}});
-    const Sides sides{x.before, y.before, x.after, y.after};
-    const Rect rect{left, top, size.width, size.height};
-    sample.map([&](const Item& item) {
-      if (sides == Sides{}) return size == whole ? item : cropped(item, rect);
-      return padded(kName, item, sides, options.padding_mode, fill[item.role()], rect);
-    });
-  });
-}
-
-Transform random_resized_crop(Size size, const RandomResizedCropOptions& options) {
-  static constexpr std::string_view kName = "RandomResizedCrop";
-  check_sides(kName, size);
-  for (const double scale : options.scale) {
-    if (!std::isfinite(scale) || scale < 0) refuse("{}: scale holds {}; it must be 0 or more", kName, scale);
+  if (fill.size() > 1 && fill.size() != channels) {
+    refuse("{}: fill has {} values but the image has {} channels; give one value, or one per channel",
+           transform, fill.size(), channels);
   }
-  check_positive(kName, "ratio", options.ratio);
-  const std::array log_ratio{std::log(options.ratio[0]), std::log(options.ratio[1])};
-  return with_draw([=](Sample& sample, Random& random) {
-    const Rect rect = draw_rect(sample.size(kName), options, log_ratio, random);
-    sample.note(kName, {{"top", rect.y}, {"left", rect.x}, {"height", rect.height}, {"width", rect.width}});
-    sample.map(
-        [&](const Item& item) { return resized(kName, cropped(item, rect), size, options.interpolation); });
-  });
+  Colour values{};
+  for (std::size_t channel = 0; channel < channels && !fill.empty(); ++channel) {
+    float value = fill[fill.size() == 1 ? 0 : channel];
+    if (image.dtype() == DType::UInt8 && item.follows_pillow())
+      value = std::clamp(std::trunc(value), 0.0F, 255.0F);
+    if (!is_float(image.dtype()) && !(value >= 0 && value <= 255)) {
+      refuse<Unrecordable>("{}: fill is {}, but integers are recorded only from 0 to 255", transform, value);
+    }
+    if (image.mode() == Mode::Bilevel && value != 0) value = 255;
+    values.at(channel) = value;
+  }
+  return values;
 }
 
-Transform random_horizontal_flip(double probability) {
-  return random_flip("RandomHorizontalFlip", true, probability);
+void require_fill(std::string_view transform, const Sample& sample, const PerRole<Fill>& fill) {
+  for (const Item& item : sample.items) {
+    if (item.has_pixels()) fill_values(transform, item, fill[item.role()]);
+  }
 }
 
-Transform random_vertical_flip(double probability) {
-  return random_flip("RandomVerticalFlip", false, probability);
+Item cropped(const Item& item, Rect rect) {
+  if (item.coordinates) return item.edited([&](Coordinates& coordinates) { coordinates.crop(rect); });
+  Image pixels = item.image.crop(rect);
+  return lies_in(rect, item.size()) ? item.view(std::move(pixels), rect.x, rect.y)
+                                    : item.with(std::move(pixels));
+}
+
+Item padded(std::string_view transform, const Item& item, const Sides& sides, PaddingMode mode,
+            const Fill& fill, std::optional<Rect> part) {
+  const auto [left, top, right, bottom] = sides;
+  const auto [width, height] = item.size();
+  const Size size{left + width + right, top + height + bottom};
+  if (size.width < 1 || size.height < 1) {
+    refuse("{}: the padding leaves {}x{} of an image of {}x{}; cut less", transform, size.width, size.height,
+           width, height);
+  }
+  const auto [border, mode_name] = border_of(mode);
+  Rect rect = part.value_or(whole(size));
+  if (item.coordinates) {
+    return item.edited([&, name = mode_name](Coordinates& coordinates) {
+      if (!part || sides != Sides{}) coordinates.pad(transform, sides, name, fill);
+      if (rect != whole(size)) coordinates.crop(rect);
+    });
+  }
+  const auto cut = [](int side) { return std::max(0, -side); };
+  const Rect kept{cut(left), cut(top), width - cut(left) - cut(right), height - cut(top) - cut(bottom)};
+  rect.x -= std::max(0, left);
+  rect.y -= std::max(0, top);
+  const Colour values = mode == PaddingMode::Constant ? fill_values(transform, item, fill) : Colour{};
+  return item.with(crop_padded(item.image.crop(kept), rect, border, values));
+}
+
+Item resized(std::string_view transform, const Item& item, Size size, Interpolation interpolation) {
+  if (size == item.size()) return item;
+  if (item.coordinates) return item.edited([&](Coordinates& coordinates) { coordinates.resize(size); });
+  const Role role = item.role();
+  if (role == Role::Mask) return item.with(item.image.resize(size, Resampling::Nearest));
+  if (role == Role::TvMask) return item.with(resize_like_torch_nearest(item.image, size, false));
+  const Resampling filter = interpolation.filter;
+  if (interpolation.antialias || role == Role::Picture ||
+      (filter != Resampling::Bilinear && filter != Resampling::Bicubic))
+    return {item.image.resize(size, filter)};
+  if (filter == Resampling::Bicubic || !resizes_as_in_torch(item.image)) {
+    refuse<Unrecordable>(
+        "{}: antialias=False is recorded only for bilinear, on uint8 or on floats with 3 channels; use "
+        "antialias=True",
+        transform);
+  }
+  return {resize_without_antialias(item.image, size)};
+}
+
+Item resized_by_edges(std::string_view transform, const Item& item, std::optional<int> length,
+                      std::optional<int> max_length, Interpolation interpolation) {
+  const auto [width, height] = item.size();
+  int shorter = std::min(width, height);
+  int longer = std::max(width, height);
+  if (length) {
+    longer = truncated(static_cast<double>(*length) * longer / shorter);
+    shorter = *length;
+  }
+  if (max_length && (!length || longer > *max_length)) {
+    shorter = truncated(static_cast<double>(*max_length) * shorter / longer);
+    longer = *max_length;
+  }
+  if (shorter < 1) {
+    refuse("{}: an image of {}x{} is less than a pixel thick at a length of {}; raise max_size", transform,
+           width, height, longer);
+  }
+  return resized(transform, item, width <= height ? Size{shorter, longer} : Size{longer, shorter},
+                 interpolation);
+}
+
+Item flipped(const Item& item, bool horizontally) {
+  if (item.coordinates) return item.edited([&](Coordinates& coordinates) { coordinates.flip(horizontally); });
+  return item.with(item.image.transpose(horizontally ? Transpose::FlipLeftRight : Transpose::FlipTopBottom));
 }
 
 }  // namespace headrace::transforms

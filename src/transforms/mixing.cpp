@@ -5,8 +5,8 @@
 
 #include "core/errors.hpp"
 #include "core/rect.hpp"
+#include "graph/record_colour.hpp"
 #include "headrace/transforms/policies.hpp"
-#include "ops/colour_ops.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/step.hpp"
 

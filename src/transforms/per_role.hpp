@@ -2,7 +2,7 @@
 #pragma once
 
 #include "headrace/transforms.hpp"
-#include "transforms/moves.hpp"
+#include "transforms/geometry.hpp"
 
 namespace headrace::transforms {
 

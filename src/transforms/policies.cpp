@@ -6,12 +6,12 @@
 #include <numbers>
 
 #include "core/errors.hpp"
-#include "ops/tensor_ops.hpp"
+#include "graph/record_torch.hpp"
 #include "transforms/checks.hpp"
+#include "transforms/colour.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/policy_forms.hpp"
 #include "transforms/step.hpp"
-#include "transforms/tints.hpp"
 
 namespace headrace::transforms {
 namespace {
@@ -34,7 +34,7 @@ struct Operation {
   /// Its letters in the tables below.
   std::string_view code;
   Effect effect;
-  Tint tint = Tint::Invert;
+  Adjustment adjustment = Adjustment::Invert;
 };
 
 // Invert is last, since only AutoAugment uses it.
@@ -45,15 +45,15 @@ constexpr std::array<Operation, 15> kOperations{{
     {"TranslateX", "Tx", Effect::TranslateX},
     {"TranslateY", "Ty", Effect::TranslateY},
     {"Rotate", "Ro", Effect::Rotate},
-    {"Brightness", "Br", Effect::Enhance, Tint::Brightness},
-    {"Color", "Sa", Effect::Enhance, Tint::Saturation},
-    {"Contrast", "Co", Effect::Enhance, Tint::Contrast},
-    {"Sharpness", "Sh", Effect::Enhance, Tint::Sharpness},
-    {"Posterize", "Po", Effect::Posterize, Tint::Posterize},
-    {"Solarize", "So", Effect::Solarize, Tint::Solarize},
-    {"AutoContrast", "Au", Effect::Whole, Tint::Autocontrast},
-    {"Equalize", "Eq", Effect::Whole, Tint::Equalize},
-    {"Invert", "In", Effect::Whole, Tint::Invert},
+    {"Brightness", "Br", Effect::Enhance, Adjustment::Brightness},
+    {"Color", "Sa", Effect::Enhance, Adjustment::Saturation},
+    {"Contrast", "Co", Effect::Enhance, Adjustment::Contrast},
+    {"Sharpness", "Sh", Effect::Enhance, Adjustment::Sharpness},
+    {"Posterize", "Po", Effect::Posterize, Adjustment::Posterize},
+    {"Solarize", "So", Effect::Solarize, Adjustment::Solarize},
+    {"AutoContrast", "Au", Effect::Whole, Adjustment::Autocontrast},
+    {"Equalize", "Eq", Effect::Whole, Adjustment::Equalize},
+    {"Invert", "In", Effect::Whole, Adjustment::Invert},
 }};
 
 // The pairs that Cubuk et al. (2019) learned. Each half is an operation's code, its chance in tenths (A is
@@ -164,7 +164,7 @@ class Augmenter {
       case Effect::Solarize: amount *= 255; break;
       default: break;
     }
-    return tinted(item, operation.tint, amount);
+    return adjusted(item, operation.adjustment, amount);
   }
 
   std::string_view name_;

@@ -8,10 +8,10 @@
 
 namespace headrace::transforms {
 
-Item Item::of(Marks marks, Role role) {
+Item Item::of(Coordinates coordinates, Role role) {
   // Never destroyed, since daemon threads run on while the process exits.
-  static const Image& kNoPixels = *new Image(stand_in("marks", "boxes and keypoints have no pixels"));
-  return {kNoPixels, role, std::make_shared<const Marks>(std::move(marks))};
+  static const Image& kNoPixels = *new Image(stand_in("coordinates", "boxes and keypoints have no pixels"));
+  return {kNoPixels, role, std::make_shared<const Coordinates>(std::move(coordinates))};
 }
 
 Role Item::role() const {

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "core/random.hpp"
+#include "graph/node.hpp"
 #include "headrace/image.hpp"
-#include "ops/node.hpp"
-#include "transforms/marks.hpp"
+#include "transforms/coordinates.hpp"
 
 namespace headrace::transforms {
 
@@ -39,27 +39,27 @@ enum class Sharing : std::uint8_t { Nothing, Memory, Object };
 
 /// An image, one plane of a mask, or a set of boxes or keypoints.
 struct Item {
-  /// Means nothing where there are marks.
+  /// Means nothing where there are coordinates.
   Image image;
   /// The role of what is no image.
   std::optional<Role> target = std::nullopt;
-  std::shared_ptr<const Marks> marks = nullptr;
+  std::shared_ptr<const Coordinates> coordinates = nullptr;
   /// A step that passes an item on keeps this, and one that makes a new item does not.
   Sharing sharing = Sharing::Nothing;
   /// Where a view starts in the caller's tensor.
   int left = 0;
   int top = 0;
 
-  static Item of(Marks marks, Role role);
+  static Item of(Coordinates coordinates, Role role);
 
   bool is_image() const { return !target; }
-  bool is_stand_in() const { return !marks && headrace::is_stand_in(image); }
+  bool is_stand_in() const { return !coordinates && headrace::is_stand_in(image); }
   /// Whether it is a readable image, or a mask that transforms still move.
-  bool has_pixels() const { return !marks && target != Role::Label && !is_stand_in(); }
+  bool has_pixels() const { return !coordinates && target != Role::Label && !is_stand_in(); }
   Role role() const;
   /// Whether it is filled and warped as Pillow would. Tensors follow torch.
   bool follows_pillow() const { return role() == Role::Picture || role() == Role::Mask; }
-  Size size() const { return marks ? marks->canvas : image.size(); }
+  Size size() const { return coordinates ? coordinates->canvas : image.size(); }
 
   /// Other pixels in the same role.
   Item with(Image pixels) const { return {std::move(pixels), target}; }
@@ -67,13 +67,13 @@ struct Item {
   /// Pixels that torchvision would give as a view of this item from (x, y) on. Pillow has no views.
   Item view(Image pixels, int x = 0, int y = 0) const {
     if (sharing == Sharing::Nothing || role() == Role::Picture) return with(std::move(pixels));
-    return {std::move(pixels), target, marks, Sharing::Memory, left + x, top + y};
+    return {std::move(pixels), target, coordinates, Sharing::Memory, left + x, top + y};
   }
 
-  /// A copy whose marks `change` has been given.
+  /// A copy whose coordinates `change` has been given.
   template <class Change>
   Item edited(const Change& change) const {
-    auto copy = std::make_shared<Marks>(*marks);
+    auto copy = std::make_shared<Coordinates>(*coordinates);
     change(*copy);
     return {image, target, std::move(copy)};
   }

@@ -6,9 +6,9 @@
 #include <string>
 #include <thread>
 
+#include "graph/record_torch.hpp"
 #include "headrace/settings.hpp"
-#include "ops/resize.hpp"
-#include "ops/tensor_ops.hpp"
+#include "ops/pillow/resize.hpp"
 #include "support.hpp"
 
 namespace headrace::testing {

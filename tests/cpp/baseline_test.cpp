@@ -22,7 +22,7 @@ bool decodes(const Bytes& file, const jpeg::Header& header, Rect region) {
     return View{.origin = address_of(words.data()) - region.y * pitch - 4L * region.x,
                 .step_x = 4,
                 .step_y = pitch,
-                .words = true};
+                .packed_u8 = true};
   };
   if (!jpeg::decode_baseline(file, header, region, view(ours))) return false;
   jpeg::decode_with_libjpeg(file, header, region, view(theirs));

@@ -38,7 +38,7 @@ void check_filter(Resampling filter, int channels, Size size) {
 
   Words out(spans.size() * size.width);
   filter_rows(rows_of(in, size.width), taps, channels, size, rows_of(out, size.width));
-  const View view{.origin = address_of(in.data()), .step_x = 4, .step_y = size.width * 4L, .words = true};
+  const View view{.origin = address_of(in.data()), .step_x = 4, .step_y = size.width * 4L, .packed_u8 = true};
   const std::uint32_t used = ~0U >> (32 - 8 * channels);
   for (int y = 0; y < size.height; ++y) {
     for (int x = 0; x < size.width; ++x) {

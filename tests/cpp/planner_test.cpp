@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "ops/tensor_ops.hpp"
+#include "graph/record_torch.hpp"
 #include "support.hpp"
 
 namespace headrace::testing {

@@ -1,10 +1,10 @@
-#include "runtime/serialise.hpp"
+#include "graph/serialise.hpp"
 
 #include <gtest/gtest.h>
 
 #include <stdexcept>
 
-#include "ops/tensor_ops.hpp"
+#include "graph/record_torch.hpp"
 #include "support.hpp"
 
 namespace headrace::testing {

@@ -24,7 +24,7 @@ run-%: $(OUT)/% $(OUT)/seeds
 	  -print_final_stats=1 -artifact_prefix=$<- $<-corpus $(OUT)/seeds $(FUZZ_CORPUS)
 
 objects = $(patsubst %,$(OUT)/%.o,$(1))
-$(OUT)/headers: $(call objects,tests/fuzz/headers $(addprefix src/codecs/,orientation png/chunks webp))
+$(OUT)/headers: $(call objects,tests/fuzz/headers $(addprefix src/codecs/,orientation png/chunks webp/webp))
 $(OUT)/huffman: $(call objects,tests/fuzz/huffman $(addprefix src/codecs/jpeg/,layout scan))
 $(OUT)/regions: $(call objects,tests/fuzz/regions src/core/storage \
   $(addprefix src/codecs/jpeg/,baseline bit_reader host_scan layout libjpeg sample_rows scan vectors))

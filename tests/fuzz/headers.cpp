@@ -4,7 +4,7 @@
 #include "codecs/jpeg/header.hpp"
 #include "codecs/orientation.hpp"
 #include "codecs/png/chunks.hpp"
-#include "codecs/webp.hpp"
+#include "codecs/webp/webp.hpp"
 #include "core/errors.hpp"
 #include "target.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "codecs/jpeg/layout.hpp"
 #include "codecs/jpeg/scan.hpp"
-#include "codecs/jpeg/stubborn.hpp"
+#include "codecs/jpeg/slow_resync.hpp"
 #include "libjpeg_blocks.hpp"
 
 namespace headrace::fuzz {

@@ -22,7 +22,7 @@ Rect some_region(Size size, Random& random) {
 }
 
 View view_of(std::vector<std::uint32_t>& words, Rect region) {
-  View view{.origin = address_of(words.data()), .step_x = 4, .step_y = 4L * region.width, .words = true};
+  View view{.origin = address_of(words.data()), .step_x = 4, .step_y = 4L * region.width, .packed_u8 = true};
   view.origin = view.at(-region.x, -region.y);
   return view;
 }

@@ -6,7 +6,6 @@ find_package(CUDAToolkit REQUIRED)
 find_package(Threads REQUIRED)
 
 get_filename_component(root ../.. ABSOLUTE)
-set(HEADRACE_SIM_KERNELS ${root}/src/backend/cuda/kernels CACHE PATH "The folder with kernels.cu and list.hpp")
 
 function(add_simulated_library target name)
   add_library(${target} SHARED machine.cpp ${ARGN})
@@ -41,7 +40,7 @@ add_simulated_library(headrace_sim_driver cuda
   emulator/kernel_table.cpp
   emulator/scheduler.cpp)
 target_include_directories(headrace_sim_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_include_directories(headrace_sim_driver PRIVATE ${HEADRACE_SIM_KERNELS} ${root}/src ${root}/include)
+target_include_directories(headrace_sim_driver PRIVATE ${root}/src ${root}/include)
 
 # Neither ThreadSanitizer nor a hardware shadow stack can follow the fibers' switches.
 set_source_files_properties(emulator/fiber.cpp emulator/kernel_table.cpp emulator/scheduler.cpp PROPERTIES

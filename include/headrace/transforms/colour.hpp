@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "headrace/transforms.hpp"
+#include "headrace/transforms/basic.hpp"
 
 namespace headrace::transforms {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "headrace/transforms.hpp"
+#include "headrace/transforms/basic.hpp"
 
 namespace headrace::transforms {
 

@@ -13,7 +13,7 @@ from headrace._runtime._optional import loaded
 from headrace.transforms import _arguments as read
 from headrace.transforms._recorded import Recorded, Step
 from headrace.transforms._sample import default_labels, leaves_of, rebuilt
-from headrace.transforms._targets import Role, marks_of, role_of
+from headrace.transforms._targets import Role, coordinates_of, role_of
 from headrace.transforms._transform import Transform, sample_in
 
 _steps = _core.transforms
@@ -142,9 +142,9 @@ class SanitizeBoundingBoxes(Transform):
         return rebuilt(value, iter(leaves))
 
     def _valid(self, boxes: Any) -> Any:
-        marks = marks_of(boxes)
-        if not marks.deferred:
-            return np.array(marks.valid(self.min_size, self.min_area), bool)
+        coordinates = coordinates_of(boxes)
+        if not coordinates.deferred:
+            return np.array(coordinates.valid(self.min_size, self.min_area), bool)
         from torchvision.transforms.v2 import functional
 
         _, valid = functional.sanitize_bounding_boxes(boxes, min_size=self.min_size, min_area=self.min_area)

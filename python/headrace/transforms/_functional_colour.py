@@ -34,34 +34,34 @@ __all__ = [
 _steps = _core.transforms
 
 
-def _tint(name: str, inpt: Any, **argument: float) -> Any:
+def _adjust(name: str, inpt: Any, **argument: float) -> Any:
     amount = sum(read.number(name, *item) for item in argument.items())
-    return Function(_steps.tint_images(name, _steps.Tint[name], amount), name, **argument)(inpt)
+    return Function(_steps.adjust_images(name, _steps.Adjustment[name], amount), name, **argument)(inpt)
 
 
 def adjust_brightness(inpt: Any, brightness_factor: float) -> Any:
     """Gives black at 0, and the image at 1."""
-    return _tint("adjust_brightness", inpt, brightness_factor=brightness_factor)
+    return _adjust("adjust_brightness", inpt, brightness_factor=brightness_factor)
 
 
 def adjust_contrast(inpt: Any, contrast_factor: float) -> Any:
     """Gives the mean grey at 0, and the image at 1."""
-    return _tint("adjust_contrast", inpt, contrast_factor=contrast_factor)
+    return _adjust("adjust_contrast", inpt, contrast_factor=contrast_factor)
 
 
 def adjust_saturation(inpt: Any, saturation_factor: float) -> Any:
     """Gives a grey image at 0, and the image at 1."""
-    return _tint("adjust_saturation", inpt, saturation_factor=saturation_factor)
+    return _adjust("adjust_saturation", inpt, saturation_factor=saturation_factor)
 
 
 def adjust_sharpness(inpt: Any, sharpness_factor: float) -> Any:
     """Gives a smoothed image at 0, and the image at 1."""
-    return _tint("adjust_sharpness", inpt, sharpness_factor=sharpness_factor)
+    return _adjust("adjust_sharpness", inpt, sharpness_factor=sharpness_factor)
 
 
 def adjust_hue(inpt: Any, hue_factor: float) -> Any:
     """Turns the hue by -0.5 to 0.5 of the colour wheel."""
-    return _tint("adjust_hue", inpt, hue_factor=hue_factor)
+    return _adjust("adjust_hue", inpt, hue_factor=hue_factor)
 
 
 def adjust_gamma(inpt: Any, gamma: float, gain: float = 1) -> Any:
@@ -71,27 +71,27 @@ def adjust_gamma(inpt: Any, gamma: float, gain: float = 1) -> Any:
 
 def invert(inpt: Any) -> Any:
     """Inverts the colours."""
-    return _tint("invert", inpt)
+    return _adjust("invert", inpt)
 
 
 def posterize(inpt: Any, bits: int) -> Any:
     """Keeps the highest `bits` of each byte."""
-    return _tint("posterize", inpt, bits=read.integer("posterize", "bits", bits))
+    return _adjust("posterize", inpt, bits=read.integer("posterize", "bits", bits))
 
 
 def solarize(inpt: Any, threshold: float) -> Any:
     """Inverts the values from `threshold` on."""
-    return _tint("solarize", inpt, threshold=threshold)
+    return _adjust("solarize", inpt, threshold=threshold)
 
 
 def autocontrast(inpt: Any) -> Any:
     """Stretches each channel to the whole range."""
-    return _tint("autocontrast", inpt)
+    return _adjust("autocontrast", inpt)
 
 
 def equalize(inpt: Any) -> Any:
     """Flattens each channel's histogram."""
-    return _tint("equalize", inpt)
+    return _adjust("equalize", inpt)
 
 
 def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1) -> Any:

@@ -69,7 +69,7 @@ class Recorded(Watched):
     def _draw(self, size: Sequence[int] = (1, 1)) -> dict[str, float]:
         """The parameters of one draw, for an empty canvas of (height, width)."""
         steps = _core.transforms
-        trace, canvas = steps.Trace(), steps.Marks(size, [], "float32", "", False)
+        trace, canvas = steps.Trace(), steps.Coordinates(size, [], "float32", "", False)
         self._run().step.run_items([(canvas, steps.Role.keypoints)], *_random.take(1)[:2], trace)
         return dict(trace.draws()[0][2])
 

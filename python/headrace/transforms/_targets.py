@@ -18,7 +18,7 @@ from headrace._runtime._optional import dtype_name, loaded, tv_class
 from headrace.transforms._results import as_view, tensor_of
 
 Role = _core.transforms.Role
-Marks = _core.transforms.Marks
+Coordinates = _core.transforms.Coordinates
 Result = tuple[Any, Role | None]
 
 _UPRIGHT = ("XYXY", "XYWH", "CXCYWH")
@@ -35,7 +35,7 @@ def role_of(leaf: object) -> Role | None:
     return next((role for name, role in kinds if isinstance(leaf, tv_class(name))), None)
 
 
-def marks_of(leaf: Any) -> Marks:
+def coordinates_of(leaf: Any) -> Coordinates:
     """The coordinates of boxes or keypoints. They are left out where C++ has no arithmetic for them."""
     values = leaf.as_subclass(loaded("torch", "Tensor"))
     dtype = dtype_name(values.dtype)
@@ -43,7 +43,7 @@ def marks_of(leaf: Any) -> Marks:
     known = layout in ("", *_UPRIGHT) and dtype in _COORDINATE_TYPES
     numbers = values.reshape(-1).tolist() if known and values.is_cpu and not values.requires_grad else None
     clamps = getattr(leaf, "clamping_mode", "soft") is not None
-    return Marks([int(length) for length in leaf.canvas_size], numbers, dtype, layout, clamps)
+    return Coordinates([int(length) for length in leaf.canvas_size], numbers, dtype, layout, clamps)
 
 
 class Target:
@@ -52,14 +52,17 @@ class Target:
     def __init__(self, leaf: Any, role: Role) -> None:
         self._leaf = leaf
         self._planes = None
-        contents: Sequence[_core.Node | Marks]
+        contents: Sequence[_core.Node | Coordinates]
         if role in (Role.boxes, Role.keypoints):
-            contents = [marks_of(leaf)]
+            contents = [coordinates_of(leaf)]
         elif (planes := planes_of(leaf)) is not None:
             self._planes = planes
             contents = planes[0].nodes()
         else:
-            role, contents = Role.tv_mask, [Marks(leaf.shape[-2:], None, dtype_name(leaf.dtype), "", False)]
+            role, contents = (
+                Role.tv_mask,
+                [Coordinates(leaf.shape[-2:], None, dtype_name(leaf.dtype), "", False)],
+            )
         self.items = [(content, role) for content in contents]
 
     def value(self, results: Sequence[Result]) -> Any:
@@ -78,21 +81,23 @@ class Target:
         return value.as_subclass(loaded("torch", "Tensor")) if role is Role.label else value
 
 
-def _with_coordinates(leaf: Any, marks: Marks) -> Any:
+def _with_coordinates(leaf: Any, coordinates: Coordinates) -> Any:
     import torch
     from torchvision import tv_tensors
 
-    values = torch.from_numpy(np.array(marks.values).reshape(leaf.shape)).to(getattr(torch, marks.dtype))
-    layout = {"format": marks.format} if marks.format else {}
-    return tv_tensors.wrap(values, like=leaf, canvas_size=marks.canvas_size, **layout)
+    values = torch.from_numpy(np.array(coordinates.values).reshape(leaf.shape)).to(
+        getattr(torch, coordinates.dtype)
+    )
+    layout = {"format": coordinates.format} if coordinates.format else {}
+    return tv_tensors.wrap(values, like=leaf, canvas_size=coordinates.canvas_size, **layout)
 
 
-def _replayed(leaf: Any, marks: Marks) -> Any:
+def _replayed(leaf: Any, coordinates: Coordinates) -> Any:
     """Has torchvision make the moves that C++ drew."""
     from torchvision.transforms.v2 import functional
 
     value = forced(leaf)
-    for function, numbers, word, fill in marks.calls():
+    for function, numbers, word, fill in coordinates.calls():
         arguments = _arguments_of(function, numbers, word)
         if fill:
             arguments["fill"] = fill[0] if len(fill) == 1 else fill

@@ -1,7 +1,7 @@
 // A pass of the box blur, a row at a time.
 #pragma once
 
-#include "ops/box_pass.hpp"
+#include "ops/pillow/box_pass.hpp"
 
 namespace headrace::cpu {
 

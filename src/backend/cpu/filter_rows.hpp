@@ -1,7 +1,7 @@
 // ByteSum over rows of words, with the widest vectors that the processor has.
 #pragma once
 
-#include "ops/taps.hpp"
+#include "ops/pillow/taps.hpp"
 
 namespace headrace::cpu {
 

@@ -95,11 +95,11 @@ void resample(const ResampleWork& work, Rect region, const View& input, const St
   const Span outputs = work.outputs(region);
   const int max_taps = work.axis.max_taps();
   std::vector<Span> spans(outputs.count);
-  std::vector<std::int32_t> weights(spans.size() * max_taps * (store.real ? 2 : 1));
+  std::vector<std::int32_t> weights(spans.size() * max_taps * (store.is_float ? 2 : 1));
   const Taps taps{spans.data(), weights.data(), max_taps, 1};
-  fill_taps(work.axis, outputs, store.real, taps, 0, 1);
+  fill_taps(work.axis, outputs, store.is_float, taps, 0, 1);
 
-  if (store.real) {
+  if (store.is_float) {
     for (int y = region.y; y < bottom(region); ++y) {
       stop_if_dropped(y - region.y);
       for (int x = region.x; x < right(region); ++x) {

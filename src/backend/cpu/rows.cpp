@@ -50,7 +50,7 @@ void store_planes(const View view, Address to, std::span<const std::uint32_t> wo
 
 void store_row(const Store& store, int x, int y, std::span<const std::uint32_t> words) {
   const Address first = store.view.at(x, y);
-  if (store.view.words) {
+  if (store.view.packed_u8) {
     const std::int64_t step = store.view.step_x / 4;
     for (std::int64_t i = 0; i < std::ssize(words); ++i)
       pointer_to<std::uint32_t>(first)[i * step] = words[i];
@@ -66,7 +66,7 @@ void store_row(const Store& store, int x, int y, std::span<const std::uint32_t> 
 }
 
 void store_row(const Store& store, int x, int y, std::span<const Pixel> pixels) {
-  if (store.real) {
+  if (store.is_float) {
     for (const Pixel& pixel : pixels) write(store, x++, y, pixel);
     return;
   }

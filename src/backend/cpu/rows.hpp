@@ -7,7 +7,7 @@
 
 namespace headrace::cpu {
 
-inline bool has_word_rows(const View& view) { return view.words && view.step_x == 4; }
+inline bool has_word_rows(const View& view) { return view.packed_u8 && view.step_x == 4; }
 
 /// Each does what write() does, for the pixels from (x, y) to the right.
 void store_row(const Store& store, int x, int y, std::span<const std::uint32_t> words);

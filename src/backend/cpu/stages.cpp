@@ -13,7 +13,7 @@ namespace {
 template <class Warp>
 [[gnu::flatten]] void warp_words(const Warp op, View input, const View other, Format in, int x, int y,
                                  std::span<std::uint32_t> row) {
-  input.words = true;
+  input.packed_u8 = true;
   in.dtype = DType::UInt8;
   for (std::uint32_t& word : row) word = sample_at(op, input, in, other, x++, y).bytes;
 }
@@ -39,8 +39,8 @@ struct Runner {
   void operator()(std::monostate /*abandoned*/) const {}
 
   void operator()(const LoadWork& work) const {
-    if (store.view.words) return load_on_host(*work.source, region, store.view);
-    View packed = scratch_view(region, store.view.channels, store.real);
+    if (store.view.packed_u8) return load_on_host(*work.source, region, store.view);
+    View packed = scratch_view(region, store.view.channels, store.is_float);
     const std::shared_ptr<Storage> memory = allocate_on_host(scratch_bytes(packed, region));
     packed.origin += memory->address();
     load_on_host(*work.source, region, packed);
@@ -68,7 +68,7 @@ struct Runner {
     work.step.op.visit<WarpOp>([&]<class T>(const T& op) {
       if constexpr (std::is_same_v<T, ops::BoxPass>) {
         box_blur_rows(op, in, region, input, store);
-      } else if (input.words && !store.real) {
+      } else if (input.packed_u8 && !store.is_float) {
         by_rows<std::uint32_t>([&](int y, auto row) { warp_words(op, input, other, in, region.x, y, row); });
       } else {
         by_rows<Pixel>([&](int y, auto row) {
@@ -104,8 +104,8 @@ struct Runner {
       return;
     }
     const auto steps = plan.steps_of(work);
-    const auto reads_floats = [](const PlannedStep& step) { return step.in.real(); };
-    if (!store.real && std::none_of(steps.begin(), steps.end(), reads_floats)) {
+    const auto reads_floats = [](const PlannedStep& step) { return step.in.is_float(); };
+    if (!store.is_float && std::none_of(steps.begin(), steps.end(), reads_floats)) {
       return by_rows<std::uint32_t>([&, view = input](int y, auto row) {
         for (int i = 0, x = region.x; i < std::ssize(row); ++i) row[i] = load(view, x + i, y).bytes;
         for (const PlannedStep& step : steps)

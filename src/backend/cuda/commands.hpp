@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backend/cuda/kernels.hpp"
-#include "backend/cuda/kernels/items.hpp"
+#include "backend/cuda/pixels/items.hpp"
 
 namespace headrace::cuda {
 

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "backend/cuda/cuda.hpp"
-#include "backend/cuda/jpeg_launches.hpp"
+#include "backend/cuda/decode/jpeg/launches.hpp"
 #include "backend/cuda/part.hpp"
 #include "headrace/settings.hpp"
 
@@ -29,11 +29,11 @@ Context::Context(const Device& device, CUcontext handle, unsigned long long id)
       handles_(handle, id),
       memory_(device, handles_),
       lanes_(memory_),
-      held_(handles_, device.context() == 0) {}
+      deferred_(handles_, device.context() == 0) {}
 
 std::shared_ptr<Storage> Context::allocate(std::size_t bytes, const Stream& stream) {
   const ContextScope scope(handles_.context());
-  held_.drop_finished();
+  deferred_.drop_finished();
   return memory_.allocate(bytes, handles_.user_stream(handle_of(stream)));
 }
 
@@ -124,12 +124,12 @@ void Context::synchronize(CUstream stream) {
   const ContextScope scope(handles_.context());
   refuse_capture(address_of(stream));
   check(driver().cuStreamSynchronize(stream), "finish the GPU's work");
-  held_.drop_finished();
+  deferred_.drop_finished();
 }
 
 MemoryInfo Context::memory() {
   const ContextScope scope(handles_.context());
-  held_.drop_finished();
+  deferred_.drop_finished();
   const std::lock_guard lock(queue_mutex_);
   MemoryInfo info = memory_.info();
   info.in_use += lanes_.busy_bytes();
@@ -138,7 +138,7 @@ MemoryInfo Context::memory() {
 
 void Context::empty_cache() {
   const ContextScope scope(handles_.context());
-  held_.drop_all();
+  deferred_.drop_all();
   memory_.shrink_cache(0);
   staging_.release_idle();
   const std::lock_guard lock(queue_mutex_);
@@ -182,7 +182,7 @@ std::unique_ptr<HeadStart> Context::start_on(std::span<const Source* const> sour
 
 std::vector<Failure> Context::run(Job& job) {
   const ContextScope scope(handles_.context());
-  held_.drop_finished();
+  deferred_.drop_finished();
   const std::shared_ptr<UserStream> stream = handles_.user_stream(handle_of(job.stream));
   const Event caller = stream->mark();
   auto* early = static_cast<EarlyScans*>(job.head_start);
@@ -258,7 +258,7 @@ Event Context::finish(const Job& job, const std::shared_ptr<UserStream>& stream,
 void Context::hold_until(const Event& done, const std::shared_ptr<UserStream>& stream,
                          const std::shared_ptr<Storage>& storage) {
   GpuStorage& gpu = on_gpu(*storage);
-  gpu.pooled() && &gpu.home() == &handles_ ? gpu.lend_to(stream) : held_.until(done, storage);
+  gpu.pooled() && &gpu.home() == &handles_ ? gpu.lend_to(stream) : deferred_.until(done, storage);
 }
 
 }  // namespace headrace::cuda

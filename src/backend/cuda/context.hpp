@@ -2,10 +2,10 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "backend/cuda/held.hpp"
 #include "backend/cuda/kernels.hpp"
-#include "backend/cuda/lanes.hpp"
-#include "backend/cuda/staging.hpp"
+#include "backend/cuda/memory/deferred_release.hpp"
+#include "backend/cuda/memory/lanes.hpp"
+#include "backend/cuda/memory/staging.hpp"
 
 namespace headrace::cuda {
 
@@ -20,7 +20,7 @@ class Context final : public Backend {
   Context(const Device& device, CUcontext handle, unsigned long long id);
 
   Handles& handles() { return handles_; }
-  Held& held() { return held_; }
+  DeferredRelease& deferred_release() { return deferred_; }
 
   std::shared_ptr<Storage> allocate(std::size_t bytes, const Stream& stream) override;
   std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner, const Stream& stream) override;
@@ -58,7 +58,7 @@ class Context final : public Backend {
   Lanes lanes_;
   Kernels kernels_;
 
-  Held held_;
+  DeferredRelease deferred_;
 };
 
 }  // namespace headrace::cuda

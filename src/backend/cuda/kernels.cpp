@@ -1,6 +1,6 @@
 #include "backend/cuda/kernels.hpp"
 
-#include "backend/cuda/kernels/scan.hpp"
+#include "backend/cuda/decode/jpeg/scan.hpp"
 #include "core/trace.hpp"
 
 asm(".pushsection .rodata\n"

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "backend/cuda/driver.hpp"
-#include "backend/cuda/kernels/list.hpp"
+#include "backend/cuda/driver/driver.hpp"
+#include "backend/cuda/kernel_list.hpp"
 
 namespace headrace::cuda {
 

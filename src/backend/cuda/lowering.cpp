@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "backend/cuda/jpeg_launches.hpp"
+#include "backend/cuda/decode/jpeg/launches.hpp"
 
 namespace headrace::cuda {
 namespace {
 
 TapsItem taps_of(const Stage& stage, const ResampleWork& work) {
-  return {work.axis, work.outputs(stage.region), 0, stage.real};
+  return {work.axis, work.outputs(stage.region), 0, stage.is_float};
 }
 
 std::size_t slice_bytes(const ReduceWork& work) {
@@ -28,7 +28,7 @@ struct Level {
 
   std::vector<ResampleItem>& resamples_for(const View& input, const ResampleWork& work) {
     constexpr double kWideScale = 4;
-    if (!input.words) return other_resamples;
+    if (!input.packed_u8) return other_resamples;
     const bool wide =
         !work.vertical && input.step_x == 4 && work.axis.scale >= kWideScale && work.axis.max_taps() > kQuad;
     return wide ? wide_resamples : word_resamples;

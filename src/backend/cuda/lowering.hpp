@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/cuda/commands.hpp"
-#include "backend/cuda/sources.hpp"
+#include "backend/cuda/decode/sources.hpp"
 
 namespace headrace::cuda {
 

@@ -3,9 +3,9 @@
 
 #include <functional>
 
+#include "backend/cuda/decode/sources.hpp"
 #include "backend/cuda/kernels.hpp"
-#include "backend/cuda/lanes.hpp"
-#include "backend/cuda/sources.hpp"
+#include "backend/cuda/memory/lanes.hpp"
 
 namespace headrace::cuda {
 

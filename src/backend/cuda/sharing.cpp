@@ -55,15 +55,15 @@ class ReceivedStorage final : public GpuStorage {
  public:
   ReceivedStorage(const Device& device, Context& context, const std::shared_ptr<Mapping>& mapping)
       : GpuStorage(device, mapping->map(device), nullptr, context.handles(), true, nullptr),
-        held_(context.held()),
+        deferred_(context.deferred_release()),
         mapping_(mapping) {}
   ~ReceivedStorage() override {
     if (mapping_->is_inherited()) return;
-    held_.until_over(end_loans(), std::move(mapping_));
+    deferred_.until_over(end_loans(), std::move(mapping_));
   }
 
  private:
-  Held& held_;
+  DeferredRelease& deferred_;
   std::shared_ptr<Mapping> mapping_;
 };
 
@@ -72,7 +72,7 @@ class ReceivedStorage final : public GpuStorage {
 std::optional<SharedMemory> share(const std::shared_ptr<Storage>& from, Extent extent) {
   const Device& device = from->device();
   Context& context = Context::of(device);
-  context.held().drop_finished();
+  context.deferred_release().drop_finished();
   const ContextScope scope(context.handles().context());
   const Driver& api = driver();
   CUmemAllocationProp properties{};
@@ -113,7 +113,7 @@ int ordinal_of(const SharedMemory& shared) {
 
 std::shared_ptr<Storage> receive(const SharedMemory& shared, const Device& device) {
   Context& context = Context::of(device);
-  context.held().drop_finished();
+  context.deferred_release().drop_finished();
   const ContextScope scope(context.handles().context());
   CUmemGenericAllocationHandle memory = 0;
   check(driver().cuMemImportFromShareableHandle(&memory, as_handle<void*>(shared.file), kByFile),

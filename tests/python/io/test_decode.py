@@ -82,7 +82,7 @@ def test_flat_image_of_twelve_megapixels(device):
     assert_decodes({optimize: encode(flat, optimize=optimize) for optimize in (False, True)}, device)
 
 
-def stubborn_pictures():
+def slow_resync_pictures():
     """Those in whose data a decoder that starts wrong may never find its way."""
     checks = Image.fromarray(np.uint8(np.indices((300, 400)).sum(0) % 2 * 255)).convert("RGB")
     on_white = Image.new("RGB", (1500, 1500), "white")
@@ -98,7 +98,7 @@ def stubborn_pictures():
     "options", [(), ("-optimize",), ("-restart", 9)], ids=["plain", "optimised", "restart"]
 )
 def test_files_that_never_resynchronise(sampling, options, device):
-    pictures = stubborn_pictures()
+    pictures = slow_resync_pictures()
     files = {name: cjpeg(picture, *sampling, "-quality", 95, *options) for name, picture in pictures.items()}
     assert_decodes({"before": jpeg(), **files, "after": jpeg(seed=1)}, device)
     box = (40, 150, 300, 290)

@@ -219,7 +219,7 @@ def test_the_limit_on_scans_holds_for_pillow_too(device, monkeypatch):
     ] * 3
 
 
-def test_a_file_past_the_scratch_limit_gets_no_second_chance(device, monkeypatch):
+def test_a_file_past_the_scratch_limit_skips_the_fallback_decoder(device, monkeypatch):
     batch = hr.Batch([encode(Image.new("RGB", (4000, 4000)), "PNG", compress_level=1), files.png()])
     monkeypatch.setattr(_pillow, "decode", lambda data, name: pytest.fail("Pillow was asked"))
     monkeypatch.setattr(hr.settings, "scratch_bytes", 32 << 20)

@@ -1,8 +1,8 @@
 // The project's kernels, compiled for the host.
 #include "emulator/cuda_on_host.hpp"
 
-#include "kernels.cu"
-#include "list.hpp"
+#include "backend/cuda/kernel_list.hpp"
+#include "backend/cuda/kernels.cu"
 
 namespace sim::emulator {
 namespace {

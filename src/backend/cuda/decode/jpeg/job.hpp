@@ -1,0 +1,37 @@
+// What the kernels need to decode one region of one JPEG.
+#pragma once
+
+#include <optional>
+
+#include "backend/cuda/decode/jpeg/scan.hpp"
+#include "backend/cuda/decode/jpeg/scan_copies.hpp"
+#include "backend/cuda/memory/scratch_cursor.hpp"
+
+namespace headrace::cuda {
+
+class JpegJob {
+ public:
+  /// Gives nothing for a source that only the host can decode.
+  static std::optional<JpegJob> make(const Source& source, Rect region);
+
+  const JpegFile& file() const { return *file_; }
+  /// The most that place() takes for this upload of the file.
+  std::size_t work_bytes(const ScanUpload& upload) const;
+
+  /// Lays out the working memory, given where the upload will be.
+  void place(const ScanUpload& upload, Address uploaded, ScratchCursor& cursor, Scan& scan,
+             jpeg::Planes& planes) const;
+
+ private:
+  JpegJob(const JpegFile& file, Rect region);
+
+  void assign_tables();
+  void choose_blocks(Rect region);
+
+  const JpegFile* file_;
+  /// With every field but the addresses and the upload's counts.
+  Scan scan_{};
+  jpeg::Planes planes_;
+};
+
+}  // namespace headrace::cuda

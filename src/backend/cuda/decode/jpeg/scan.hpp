@@ -1,0 +1,149 @@
+// What the host tells the JPEG kernels about one file's scan.
+//
+// The kernels run in this order:
+//
+//   build_tables      look-up tables from the file's Huffman specs
+//   guess_pieces      settles each group of pieces within itself (see codecs/jpeg/pieces.hpp)
+//   join_groups       settles again the groups that do not start where their predecessor ends
+//   map_spans         for scans with a group that would not settle: each span's end for every start
+//   settle_spans      follows those maps, so it always ends right
+//   sum_blocks        sums the groups' block counts
+//   list_blocks       notes where each wanted 8x8 block's codes start, and its DC
+//   sum_dc            sums the groups' DC differences
+//   transform_blocks  a thread for each wanted block: codes, dequantisation and inverse DCT, on the chip
+//   colour            upsampling and colour conversion
+#pragma once
+
+#include "backend/cuda/pixels/items.hpp"
+#include "codecs/jpeg/pieces.hpp"
+
+namespace headrace::cuda {
+
+/// A thread block settles a group. It also walks a few pieces before the group, which nearly always
+/// gives the group's first piece its right start.
+constexpr int kLeadInPieces = 8;
+constexpr int kGroupPieces = kThreads - kLeadInPieces;
+
+/// Photos settle in fewer rounds. A group that has not by then leaves the rest of its scan to map_spans.
+constexpr int kMostRounds = 40;
+static_assert(kMostRounds < kGroupPieces, "a join that settles must not reach the next group");
+
+/// Threads, and so 8x8 blocks, in a thread block of transform_blocks.
+constexpr int kTileBlocks = 128;
+
+constexpr int kMaxComponents = 3;
+
+/// The data between two restart markers.
+struct Segment {
+  std::uint32_t first_word;
+  std::uint32_t end_byte;
+  std::uint32_t first_piece;
+};
+
+struct alignas(8) PieceRecord {
+  jpeg::PieceState start;
+  jpeg::PieceEnd end;
+};
+
+/// Where a span of pieces ends, for each state in which it can start.
+struct SpanMap {
+  static constexpr int kCapacity = 1023;
+  struct alignas(4) Way {
+    jpeg::PieceState start;
+    jpeg::PieceState end;
+  };
+
+  int count;
+  Way ways[kCapacity];
+};
+
+/// Finding a span's starts takes about as long as walking this many pieces.
+constexpr std::uint32_t kShortestSpan = 8;
+
+/// A multiprocessor has registers for this many thread blocks of map_spans, and each needs this much shared
+/// memory.
+constexpr int kMostSpanBlocks = 4;
+constexpr int kSpanSharedBytes = 32 << 10;
+
+/// A sum over all earlier pieces of the scan, kept as a part within the group and a part of earlier groups.
+template <class T>
+struct RunningSum {
+  Address in_group;
+  Address of_groups;
+
+  HR_SHARED T before(std::uint32_t piece) const {
+    return pointer_to<const T>(in_group)[piece] + pointer_to<const T>(of_groups)[piece / kGroupPieces];
+  }
+};
+
+struct alignas(16) BlockEntry {
+  /// No block's AC codes start at bit 0, so that marks a block that the data does not reach.
+  std::uint32_t ac_bit;
+  std::uint32_t dc_in_piece;
+  std::uint32_t piece;
+  std::uint32_t segment;
+};
+
+/// A file's tables, as they are uploaded.
+struct alignas(16) FileTables {
+  /// DC, then AC, for each pair.
+  jpeg::HuffmanSpec huffman[2 * kMaxComponents];
+  /// For each component and zigzag index: the quantiser, and above it the coefficient's row-major position.
+  std::uint32_t coefficients[kMaxComponents][jpeg::kBlockSize];
+};
+
+/// The wanted blocks of one component.
+struct ComponentBlocks {
+  Rect blocks;
+  Address origin;
+  int pitch;
+  int across, down;
+  int first_in_mcu;
+  int pair;
+  int first_tile;
+
+  int tile_count() const { return divide_up(blocks.width * blocks.height, kTileBlocks); }
+};
+
+struct Scan {
+  Address words;
+  Address file_tables;
+  /// With one more at the end, whose first piece is the count of pieces.
+  Address segments;
+  Address tables;
+  Address pieces;
+  RunningSum<std::uint32_t> blocks;
+  RunningSum<jpeg::DcSums> dc;
+  /// One for each block from first_block up to stop_block: the rows of MCUs that hold wanted blocks.
+  Address entries;
+  /// A SpanMap for each thread block of map_spans. All scans share them.
+  Address maps;
+
+  std::uint32_t word_count;
+  std::uint32_t segment_count;
+  std::uint32_t piece_count;
+  /// The pieces from the first group that would not settle to the end. Kernels raise it from 0.
+  mutable std::uint32_t unsettled;
+  std::uint32_t blocks_in_segment;
+  std::uint32_t first_block;
+  std::uint32_t stop_block;
+  int mcus_across;
+  int pair_count;
+  int component_count;
+  /// Where all blocks use one pair, this has length 1: nothing in the data would tell a phase.
+  jpeg::Cycle pairs;
+  jpeg::Cycle mcu;
+  ComponentBlocks components[kMaxComponents];
+
+  HR_SHARED int group_count() const { return divide_up(static_cast<int>(piece_count), kGroupPieces); }
+  HR_SHARED std::uint32_t first_unsettled() const { return piece_count - unsettled; }
+};
+
+/// Shared memory for a group's data, with the words that readers fetch ahead, and then its tables.
+constexpr std::uint32_t kGroupWords = kThreads * jpeg::kPieceWords + 4;
+
+constexpr std::size_t group_shared_bytes(int pair_count) {
+  return kGroupWords * sizeof(std::uint32_t) + pair_count * sizeof(jpeg::TablePair);
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,10 @@
+// All kernels, as one module.
+#include "backend/cuda/decode/jpeg/blocks.cu"
+#include "backend/cuda/decode/jpeg/colour.cu"
+#include "backend/cuda/decode/jpeg/index.cu"
+#include "backend/cuda/decode/jpeg/pieces.cu"
+#include "backend/cuda/decode/jpeg/spans.cu"
+#include "backend/cuda/pixels/point.cu"
+#include "backend/cuda/pixels/reduce.cu"
+#include "backend/cuda/pixels/resample.cu"
+#include "backend/cuda/pixels/warp.cu"

@@ -1,0 +1,53 @@
+// Page-locked host memory, from which the GPU copies while the host goes on.
+#pragma once
+
+#include <list>
+#include <span>
+
+#include "backend/cuda/driver/handles.hpp"
+
+namespace headrace::cuda {
+
+class PinnedBuffer {
+ public:
+  /// At least `bytes`, whose earlier contents may be lost. The context must be current.
+  std::uint8_t* reserve(std::size_t bytes);
+  /// Notes a batch that does without it, so that a large buffer is not kept for ever.
+  void pass() { reserve(0); }
+  std::uint8_t* data() const { return data_; }
+  /// The GPU must be done with it, and the context current.
+  void release();
+
+ private:
+  std::uint8_t* data_ = nullptr;
+  std::size_t capacity_ = 0;
+  /// How many times in a row it was far larger than needed.
+  int wasteful_uses_ = 0;
+};
+
+/// What one part of a batch uploads.
+struct Staging {
+  /// Those of a whole job, copied while it is planned. Its first part holds them.
+  PinnedBuffer early_scans;
+  PinnedBuffer scans;
+  PinnedBuffer pixels;
+  PinnedBuffer items;
+  /// The end of the work that reads it.
+  Event done;
+};
+
+class StagingPool {
+ public:
+  /// Waits while the GPU has a part queued for every lane, which keeps callers from running far ahead.
+  /// The context must be current.
+  std::shared_ptr<Staging> take();
+  /// Frees the memory that no thread holds. The context must be current.
+  void release_idle();
+
+ private:
+  std::mutex mutex_;
+  /// Those that no thread holds, in the order in which they came back.
+  std::list<std::unique_ptr<Staging>> returned_;
+};
+
+}  // namespace headrace::cuda

@@ -1,0 +1,276 @@
+#include "graph/serialise.hpp"
+
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#include "core/storage.hpp"
+#include "graph/walk.hpp"
+
+namespace headrace {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::array<char, 3> kMagic = {'H', 'R', 'B'};
+constexpr std::uint8_t kVersion = 1;
+constexpr std::size_t kPreamble = 12;
+constexpr std::size_t kBlobAlignment = 16;
+
+enum class Kind : std::uint8_t {
+  File = 0,
+  Pixels = 1,
+  StandIn = 2,
+  Operation = 3,
+  Binary = 4,
+  Indices = 5,
+  Lent = 255
+};
+
+using Bytes = std::vector<std::uint8_t>;
+
+template <class T>
+void put(Bytes& out, const T& value) {
+  out.resize(out.size() + sizeof value);
+  std::memcpy(out.data() + out.size() - sizeof value, &value, sizeof value);
+}
+
+template <class T>
+void put_at(Bytes& out, std::size_t offset, T value) {
+  std::memcpy(out.data() + offset, &value, sizeof value);
+}
+
+void put_text(Bytes& out, const std::string& text) {
+  put(out, static_cast<std::uint32_t>(text.size()));
+  out.insert(out.end(), text.begin(), text.end());
+}
+
+void put_operation(Bytes& out, const Node& node, std::uint32_t input, std::uint32_t other) {
+  put(out, node.other ? Kind::Binary : Kind::Operation);
+  if (node.other) put(out, other);
+  put(out, input);
+  put(out, static_cast<std::uint16_t>(node.op.index()));
+  put(out, std::uint16_t{0});
+  const std::size_t start = out.size();
+  node.op.visit([&](auto op) { op.fields([&](const char*, const auto& field) { put(out, field); }); });
+  put_at(out, start - sizeof(std::uint16_t), static_cast<std::uint16_t>(out.size() - start));
+}
+
+[[noreturn]] void refuse_damaged() { refuse("these bytes are not a whole serialised Headrace image"); }
+[[noreturn]] void refuse_newer() {
+  refuse("these images were serialised by a later Headrace; upgrade to read them");
+}
+
+class Reader {
+ public:
+  explicit Reader(std::span<const std::uint8_t> bytes) : rest_(bytes) {}
+
+  std::span<const std::uint8_t> take(std::size_t count) {
+    if (count > rest_.size()) refuse_damaged();
+    return std::exchange(rest_, rest_.subspan(count)).first(count);
+  }
+
+  template <class T>
+  void read(T& value) {
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+  }
+
+  template <class T>
+  T get() {
+    T value;
+    read(value);
+    return value;
+  }
+
+  std::string text() {
+    const auto bytes = take(get<std::uint32_t>());
+    return {bytes.begin(), bytes.end()};
+  }
+
+  std::size_t left() const { return rest_.size(); }
+
+ private:
+  std::span<const std::uint8_t> rest_;
+};
+
+class Unpacker {
+ public:
+  Unpacker(const SharedBytes& data, std::span<const std::uint8_t> shared)
+      : data_(data), shared_(shared), blobs_(data.bytes), graph_({}) {
+    if (blobs_.get<std::array<char, 3>>() != kMagic) refuse_damaged();
+    if (blobs_.get<std::uint8_t>() > kVersion) refuse_newer();
+    graph_ = Reader(blobs_.take(blobs_.get<std::uint64_t>()));
+  }
+
+  Batch read() {
+    Shape shape;
+    for (auto rank = graph_.get<std::uint32_t>(); rank > 0; --rank)
+      shape.push_back(graph_.get<std::int64_t>());
+    for (auto count = graph_.get<std::uint32_t>(); count > 0; --count) nodes_.push_back(read_node());
+    std::vector<Image> images;
+    while (graph_.left() > 0) images.push_back(earlier_node());
+    return {std::move(images), std::move(shape)};
+  }
+
+ private:
+  const Image& earlier_node() {
+    const auto number = graph_.get<std::uint32_t>();
+    if (number >= nodes_.size()) refuse_damaged();
+    return nodes_[number];
+  }
+
+  SharedBytes blob() {
+    const std::size_t offset = data_.bytes.size() - blobs_.left();
+    blobs_.take(round_up(offset, kBlobAlignment) - offset);
+    return {blobs_.take(graph_.get<std::uint64_t>()), data_.owner};
+  }
+
+  SharedBytes lent_file() {
+    Reader memory(shared_);
+    memory.take(graph_.get<std::uint64_t>());
+    return {memory.take(graph_.get<std::uint64_t>()), data_.owner};
+  }
+
+  Image read_node() {
+    const auto kind = graph_.get<Kind>();
+    if (kind == Kind::Operation) return read_operation(std::nullopt);
+    if (kind == Kind::Binary) return read_operation(earlier_node());
+    const bool is_lent = kind == Kind::Lent && !shared_.empty();
+    if (kind > Kind::Indices && !is_lent) refuse_newer();
+    std::string name = graph_.text();
+    if (kind == Kind::StandIn) return stand_in(std::move(name), graph_.text());
+    if (kind == Kind::Pixels) return read_pixels(std::move(name), std::nullopt);
+    if (kind == Kind::Indices) return read_pixels(std::move(name), Palette{graph_.text(), graph_.text()});
+    std::optional<Image> image = open_file(is_lent ? lent_file() : blob(), std::move(name));
+    if (!image) refuse_damaged();
+    return *std::move(image);
+  }
+
+  Image read_pixels(std::string name, std::optional<Palette> palette) {
+    SharedBytes pixels = blob();
+    const auto [height, width] = graph_.get<std::array<std::int32_t, 2>>();
+    const auto mode = graph_.get<Mode>();
+    const auto dtype = graph_.get<DType>();
+    const Shape shape{height, width, channels_of(mode)};
+    if (bytes_of(shape, dtype) != pixels.bytes.size()) refuse_damaged();
+    if (address_of(pixels.bytes.data()) % size_of(dtype) != 0) pixels = copy_of(pixels.bytes);
+    return adopt_pixels(Tensor::wrap(pointer_to<void>(address_of(pixels.bytes.data())), shape, {}, dtype,
+                                     Device::cpu(), std::const_pointer_cast<void>(pixels.owner)),
+                        mode, std::move(name), std::move(palette));
+  }
+
+  Image read_operation(const std::optional<Image>& other) {
+    const Image& input = earlier_node();
+    Op op = Op::at(graph_.get<std::uint16_t>());
+    Reader fields(graph_.take(graph_.get<std::uint16_t>()));
+    op.visit([&](auto operation) {
+      operation.fields([&](const char*, auto& field) {
+        if (fields.left() > 0) fields.read(field);
+      });
+      op = operation;
+    });
+    if (op.index() < 0 || fields.left() > 0) refuse_newer();
+    return record(input, op, other);
+  }
+
+  const SharedBytes& data_;
+  std::span<const std::uint8_t> shared_;
+  Reader blobs_;
+  Reader graph_;
+  std::vector<Image> nodes_;
+};
+
+}  // namespace
+
+Packed::Packed(const Batch& batch, std::span<const std::uint8_t> shared, bool named)
+    : shared_(shared), named_(named) {
+  put(graph_, kMagic);
+  put(graph_, kVersion);
+  put(graph_, std::uint64_t{0});
+  put(graph_, static_cast<std::uint32_t>(batch.shape().size()));
+  for (const std::int64_t length : batch.shape()) put(graph_, length);
+  const std::size_t count_at = graph_.size();
+  put(graph_, std::uint32_t{0});
+  std::vector<std::uint32_t> roots;
+  for (const Image& image : batch.images()) roots.push_back(add(ImageAccess::node(image)));
+  for (const std::uint32_t root : roots) put(graph_, root);
+  put_at(graph_, count_at, count_);
+  put_at(graph_, kPreamble - sizeof(std::uint64_t), std::uint64_t{graph_.size() - kPreamble});
+  size_ = graph_.size();
+  for (const SharedBytes& blob : blobs_) size_ = round_up(size_, kBlobAlignment) + blob.bytes.size();
+}
+
+std::uint32_t Packed::add(const std::shared_ptr<const Node>& node) {
+  // Most nodes have one holder, and so cannot come again.
+  const auto is_shared = [](const Reached& reached) { return reached.holder->use_count() > 1; };
+  const auto known = [&](const Reached& reached) -> std::optional<std::uint32_t> {
+    const auto found = is_shared(reached) ? numbers_.find(reached.node) : numbers_.end();
+    return found != numbers_.end() ? std::optional(found->second) : std::nullopt;
+  };
+  const auto write = [&](const Reached& reached, std::uint32_t input, std::uint32_t other) {
+    if (reached.node->input) {
+      put_operation(graph_, *reached.node, input, other);
+    } else {
+      add_source(*reached.holder);
+    }
+    if (is_shared(reached)) numbers_.emplace(reached.node, count_);
+    return count_++;
+  };
+  return fold({node.get(), &node}, std::uint32_t{0}, known, write);
+}
+
+void Packed::add_source(const std::shared_ptr<const Node>& node) {
+  const Source& source = *node->source;
+  const auto start = [&](Kind kind) {
+    put(graph_, kind);
+    put_text(graph_, named_ ? source.name : std::string());
+  };
+  const auto add_blob = [&](SharedBytes blob) {
+    put(graph_, std::uint64_t{blob.bytes.size()});
+    blobs_.push_back(std::move(blob));
+  };
+  const SharedBytes* file = source.encoded();
+  // An address before the shared memory wraps around, to an offset past it.
+  const std::uint64_t offset =
+      file != nullptr ? address_of(file->bytes.data()) - address_of(shared_.data()) : 0;
+  if (file != nullptr && offset < shared_.size()) {
+    start(Kind::Lent);
+    put(graph_, std::array<std::uint64_t, 2>{offset, file->bytes.size()});
+    lent_.push_back(*file);
+  } else if (file != nullptr) {
+    start(Kind::File);
+    add_blob(*file);
+  } else if (const auto* tensor = std::get_if<Tensor>(&source.content)) {
+    const Tensor pixels = tensor->to(Device::cpu());
+    start(source.palette ? Kind::Indices : Kind::Pixels);
+    if (source.palette) {
+      put_text(graph_, source.palette->colours);
+      put_text(graph_, source.palette->alphas);
+    }
+    add_blob({{static_cast<const std::uint8_t*>(pixels.data()), extent_of(pixels).bytes},
+              TensorAccess::storage(pixels)});
+    const Format& format = node->format;
+    put(graph_, std::array{format.size.height, format.size.width});
+    put(graph_, format.mode);
+    put(graph_, format.dtype);
+  } else {
+    start(Kind::StandIn);
+    put_text(graph_, std::get<StandIn>(source.content).reason);
+  }
+}
+
+void Packed::write(std::span<std::uint8_t> out) const {
+  if (out.size() < size_) refuse("the buffer has {} bytes, but the batch needs {}", out.size(), size_);
+  std::uint8_t* next = std::copy(graph_.begin(), graph_.end(), out.data());
+  for (const SharedBytes& blob : blobs_) {
+    const auto offset = static_cast<std::size_t>(next - out.data());
+    next = std::fill_n(next, round_up(offset, kBlobAlignment) - offset, 0);
+    next = std::copy(blob.bytes.begin(), blob.bytes.end(), next);
+  }
+}
+
+Batch unpack(const SharedBytes& data, std::span<const std::uint8_t> shared) {
+  return Unpacker(data, shared).read();
+}
+
+}  // namespace headrace

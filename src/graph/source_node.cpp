@@ -1,0 +1,82 @@
+// Nodes that start a chain: files, pixels and stand-ins for bad files.
+#include "codecs/png/chunks.hpp"
+#include "codecs/webp/webp.hpp"
+#include "graph/node.hpp"
+#include "headrace/settings.hpp"
+
+namespace headrace {
+namespace {
+
+// Large enough for the usual crops, so that a batch of nothing but bad files still gets its recipe's shape.
+constexpr Size kStandInSize{512, 512};
+
+struct SourceNode : Node {
+  Source owned;
+};
+
+}  // namespace
+
+Image from_source(Source source, const Format& format) {
+  auto node = std::make_shared<SourceNode>(SourceNode{Node(format), std::move(source)});
+  node->source = &node->owned;
+  node->on_gpu = node->owned.on_gpu();
+  return ImageAccess::make(std::move(node));
+}
+
+Format format_of_file(const Source& source) {
+  if (const auto* file = std::get_if<HostFile>(&source.content)) return {file->size, file->mode};
+  const jpeg::Header& header = std::get<JpegFile>(source.content).header;
+  return {header.size, header.component_count == 4 ? Mode::CMYK : mode_with_channels(header.component_count)};
+}
+
+std::optional<Image> open_file(SharedBytes file, std::string name) {
+  const std::optional<jpeg::Header> header = jpeg::read_header(file.bytes);
+  std::optional<Source> source = header ? std::nullopt : png::open(file);
+  if (!header && !source) source = webp::open(file);
+  if (header) source = Source{JpegFile{std::move(file), *header}, {}};
+  if (!source) return std::nullopt;
+  const Format format = format_of_file(*source);
+  source->name = std::move(name);
+  check_file_size(format.size, *source);
+  return from_source(*std::move(source), format);
+}
+
+void check_file_size(Size size, const Source& source) {
+  const auto fail = [&](const std::string& excess) {
+    throw DecodeError(source.description(),
+                      fmt::format("{}x{} is more than {}", size.width, size.height, excess));
+  };
+  if (const std::int64_t limit = get(Setting::MaxPixels); area(whole(size)) > limit)
+    fail(fmt::format("{} pixels; raise settings.max_pixels to allow it", limit));
+  if (std::max(size.width, size.height) > kMaxCoordinate)
+    fail(fmt::format("{} pixels a side", kMaxCoordinate));
+}
+
+Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name,
+                   std::optional<Palette> palette) {
+  const Shape& shape = pixels.shape();
+  const std::int64_t channels = shape.size() == 3 ? shape[2] : 1;
+  if ((shape.size() != 2 && shape.size() != 3) || channels < 1 || channels > kMaxChannels ||
+      std::max(shape[0], shape[1]) > kMaxCoordinate) {
+    refuse("from_array: the shape is ({}), but must be (H, W) or (H, W, C) with 1 to 4 channels",
+           listed(shape));
+  }
+  if (pixels.dtype() != DType::UInt8 && pixels.dtype() != DType::Float32) {
+    refuse("from_array: the type is {}, but must be uint8 or float32", name_of(pixels.dtype()));
+  }
+  const Format format{{static_cast<int>(shape[1]), static_cast<int>(shape[0])},
+                      mode.value_or(mode_with_channels(channels)),
+                      pixels.dtype()};
+  if (const std::string_view mode_name = name_of(format.mode); format.channels() != channels) {
+    refuse("from_array: mode {} has {} channels, but the pixels have {}", mode_name, format.channels(),
+           channels);
+  }
+  check_size("from_array", format.size);
+  return from_source({std::move(pixels), std::move(name), std::move(palette)}, format);
+}
+
+Image stand_in(std::string name, std::string reason) {
+  return from_source({StandIn{std::move(reason)}, std::move(name)}, {kStandInSize});
+}
+
+}  // namespace headrace
