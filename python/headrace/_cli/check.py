@@ -51,7 +51,7 @@ def _examine(source: str, device: hr.Device) -> _Finding:
         with needing_memory([source]):
             image = hr.open(source)
             # Pillow has already decoded a file that has no node.
-            node = image._clipped if isinstance(image, DeepGreyFile) else image._node
+            node = image._clipped if isinstance(image, DeepGreyFile) else image._content
             if node is not None:
                 _core.compute(_core.Batch([node]), device, None, None, "CHW", "raise")
             decoder, reason = _route(image, node)

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 
 from headrace import _core
-from headrace._lazy._parts import Window, mapped
-from headrace._lazy._tensor import Content, Lazy
+from headrace._lazy._parts import Content, Window, mapped
+from headrace._lazy._tensor import Lazy
 
 _SOURCE_TYPES = {
     torch.uint8: torch.uint8,

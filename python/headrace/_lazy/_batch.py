@@ -41,7 +41,7 @@ class Batch(Sequence[Any]):
         shape: tuple[int, ...] = (len(items),)
         # Only the first item is looked at, so that flat lists of bytes or strings cost no Python per image.
         if items and not isinstance(items[0], bytes | str):
-            items, shape = _flatten(items)
+            items, shape = _nesting.flatten("Batch", items, _needs_walking, _flatten)
         self._batch = _checking.checked_batch(_core.open_batch(items, shape, mode, partial(_nodes, mode)))
 
     @classmethod
@@ -231,15 +231,19 @@ class Batch(Sequence[Any]):
 
 
 _pickles.register("batch", 1, Batch._of)
+_LISTS = (list, tuple, Batch)
+
+
+def _needs_walking(item: Any) -> bool:
+    """A list of only bytes and strings is taken whole, which is faster."""
+    return issubclass(type(item), _LISTS) and not set(map(type, item)) <= {bytes, str}
 
 
 def _flatten(item: Any) -> _nesting.Flat:
-    if isinstance(item, list | tuple | Batch):
-        if len(item) and set(map(type, item)) <= {bytes, str}:
-            return list(item), (len(item),)
-        return _nesting.join("Batch", item, _flatten)
+    if issubclass(type(item), _LISTS):
+        return list(item), (len(item),)
     if isinstance(item, Lazy):
-        return _nesting.tensor_nodes("Batch", item)
+        return _values.tensor_nodes("Batch", item)
     return [os.fsdecode(item) if isinstance(item, os.PathLike) else item], ()
 
 
@@ -257,11 +261,11 @@ def _node(mode: str | None, source: object) -> _core.Node:
     if isinstance(source, list | tuple | Batch):
         raise ValueError("Batch: got both sources and lists of them; nested lists must have equal lengths")
     if isinstance(source, Lazy):
-        nodes, shape = _nesting.tensor_nodes("Batch", source)
+        nodes, shape = _values.tensor_nodes("Batch", source)
         return _node(mode, nodes if shape else nodes[0])
     try:
         image = source if isinstance(source, PIL.Image.Image) else _open.open(source)
-        node = _nesting.picture_node("Batch", image if mode in (None, image.mode) else image.convert(mode))
+        node = _values.picture_node("Batch", image if mode in (None, image.mode) else image.convert(mode))
         # Metadata that Python has read may not be in the node: Pillow decoded the file, or it was edited.
         unread = getattr(image, "_info", {}) is None
         return node if unread else node.with_orientation(_exif.orientation(image))

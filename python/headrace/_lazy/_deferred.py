@@ -1,9 +1,8 @@
-"""The state of an `hr.Image`: a node until someone needs the pixels, and then Pillow's own store."""
+"""The Pillow face of a cell, with the metadata that follows an image through recorded operations."""
 
 from __future__ import annotations
 
 from collections.abc import Container
-from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from headrace import _core
 from headrace._io import _exif, _pillow
+from headrace._lazy._cell import Cell
 from headrace._runtime import _forcing
 
 _Info = dict[Any, Any]
@@ -22,16 +22,14 @@ _ImageT = TypeVar("_ImageT", bound="Deferred")
 _LONG_CHAIN = 256
 
 
-class Deferred(PIL.Image.Image):
+class Deferred(Cell[_core.Node | None], PIL.Image.Image):
     """A Pillow image whose pixels and metadata are made when they are first read."""
 
-    # An image is lazy while `_im`, Pillow's pixel store, is None. After that the pixels are the truth, since
-    # anyone may change them, and `_node` only remembers where they came from.
+    # The memory is Pillow's pixel store. Once that exists, the node only tells where the pixels came from.
     # Defaults live on the class, so that making an image sets three attributes.
-    _im = None
-    _node: _core.Node | None = None
+    _content = None  # also None for a file that only Pillow can decode
     _info: _Info | None = None  # None until the file's header is parsed for it
-    _earlier: NDArray[np.float64] | None = None  # the matrix of what was done before `_node`'s source
+    _earlier: NDArray[np.float64] | None = None  # the matrix of what was done before `_content`'s source
     _scale: tuple[float, float] | None = None  # what `thumbnail` and `draft` did in place
     _blank = False  # made by `Image.new`, so that computing it decodes nothing
     _loaded = False  # Pillow would have decoded it by now, which rules out `draft`
@@ -47,10 +45,10 @@ class Deferred(PIL.Image.Image):
     @classmethod
     def _lazy(cls: type[_ImageT], node: _core.Node, like: object = None) -> _ImageT:
         image = cls.__new__(cls)
-        image._node = node
+        image._content = node
         image._size = node.size
         image._mode = mode = node.mode
-        if isinstance(like, Deferred) and like._im is None:
+        if isinstance(like, Deferred) and like._memory is None:
             if like._info is not None:
                 image._info = _copied(like._info)
             if like._earlier is not None:
@@ -77,20 +75,21 @@ class Deferred(PIL.Image.Image):
     def _adopt(self, pillow: PIL.Image.Image) -> None:
         """Takes over a Pillow image's pixels, without copying them."""
         pillow.load()
-        self._im, self._mode, self._size = pillow.im, pillow.mode, pillow.size
+        self._memory, self._mode, self._size = pillow.im, pillow.mode, pillow.size
         self._info, self.palette, self._readonly = pillow.info, pillow.palette, pillow.readonly
 
     def _current_node(self) -> _core.Node | None:
         """What an operation on this image starts from, unless no node can hold its pixels."""
         self._loaded = True
-        return self._node if self._im is None and self._node is not None else _pillow.snapshot(self)
+        node = self._content if self._memory is None else None  # `_recorded()`, without a call for each image
+        return node or _pillow.snapshot(self)
 
     def _node_for_pillow(self, fill: object = None) -> _core.Node | None:
         """The current node, unless the result of a call of Pillow's, with this colour, would differ.
 
         Pillow keeps whatever level is written in mode 1, where a node has only 0 and 255.
         """
-        if self._mode == "1" and (self._im is not None or fill not in (None, 0, 255, "black", "white")):
+        if self._mode == "1" and (self._memory is not None or fill not in (None, 0, 255, "black", "white")):
             return None
         return self._current_node()
 
@@ -103,7 +102,7 @@ class Deferred(PIL.Image.Image):
     def info(self) -> _Info:
         """The file's metadata, as Pillow reads it."""
         if self._info is None:
-            node = self._node
+            node = self._content
             data = node.encoded() if node is not None else None
             self._info = _info_of(node, data) if node is not None and data else {}
             if node is not None and node.orientation != node.source().orientation:
@@ -117,38 +116,52 @@ class Deferred(PIL.Image.Image):
     @property
     def matrix(self) -> NDArray[np.float64]:
         """The 3x3 map from the source's coordinates to this image's. Pixel centres are at .5."""
-        matrix = np.eye(3) if self._node is None else np.reshape(self._node.matrix, (3, 3))
+        matrix = np.eye(3) if self._content is None else np.reshape(self._content.matrix, (3, 3))
         if self._scale is not None:
             matrix = np.diag((*self._scale, 1)) @ matrix
         return matrix if self._earlier is None else matrix @ self._earlier
 
     @property
+    def _im(self) -> Any:
+        """Pillow's name for the memory."""
+        return self._memory
+
+    @_im.setter
+    def _im(self, memory: Any) -> None:
+        self._memory = memory
+
+    @property
     def im(self) -> Any:
         """Pillow's pixel store."""
-        if self._im is None:
+        if self._memory is None:
             Deferred.load(self)
         return super().im
 
     @im.setter
     def im(self, im: Any) -> None:
-        self._im = im
+        self._memory = im
 
     def load(self) -> Any:
         """Computes the pixels on the CPU, once."""
         self._loaded = True
-        if self._im is None and self._node is None:
-            self._decode()
-        elif self._im is None:
-            assert self._node is not None
-            if self._node.dtype != "uint8":
-                raise TypeError(
-                    f"load: Pillow cannot hold {self.mode} pixels of {self._node.dtype}; use hr.compute()"
-                )
-            pixels = self._pixels(self._node)
-            self._im = _pillow.to_image(pixels, self._node.mode).im
-            if self.palette and self._node.mode == "P" and not self._put_inner_palette(self):
-                self.palette.dirty = 1
+        self._force()
         return super().load()
+
+    def _compute(self) -> Any:
+        node = self._content
+        assert node is not None
+        if node.dtype != "uint8":
+            raise TypeError(f"load: Pillow cannot hold {self.mode} pixels of {node.dtype}; use hr.compute()")
+        return _pillow.to_image(self._pixels(node), node.mode).im
+
+    def _set_memory(self, memory: Any) -> None:
+        super()._set_memory(memory)
+        if self.palette and self._mode == "P" and not self._put_inner_palette(self):
+            self.palette.dirty = 1
+
+    def _set_content(self, content: _core.Node | None) -> None:
+        assert content is not None
+        self._content, self._size, self._blank = content, content.size, False
 
     def _put_inner_palette(self, image: PIL.Image.Image) -> bool:
         if self._inner_palette is None or not self.palette or self.palette.dirty:
@@ -157,25 +170,16 @@ class Deferred(PIL.Image.Image):
         image.im.putpalette(mode, mode, colours)
         return True
 
-    def _decode(self) -> None:
-        """Loads a lazy image that no node can hold."""
-        raise NotImplementedError
-
     def _pixels(self, node: _core.Node) -> NDArray[Any]:
-        with _forcing.on_forced(lambda file, line: None) if self._blank else nullcontext():
-            return np.asarray(_forcing.force(_core.Batch([node]), "NHWC").numpy()[0])
-
-    def _become(self, node: _core.Node) -> None:
-        """Changes a lazy image in place."""
-        self._node, self._size, self._blank = node, node.size, False
+        return np.asarray(_forcing.force(_core.Batch([node]), "NHWC", quiet=self._blank).numpy()[0])
 
     def _shorten(self) -> None:
         """Starts again from the pixels, if the chain of pastes or blends has grown long."""
-        node = self._node
-        if self._im is None and node is not None and node.depth >= _LONG_CHAIN and node.device is None:
+        node = self._recorded()
+        if node is not None and node.depth >= _LONG_CHAIN and node.device is None:
             matrix, self._info = self.matrix, self.info
             source = _core.from_pixels(self._pixels(node), node.mode)
-            self._node, self._earlier = source, matrix
+            self._content, self._earlier = source, matrix
 
     def putpalette(self, data: Any, rawmode: str = "RGB") -> None:
         """As in Pillow."""

@@ -35,9 +35,9 @@ class Image(Deferred):
 
     def copy(self) -> Image:
         """As in Pillow; a lazy image stays lazy."""
-        if self._im is None and self._node is not None:
+        if (node := self._recorded()) is not None:
             self._loaded = True
-            return Image._lazy(self._node, self)
+            return Image._lazy(node, self)
         return Image._computed(super().copy(), self.matrix)
 
     def convert(
@@ -49,7 +49,7 @@ class Image(Deferred):
         colors: int = 256,
     ) -> Image:
         """As in Pillow, and recorded unless it makes a palette, or needs a matrix or RGB colour key."""
-        if self._node is None:
+        if self._content is None:
             self._settle_mode()
         if not matrix and (mode == self._mode or (not mode and self._mode != "P")):
             return self.copy()
@@ -63,11 +63,11 @@ class Image(Deferred):
         """Loads a frame whose mode may change as it is decoded."""
 
     def _record_convert(self, mode: str) -> Image | None:
-        unread = self._info is None and self._node is not None and self._node.transparent
+        unread = self._info is None and self._content is not None and self._content.transparent
         if self._mode != "P" and not unread and "transparency" not in (self._info or ()):
             node = self._node_for_pillow()
             return Image._lazy(node.convert(mode), self) if node and node.can_convert(mode) else None
-        node = self._node_of_bytes(_core.modes) if self._im is None else None
+        node = self._node_of_bytes(_core.modes) if self._memory is None else None
         if node is None or (node.channels > 1 and not node.can_convert(mode)):
             return None
         if self._mode == "RGB" and mode in ("LA", "RGBA") and "transparency" in self.info:
@@ -132,17 +132,17 @@ class Image(Deferred):
     def exif_transpose(self) -> Image:
         """As `PIL.ImageOps.exif_transpose`, and recorded."""
         self._loaded = True
-        if self._node is None:
+        if self._content is None:
             self.load()  # This turns a TIFF file upright, and takes its tag away.
-        if self._im is None and self._info is None and self._node is not None:
-            return Image._lazy(self._node.exif_transpose(), self)
+        if self._info is None and (node := self._recorded()) is not None:
+            return Image._lazy(node.exif_transpose(), self)
         tag = _exif.orientation(self)
         if tag == 1:
             return self.copy()
         upright = self.transpose(_exif.TRANSPOSES[tag])
         upright.info = _exif.with_orientation(self.info, 1)
-        if upright._node is not None:
-            upright._become(upright._node.with_orientation(1))
+        if upright._content is not None:
+            upright._write(upright._content.with_orientation(1))
         return upright
 
     def rotate(
@@ -237,8 +237,7 @@ class Image(Deferred):
 
     def paste(self, im: Any, box: Any = None, mask: PIL.Image.Image | None = None) -> None:
         """As in Pillow. Without a mask, pasting a colour or an `hr.Image` into a lazy image is recorded."""
-        lazy = self._im is None and self._node is not None
-        plain = lazy and mask is None and not isinstance(box, PIL.Image.Image)
+        plain = self._recorded() is not None and mask is None and not isinstance(box, PIL.Image.Image)
         node = self._node_of_bytes(_arguments.CONTINUOUS_MODES) if plain else None
         try:
             pasted = None if node is None else _pasted(node, im, (0, 0) if box is None else tuple(box))
@@ -248,7 +247,7 @@ class Image(Deferred):
             super().paste(im, box, mask)
             return
         blank = self._blank and not isinstance(im, Image)
-        self._become(pasted)
+        self._write(pasted)
         self._blank = blank
         self._shorten()
 
@@ -256,7 +255,7 @@ class Image(Deferred):
         self, call: Callable[[PIL.Image.Image], PIL.Image.Image], refusal: str | None
     ) -> PIL.Image.Image:
         """Has Pillow make a call that is not recorded. If Pillow refuses too, its error gets our reason."""
-        if refusal is not None and self._im is None and self._node and self._node.dtype != "uint8":
+        if refusal is not None and (node := self._recorded()) and node.dtype != "uint8":
             raise ValueError(refusal)
         plain = self._plain()
         try:
@@ -297,12 +296,12 @@ class Image(Deferred):
 
     def _state(self) -> dict[str, Any]:
         self._loaded = True
-        lazy = self._im is None and self._node is not None
-        content = self._node if lazy else self._plain()
-        matrix = self._earlier if lazy else self.matrix
+        node = self._recorded()
+        content = node or self._plain()
+        matrix = self._earlier if node else self.matrix
         return {
             "content": content,
-            "info": self._info if lazy else self.info,
+            "info": self._info if node else self.info,
             "palette": self._stored_palette(),
             "matrix": None if matrix is None else matrix.tolist(),
             "format": self.format,
@@ -312,7 +311,7 @@ class Image(Deferred):
         if not self.palette or self._mode not in _PALETTE_MODES:
             return None
         mode = self.palette.mode
-        return mode, self.palette.tobytes() if self._im is None else bytes(self.getpalette(mode) or ())
+        return mode, self.palette.tobytes() if self._memory is None else bytes(self.getpalette(mode) or ())
 
     @classmethod
     def _restored(cls: type[_ImageT], state: dict[str, Any]) -> _ImageT:

@@ -46,7 +46,7 @@ class ImageFile(Image):
 
     filename: str | bytes = ""
     map = None  # Pillow's `close` looks for it.
-    _origin: _core.Node | bytes | None = None  # the file, where `_node` may no longer lead to it
+    _origin: _core.Node | bytes | None = None  # the file, where `_content` may no longer lead to it
     _file: PIL.ImageFile.ImageFile | None = None  # Pillow's image, opened when it is first needed
     _whole: PIL.ImageFile.ImageFile | None = None  # the one that Pillow decoded as the file was opened
     _plugin: type | None = None  # the class that a pickle names
@@ -70,7 +70,7 @@ class ImageFile(Image):
         return image
 
     def _source(self) -> _core.Node | bytes | None:
-        return self._node if self._origin is None else self._origin
+        return self._content if self._origin is None else self._origin
 
     def _encoded(self) -> bytes | None:
         """The file, unless a pickle has left it behind."""
@@ -109,11 +109,13 @@ class ImageFile(Image):
     def _follow(self, file: PIL.ImageFile.ImageFile) -> None:
         """Stands for what Pillow's image would load now: another frame, or another size."""
         self._origin, self._file = self._source(), file
-        self._node = self._im = self._whole = None
+        self._content = self._memory = self._whole = None
         self._mode, self._size, self.palette, self._info = file.mode, file.size, file.palette, file.info
         self._exif, self._scale, self._earlier, self._loaded = file._exif, None, None, False
 
-    def _decode(self) -> None:
+    def _compute(self) -> Any:
+        if self._content is not None:
+            return super()._compute()
         file = self._pillow_file()
         assert file is not None
         if isinstance(self._origin, _core.Node):
@@ -123,14 +125,15 @@ class ImageFile(Image):
         file.info = self.info
         self._load_file(file)
         self._adopt(file)
+        return file.im
 
     def _settle_mode(self) -> None:
         self.load()
 
     def _shorten(self) -> None:
-        source, node = self._source(), self._node
+        source, node = self._source(), self._content
         super()._shorten()
-        if self._node is not node and isinstance(source, _core.Node):
+        if self._content is not node and isinstance(source, _core.Node):
             self._origin = source.source()
 
     def __getattr__(self, name: str) -> Any:
@@ -189,9 +192,9 @@ class ImageFile(Image):
 
     def _may_load_later(self) -> bool:
         """The caller may be loading to find damage. Tracing has looked for it already."""
-        if not self._defers_load or self._im is not None or self._node is None or not _forcing.is_fetching():
+        if not self._defers_load or (node := self._recorded()) is None or not _forcing.is_fetching():
             return False
-        return self._loaded or _pillow.this_thread.redirected or self._node.decodes()
+        return self._loaded or _pillow.this_thread.redirected or node.decodes()
 
     def verify(self) -> None:
         """As in Pillow, but the image stays usable."""
@@ -234,7 +237,7 @@ class ImageFile(Image):
         file = self._pillow_file()
         if file is None:
             raise EOFError("no more images in file")
-        shared = self._node is None and self._loaded and file._im is not None
+        shared = self._content is None and self._loaded and file._im is not None
         if shared and (self.im.mode, self.im.size) != (file.mode, file.size):
             # Pillow would decode into pixels of another size or mode, and can crash.
             file, shared = self._reopen() or file, False
@@ -291,14 +294,14 @@ class DeepGreyFile(ImageFile):
             image._info = _pillow.read_metadata(data).info
         return image
 
-    def _decode(self) -> None:
-        self._im = _pillow.decode(self._clipped.encoded() or b"", self._clipped.name).im
+    def _compute(self) -> Any:
+        return _pillow.decode(self._clipped.encoded() or b"", self._clipped.name).im
 
     def _settle_mode(self) -> None:
         pass
 
     def _record_convert(self, mode: str) -> Image | None:
-        if self._im is None and mode in ("L", "RGB"):
+        if self._memory is None and mode in ("L", "RGB"):
             self._loaded = True
             return Image._lazy(self._clipped.convert(mode), self)
         return None

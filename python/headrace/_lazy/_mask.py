@@ -6,9 +6,9 @@ import numpy as np
 import PIL.Image
 
 from headrace import _core
-from headrace._lazy import _nesting, _snapshots
-from headrace._lazy._kind import IMAGES, MASK, TV_MASK, Kind
+from headrace._lazy import _snapshots, _values
 from headrace._lazy._tensor import Lazy, as_batch, forced, make
+from headrace._lazy._value_type import MASK, TV_MASK, ValueType
 from headrace._runtime._optional import tv_class
 
 
@@ -20,7 +20,7 @@ class Mask(Lazy):
     type's `fill` unless it has an entry of its own. A `fill` outside 0 to 255 is clamped while it is uint8.
     """
 
-    _kind = MASK
+    _value_type = MASK
 
     def __new__(cls, image: PIL.Image.Image) -> Any:
         if not isinstance(image, PIL.Image.Image):
@@ -36,9 +36,9 @@ class Mask(Lazy):
 
 def _labels_of(image: PIL.Image.Image) -> _core.Node:
     if image.mode in ("L", "P"):
-        return _nesting.picture_node("Mask", image)
+        return _values.picture_node("Mask", image)
     if image.mode == "1":
-        return _nesting.picture_node("Mask", image.convert("L").point(lambda level: level // 255))
+        return _values.picture_node("Mask", image.convert("L").point(lambda level: level // 255))
     if not image.mode.startswith("I"):
         raise ValueError(
             f"Mask: the image has mode {image.mode}, but labels have one channel (P, L, 1 or I); "
@@ -56,14 +56,14 @@ def _labels_of(image: PIL.Image.Image) -> _core.Node:
 def is_mask(value: object) -> bool:
     """Whether a value is a mask, or a lazy tensor that was made of masks."""
     tv_mask = tv_class("Mask")
-    return isinstance(value, tv_mask) or (isinstance(value, Lazy) and value._kind.role != IMAGES.role)
+    return isinstance(value, tv_mask) or (isinstance(value, Lazy) and not value._value_type.has_channels)
 
 
-def planes_of(mask: Any) -> tuple[_core.Batch, Kind] | None:
+def planes_of(mask: Any) -> tuple[_core.Batch, ValueType] | None:
     """A node for each [H, W] plane of a mask, unless no node can hold its values."""
-    if isinstance(mask, Lazy) and mask._kind.pad is None and (content := mask._recorded()) is not None:
-        return as_batch(content), mask._kind
-    kind = MASK if isinstance(mask, Mask) else TV_MASK
+    if isinstance(mask, Lazy) and mask._value_type.pad is None and (content := mask._recorded()) is not None:
+        return as_batch(content), mask._value_type
+    value_type = MASK if isinstance(mask, Mask) else TV_MASK
     values = forced(mask)
     planes = _snapshots.planes(values)
-    return None if planes is None else (planes, kind._replace(empty=not values.shape[0]))
+    return None if planes is None else (planes, value_type._replace(empty=not values.shape[0]))

@@ -1,19 +1,102 @@
-"""Nested lists of images, as a flat list and a shape."""
+"""The one walker of nested values, and its uses: samples, the arguments of a call, and lists of images."""
 
-from collections.abc import Callable, Iterable, Mapping
+import copy
+import operator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
-import numpy as np
-import PIL.Image
-
-from headrace import _core
-from headrace._io import _pillow
-from headrace._lazy._image import Image
-from headrace._lazy._kind import IMAGES
-from headrace._lazy._tensor import Lazy
-from headrace._runtime._optional import dtype_name
-
+# The leaves of nested lists in row-major order, and the lists' lengths.
 Flat = tuple[list[Any], tuple[int, ...]]
+
+
+def walk(
+    value: Any,
+    is_container: Callable[[Any], bool],
+    on_leaf: Callable[[Any], Any],
+    on_container: Callable[[Any, list[Any]], Any],
+) -> Any:
+    """Calls `on_leaf(leaf)` in order, and `on_container(container, results of its members)` on the way up."""
+    if not is_container(value):
+        return on_leaf(value)
+    results = []
+    for member in _members(value):
+        nested = is_container(member)  # Asking here saves a call for each leaf.
+        results.append(walk(member, is_container, on_leaf, on_container) if nested else on_leaf(member))
+    return on_container(value, results)
+
+
+def _members(container: Any) -> Any:
+    return container if isinstance(container, (tuple, list, Sequence)) else container.values()
+
+
+def leaves_of(sample: Any) -> list[Any]:
+    """Everything inside nested tuples, lists and dicts, in order."""
+    leaves: list[Any] = []
+    walk(sample, _is_nested_sample, leaves.append, lambda container, members: None)
+    return leaves
+
+
+def rebuilt(sample: Any, leaves: Iterator[Any]) -> Any:
+    """A copy of the nesting of `sample` around other leaves."""
+    return walk(sample, _is_nested_sample, lambda leaf: next(leaves), _copy_with)
+
+
+def _is_nested_sample(value: Any) -> bool:
+    return issubclass(type(value), (tuple, list, deque, MutableMapping))
+
+
+def _copy_with(container: Any, members: list[Any]) -> Any:
+    if isinstance(container, (tuple, list, deque)):
+        return type(container)(*members) if hasattr(container, "_fields") else type(container)(members)
+    result = copy.copy(container)
+    for key, member in zip(container, members, strict=True):
+        result[key] = member
+    return result
+
+
+def in_arguments(arguments: Any, replace: Callable[[Any], Any]) -> Any:
+    """Replaces the leaves of a call's arguments. Containers in which nothing changes are not copied."""
+    return walk(arguments, _is_nested_argument, replace, _argument_with)
+
+
+def _is_nested_argument(value: Any) -> bool:
+    return issubclass(type(value), (tuple, list, dict))
+
+
+def _argument_with(container: Any, members: list[Any]) -> Any:
+    """A subclass of list or tuple becomes a plain one, since its constructor may take anything."""
+    if all(map(operator.is_, members, _members(container))):
+        return container
+    if isinstance(container, dict):
+        return _copy_with(container, members)
+    return tuple(members) if isinstance(container, tuple) else members
+
+
+def flatten(
+    operation: str, items: Any, is_list: Callable[[Any], bool], on_leaf: Callable[[Any], Flat]
+) -> Flat:
+    """Flattens nested lists of equal lengths. A leaf may bring dimensions of its own."""
+    flat: Flat = walk(items, is_list, on_leaf, lambda container, rows: join(operation, rows))
+    return flat
+
+
+def join(operation: str, rows: list[Flat]) -> Flat:
+    """Adds a leading dimension."""
+    leaves: list[Any] = []
+    first = rows[0][1] if rows else ()
+    for place, (inner, shape) in enumerate(rows):
+        if shape != first:
+            raise ValueError(
+                f"{operation}: item {place} holds {_describe(shape)} but item 0 holds "
+                f"{_describe(first)}; nested lists must have equal lengths"
+            )
+        leaves += inner
+    return leaves, (len(rows), *first)
+
+
+def _describe(shape: tuple[int, ...]) -> str:
+    return f"{' x '.join(map(str, shape))} images" if shape else "one image"
 
 
 def as_list(operation: str, items: object) -> list[Any]:
@@ -23,62 +106,3 @@ def as_list(operation: str, items: object) -> list[Any]:
     if isinstance(items, str | bytes | bytearray | memoryview | Mapping) or not isinstance(items, Iterable):
         raise TypeError(f"{operation}: got one {type(items).__name__}, but takes a list; put it in brackets")
     return list(items)
-
-
-def join(operation: str, items: Iterable[Any], flatten: Callable[[Any], Flat]) -> Flat:
-    """Flattens each item, and adds a leading dimension."""
-    leaves: list[Any] = []
-    shapes: list[tuple[int, ...]] = []
-    for item in items:
-        inner, shape = flatten(item)
-        if shapes and shape != shapes[0]:
-            raise ValueError(
-                f"{operation}: item {len(shapes)} holds {_describe(shape)} but item 0 holds "
-                f"{_describe(shapes[0])}; nested lists must have equal lengths"
-            )
-        leaves += inner
-        shapes.append(shape)
-    return leaves, (len(shapes), *(shapes[0] if shapes else ()))
-
-
-def picture_node(operation: str, image: PIL.Image.Image) -> _core.Node:
-    """The node of an `hr.Image` or a Pillow image."""
-    node = image._current_node() if isinstance(image, Image) else _pillow.snapshot(image)
-    if node is not None:
-        return node
-    if 0 in image.size:
-        raise ValueError(f"{operation}: an image is {image.width}x{image.height}, but must have pixels")
-    raise ValueError(
-        f"{operation}: an image has mode {image.mode}, but must be one of {', '.join(_core.modes)}; "
-        "convert() it first"
-    )
-
-
-def tensor_nodes(operation: str, tensor: Any) -> Flat:
-    """The nodes of a [..., C, H, W] tensor that is lazy, or once was."""
-    if isinstance(tensor, Lazy) and tensor._kind.role != IMAGES.role:
-        raise TypeError(f"{operation}: got a mask, but takes images; transform each with its own image")
-    content = tensor._pending() if isinstance(tensor, Lazy) else None
-    if isinstance(content, _core.Node):
-        return [content], ()
-    if content is not None:
-        return content.nodes(), content.shape
-    if isinstance(tensor, Lazy):
-        tensor = tensor._force()
-    if tensor.ndim > 3:
-        return join(operation, tensor, lambda item: tensor_nodes(operation, item))
-    dtype = dtype_name(tensor.dtype)
-    if tensor.ndim < 3 or dtype not in ("uint8", "float16", "bfloat16", "float32"):
-        raise ValueError(
-            f"{operation}: a tensor of {dtype} has shape {tuple(tensor.shape)}, but an image is CHW, "
-            "of uint8, float16, bfloat16 or float32"
-        )
-    if isinstance(tensor, np.ndarray):
-        pixels = tensor.transpose(1, 2, 0).astype(np.uint8 if dtype == "uint8" else np.float32)
-    else:
-        pixels = (tensor if dtype == "uint8" else tensor.float()).detach().permute(1, 2, 0)
-    return [_core.from_pixels(pixels).as_form("tensor").cast(dtype)], ()
-
-
-def _describe(shape: tuple[int, ...]) -> str:
-    return f"{' x '.join(map(str, shape))} images" if shape else "one image"

@@ -9,40 +9,41 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from headrace._lazy._tensor import Content, Lazy, forced
+from headrace._lazy._parts import Content
+from headrace._lazy._tensor import Lazy, forced
 
 
 class LazyArray(Lazy, NDArrayOperatorsMixin):
     """Hands all but its shape and type to its computed value."""
 
     _shape: tuple[int, ...]
-    _dtype: Any
+    _dtype: str
 
     @classmethod
     def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
         array = object.__new__(cls)
-        vars(array).update(
-            _content=content, _shape=shape, _dtype=dtype if dtype == "bfloat16" else np.dtype(dtype)
-        )
+        vars(array).update(_content=content, _shape=shape, _dtype=dtype)
         return array
 
     def _compute(self) -> NDArray[Any]:
-        if self._kind.empty:
-            return np.zeros(self._shape, self._dtype)
+        if self._value_type.empty:
+            return np.zeros(self._shape, self.dtype)
         return self._on_host().numpy().reshape(self._shape)
 
     def _around(self, value: Any) -> Lazy:
         array = self._make(self._content, self._shape, self._dtype)
-        array._kind, array._value = self._kind, value
+        array._value_type, array._memory = self._value_type, value
         return array
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._shape if self._value is None else self._value.shape
+        return self._shape if self._memory is None else self._memory.shape
 
     @property
     def dtype(self) -> Any:
-        return self._dtype if self._value is None else self._value.dtype
+        if self._memory is not None:
+            return self._memory.dtype
+        return self._dtype if self._dtype == "bfloat16" else np.dtype(self._dtype)
 
     @property
     def ndim(self) -> int:

@@ -1,7 +1,4 @@
-"""What a view is of a lazy tensor: some of its images, a rectangle of each, or all of it as another class.
-
-A part can `pick` itself from recorded content, `put` other content in its place, and be taken `of` a value.
-"""
+"""The parts that a lazy tensor's views can be: some images, a rectangle of each, or all as another class."""
 
 from __future__ import annotations
 
@@ -14,33 +11,34 @@ from numpy.typing import NDArray
 
 from headrace import _core
 
-_Content = _core.Node | _core.Batch
+# One image, or images with leading dimensions.
+Content = _core.Node | _core.Batch
 _ALL = slice(None)
 
 
-def mapped(function: Callable[..., _core.Node], content: _Content, *others: _Content) -> _Content:
+def mapped(function: Callable[..., _core.Node], content: Content, *others: Content) -> Content:
     """Applies `function` to each image, and to those at its place in `others`."""
     if isinstance(content, _core.Node):
         return function(content, *others)
-    return _core.Batch(list(map(function, *map(_nodes, (content, *others)))), content.shape)
+    return _core.Batch(list(map(function, *map(nodes_of, (content, *others)))), content.shape)
 
 
-def _nodes(content: _Content) -> list[_core.Node]:
+def nodes_of(content: Content) -> list[_core.Node]:
     return [content] if isinstance(content, _core.Node) else content.nodes()
 
 
-def in_form(content: _Content, form: Any) -> _Content:
+def in_form(content: Content, form: Any) -> Content:
     first = content if isinstance(content, _core.Node) else content[0]
     return content if first.form == form else mapped(lambda node: node.as_form(form), content)
 
 
-def grid_of(content: _Content) -> NDArray[np.object_]:
+def grid_of(content: Content) -> NDArray[np.object_]:
     """The nodes in an array of the leading dimensions, so that NumPy can rearrange them."""
     nodes, shape = ([content], ()) if isinstance(content, _core.Node) else (content.nodes(), content.shape)
     return np.fromiter(nodes, object, len(nodes)).reshape(shape)
 
 
-def content_of(grid: NDArray[np.object_]) -> _Content:
+def content_of(grid: NDArray[np.object_]) -> Content:
     nodes = grid.ravel().tolist()
     return _core.Batch(nodes, grid.shape) if grid.ndim else nodes[0]
 
@@ -51,7 +49,7 @@ class Rows(NamedTuple):
     parts: tuple[Any, ...]
 
     @staticmethod
-    def at(index: Any, content: _Content) -> Rows | None:
+    def at(index: Any, content: Content) -> Rows | None:
         """None where the index reaches into the images, or selects none."""
         leading = () if isinstance(content, _core.Node) else content.shape
         if type(index) is int:
@@ -66,20 +64,20 @@ class Rows(NamedTuple):
             return None
         return Rows(parts) if np.empty(leading, bool)[(*parts, ...)].size else None
 
-    def pick(self, whole: _Content) -> _Content:
+    def pick(self, whole: Content) -> Content:
         first = self.parts[0] if len(self.parts) == 1 else None
         if type(first) is int and isinstance(whole, _core.Batch) and 0 <= first < whole.shape[0]:
             rest = whole.shape[1:]
             return whole.take(first * math.prod(rest), rest) if rest else whole[first]
         return content_of(grid_of(whole)[(*self.parts, ...)])
 
-    def put(self, whole: _Content, part: _Content) -> _Content:
+    def put(self, whole: Content, part: Content) -> Content:
         grid = grid_of(whole)
         grid[(*self.parts, ...)] = grid_of(part)
         return content_of(grid)
 
-    def of(self, value: Any) -> Any:
-        return value[self.parts]
+    def of(self, memory: Any) -> Any:
+        return memory[self.parts]
 
 
 def _is_basic(part: Any) -> bool:
@@ -123,14 +121,14 @@ class Window(NamedTuple):
         frame = (-self.left, -self.top, width - self.left, height - self.top)
         return node.paste(patch.as_form(node.form).crop(frame), self)
 
-    def pick(self, whole: _Content) -> _Content:
+    def pick(self, whole: Content) -> Content:
         return mapped(lambda node: node.as_form("tensor").crop(self), whole)
 
-    def put(self, whole: _Content, part: _Content) -> _Content:
+    def put(self, whole: Content, part: Content) -> Content:
         return mapped(self.pasted, whole, part)
 
-    def of(self, value: Any) -> Any:
-        return value[..., self.top : self.bottom, self.left : self.right]
+    def of(self, memory: Any) -> Any:
+        return memory[..., self.top : self.bottom, self.left : self.right]
 
 
 class Retyped(NamedTuple):
@@ -141,16 +139,15 @@ class Retyped(NamedTuple):
     to_planes: bool = False
     """Whether an image of one channel becomes a mask of one plane."""
 
-    def pick(self, whole: _Content) -> _Content:
+    def pick(self, whole: Content) -> Content:
         content = mapped(lambda node: node.as_form(self.form), whole)
-        return _core.Batch(_nodes(content)) if self.to_planes else content
+        return _core.Batch(nodes_of(content)) if self.to_planes else content
 
-    def put(self, whole: _Content, part: _Content) -> _Content:
-        return _nodes(part)[0] if self.to_planes else part
+    def put(self, whole: Content, part: Content) -> Content:
+        return nodes_of(part)[0] if self.to_planes else part
 
-    def of(self, value: Any) -> Any:
-        return value.as_subclass(self.plain_class)
+    def of(self, memory: Any) -> Any:
+        return memory.as_subclass(self.plain_class)
 
 
-Part = Rows | Window | Retyped
 WHOLE = Rows(())

@@ -27,7 +27,7 @@ def _recorded_bytes(content: _core.Node | _core.Batch) -> int:
 
 
 def _image_bytes(image: Deferred) -> int:
-    recorded = 0 if image._node is None else _recorded_bytes(image._node)
+    recorded = 0 if image._content is None else _recorded_bytes(image._content)
     # Pillow keeps four bytes for a pixel, unless it has only one.
     per_pixel = 1 if image.mode in ("1", "L", "P") else 4
-    return recorded + (0 if image._im is None else image.width * image.height * per_pixel)
+    return recorded + (0 if image._memory is None else image.width * image.height * per_pixel)

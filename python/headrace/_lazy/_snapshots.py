@@ -1,6 +1,5 @@
-"""Between nodes and the memory of a torch tensor or a NumPy array on the host."""
+"""Copies a torch tensor or a NumPy array on the host into nodes."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -47,14 +46,6 @@ def planes(array: Any) -> _core.Batch | None:
     return _core.Batch(
         [_core.from_pixels(plane).as_form("tensor").cast(dtype) for plane in flat], values.shape[:-2]
     )
-
-
-def write(array: Any, content: _core.Node | _core.Batch) -> None:
-    """Fills an array with images or planes of its shape and type."""
-    batch = _core.Batch([content]) if isinstance(content, _core.Node) else content
-    pixels = _core.stack(batch, "cpu", None, None, "NCHW", None, None, "raise")
-    values = pixels.numpy() if isinstance(array, np.ndarray) else sys.modules["torch"].from_dlpack(pixels)
-    array[...] = values.reshape(array.shape)
 
 
 def _plain(array: Any) -> Any:

@@ -7,11 +7,11 @@ from typing import Any
 import PIL.Image
 
 from headrace import _core
-from headrace._lazy import _nesting
+from headrace._lazy import _nesting, _values
 from headrace._lazy._batch import Batch
-from headrace._lazy._kind import IMAGES, LABEL, Kind
 from headrace._lazy._mask import is_mask, planes_of
 from headrace._lazy._tensor import Lazy, make
+from headrace._lazy._value_type import IMAGES, LABEL, ValueType
 from headrace._runtime import _forcing
 from headrace._runtime._optional import loaded
 
@@ -38,11 +38,11 @@ def stack(
       captures a CUDA graph, since CUDA then forbids the default stream.
     - With `on_error="zeros"`, bad files give zeros and entries in the result's `failures`.
     """
-    batch, kind = contents_of("stack", images)
+    batch, value_type = contents_of("stack", images)
     if pad is not None and may_wait(device, stream, layout, out, on_error):
-        return lazily(batch, kind, dtype, pad)  # type: ignore[no-any-return]
+        return lazily(batch, value_type, dtype, pad)  # type: ignore[no-any-return]
     made = _core.stack(batch, device, stream, dtype, layout, pad, out, on_error)
-    return made if kind == IMAGES else _without_channels(made, layout)
+    return made if value_type == IMAGES else _without_channels(made, layout)
 
 
 def may_wait(device: object, stream: object, layout: str, out: object, on_error: str) -> bool:
@@ -51,10 +51,10 @@ def may_wait(device: object, stream: object, layout: str, out: object, on_error:
     return is_plain and _forcing.is_fetching()
 
 
-def lazily(batch: _core.Batch, kind: Kind, dtype: Any, pad: float | None) -> Any:
+def lazily(batch: _core.Batch, value_type: ValueType, dtype: Any, pad: float | None) -> Any:
     """A stack as a lazy tensor."""
     batch = batch if dtype is None else batch.cast(dtype)
-    return make(batch, kind if pad is None else kind._replace(pad=float(pad)))
+    return make(batch, value_type if pad is None else value_type._replace(pad=float(pad)))
 
 
 def _without_channels(tensor: _core.Tensor, layout: str) -> _core.Tensor:
@@ -71,12 +71,12 @@ def compute(
     on_error: str = "raise",
 ) -> list[_core.Tensor]:
     """Makes a tensor of each image, whatever their sizes, in row-major order."""
-    batch, kind = contents_of("compute", images)
+    batch, value_type = contents_of("compute", images)
     tensors = _core.compute(batch, device, stream, dtype, layout, on_error)
-    return tensors if kind == IMAGES else [_without_channels(tensor, layout) for tensor in tensors]
+    return tensors if value_type == IMAGES else [_without_channels(tensor, layout) for tensor in tensors]
 
 
-def contents_of(operation: str, images: Iterable[Any]) -> tuple[_core.Batch, Kind]:
+def contents_of(operation: str, images: Iterable[Any]) -> tuple[_core.Batch, ValueType]:
     """What `stack` and `compute` take, as C++ takes it, and whether it is images or masks."""
     if isinstance(images, Batch):
         return images._batch, IMAGES
@@ -85,10 +85,14 @@ def contents_of(operation: str, images: Iterable[Any]) -> tuple[_core.Batch, Kin
     elif images.ndim <= (2 if is_mask(images) else 3):  # type: ignore[attr-defined]
         raise TypeError(f"{operation}: got one image, but takes a list; put it in brackets")
     planes: list[_core.Node] = []
-    batch = _core.Batch(*_flatten(operation, planes, images))
+    batch = _core.Batch(*_nesting.flatten(operation, images, _is_list, partial(_flatten, operation, planes)))
     if planes and len(planes) != len(batch):
         raise TypeError(f"{operation}: got both images and masks; pass them in separate calls")
     return batch, LABEL if planes else IMAGES
+
+
+def _is_list(item: Any) -> bool:
+    return issubclass(type(item), (list, tuple))
 
 
 def _flatten_mask(operation: str, mask: Any) -> _nesting.Flat:
@@ -104,15 +108,13 @@ def _flatten_mask(operation: str, mask: Any) -> _nesting.Flat:
 def _flatten(operation: str, planes: list[_core.Node], item: Any) -> _nesting.Flat:
     """`planes` collects the nodes of masks."""
     if isinstance(item, PIL.Image.Image):
-        return [_nesting.picture_node(operation, item)], ()
-    if isinstance(item, list | tuple):
-        return _nesting.join(operation, item, partial(_flatten, operation, planes))
+        return [_values.picture_node(operation, item)], ()
     if is_mask(item):
         flat = _flatten_mask(operation, item)
         planes += flat[0]
         return flat
     if isinstance(item, (Lazy, loaded("torch", "Tensor"))):
-        return _nesting.tensor_nodes(operation, item)
+        return _values.tensor_nodes(operation, item)
     if isinstance(item, Batch):
         return item._batch.nodes(), item.shape
     raise TypeError(

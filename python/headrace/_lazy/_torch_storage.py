@@ -56,7 +56,7 @@ def unobserved(tensor: torch.Tensor) -> Iterator[None]:
 @uncompiled
 def mirror(lazy: Any) -> None:
     """Makes a computed tensor itself show the memory and shape of its value, and pass gradients on to it."""
-    value = lazy._value
+    value = lazy._memory
     if lazy._mirrored is OWN_STORAGE:
         return
     with torch._C.DisableTorchFunction():

@@ -16,9 +16,9 @@ from torch.utils.dlpack import from_dlpack
 from headrace import _core
 from headrace._lazy import _torch_storage as storage
 from headrace._lazy._assignment import assigned
-from headrace._lazy._kind import IMAGES, LABEL, MASK, TV_MASK
-from headrace._lazy._parts import WHOLE, Retyped, Rows, Window, content_of, grid_of, in_form
-from headrace._lazy._tensor import Content, Lazy, as_batch, forced, make
+from headrace._lazy._parts import WHOLE, Content, Retyped, Rows, Window, content_of, grid_of, in_form
+from headrace._lazy._tensor import Lazy, as_batch, forced, make
+from headrace._lazy._value_type import IMAGES, LABEL, MASK, TV_MASK
 from headrace._runtime._optional import tv_class
 
 _DTYPES = {
@@ -69,8 +69,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
                 return torch.Tensor.as_subclass(self, self._plain_class)
             # Only memory of torch's own can be resized.
             value = self._empty(storage.CPU)
-            if not self._kind.empty:
-                out = value if self._kind.role == IMAGES.role else value.unsqueeze(-3)
+            if not self._value_type.empty:
+                out = value if self._value_type.has_channels else value.unsqueeze(-3)
                 out = out[None] if isinstance(self._content, _core.Node) else out
                 if (pixels := from_dlpack(self._on_host(out))).data_ptr() != out.data_ptr():
                     out.copy_(pixels)
@@ -82,8 +82,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         image = torch.empty_permuted(self.shape[-3:], (1, 2, 0), dtype=self.dtype, device=device)
         return image[(None,) * (self.ndim - 3)] if self.ndim > 3 else image
 
-    def _force(self) -> Any:
-        value = super()._force()
+    def _force(self, *args: Any) -> Any:
+        value = super()._force(*args)
         if not torch._C._is_tracing():
             return value
         # The trace must lead from its input, which is this tensor, or it would hold the value as a constant.
@@ -91,43 +91,40 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             return torch.Tensor.as_subclass(self, self._plain_class)
 
     @storage.uncompiled
-    def _settle(self, value: Any) -> None:
+    def _set_memory(self, value: Any) -> None:
         with storage.unobserved(self):
-            super()._settle(
+            super()._set_memory(
                 value if type(value) is self._plain_class else value.as_subclass(self._plain_class)
             )
         storage.mirror(self)
 
     @storage.uncompiled
     def _around(self, value: torch.Tensor) -> Any:
-        """A computed tensor of this one's class and kind."""
+        """A computed tensor of this one's class and value type."""
         with torch.inference_mode(value.is_inference()):
             result = storage.without_storage(type(self), (), value.dtype)
-        result._kind = self._kind
-        result._settle(value)
+        result._value_type = self._value_type
+        result._set_memory(value)
         return result
 
     def _like(self, content: Content) -> Any:
-        """A new tensor of other images, which keeps this one's kind and order in memory, as torch does."""
-        result: Any = make(content, self._kind, typed=self._plain_class is tv_class("Image"))
-        result._interleaved = self._root()._interleaved and self._kind == IMAGES
+        """A new tensor of other images. As in torch, it keeps this one's class and order in memory."""
+        result: Any = make(content, self._value_type, tv_image=self._plain_class is tv_class("Image"))
+        result._interleaved = self._root()._interleaved and self._value_type == IMAGES
         return result
-
-    def _root(self) -> Any:
-        return self if self._view_of is None else self._view_of[0]._root()  # type: ignore[attr-defined]
 
     def _layout(self) -> Any:
         """A tensor with the strides that this one's pixels will have."""
         if self._view_of is not None:
             parent, part = self._view_of
-            return part.of(parent._layout())  # type: ignore[attr-defined]
+            return part.of(parent._layout())
         return self._empty("meta") if self._borrowed is None else self._borrowed
 
     def _on_gpu(self, content: Content, device: torch.device) -> torch.Tensor:
-        batch, pad = as_batch(content), self._kind.pad
+        batch, pad = as_batch(content), self._value_type.pad
         out = torch.empty(batch.stacked(padded=pad is not None)[0], dtype=self.dtype, device=device)
         _core.stack_into([batch], [out], [pad], torch.cuda.current_stream(out.device), "raise")
-        out = self._kind.present(out)
+        out = self._value_type.present(out)
         return out if self._plain_class is torch.Tensor else out.as_subclass(self._plain_class)
 
     @classmethod
@@ -136,7 +133,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
     ) -> Any:
         kwargs = kwargs or {}
         first = args[0] if args else None
-        if isinstance(first, LazyTensor) and first._value is None and first._content is not None:
+        if isinstance(first, LazyTensor) and first._memory is None and first._content is not None:
             if func in _METADATA:
                 with torch._C.DisableTorchFunctionSubclass():
                     return func(*args, **kwargs)
@@ -181,7 +178,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             self._force()[forced(index)] = forced(value)
             storage.mirror(self)
         else:
-            self._become(content)
+            self._write(content)
 
     def to(self, *args: Any, **kwargs: Any) -> Any:
         """Records a change of type. A device gives a plain tensor, computed there."""
@@ -227,7 +224,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         if memory_format == torch.contiguous_format and (content := self._recorded()) is not None:
             if self._layout().is_contiguous():
                 return self._untyped()
-            return make(in_form(content, "tensor"), self._kind.plain())
+            return make(in_form(content, "tensor"), self._value_type.plain())
         return self._own(self._force().contiguous(memory_format=memory_format))
 
     def detach(self) -> Any:
@@ -242,18 +239,18 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
     def as_subclass(self, cls: Any) -> Any:
         """Records the moves between a plain tensor and `tv_tensors.Image` or `tv_tensors.Mask`."""
         content, plain = self._slices(), getattr(cls, "_plain_class", cls)
-        is_one, is_image = isinstance(content, _core.Node), self._kind == IMAGES
+        is_one, is_image = isinstance(content, _core.Node), self._value_type == IMAGES
         if content is None:
             return self._force().as_subclass(cls)
         if plain is torch.Tensor:
-            part, kind = Retyped(plain), IMAGES if is_image else LABEL
+            part, value_type = Retyped(plain), IMAGES if is_image else LABEL
         elif plain is tv_class("Image") and is_image:
-            part, kind = Retyped(plain, "tv_image"), IMAGES
+            part, value_type = Retyped(plain, "tv_image"), IMAGES
         elif plain is tv_class("Mask") and (not is_image or (is_one and self.shape[0] == 1)):
-            part, kind = Retyped(plain, to_planes=is_image), getattr(cls, "_kind", TV_MASK)
+            part, value_type = Retyped(plain, to_planes=is_image), getattr(cls, "_value_type", TV_MASK)
         else:
             return self._force().as_subclass(cls)
-        return self._adopt(make(part.pick(content), kind, typed=part.form == "tv_image"), part)
+        return make(part.pick(content), value_type, tv_image=part.form == "tv_image")._as_view_of(self, part)
 
     def _untyped(self) -> Any:
         """This tensor as none of `tv_tensors`, which is what most of their methods return."""
@@ -263,8 +260,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         return _as_tensor(self._force()) if content is None else self._view(content, WHOLE)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        is_computed = self._content is None or self._value is not None
-        if protocol < _LAZY_PROTOCOL or (is_computed and self._kind != MASK):
+        is_computed = self._content is None or self._memory is not None
+        if protocol < _LAZY_PROTOCOL or (is_computed and self._value_type != MASK):
             value = self._force()
             vars(value).update(self._attributes())
             return value.__reduce_ex__(protocol)
@@ -282,7 +279,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         result = (
             self._around(copy.copy(self._force()))
             if content is None
-            else self._adopt(self._like(content), WHOLE)
+            else self._like(content)._as_view_of(self, WHOLE)
         )
         result.__setstate__(self._attributes())
         return result
@@ -304,7 +301,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             twin = self._like(self._recorded())  # type: ignore[arg-type]
             if self._view_of is not None:
                 parent, part = self._view_of
-                parent._twin(memo)._adopt(twin, part)  # type: ignore[attr-defined]
+                twin._as_view_of(parent._twin(memo), part)
             memo[key] = twin, self
         return memo[key][0]
 
@@ -328,7 +325,7 @@ def tv_subclass(name: str) -> type[LazyTensor]:
     from torchvision import tv_tensors
 
     plain = getattr(tv_tensors, name)
-    members = {"_plain_class": plain, "_kind": TV_MASK if name == "Mask" else IMAGES}
+    members = {"_plain_class": plain, "_value_type": TV_MASK if name == "Mask" else IMAGES}
     # tv_tensors read these without `__torch_function__`, and asking so for the device computes the pixels.
     members |= {each: getattr(torch.Tensor, each) for each in ("shape", "ndim", "dtype", "device")}
     return _KeyedAsPlain(f"Lazy{name}", (LazyTensor, plain), {**members, "__module__": __name__})
@@ -353,9 +350,9 @@ def _cast(content: Content, dtype: torch.dtype, like: LazyTensor) -> Any:
 def _join(join: Callable[..., Any], tensors: Sequence[Any], dim: Any, added: int) -> Lazy | None:
     """Joins along a leading dimension, or returns None to leave the work, or the error, to torch."""
     contents: list[Any] = [tensor._slices() if isinstance(tensor, Lazy) else None for tensor in tensors]
-    if None in contents or type(dim) is not int or len({tensor._kind for tensor in tensors}) != 1:
+    if None in contents or type(dim) is not int or len({tensor._value_type for tensor in tensors}) != 1:
         return None
-    kind = tensors[0]._kind
+    value_type = tensors[0]._value_type
     try:
         if added and dim == 0 and all(type(content) is _core.Node for content in contents):
             joined: Content = _core.Batch(contents)
@@ -365,7 +362,7 @@ def _join(join: Callable[..., Any], tensors: Sequence[Any], dim: Any, added: int
             if not 0 <= axis < grids[0].ndim + added:
                 return None
             joined = content_of(join(grids, axis))
-        return make(joined, kind.plain())
+        return make(joined, value_type.plain())
     except ValueError:
         return None
 

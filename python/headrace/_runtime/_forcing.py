@@ -40,9 +40,11 @@ def announce() -> None:
         callback(*_user_line())
 
 
-def force(batch: _core.Batch, layout: str, pad: float | None = None, out: object = None) -> _core.Tensor:
-    """Stacks a batch in host memory, which is `out` unless a GPU holds its pixels."""
-    if any(node.name != ALREADY_COMPUTED for node in batch.nodes()):
+def force(
+    batch: _core.Batch, layout: str, pad: float | None = None, out: object = None, quiet: bool = False
+) -> _core.Tensor:
+    """Stacks a batch in host memory, which is `out` unless a GPU holds its pixels. `quiet` tells nobody."""
+    if not quiet and any(node.name != ALREADY_COMPUTED for node in batch.nodes()):
         announce()
     # Pixels that a GPU holds are worked on there; only the result travels.
     device = next((node.device for node in batch.nodes() if node.device is not None), None)

@@ -23,13 +23,13 @@ def _bytes_of(picture: object) -> _core.Node | None:
     """Computed pixels are copied, so that a batch in which only some are still goes to the device."""
     if not isinstance(picture, PIL.Image.Image) or picture.mode not in _BYTE_MODES:
         return None
-    if isinstance(picture, Image) and picture._im is None:
+    if isinstance(picture, Image) and picture._memory is None:
         return picture._node_of_bytes(_BYTE_MODES)
     return _pillow.snapshot(picture, ALREADY_COMPUTED)
 
 
 def _lazy_node(picture: object, modes: tuple[str, ...]) -> _core.Node | None:
-    return picture._node_of_bytes(modes) if isinstance(picture, Image) and picture._im is None else None
+    return picture._node_of_bytes(modes) if isinstance(picture, Image) and picture._memory is None else None
 
 
 def _from_array(node: _core.Node, like: object = None) -> Image:

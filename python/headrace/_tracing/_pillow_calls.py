@@ -183,13 +183,13 @@ def exif_transpose(image: object, *, in_place: bool = False) -> Any:
         return NotImplemented
     if not in_place:
         return image.exif_transpose()
-    if image._im is not None or image._node is None:
+    if (node := image._recorded()) is None:
         return NotImplemented
-    upright = image.exif_transpose()._node
+    upright = image.exif_transpose()._content
     assert upright is not None
-    if image._info is not None or image._node.orientation != 1:
+    if image._info is not None or node.orientation != 1:
         _exif.clear_orientation(image)
-    image._become(upright)
+    image._write(upright)
     return None
 
 
@@ -217,8 +217,8 @@ def make_recording(enhancer: Any, name: str, always: bool = True) -> None:
     step = _ENHANCEMENTS[name]
 
     def enhanced(source: Image, factor: float) -> Image:
-        assert source._node is not None
-        result = Image._lazy(step(source._node, factor), source)
+        assert source._content is not None
+        result = Image._lazy(step(source._content, factor), source)
         if name in ("Brightness", "Contrast"):
             result.info = {}  # Pillow blends with a new image, and keeps that one's.
         return result
@@ -229,7 +229,7 @@ def make_recording(enhancer: Any, name: str, always: bool = True) -> None:
             return NotImplemented
         self.image, self._source = image, Image._lazy(node, image)
         self.degenerate = enhanced(self._source, 0)
-        self._nodes = image._node, self.degenerate._node
+        self._nodes = image._content, self.degenerate._content
         if name == "Color":
             self.intermediate_mode = "LA" if "A" in node.mode else "L"
             if self.intermediate_mode == node.mode:
@@ -241,7 +241,7 @@ def make_recording(enhancer: Any, name: str, always: bool = True) -> None:
             return NotImplemented
         pair = self.image, self.degenerate
         unchanged = all(
-            isinstance(image, Image) and image._im is None and image._node is node
+            isinstance(image, Image) and image._memory is None and image._content is node
             for image, node in zip(pair, self._nodes, strict=True)
         )
         if unchanged and isinstance(factor, int | float) and math.isfinite(factor):

@@ -11,8 +11,8 @@ import torch
 
 from headrace import _core
 from headrace._lazy._assignment import assigned
-from headrace._lazy._parts import mapped
-from headrace._lazy._tensor import Content, Lazy, make
+from headrace._lazy._parts import Content, mapped
+from headrace._lazy._tensor import Lazy, make
 from headrace._lazy._torch_tensor import LazyTensor
 from headrace._runtime._forcing import ALREADY_COMPUTED
 from headrace._runtime._optional import dtype_name
@@ -78,7 +78,7 @@ def normalize(image: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
         return NotImplemented
     if not inplace:
         return record(lazy, lambda node: after(step, node))
-    image._become(mapped(lambda node: after(step, node), content))
+    image._write(mapped(lambda node: after(step, node), content))
     return image
 
 

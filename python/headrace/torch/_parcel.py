@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import torch
 
 from headrace import _core
-from headrace._lazy._kind import Kind
+from headrace._lazy._value_type import ValueType
 from headrace.torch._holders import reduce_holder
 from headrace.torch._ring import Place, Ring
 from headrace.torch._structure import Pending, images_of
@@ -28,7 +28,7 @@ class Parcel(NamedTuple):
 
     content: Place | bytes
     """The images and the pickled structure: their place in the ring, or a pickle of both."""
-    shapes: list[tuple[tuple[int, ...], Kind]]
+    shapes: list[tuple[tuple[int, ...], ValueType]]
     tensors: list[torch.Tensor]
     """Those that are left to torch."""
 
@@ -105,7 +105,7 @@ def pack(batch: object, ring: Ring) -> Parcel:
     lazy = [batch for batch, _ in pickler.batches]
     images = lazy[0] if len(lazy) == 1 else _core.Batch([node for batch in lazy for node in batch.nodes()])
     content = images, structure.getvalue()
-    shapes = [(batch.shape, kind) for batch, kind in pickler.batches]
+    shapes = [(batch.shape, value_type) for batch, value_type in pickler.batches]
     return Parcel(ring.send(*content) or pickle.dumps(content), shapes, pickler.tensors)
 
 
@@ -117,8 +117,8 @@ def unpack(parcel: Parcel, ring: Ring, compute: Callable[[list[Pending]], list[t
     )
     with reading as (images, structure):
         batches, start = [], 0
-        for shape, kind in parcel.shapes:
-            batches.append(Pending(images.take(start, shape), kind))
+        for shape, value_type in parcel.shapes:
+            batches.append(Pending(images.take(start, shape), value_type))
             start += len(batches[-1].batch)
         tensors = compute(batches) if batches else []
     return _Unpickler(structure, tensors + parcel.tensors[::-1]).load()

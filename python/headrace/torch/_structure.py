@@ -19,8 +19,8 @@ import torch
 from headrace import _core
 from headrace._lazy._batch import Batch
 from headrace._lazy._image import Image
-from headrace._lazy._kind import IMAGES, Kind
 from headrace._lazy._tensor import Lazy, as_batch, forced
+from headrace._lazy._value_type import IMAGES, ValueType
 from headrace._lazy._values import node_of
 from headrace.torch._holders import reduce_holder
 
@@ -43,14 +43,14 @@ class Pending(NamedTuple):
     """What a lazy value needs to become a tensor."""
 
     batch: _core.Batch
-    kind: Kind = IMAGES
+    value_type: ValueType = IMAGES
 
 
 def images_of(value: object) -> Pending | None:
     """The images behind a lazy tensor, an `hr.Batch` or an `hr.Image`."""
     if isinstance(value, Lazy):
         content = value._recorded()
-        return None if content is None else Pending(as_batch(content), value._kind)
+        return None if content is None else Pending(as_batch(content), value._value_type)
     if isinstance(value, Batch):
         return Pending(value._batch)
     if isinstance(value, PIL.Image.Image) and (node := node_of(value)) is not None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 
 from headrace import _core
-from headrace._lazy._kind import IMAGES, TV_MASK, Kind
+from headrace._lazy._value_type import Role, ValueType
 from headrace._runtime._optional import dtype_name
 from headrace.torch._structure import Pending, replace_lazy
 
@@ -64,13 +64,15 @@ class Target(NamedTuple):
         `stream` must be torch's current one: fresh memory is only safe on the stream that allocated it.
         """
         tensors = [self._empty(*pending) for pending in batches]
-        images, pads = [batch for batch, _ in batches], [kind.pad for _, kind in batches]
+        images, pads = [batch for batch, _ in batches], [value_type.pad for _, value_type in batches]
         failures = _core.stack_into(images, tensors, pads, stream, self.on_error)
-        return [_presented(made, kind) for made, (_, kind) in zip(tensors, batches, strict=True)], failures
+        return [
+            _presented(made, value_type) for made, (_, value_type) in zip(tensors, batches, strict=True)
+        ], failures
 
-    def _empty(self, batch: _core.Batch, kind: Kind) -> torch.Tensor:
-        shape, own = batch.stacked(padded=kind.pad is not None)
-        if kind.role != IMAGES.role:
+    def _empty(self, batch: _core.Batch, value_type: ValueType) -> torch.Tensor:
+        shape, own = batch.stacked(padded=value_type.pad is not None)
+        if not value_type.has_channels:
             return torch.empty(shape, dtype=getattr(torch, own), device=self.device)
         dtype = self.dtype if self.dtype is not None and own in _FLOATS else getattr(torch, own)
         order = list(range(len(shape)))
@@ -81,9 +83,9 @@ class Target(NamedTuple):
         return torch.empty_permuted(shape, order, dtype=dtype, device=self.device)
 
 
-def _presented(stacked: torch.Tensor, kind: Kind) -> torch.Tensor:
-    tensor = kind.present(stacked)
-    if kind.role != TV_MASK.role:
+def _presented(stacked: torch.Tensor, value_type: ValueType) -> torch.Tensor:
+    tensor = value_type.present(stacked)
+    if value_type.role is not Role.tv_mask:
         return tensor
     from torchvision import tv_tensors
 

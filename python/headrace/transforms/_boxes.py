@@ -7,13 +7,15 @@ import numpy as np
 
 from headrace import _core
 from headrace._lazy._mask import planes_of
+from headrace._lazy._nesting import leaves_of, rebuilt
 from headrace._lazy._parts import content_of, grid_of
 from headrace._lazy._tensor import make
+from headrace._lazy._value_type import Role
 from headrace._runtime._optional import loaded
 from headrace.transforms import _arguments as read
 from headrace.transforms._recorded import Recorded, Step
-from headrace.transforms._sample import default_labels, leaves_of, rebuilt
-from headrace.transforms._targets import Role, coordinates_of, role_of
+from headrace.transforms._sample import default_labels
+from headrace.transforms._targets import coordinates_of, role_of
 from headrace.transforms._transform import Transform, sample_in
 
 _steps = _core.transforms

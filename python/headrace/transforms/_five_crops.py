@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from headrace._lazy._nesting import leaves_of, rebuilt
 from headrace.transforms import _arguments as read
 from headrace.transforms import _functional_geometry as functional
 from headrace.transforms._foreign import batches_in
-from headrace.transforms._sample import leaves_of, rebuilt
 from headrace.transforms._targets import role_of
 from headrace.transforms._transform import Transform, sample_in
 

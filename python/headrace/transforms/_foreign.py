@@ -8,9 +8,10 @@ import PIL.Image
 
 from headrace import _core
 from headrace._lazy._batch import Batch
+from headrace._lazy._nesting import leaves_of, rebuilt
 from headrace._lazy._values import node_of, wrap
 from headrace._runtime import _generators, _random
-from headrace.transforms._sample import images_of, leaves_of, rebuilt
+from headrace.transforms._sample import images_of
 from headrace.transforms._targets import role_of
 
 

@@ -9,10 +9,10 @@ import PIL.Image
 
 from headrace import _core
 from headrace._lazy._batch import Batch
+from headrace._lazy._nesting import leaves_of
 from headrace._lazy._tensor import Lazy
 from headrace._runtime._optional import loaded
 from headrace.transforms._recorded import Recorded, Step
-from headrace.transforms._sample import leaves_of
 
 
 def checked(name: str, inpt: Any, takes_arrays: bool = False) -> Any:

@@ -10,12 +10,13 @@ import PIL.Image
 
 from headrace import _core
 from headrace._lazy._batch import Batch
+from headrace._lazy._nesting import leaves_of, rebuilt
 from headrace._lazy._tensor import Lazy, make
 from headrace._lazy._values import lazy_batch_of
 from headrace._runtime import _random
 from headrace._runtime._optional import loaded, tv_class
 from headrace.transforms import _arguments as read
-from headrace.transforms._sample import default_labels, leaves_of, rebuilt
+from headrace.transforms._sample import default_labels
 from headrace.transforms._targets import role_of
 from headrace.transforms._transform import Transform, sample_in
 
@@ -128,7 +129,7 @@ def _mixed(images: Any, mixing: _steps.Mixing) -> Any:
     if isinstance(images, Batch):
         return Batch._of(mixing.apply(images._batch))
     if (batch := lazy_batch_of(images)) is not None:
-        return make(mixing.apply(batch), typed=isinstance(images, tv_class("Image")))
+        return make(mixing.apply(batch), tv_image=isinstance(images, tv_class("Image")))
     if mixing.box is not None:
         left, top, right, bottom = mixing.box
         result = images.clone()

@@ -7,9 +7,10 @@ equal native ones.
 from typing import Any
 
 from headrace._lazy._batch import Batch
+from headrace._lazy._nesting import leaves_of, rebuilt
 from headrace.transforms._foreign import each_alike
 from headrace.transforms._policies import AutoAugment, RandAugment, TrivialAugmentWide
-from headrace.transforms._sample import leaves_of, rebuilt, subjects
+from headrace.transforms._sample import subjects
 from headrace.transforms._traced import Traced
 from headrace.transforms._transform import Transform, sample_in
 

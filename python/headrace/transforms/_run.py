@@ -12,6 +12,7 @@ import numpy as np
 
 from headrace import _core
 from headrace._lazy._batch import Batch
+from headrace._lazy._nesting import leaves_of, rebuilt
 from headrace._lazy._tensor import forced
 from headrace._lazy._values import node_of, wrap
 from headrace._runtime import _random
@@ -22,8 +23,6 @@ from headrace.transforms._sample import (
     Unrecordable,
     images_of,
     is_picture_array,
-    leaves_of,
-    rebuilt,
     refuse_unknown_targets,
     subjects,
 )

@@ -1,9 +1,7 @@
-"""Finds the images in a sample, and puts their results back."""
+"""Finds the images and labels among a sample's leaves."""
 
-import copy
 import warnings
-from collections import deque
-from collections.abc import Container, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,37 +11,15 @@ from numpy.typing import NDArray
 from headrace import _core
 from headrace._io import _pillow
 from headrace._lazy import _snapshots
-from headrace._lazy._kind import LABEL
 from headrace._lazy._mask import Mask
 from headrace._lazy._parts import in_form
 from headrace._lazy._tensor import Lazy, as_batch, forced
+from headrace._lazy._value_type import Role
 from headrace._lazy._values import lazy_batch_of, node_of
 from headrace._runtime._optional import dtype_name, loaded, tv_class
 from headrace.transforms._targets import role_of
 
 Unrecordable = _core.transforms.Unrecordable
-
-
-def leaves_of(value: Any) -> list[Any]:
-    """Everything inside nested tuples, lists and dicts, in order."""
-    if isinstance(value, (tuple, list, deque)):
-        return [leaf for member in value for leaf in leaves_of(member)]
-    if isinstance(value, MutableMapping):
-        return [leaf for member in value.values() for leaf in leaves_of(member)]
-    return [value]
-
-
-def rebuilt(value: Any, leaves: Iterator[Any]) -> Any:
-    """A copy of the nesting of `value` around other leaves."""
-    if isinstance(value, (tuple, list, deque)):
-        members = [rebuilt(member, leaves) for member in value]
-        return type(value)(*members) if hasattr(value, "_fields") else type(value)(members)
-    if isinstance(value, MutableMapping):
-        result = copy.copy(value)
-        for key, member in value.items():
-            result[key] = rebuilt(member, leaves)
-        return result
-    return next(leaves)
 
 
 def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
@@ -56,7 +32,7 @@ def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
     known, plain = [], []
     for place, leaf in enumerate(leaves):
         if isinstance(leaf, (PIL.Image.Image, tv_tensor)) or (
-            isinstance(leaf, Lazy) and leaf._kind.role != LABEL.role
+            isinstance(leaf, Lazy) and leaf._value_type.role is not Role.label
         ):
             known.append(place)
         elif isinstance(leaf, tensor):

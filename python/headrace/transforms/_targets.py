@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._lazy._kind import LABEL
 from headrace._lazy._mask import Mask, planes_of
+from headrace._lazy._parts import WHOLE
 from headrace._lazy._tensor import Lazy, forced, make
+from headrace._lazy._value_type import Role
 from headrace._runtime._optional import dtype_name, loaded, tv_class
-from headrace.transforms._results import as_view, tensor_of
+from headrace.transforms._results import tensor_of
 
-Role = _core.transforms.Role
 Coordinates = _core.transforms.Coordinates
 Result = tuple[Any, Role | None]
 
@@ -69,12 +69,16 @@ class Target:
         """A mask is lazy even if it is unchanged, so that those of a batch can be stacked without pixels."""
         content, role = results[0]
         if self._planes is not None:
-            planes, kind = self._planes
-            kind = kind._replace(role=LABEL.role) if role is Role.label else kind
-            mask = tensor_of(planes, [outcome for outcome, _ in results], self._leaf, kind)
-            if isinstance(mask, Lazy) and mask._value is None:
+            planes, value_type = self._planes
+            value_type = value_type._replace(role=role) if role is Role.label else value_type
+            mask = tensor_of(planes, [outcome for outcome, _ in results], self._leaf, value_type)
+            if isinstance(mask, Lazy) and mask._memory is None:
                 return mask
-            return make(planes, kind) if kind.empty else as_view(make(planes, kind), mask)
+            return (
+                make(planes, value_type)
+                if value_type.empty
+                else make(planes, value_type)._as_view_of(mask, WHOLE)
+            )
         value = self._leaf
         if content is not None:
             value = _replayed(value, content) if content.deferred else _with_coordinates(value, content)

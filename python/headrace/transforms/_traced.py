@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from headrace._lazy._batch import Batch
+from headrace._lazy._nesting import leaves_of, rebuilt
 from headrace._lazy._tensor import Lazy, as_batch, make
 from headrace._runtime import _random
 from headrace._runtime._optional import loaded
 from headrace._tracing import tracing
 from headrace.transforms._foreign import each_alike, holds_batch, map_samples
 from headrace.transforms._mixing import Mixer
-from headrace.transforms._sample import leaves_of, rebuilt
 from headrace.transforms._transform import Transform, sample_in
 
 

@@ -4,8 +4,9 @@ import enum
 import sys
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
+from headrace._lazy._nesting import leaves_of, rebuilt
 from headrace.transforms._foreign import batches_in, per_sample
-from headrace.transforms._sample import leaves_of, rebuilt, subjects
+from headrace.transforms._sample import subjects
 
 
 class _NoName:

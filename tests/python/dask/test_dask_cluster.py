@@ -125,7 +125,7 @@ def test_torch_tensors_travel(client, device):
         torch.testing.assert_close(back, tensor, rtol=0, atol=0)
 
     lazy = T.PILToTensor()(hr.open(png()))
-    seen, back, size = tour(client, lazy, lambda lazy: lazy._value is None)
+    seen, back, size = tour(client, lazy, lambda lazy: lazy._memory is None)
     assert seen
     assert len(png()) <= size < len(png()) + 2000
     np.testing.assert_array_equal(back.numpy(), PIXELS.transpose(2, 0, 1))

@@ -97,7 +97,7 @@ def test_our_decoders_need_no_pillow_and_stay_lazy(device, monkeypatch):
                 image = hr.open(data)
                 assert (image.format, image.mode) == (reference.format, reference.mode), name
                 image = pickle.loads(pickle.dumps(cut(image.convert(mode))))
-            assert image._node.encoded() == data
+            assert image._content.encoded() == data
             images.append(image)
             expected.append(cut(loaded(data).convert(mode)))
             labels.append((name, mode))

@@ -24,8 +24,8 @@ def check(nodes, device):
 def test_small_images(device, mode):
     rng = np.random.default_rng(len(mode))
     pictures = [noise_photo(*size, mode=mode) for size in ((1, 1), (2, 3), (1, 37), (41, 1), (30, 21))]
-    sources = [hr.from_array(picture)._node for picture in pictures]
-    sources += [hr.open(jpeg(53, 38, seed)).convert(mode)._node for seed in range(3)]
+    sources = [hr.from_array(picture)._content for picture in pictures]
+    sources += [hr.open(jpeg(53, 38, seed)).convert(mode)._content for seed in range(3)]
     for _ in range(12):
         check(grow(rng, sources, count=12, length=7), device)
 
@@ -38,4 +38,4 @@ def test_resizes_without_antialiasing(device):
 
 def test_photos(device, photos):
     rng = np.random.default_rng(0)
-    check(grow(rng, [hr.open_rgb(path)._node for path in photos[:4]], count=16, length=5), device)
+    check(grow(rng, [hr.open_rgb(path)._content for path in photos[:4]], count=16, length=5), device)

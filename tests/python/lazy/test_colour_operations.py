@@ -31,7 +31,7 @@ def pictures(modes=("L", "LA", "RGB", "RGBA")):
 
 
 def node_of(picture):
-    return hr.from_array(picture)._node
+    return hr.from_array(picture)._content
 
 
 def check(device, ours, theirs, values, inputs):
@@ -116,7 +116,7 @@ def test_methods_of_images_and_batches(device):
                 image for name, argument in calls for image in getattr(hr.Batch(inputs, None), name)(argument)
             ]
             bands = hr.from_array(inputs[-1]).split()
-        assert [image._node.mode for image in batched] == [picture.mode for picture in expected]
+        assert [image._content.mode for image in batched] == [picture.mode for picture in expected]
         assert_computes_to(
             [*images, *batched[:48], *bands], [*expected, *expected[:48], *inputs[-1].split()], device
         )
@@ -208,10 +208,10 @@ def test_bad_arguments_are_named():
         (lambda: image.getchannel("A"), "mode RGB has R, G, B"),
         (lambda: image.getchannel(3), "the channel is 3"),
         (lambda: hr.Batch([image]).filter(ImageFilter.SMOOTH), "use Image.filter"),
-        (lambda: image._node.posterize(9), "bits is 9"),
-        (lambda: image._node.gaussian_blur((2, 3), (1, 1)), "must be odd"),
-        (lambda: image._node.mix(image._node, 0.5), "must be of a float type"),
-        (lambda: image._node.blend(image.crop((0, 0, 3, 3))._node, 0.5), "they must be alike"),
+        (lambda: image._content.posterize(9), "bits is 9"),
+        (lambda: image._content.gaussian_blur((2, 3), (1, 1)), "must be odd"),
+        (lambda: image._content.mix(image._content, 0.5), "must be of a float type"),
+        (lambda: image._content.blend(image.crop((0, 0, 3, 3))._content, 0.5), "they must be alike"),
     ):
         with pytest.raises(ValueError, match=message):
             call()

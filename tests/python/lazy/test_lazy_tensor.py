@@ -169,7 +169,7 @@ def test_becoming_other_content_reaches_every_view(form, computed, target):
     inverted = hr._core.Batch([node.invert() for node in images.nodes()], images.shape)
     if computed:
         tensors[target].sum()
-    tensors[target]._become(inverted if images.shape else inverted[0])
+    tensors[target]._write(inverted if images.shape else inverted[0])
     expected[target].bitwise_not_()
     assert (lazy_batch_of(tensors[target]) is None) == computed
     for tensor, wanted in zip(tensors, expected, strict=True):

@@ -53,8 +53,8 @@ def test_images_and_batches(device):
 
 
 def test_a_chain_of_second_inputs(device):
-    image, expected = hr.open(DATA)._node, pillow(DATA)
-    first, other = hr.open(jpeg(12, 9, 1))._node, pillow(jpeg(12, 9, 1))
+    image, expected = hr.open(DATA)._content, pillow(DATA)
+    first, other = hr.open(jpeg(12, 9, 1))._content, pillow(jpeg(12, 9, 1))
     for _ in range(STEPS):
         image, expected = first.blend(image, 1.01), PIL.Image.blend(other, expected, 1.01)
     held = [hr.Image._lazy(image)]

@@ -104,7 +104,7 @@ def test_a_pickle_of_the_first_release_opens(device):
 
 def golden_nodes():
     """What GOLDEN_AUGMENTATIONS holds, each beside the checksum of its replay: one use of every operation."""
-    source = hr.from_array(noise_photo(6, 5))._node
+    source = hr.from_array(noise_photo(6, 5))._content
     floats = source.cast("float32")
     nodes = {name: step() for name, step in steps(np.random.default_rng(1), source, [source]).items()}
     return nodes | {"mix": floats.mix(floats.transpose(0), 0.3)}

@@ -218,7 +218,7 @@ def run(seed):
         for pair in zip(*results, strict=True) if isinstance(results[1], list) else [results]:
             if pair[1] is not None and pair[1].ndim >= 2:
                 pairs.append(pair)
-    lazy = sum(isinstance(ours, Lazy) and ours._value is None for ours, _ in pairs)
+    lazy = sum(isinstance(ours, Lazy) and ours._memory is None for ours, _ in pairs)
     for pair in pairs:
         assert_alike(*pair, story)
     # A write to each shows which others share its memory.

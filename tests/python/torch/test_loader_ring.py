@@ -98,7 +98,7 @@ def test_an_image_stays_whole_in_a_child_of_the_worker(on_disk):
             wait, wake = os.pipe()
             if (child := os.fork()) == 0:
                 os.read(wait, 1)
-                os._exit(image._node.encoded() != FILES[0])
+                os._exit(image._content.encoded() != FILES[0])
             del image
             others = [hr.open_rgb(path) for path in self.files[1:]]
             rings[0].send(_core.Batch([]), bytes(len(FILES[0]) - 100))
@@ -155,7 +155,7 @@ def test_a_worker_keeps_its_images_while_the_garbage_collector_ends_it(on_disk, 
             if index == 1:
                 opened.set()
                 time.sleep(1)
-                (tmp_path / "seen").write_bytes(image._node.encoded())
+                (tmp_path / "seen").write_bytes(image._content.encoded())
             return index
 
     opened = multiprocessing.Event()

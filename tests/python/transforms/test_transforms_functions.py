@@ -44,7 +44,7 @@ def test_tensors_become_pictures_again_lazily(mode, steps, device):
     assert [result.mode for result in results] == [mode] * 2
     assert_computes_to(results, expected, device)
     assert_computes_to(batch, expected, device)
-    np.testing.assert_array_equal(replay(results[0]._node), np.atleast_3d(expected[0]))
+    np.testing.assert_array_equal(replay(results[0]._content), np.atleast_3d(expected[0]))
 
 
 @pytest.mark.parametrize(

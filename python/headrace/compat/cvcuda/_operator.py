@@ -59,7 +59,7 @@ def nodes_of(name: str, src: Images, stream: object) -> list[_core.Node]:
     if isinstance(src, Tensor):
         return src._nodes(name, stream)
     tensors = tensors_of(name, src)
-    parts = [tensor._pixels.nodes or tensor._nhwc(name, stream) for tensor in tensors]
+    parts = [tensor._pixels._recorded() or tensor._nhwc(name, stream) for tensor in tensors]
     memories = [part for part in parts if not isinstance(part, list)]
     copies = iter(_pixels.snapshot(memories, stream) if memories else ())
     return [

@@ -7,16 +7,18 @@ import weakref
 from collections.abc import Sequence
 
 from ... import _core
+from ..._lazy._cell import Cell
 from ._stream import queue_for
 
+_first_export = threading.Lock()
 
-class Pixels:
-    """Containers that are views of each other share one of these.
 
-    `nodes` holds the values for as long as nobody else can have seen, and so changed, `memory`.
-    """
+class Pixels(Cell[list[_core.Node] | None]):
+    """A cell on a device. Containers that are views of each other share one."""
 
-    __slots__ = ("__weakref__", "device", "family", "memory", "nodes", "planar")
+    family: Family | None = None
+    unexported: _core.Tensor | None = None
+    """Made with its family. Nobody can have changed it yet, so operators still start from the nodes."""
 
     def __init__(
         self,
@@ -25,28 +27,21 @@ class Pixels:
         planar: bool = False,
         memory: _core.Tensor | None = None,
     ) -> None:
-        self.nodes, self.device, self.planar, self.memory = nodes, device, planar, memory
-        self.family: Family | None = None
+        self._content, self.device, self.planar, self._memory = nodes, device, planar, memory
 
-    def exposed(self, stream: object = None) -> _core.Tensor:
-        """The memory, which from now on is the only truth."""
-        if self.memory is None and self.family is not None:
+    def _compute(self, stream: object) -> _core.Tensor | None:
+        if self.unexported is None and self.family is not None:
             self.family.compute(self, stream)
-        nodes = self.nodes
-        if self.memory is None and nodes is not None:
-            layout, queue = "NCHW" if self.planar else "NHWC", queue_for(stream, self.device)
-            self.keep(_core.stack(_core.Batch(nodes), self.device, queue, None, layout, None, None, "raise"))
-        self.nodes = None
-        assert self.memory is not None
-        return self.memory
+        if self.unexported is not None or (nodes := self._recorded()) is None:
+            return self.unexported
+        layout, queue = "NCHW" if self.planar else "NHWC", queue_for(stream, self.device)
+        return _core.stack(_core.Batch(nodes), self.device, queue, None, layout, None, None, "raise")
 
-    def keep(self, memory: _core.Tensor) -> None:
-        with _keeping:
-            if self.memory is None:
-                self.memory = memory
-
-
-_keeping = threading.Lock()
+    def _set_memory(self, memory: _core.Tensor) -> None:
+        """Drops the nodes, whose sources may hold GPU memory."""
+        with _first_export:
+            if self._memory is None:
+                self._memory, self._content = memory, None
 
 
 class Family:
@@ -62,14 +57,14 @@ class Family:
             (one, nodes[0])
             for member in self._members
             if (one := member())
-            and one.memory is None
+            and one.unexported is None
             and one.planar == asking.planar
-            and (nodes := one.nodes)
+            and (nodes := one._recorded())
         ]
         batch, queue = _core.Batch([node for _, node in waiting]), queue_for(stream, asking.device)
         made = _core.compute(batch, asking.device, queue, None, "CHW" if asking.planar else "HWC", "raise")
         for (one, _), memory in zip(waiting, made, strict=True):
-            one.keep(memory)
+            one.unexported = memory
 
 
 def snapshot(nhwc: Sequence[_core.Tensor], stream: object) -> list[_core.Node]:

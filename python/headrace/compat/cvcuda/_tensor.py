@@ -65,7 +65,7 @@ class Tensor(Exported):
         shape = tuple(map(operator.index, shape))
         kept = self._layout if layout is None and len(shape) == self.ndim else layout
         view = make(self._pixels, shape, self._dtype, _checked("reshape", kept, shape))
-        if self._pixels.nodes is None or view._images() != self._images():
+        if self._pixels._recorded() is None or view._images() != self._images():
             view._memory()
         return view
 
@@ -84,7 +84,7 @@ class Tensor(Exported):
         return self._shape + self._dtype.shape + (() if scalar in NATIVE else (scalar.itemsize,))
 
     def _memory(self, stream: object = None) -> _core.Tensor:
-        memory, shape = self._pixels.exposed(stream), self._memory_shape()
+        memory, shape = self._pixels._force(stream), self._memory_shape()
         return memory if memory.shape == shape else _core.with_shape(memory, shape)
 
     def _nhwc(self, name: str, stream: object) -> _core.Tensor:
@@ -98,7 +98,7 @@ class Tensor(Exported):
 
     def _nodes(self, name: str, stream: object) -> list[_core.Node]:
         """The images as they are now."""
-        return self._pixels.nodes or snapshot([self._nhwc(name, stream)], stream)
+        return self._pixels._recorded() or snapshot([self._nhwc(name, stream)], stream)
 
 
 def make(pixels: Pixels, shape: tuple[int, ...], dtype: np.dtype[Any], layout: str) -> Tensor:
