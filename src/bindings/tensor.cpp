@@ -56,7 +56,7 @@ void bind_tensor(nb::module_& module) {
             if (copy.is(Py_False) && !self.device().is_cpu())
               refuse("a Tensor on a GPU cannot reach NumPy without a copy");
             const nb::object values = export_numpy(self);
-            const nb::object array =
+            nb::object array =
                 nb::module_::import_("numpy").attr(copy.is(Py_True) ? "array" : "asarray")(values, dtype);
             if (copy.is(Py_False) && (self.dtype() == DType::BFloat16 || !array.is(values)))
               refuse("a Tensor of {} cannot reach NumPy as another type without a copy",
