@@ -40,9 +40,6 @@ struct JobLimits {
   std::size_t part_bytes;
   /// No single image may need more.
   std::size_t task_bytes;
-  /// Files that only the host can decode get parts of their own, so that the device does the others
-  /// meanwhile.
-  bool host_decodes_apart = false;
 };
 
 /// Why an image that needs `bytes` of scratch memory is refused.
@@ -79,6 +76,9 @@ class Backend {
   virtual void empty_cache() {}
 
   virtual JobLimits limits(std::size_t output_count) = 0;
+  /// Whether the source should be in a part of its own kind, after the others. A GPU says so of files that
+  /// only the host can decode, and works on the rest of the batch meanwhile.
+  virtual bool runs_last(const Source& /*source*/) const { return false; }
   /// Given most of a job's sources, in the order of its tasks. They outlive the result, which may be null.
   virtual std::unique_ptr<HeadStart> start_on(std::span<const Source* const> /*sources*/) { return nullptr; }
   virtual std::size_t scratch_needed(const Plan& plan, const Task& task) = 0;

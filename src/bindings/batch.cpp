@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include "backend/cuda/cuda.hpp"
 #include "bindings/arguments.hpp"
 #include "core/storage.hpp"
 #include "graph/node.hpp"
@@ -21,8 +22,8 @@ Batch take(const Batch& batch, std::size_t start, Shape shape) {
 }
 
 bool needs_host_decoder(const Batch& batch) {
-  return std::ranges::any_of(batch.images(),
-                             [](const Image& image) { return node_of(image).source->needs_host_decoder(); });
+  return std::ranges::any_of(
+      batch.images(), [](const Image& image) { return cuda::needs_host_decoder(*node_of(image).source); });
 }
 
 }  // namespace

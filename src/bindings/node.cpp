@@ -6,8 +6,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.hpp"
-#include "codecs/route.hpp"
-#include "codecs/soundness.hpp"
 #include "core/errors.hpp"
 #include "graph/modes.hpp"
 #include "graph/node.hpp"

@@ -8,8 +8,7 @@
 #include "bindings/arguments.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/signals.hpp"
-#include "codecs/signature.hpp"
-#include "codecs/soundness.hpp"
+#include "codecs/formats.hpp"
 #include "core/errors.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
@@ -124,15 +123,16 @@ void bind_opening(nb::module_& module) {
     check_file_size({width, height}, {StandIn{}, from_text(name)});
   });
   module.def("check_scans", [](const nb::bytes& data, nb::handle name) {
+    const FileFormat* format = find_file_format({data.c_str(), data.size()});
     try {
-      jpeg::check_scans(share_bytes(data).bytes);
+      if (format != nullptr) format->check_limits(share_bytes(data).bytes);
     } catch (const BadFile& error) {
       throw DecodeError(from_text(name), error.what());
     }
   });
   module.def("each_decodes", each_decodes);
   module.def("has_known_signature", [](const nb::bytes& start) {
-    return has_known_signature({start.c_str(), start.size()});
+    return find_file_format({start.c_str(), start.size()}) != nullptr;
   });
   module.def("lacked_memory", [] { return std::exchange(errno, 0) == ENOMEM; });
   module.def("stand_in",

@@ -32,7 +32,7 @@ void pack_channels(const std::uint8_t* in, int count, std::uint32_t* out) {
   }
 }
 
-/// Makes a word of each of `count` interleaved pixels.
+/// Packs each of `count` interleaved pixels into a 32-bit word, with the first channel in the low byte.
 inline void pack_row(int channels, const std::uint8_t* in, int count, std::uint32_t* out) {
   constexpr std::array kPackers = {pack_channels<1>, pack_channels<2>, pack_channels<3>, pack_channels<4>};
   kPackers.at(channels - 1)(in, count, out);

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "codecs/signature.hpp"
+#include "codecs/formats.hpp"
 #include "core/arena.hpp"
 #include "headrace/errors.hpp"
 
@@ -18,7 +18,8 @@ namespace {
 
 using Buffer = std::shared_ptr<std::uint8_t[]>;
 
-// A look at the start of a smaller file would cost more calls than it could save reading.
+// A larger file's signature is checked before the rest is read. For a smaller one, that extra system call
+// would cost more than it could save.
 constexpr std::size_t kLargeFile = 4 << 20;
 
 constinit std::atomic<Arena*> file_arena{nullptr};
@@ -49,8 +50,8 @@ SharedBytes read_file(const std::filesystem::path& path) {
   const auto expected = static_cast<std::size_t>(status.st_size);
   if (expected > kLargeFile) {
     char start[kSignatureBytes] = {};
-    if (pread(descriptor, start, sizeof start, 0) > 0 && !has_known_signature({start, sizeof start}))
-      throw DecodeError(path.string(), "not a JPEG, PNG or WebP file");
+    if (pread(descriptor, start, sizeof start, 0) > 0 && find_file_format({start, sizeof start}) == nullptr)
+      throw DecodeError(path.string(), "not a " + file_format_names() + " file");
   }
 
   // A pipe has no size, and a file may grow.

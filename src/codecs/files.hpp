@@ -16,7 +16,8 @@ struct SharedBytes {
   std::shared_ptr<const void> owner;
 };
 
-SharedBytes read_file(const std::filesystem::path& path);  ///< Refuses a large file of another format.
+/// Throws DecodeError for a large file that is of no known format, without reading it.
+SharedBytes read_file(const std::filesystem::path& path);
 SharedBytes copy_of(std::span<const std::uint8_t> bytes);
 
 /// Has `read_file` take its memory from an arena, where that has room, for the rest of the process.

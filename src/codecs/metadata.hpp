@@ -6,7 +6,7 @@
 
 namespace headrace {
 
-/// It may stand before EXIF data, and does in a JPEG.
+/// Some files put this before their EXIF data.
 constexpr std::string_view kExifSignature{"Exif\0\0", 6};
 
 struct Metadata {

@@ -1,9 +1,6 @@
 #include "codecs/orientation.hpp"
 
 #include "codecs/exif.hpp"
-#include "codecs/jpeg/markers.hpp"
-#include "codecs/png/chunks.hpp"
-#include "codecs/webp/webp.hpp"
 
 namespace headrace {
 namespace {
@@ -23,12 +20,8 @@ int xmp_orientation(std::string_view xmp) {
 }  // namespace
 
 int read_orientation(const Source& source) {
-  Metadata found;
-  if (const auto* jpeg = std::get_if<JpegFile>(&source.content)) {
-    found = jpeg::read_metadata(jpeg->file.bytes);
-  } else if (const auto* file = std::get_if<HostFile>(&source.content)) {
-    found = (file->codec == HostFile::Codec::Png ? png::read_metadata : webp::read_metadata)(file->file);
-  }
+  const EncodedFile* file = source.encoded();
+  const Metadata found = file != nullptr ? file->format->read_metadata(*file) : Metadata{};
   const std::optional<ExifEntry> tag = find_exif_entry(found.exif, kOrientationTag);
   return tag ? static_cast<int>(tag->number) : xmp_orientation(found.xmp);
 }

@@ -3,24 +3,13 @@
 #include <cerrno>
 
 #include "codecs/bytes.hpp"
-#include "codecs/jpeg/baseline.hpp"
-#include "codecs/jpeg/libjpeg.hpp"
-#include "codecs/png/libpng.hpp"
-#include "codecs/webp/webp.hpp"
+#include "codecs/formats.hpp"
 #include "core/errors.hpp"
 #include "core/rect.hpp"
 #include "core/storage.hpp"
 
 namespace headrace {
 namespace {
-
-void decode_jpeg(const JpegFile& jpeg, Rect region, const View& out) {
-  // libjpeg's smaller tables are quicker to fill, which decides for a thumbnail.
-  constexpr std::size_t kShortScan = 2048;
-  const auto file = jpeg.file.bytes;
-  if (file.size() - jpeg.header.scan < kShortScan || !jpeg::decode_baseline(file, jpeg.header, region, out))
-    jpeg::decode_with_libjpeg(file, jpeg.header, region, out);
-}
 
 void copy_pixels(const View& in, Rect region, const View& out) {
   const bool interleaved =
@@ -40,19 +29,8 @@ void copy_pixels(const View& in, Rect region, const View& out) {
 
 std::string Source::description() const {
   if (!name.empty()) return name;
-  if (const SharedBytes* file = encoded()) return fmt::format("<{} bytes>", file->bytes.size());
+  if (const EncodedFile* file = encoded()) return fmt::format("<{} bytes>", file->bytes.size());
   return std::holds_alternative<Tensor>(content) ? "<pixels>" : "<bytes>";
-}
-
-const SharedBytes* Source::encoded() const {
-  if (const auto* jpeg = std::get_if<JpegFile>(&content)) return &jpeg->file;
-  const auto* other = std::get_if<HostFile>(&content);
-  return other != nullptr ? &other->file : nullptr;
-}
-
-bool Source::needs_host_decoder() const {
-  const auto* jpeg = std::get_if<JpegFile>(&content);
-  return jpeg != nullptr ? !jpeg->header.simple : std::holds_alternative<HostFile>(content);
 }
 
 const Tensor* Source::on_gpu() const {
@@ -60,21 +38,49 @@ const Tensor* Source::on_gpu() const {
   return pixels != nullptr && !pixels->device().is_cpu() ? pixels : nullptr;
 }
 
+std::optional<Source> open_source(SharedBytes file, std::string name) {
+  const FileFormat* format = find_file_format(as_text(file.bytes));
+  if (format == nullptr) return std::nullopt;
+  Source source{EncodedFile(std::move(file), *format), std::move(name)};
+  if (!format->read_header(std::get<EncodedFile>(source.content), source.palette)) return std::nullopt;
+  return source;
+}
+
 void load_on_host(const Source& source, Rect region, const View& out) try {
   errno = 0;
-  if (const auto* jpeg = std::get_if<JpegFile>(&source.content)) {
-    decode_jpeg(*jpeg, region, out);
-  } else if (const auto* file = std::get_if<HostFile>(&source.content)) {
-    (file->codec == HostFile::Codec::Png ? png::decode : webp::decode)(*file, region, out);
+  if (const EncodedFile* file = source.encoded()) {
+    file->format->decode(*file, region, out);
   } else if (const auto* pixels = std::get_if<Tensor>(&source.content)) {
     copy_pixels(view_of(*pixels), region, out);
   } else {
     throw BadFile(std::get<StandIn>(source.content).reason);
   }
 } catch (const BadFile&) {
-  // The libraries report some failed allocations as bad data, but malloc leaves its mark.
+  // The libraries report some failed allocations as bad data, but malloc sets errno.
   if (errno == ENOMEM) throw std::bad_alloc();
   throw;
+}
+
+bool looks_whole(const Source& source) {
+  const EncodedFile* file = source.encoded();
+  return file == nullptr || file->format->looks_whole(*file);
+}
+
+bool decodes(const Source& source) {
+  const EncodedFile* file = source.encoded();
+  if (file == nullptr) return std::holds_alternative<Tensor>(source.content);
+  if (const std::optional<bool> known = file->format->decodes(*file)) return *known;
+  try {
+    load_on_host(source, {}, {});
+    return true;
+  } catch (const BadFile&) {
+    return false;
+  }
+}
+
+Route route_of(const Source& source) {
+  const EncodedFile* file = source.encoded();
+  return file != nullptr ? file->format->route(*file) : Route{"pixels"};
 }
 
 }  // namespace headrace

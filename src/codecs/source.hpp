@@ -5,37 +5,9 @@
 #include <string>
 #include <variant>
 
-#include "codecs/files.hpp"
-#include "codecs/jpeg/header.hpp"
-#include "core/view.hpp"
-#include "headrace/image.hpp"
+#include "codecs/file_format.hpp"
 
 namespace headrace {
-
-struct JpegFile {
-  SharedBytes file;
-  jpeg::Header header;
-};
-
-/// A file that only host threads decode.
-struct HostFile {
-  enum class Codec { Png, Webp };
-
-  SharedBytes file;
-  Codec codec;
-  Size size;
-  Mode mode;
-  /// It is 16-bit grey, which is decoded as Pillow converts it to L.
-  bool clipped = false;
-  /// It names transparent colours or palette entries.
-  bool transparent = false;
-};
-
-/// What the indices of mode P stand for. Entries past the ends are black and opaque.
-struct Palette {
-  std::string colours;  ///< Red, green and blue of each entry.
-  std::string alphas;
-};
 
 /// Takes the place of a file that could not be opened, until its pixels are asked for.
 struct StandIn {
@@ -44,23 +16,33 @@ struct StandIn {
 
 struct Source {
   /// A tensor is HW or HWC, and nobody changes it.
-  std::variant<JpegFile, HostFile, Tensor, StandIn> content;
+  std::variant<EncodedFile, Tensor, StandIn> content;
   /// A path, or empty.
   std::string name;
   std::optional<Palette> palette = std::nullopt;
 
   /// The name, or what the source is where it has none.
   std::string description() const;
-  /// The file's bytes, if it is one.
-  const SharedBytes* encoded() const;
-  /// It is a file whose header shows that no GPU can decode it.
-  bool needs_host_decoder() const;
+  /// The file, if the source is one.
+  const EncodedFile* encoded() const { return std::get_if<EncodedFile>(&content); }
   /// The tensor, if the pixels are on a GPU.
   const Tensor* on_gpu() const;
 };
 
-/// Fills `region` of a view whose rows are contiguous: words for uint8, else interleaved floats. Throws
-/// BadFile.
+/// Reads a file's header. Gives nothing if no format accepts it.
+std::optional<Source> open_source(SharedBytes file, std::string name);
+
+/// Fills `region` of a view whose rows are contiguous: packed pixels for uint8, else interleaved floats.
+/// Throws BadFile.
 void load_on_host(const Source& source, Rect region, const View& out);
+
+/// A cheap check of a file's structure, which proves nothing either way. True where there is no file.
+bool looks_whole(const Source& source);
+
+/// True only if both Headrace and Pillow are certain to give the source's pixels. It may decode the file.
+bool decodes(const Source& source);
+
+/// May read the whole file.
+Route route_of(const Source& source);
 
 }  // namespace headrace

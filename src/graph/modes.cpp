@@ -6,10 +6,6 @@
 namespace headrace {
 namespace {
 
-const HostFile* host_file_of(const Image& image) {
-  return std::get_if<HostFile>(&node_of(image).source->content);
-}
-
 // The palette that the image's values index, if they do.
 const Palette* palette_of(const Image& image) {
   const std::optional<Palette>& palette = node_of(image).source->palette;
@@ -49,12 +45,12 @@ Image palette_table(const Palette& palette, Mode mode) {
 }  // namespace
 
 bool is_clipped(const Image& image) {
-  const HostFile* file = host_file_of(image);
+  const EncodedFile* file = node_of(image).source->encoded();
   return file != nullptr && file->clipped;
 }
 
 bool names_transparency(const Image& image) {
-  const HostFile* file = host_file_of(image);
+  const EncodedFile* file = node_of(image).source->encoded();
   return file != nullptr && file->transparent;
 }
 

@@ -1,6 +1,7 @@
 // Pillow's methods, as recorded operations.
 #include "headrace/image.hpp"
 
+#include "codecs/formats.hpp"
 #include "graph/record_filtered.hpp"
 #include "graph/record_torch.hpp"
 #include "headrace/settings.hpp"
@@ -12,7 +13,7 @@ Image open_or_throw(const SharedBytes& file, const std::string& name) {
   if (std::optional<Image> image = open_file(file, name)) return *image;
   throw DecodeError(name.empty() ? fmt::format("<{} bytes>", file.bytes.size()) : name,
                     file.bytes.empty() ? "the file is empty"
-                                       : "not a JPEG, still PNG or still WebP file, or it is damaged");
+                                       : "not a still " + file_format_names() + " file, or it is damaged");
 }
 
 // Bytes are rounded between the passes of a resize, so their order shows in the result.

@@ -1,6 +1,4 @@
 // Nodes that start a chain: files, pixels and stand-ins for bad files.
-#include "codecs/png/chunks.hpp"
-#include "codecs/webp/webp.hpp"
 #include "graph/node.hpp"
 #include "headrace/settings.hpp"
 
@@ -24,19 +22,14 @@ Image from_source(Source source, const Format& format) {
 }
 
 Format format_of_file(const Source& source) {
-  if (const auto* file = std::get_if<HostFile>(&source.content)) return {file->size, file->mode};
-  const jpeg::Header& header = std::get<JpegFile>(source.content).header;
-  return {header.size, header.component_count == 4 ? Mode::CMYK : mode_with_channels(header.component_count)};
+  const EncodedFile& file = std::get<EncodedFile>(source.content);
+  return {file.size, file.mode};
 }
 
 std::optional<Image> open_file(SharedBytes file, std::string name) {
-  const std::optional<jpeg::Header> header = jpeg::read_header(file.bytes);
-  std::optional<Source> source = header ? std::nullopt : png::open(file);
-  if (!header && !source) source = webp::open(file);
-  if (header) source = Source{JpegFile{std::move(file), *header}, {}};
+  std::optional<Source> source = open_source(std::move(file), std::move(name));
   if (!source) return std::nullopt;
   const Format format = format_of_file(*source);
-  source->name = std::move(name);
   check_file_size(format.size, *source);
   return from_source(*std::move(source), format);
 }

@@ -16,8 +16,8 @@ const Source* source_of(const Output& output) {
 using Grouped = std::vector<std::pair<std::size_t, std::size_t>>;
 
 // Each output's group and index, sorted. Outputs of one source, or of sources that are mixed, form a group.
-// With `host_last`, the groups that begin with a host decode come last, and count from `outputs.size()`.
-Grouped grouped_by_source(std::span<const Output> outputs, bool host_last) {
+// The groups whose first source runs last are numbered from `outputs.size()`.
+Grouped grouped_by_source(std::span<const Output> outputs, const Backend& backend) {
   std::unordered_map<const Source*, std::size_t> groups(outputs.size());
   Grouped order;
   order.reserve(outputs.size());
@@ -25,7 +25,7 @@ Grouped grouped_by_source(std::span<const Output> outputs, bool host_last) {
     const Source* source = source_of(outputs[i]);
     const Source* partner = source != nullptr ? outputs[i].node->partner : nullptr;
     const auto known = partner != nullptr ? groups.find(partner) : groups.end();
-    const bool last = host_last && source != nullptr && source->needs_host_decoder();
+    const bool last = source != nullptr && backend.runs_last(*source);
     const std::size_t fresh = last ? outputs.size() + i : i;
     const std::size_t group =
         groups.try_emplace(source, known != groups.end() ? known->second : fresh).first->second;
@@ -61,7 +61,7 @@ class JobBuilder {
     const TraceRange range("headrace: plan");
     constexpr std::size_t kUsualStages = 3;
     planner_.plan().stages.reserve(outputs.size() * kUsualStages);
-    const Grouped order = grouped_by_source(outputs, limits_.host_decodes_apart);
+    const Grouped order = grouped_by_source(outputs, backend);
     // A small job is soon planned, and gains more where one part is launched while the next is copied.
     constexpr std::size_t kSlowToPlan = 100;
     if (outputs.size() >= kSlowToPlan) head_start_ = backend.start_on(sources_in(order, outputs));

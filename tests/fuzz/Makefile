@@ -24,12 +24,13 @@ run-%: $(OUT)/% $(OUT)/seeds
 	  -print_final_stats=1 -artifact_prefix=$<- $<-corpus $(OUT)/seeds $(FUZZ_CORPUS)
 
 objects = $(patsubst %,$(OUT)/%.o,$(1))
-$(OUT)/headers: $(call objects,tests/fuzz/headers $(addprefix src/codecs/,orientation png/chunks webp/webp))
+$(OUT)/headers: $(call objects,tests/fuzz/headers src/core/storage $(addprefix src/codecs/,formats orientation) \
+  $(basename $(wildcard src/codecs/*/*.cpp)))
 $(OUT)/huffman: $(call objects,tests/fuzz/huffman $(addprefix src/codecs/jpeg/,layout scan))
 $(OUT)/regions: $(call objects,tests/fuzz/regions src/core/storage \
   $(addprefix src/codecs/jpeg/,baseline bit_reader host_scan layout libjpeg sample_rows scan vectors))
 $(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers pillow_rules) $(addprefix src/core/,settings environment errors))
-	clang++ $(FLAGS) $^ -ljpeg -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
+	clang++ $(FLAGS) $^ -ljpeg -lpng -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
 
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)

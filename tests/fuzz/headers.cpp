@@ -1,10 +1,10 @@
 // The header parsers stay within any file, and so does all that they point to.
 #include <numeric>
 
+#include "codecs/bytes.hpp"
+#include "codecs/formats.hpp"
 #include "codecs/jpeg/header.hpp"
 #include "codecs/orientation.hpp"
-#include "codecs/png/chunks.hpp"
-#include "codecs/webp/webp.hpp"
 #include "core/errors.hpp"
 #include "target.hpp"
 
@@ -19,10 +19,8 @@ void check_huffman_table(File before_scan, std::size_t at) {
 }
 
 void try_jpeg(File file) {
-  jpeg::check_scans(file);
   const auto header = jpeg::read_header(file);
   if (!header) return;
-  read_orientation({JpegFile{{file, nullptr}, *header}, ""});
   require(header->size.width > 0 && header->size.height > 0, "an image has pixels");
   require(header->scan <= file.size(), "the scan starts in the file");
   if (!header->simple) return;
@@ -41,15 +39,17 @@ void try_jpeg(File file) {
 
 }  // namespace
 
-void try_file(File file) {
-  const SharedBytes bytes{file, nullptr};
+void try_file(File bytes) {
+  const FileFormat* format = find_file_format(as_text(bytes));
+  if (format == nullptr) return;
   try {
-    try_jpeg(file);
-    if (const auto source = webp::open(bytes)) read_orientation(*source);
-    if (const auto source = png::open(bytes)) {
-      png::flaw_of(bytes);
-      read_orientation(*source);
-    }
+    format->check_limits(bytes);
+    try_jpeg(bytes);
+    EncodedFile file({bytes, nullptr}, *format);
+    std::optional<Palette> palette;
+    if (!format->read_header(file, palette)) return;
+    format->looks_whole(file);
+    read_orientation({file, ""});
   } catch (const BadFile&) {  // A refusal is no finding.
   }
 }

@@ -13,6 +13,7 @@ namespace {
 }  // namespace
 
 bool is_built() { return false; }
+bool needs_host_decoder(const Source& source) { return source.encoded() != nullptr; }
 int gpu_count() { return 0; }
 void check_ordinal(int /*ordinal*/) { refuse_gpu(); }
 std::uintptr_t current_context() { return 0; }

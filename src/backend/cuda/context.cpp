@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "backend/cuda/cuda.hpp"
-#include "backend/cuda/decode/jpeg/launches.hpp"
 #include "backend/cuda/part.hpp"
 #include "headrace/settings.hpp"
 
@@ -13,19 +12,11 @@ namespace {
 
 CUstream handle_of(const Stream& stream) { return as_handle<CUstream>(stream.handle()); }
 
-struct EarlyScans final : HeadStart {
-  EarlyScans(std::shared_ptr<Staging> taken, std::vector<ScanUpload> uploads)
-      : staging(std::move(taken)), copies(std::move(uploads), staging->early_scans) {}
-
-  std::shared_ptr<Staging> staging;
-  ScanCopies copies;
-};
-
 }  // namespace
 
 Context::Context(const Device& device, CUcontext handle, unsigned long long id)
     : device_(device),
-      span_blocks_(span_blocks_of(device.ordinal())),
+      decoders_(device.ordinal()),
       handles_(handle, id),
       memory_(device, handles_),
       lanes_(memory_),
@@ -145,39 +136,25 @@ void Context::empty_cache() {
   lanes_.release_all();
 }
 
-// As many as fill the GPU, unless their maps would take much of a small scratch limit.
-std::size_t Context::most_spans() const {
-  constexpr std::size_t kShare = 64;
-  return std::min(span_blocks_,
-                  static_cast<std::size_t>(get(Setting::ScratchBytes)) / kShare / sizeof(SpanMap));
-}
-
 JobLimits Context::limits(std::size_t /*output_count*/) {
   const auto limit = static_cast<std::size_t>(get(Setting::ScratchBytes));
-  const std::size_t overhead = part_overhead(most_spans());
+  const std::size_t overhead = part_overhead(decoders_);
   constexpr std::size_t kMixedSources = 64;
   return {.outputs_in_task = std::numeric_limits<std::size_t>::max(),
           .sources_in_task = kMixedSources,
           .part_bytes = limit / kPartsInScratch - overhead,
-          .task_bytes = limit - overhead,
-          .host_decodes_apart = true};
+          .task_bytes = limit - overhead};
 }
 
-std::size_t Context::scratch_needed(const Plan& plan, const Task& task) { return task_bytes(plan, task); }
+std::size_t Context::scratch_needed(const Plan& plan, const Task& task) {
+  return task_bytes(decoders_, plan, task);
+}
+
+bool Context::runs_last(const Source& source) const { return needs_host_decoder(source); }
 
 std::unique_ptr<HeadStart> Context::start_on(std::span<const Source* const> sources) {
-  // More is sent part by part, which needs less page-locked memory.
-  constexpr std::size_t kMostBytes = std::size_t{128} << 20;
-  std::vector<ScanUpload> uploads;
-  uploads.reserve(sources.size());
-  std::size_t bytes = 0;
-  for (const Source* source : sources) {
-    if (const JpegFile* file = file_for_gpu(*source)) bytes += uploads.emplace_back(*file).bytes;
-    if (bytes > kMostBytes) return nullptr;
-  }
-  if (uploads.empty()) return nullptr;
   const ContextScope scope(handles_.context());
-  return std::make_unique<EarlyScans>(staging_.take(), std::move(uploads));
+  return decoders_.start_on(sources, staging_);
 }
 
 std::vector<Failure> Context::run(Job& job) {
@@ -185,12 +162,11 @@ std::vector<Failure> Context::run(Job& job) {
   deferred_.drop_finished();
   const std::shared_ptr<UserStream> stream = handles_.user_stream(handle_of(job.stream));
   const Event caller = stream->mark();
-  auto* early = static_cast<EarlyScans*>(job.head_start);
-  ScanCopies* copies = early != nullptr ? &early->copies : nullptr;
+  const auto* early = static_cast<EarlyStaging*>(job.head_start);
   const auto staging_for = [&](bool first) {
     if (first && early != nullptr) return early->staging;
     std::shared_ptr<Staging> staging = staging_.take();
-    staging->early_scans.pass();
+    for (auto& [decoder, buffer] : staging->for_job) buffer.pass();
     return staging;
   };
   std::vector<Event> ends;
@@ -204,8 +180,8 @@ std::vector<Failure> Context::run(Job& job) {
     std::deque<Part> started;
     for (auto next = job.parts.begin(); next != job.parts.end() || !started.empty(); started.pop_front()) {
       for (; next != job.parts.end() && started.size() < kLanes; ++next)
-        started.emplace_back(job.plan, *next, staging_for(next == job.parts.begin()), copies);
-      started.front().finish_on_host(most_spans(), failures);
+        started.emplace_back(decoders_, job.plan, *next, staging_for(next == job.parts.begin()), early);
+      started.front().finish_on_host(failures);
       queue_part(job, started.front(), caller, ends);
     }
   } catch (...) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/backend.hpp"
+#include "backend/cuda/decode/decoders.hpp"
 #include "backend/cuda/kernels.hpp"
 #include "backend/cuda/memory/deferred_release.hpp"
 #include "backend/cuda/memory/lanes.hpp"
@@ -31,6 +32,7 @@ class Context final : public Backend {
   MemoryInfo memory() override;
   void empty_cache() override;
   JobLimits limits(std::size_t output_count) override;
+  bool runs_last(const Source& source) const override;
   std::unique_ptr<HeadStart> start_on(std::span<const Source* const> sources) override;
   std::size_t scratch_needed(const Plan& plan, const Task& task) override;
   std::vector<Failure> run(Job& job) override;
@@ -40,7 +42,6 @@ class Context final : public Backend {
  private:
   void queue_part(const Job& job, Part& part, const Event& caller, std::vector<Event>& ends);
   Event finish(const Job& job, const std::shared_ptr<UserStream>& stream, const std::vector<Event>& ends);
-  std::size_t most_spans() const;
   GpuStorage& own(Storage& storage);
   void reach(const GpuStorage& storage);
   void hold_until(const Event& done, const std::shared_ptr<UserStream>& stream,
@@ -48,7 +49,7 @@ class Context final : public Backend {
   static void order_after(GpuStorage& storage, Handles& consumer, const Stream& stream);
 
   Device device_;
-  std::size_t span_blocks_;
+  Decoders decoders_;
   Handles handles_;
   Memory memory_;
   StagingPool staging_;

@@ -45,6 +45,9 @@ std::optional<int> driver_cuda_version();
 /// Throws a DeviceError that says why `wanted` is not there, and lists what is.
 [[noreturn]] void refuse_missing_gpu(const std::string& wanted);
 
+/// Whether the source is a file whose header shows that no GPU decoder takes it. This does not start CUDA.
+bool needs_host_decoder(const Source& source);
+
 /// Starts the driver and counts the visible GPUs. It is 0 where there is no driver or no GPU.
 /// Throws DeviceError where there may be a GPU that this process cannot use.
 int gpu_count();

@@ -1,6 +1,6 @@
 #include "backend/cuda/kernels.hpp"
 
-#include "backend/cuda/decode/jpeg/scan.hpp"
+#include "core/errors.hpp"
 #include "core/trace.hpp"
 
 asm(".pushsection .rodata\n"
@@ -31,18 +31,18 @@ void Kernels::load() {
   check(result, "load the kernels");
   for (std::size_t i = 0; i < kNames.size(); ++i)
     check(driver().cuModuleGetFunction(&functions_[i], module, kNames[i]), "load a kernel");
-  for (const Kernel kernel : {Kernel::hr_guess_pieces, Kernel::hr_join_groups, Kernel::hr_list_blocks}) {
-    check(driver().cuFuncSetAttribute(functions_[static_cast<std::size_t>(kernel)],
-                                      CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                      group_shared_bytes(kMaxComponents)),
-          "give a kernel its shared memory");
-  }
   loaded_ = true;
 }
 
 void Kernels::launch(Kernel kernel, Grid grid, void* parameter, CUstream stream) {
   if (!loaded_) load();
   const auto index = static_cast<std::size_t>(kernel);
+  if (grid.shared_limit > shared_limits_[index]) {
+    check(driver().cuFuncSetAttribute(functions_[index], CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      static_cast<int>(grid.shared_limit)),
+          "give a kernel its shared memory");
+    shared_limits_[index] = grid.shared_limit;
+  }
   const TraceRange range(kNames[index]);
   check(driver().cuLaunchKernel(functions_[index], grid.blocks, 1, 1, grid.threads, 1, 1, grid.shared_bytes,
                                 stream, &parameter, nullptr),

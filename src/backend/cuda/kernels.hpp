@@ -16,6 +16,8 @@ struct Grid {
   unsigned blocks;
   unsigned threads;
   unsigned shared_bytes = 0;
+  /// The most `shared_bytes` that this kernel is ever launched with. The driver must be told beforehand.
+  unsigned shared_limit = 0;
 };
 
 /// For one thread at a time, with the context current.
@@ -28,6 +30,7 @@ class Kernels {
 
   bool loaded_ = false;
   std::array<CUfunction, static_cast<std::size_t>(Kernel::Count)> functions_{};
+  std::array<unsigned, static_cast<std::size_t>(Kernel::Count)> shared_limits_{};
 };
 
 }  // namespace headrace::cuda

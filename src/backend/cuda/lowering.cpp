@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "backend/cuda/decode/jpeg/launches.hpp"
-
 namespace headrace::cuda {
 namespace {
 
@@ -18,7 +16,6 @@ std::size_t slice_bytes(const ReduceWork& work) {
 
 // The stages that can run side by side.
 struct Level {
-  std::vector<ColourItem> colours;
   std::vector<ResampleItem> word_resamples;
   std::vector<ResampleItem> wide_resamples;
   std::vector<ResampleItem> other_resamples;
@@ -41,8 +38,6 @@ struct Level {
     const auto columns = [](const auto& item) {
       return threads_for<kPixelRows>(item.region.height, item.region.width);
     };
-    commands.launch_threads(Kernel::hr_colour, colours,
-                            [](const ColourItem& item) { return area(item.patches()); });
     commands.launch_threads(Kernel::hr_resample, word_resamples, lines);
     commands.launch_threads(Kernel::hr_resample_wide, wide_resamples, lines);
     commands.launch_threads(Kernel::hr_resample_any, other_resamples, lines);
@@ -58,10 +53,8 @@ struct Level {
 // Makes the items of stages, which it must be given in order.
 class Lowering {
  public:
-  Lowering(const Plan& plan, const UploadedSources& uploaded, ScratchCursor& cursor, Commands& commands)
-      : plan_(plan), uploaded_(uploaded), cursor_(cursor), commands_(commands) {
-    scans_.reserve(uploaded.sources.size());
-  }
+  Lowering(const Plan& plan, const PartDecoding& decoding, ScratchCursor& cursor, Commands& commands)
+      : plan_(plan), decoding_(decoding), cursor_(cursor), commands_(commands) {}
 
   void add(std::size_t index, Address scratch) {
     const Stage& stage = plan_.stages[index];
@@ -85,39 +78,32 @@ class Lowering {
       for (const PlannedStep& step : plan_.steps_of(*point)) steps_.push_back(step.in_scratch(scratch));
       const Address steps = commands_.put<Step>(steps_);
       append(level.points, {input, stage.region, store, steps, static_cast<int>(point->step_count)});
-    } else {
-      add_load(index, store, level);
+    } else if (const std::optional<View> pixels = place_load(stage, store)) {
+      append(level.points, {*pixels, stage.region, store, 0, 0});
     }
   }
 
-  void finish(std::size_t spans) {
-    launch_decoding(commands_, cursor_, scans_, spans);
+  void finish() {
+    for (const auto& decoding : decoding_.decodings) decoding->launch(commands_, cursor_);
     commands_.launch(Kernel::hr_taps, taps_, commands_.put<TapsItem>(taps_),
                      [](const TapsItem&) { return 1; });
+    for (const auto& decoding : decoding_.decodings) decoding->launch_stores(commands_, /*results=*/false);
     for (const Level& level : levels_) level.launch(commands_);
     commands_.begin_results();
+    for (const auto& decoding : decoding_.decodings) decoding->launch_stores(commands_, /*results=*/true);
     results_.launch(commands_);
   }
 
  private:
   template <class Item>
   Item& append(std::vector<Item>& items, const Item& item) {
-    if (items.empty()) items.reserve(uploaded_.sources.size());
+    if (items.empty()) items.reserve(decoding_.loads.size());
     return items.emplace_back(item);
   }
 
-  void add_load(std::size_t index, const Store& store, Level& level) {
-    while (next_source_->stage != index) ++next_source_;
-    const Stage& stage = plan_.stages[index];
-    if (next_source_->jpeg) {
-      ColourItem& colour = append(level.colours, {{}, stage.region, store});
-      next_source_->jpeg->place(*next_source_->upload, uploaded_.scans + next_source_->offset, cursor_,
-                                scans_.emplace_back(), colour.planes);
-    } else {
-      View pixels = host_pixels(stage);
-      pixels.origin += uploaded_.pixels + next_source_->offset;
-      append(level.points, {pixels, stage.region, store, 0, 0});
-    }
+  std::optional<View> place_load(const Stage& stage, const Store& store) {
+    while (next_load_->stage != &stage) ++next_load_;
+    return next_load_->decoding->place(*next_load_, store, cursor_);
   }
 
   Address table_at(int table) {
@@ -128,11 +114,10 @@ class Lowering {
   }
 
   const Plan& plan_;
-  const UploadedSources& uploaded_;
+  const PartDecoding& decoding_;
   ScratchCursor& cursor_;
   Commands& commands_;
-  std::vector<StagedSource>::const_iterator next_source_ = uploaded_.sources.begin();
-  std::vector<Scan> scans_;
+  const Load* next_load_ = decoding_.loads.data();
   std::vector<TapsItem> taps_;
   std::vector<Step> steps_;
   std::map<int, Address> tables_;
@@ -143,13 +128,12 @@ class Lowering {
 
 }  // namespace
 
-Extras extras_of(const Plan& plan, const Task& task) {
-  // Beside an item lie its first block and, at worst, the padding of a launch of its own.
-  constexpr std::size_t kLargestItem =
-      std::max({sizeof(ColourItem) + kScanItemBytes, sizeof(ResampleItem) + sizeof(TapsItem),
-                sizeof(WarpItem), sizeof(ReduceItem), sizeof(PointItem)}) +
-      4 * Commands::kAlignment;
-  Extras extras{.items = task.stage_count * kLargestItem + task.new_tables * sizeof(Table)};
+Extras extras_of(const Plan& plan, const Task& task, std::size_t load_item_bytes) {
+  constexpr std::size_t kLargestItem = std::max(
+      {sizeof(ResampleItem) + sizeof(TapsItem), sizeof(WarpItem), sizeof(ReduceItem), sizeof(PointItem)});
+  // An item also needs the index of its first thread block and, at worst, the padding of a launch of its own.
+  const std::size_t stage_bytes = std::max(kLargestItem, load_item_bytes) + 4 * Commands::kAlignment;
+  Extras extras{.items = task.stage_count * stage_bytes + task.new_tables * sizeof(Table)};
   for (const Stage& stage : plan.stages_of(task)) {
     if (const auto* point = std::get_if<PointWork>(&stage.work))
       extras.items += point->step_count * sizeof(Step);
@@ -160,15 +144,15 @@ Extras extras_of(const Plan& plan, const Task& task) {
   return extras;
 }
 
-void lower(const Plan& plan, std::span<const Task> tasks, const UploadedSources& uploaded, std::size_t spans,
-           ScratchCursor& cursor, Commands& commands) {
-  Lowering lowering(plan, uploaded, cursor, commands);
+void lower(const Plan& plan, std::span<const Task> tasks, const PartDecoding& decoding, ScratchCursor& cursor,
+           Commands& commands) {
+  Lowering lowering(plan, decoding, cursor, commands);
   for (const Task& task : tasks) {
     const Address scratch = cursor.take(task.scratch_bytes);
     for (std::size_t i = task.first_stage; i < task.first_stage + task.stage_count; ++i)
       lowering.add(i, scratch);
   }
-  lowering.finish(spans);
+  lowering.finish();
 }
 
 }  // namespace headrace::cuda

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/cuda/commands.hpp"
-#include "backend/cuda/decode/sources.hpp"
+#include "backend/cuda/decode/part_decoding.hpp"
 
 namespace headrace::cuda {
 
@@ -12,18 +12,11 @@ struct Extras {
   std::size_t work = 0;
 };
 
-Extras extras_of(const Plan& plan, const Task& task);
+/// `load_item_bytes` is the most that a decoder adds to the items for one load.
+Extras extras_of(const Plan& plan, const Task& task, std::size_t load_item_bytes);
 
-/// A part's sources, and where they are on the device.
-struct UploadedSources {
-  const std::vector<StagedSource>& sources;
-  Address scans;
-  Address pixels;
-};
-
-/// Adds all launches of `tasks` to `commands`, and takes their scratch memory. See launch_decoding() for
-/// `spans`.
-void lower(const Plan& plan, std::span<const Task> tasks, const UploadedSources& uploaded, std::size_t spans,
-           ScratchCursor& cursor, Commands& commands);
+/// Adds all launches of `tasks` to `commands`, and takes their scratch memory.
+void lower(const Plan& plan, std::span<const Task> tasks, const PartDecoding& decoding, ScratchCursor& cursor,
+           Commands& commands);
 
 }  // namespace headrace::cuda

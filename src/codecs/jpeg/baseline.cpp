@@ -15,7 +15,7 @@
 // foreach_target.h comes first, to compile the rest once for each instruction set.
 #include <hwy/highway.h>
 
-// There are no vectors here, but the newer instruction sets have quicker shifts.
+// This code is scalar. It is compiled for each instruction set because the newer ones have quicker shifts.
 HWY_BEFORE_NAMESPACE();
 namespace headrace::jpeg::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
 

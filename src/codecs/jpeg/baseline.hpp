@@ -6,7 +6,7 @@
 
 namespace headrace::jpeg {
 
-/// Decodes `region` into a view of words whose rows are contiguous.
+/// Decodes `region` into packed uint8 pixels whose rows are contiguous.
 ///
 /// False, perhaps after writing some of it, for a file that is better left to libjpeg: one that is not
 /// simple, or has a rare sampling, irregular markers, data that ends early or coefficients that overflow.

@@ -1,7 +1,8 @@
 // Reading a scan's blocks one after another, on the host.
 //
-// Each look-up waits for the one before, so these tables hold what shortens that chain, and take one thread
-// a few microseconds to fill. The GPU's are made for threads that must not branch.
+// Each look-up depends on the one before, so these tables resolve as many symbols at once as they can. They
+// take a few microseconds to fill. The GPU has other tables (huffman.hpp), made for threads that must not
+// branch.
 #pragma once
 
 #include "codecs/jpeg/huffman.hpp"
@@ -11,18 +12,18 @@ namespace headrace::jpeg {
 /// A Huffman code, as tables that the next `kBits` bits index.
 struct HostCode {
   static constexpr int kBits = 10;
-  /// No entry takes more, so that three fit in the bits of one refill.
+  /// The most bits that an entry consumes, so that three entries fit in the bits of one refill.
   static constexpr int kMostBits = 18;
 
   /// A code and its value. In the table, `bits` is 0 for one that is too long.
   struct alignas(4) Step {
     std::uint8_t bits;
     std::uint8_t advance;
-    /// A one for each bit of the value.
+    /// A mask as wide as the value.
     std::uint16_t ones;
   };
 
-  /// The sum of all AC symbols whose codes lie within the index, up to the end of a block.
+  /// The total bits and zigzag advance of the AC symbols whose codes fit in the index, up to a block's end.
   struct alignas(4) Stride {
     std::uint8_t bits;
     std::uint8_t advance;
@@ -39,7 +40,7 @@ struct HostCode {
   HuffmanSpec spec;
   bool dc;
   Step steps[1 << kBits];
-  /// Those for n bits start at 2^n. Each is a step and then a stride for fewer bits.
+  /// The table for indices of n bits starts at 2^n. An entry is one step plus an entry of a smaller table.
   Stride strides[2 << kBits];
 };
 

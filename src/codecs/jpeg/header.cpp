@@ -199,7 +199,9 @@ int Header::mcus_in_segment() const {
   return restart_interval > 0 ? std::min(restart_interval, all) : all;
 }
 
-int Header::segment_count() const { return divide_up(mcus().width * mcus().height, mcus_in_segment()); }
+int Header::segment_count() const {
+  return restart_interval > 0 ? divide_up(mcus().width * mcus().height, restart_interval) : 1;
+}
 
 std::optional<Header> read_header(std::span<const std::uint8_t> file) {
   // Each segment says where the next is, so without this the cache misses would come one after another.

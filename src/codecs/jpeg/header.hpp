@@ -29,8 +29,9 @@ struct Header {
   std::array<Component, 4> components;
   /// The components are Y, Cb and Cr, and not R, G and B.
   bool ycc = false;
-  /// One sequential Huffman scan holds all of one or three components, with valid sampling and all tables
-  /// present. Only then are the tables' offsets and the members below meaningful.
+  /// The file is "simple", and Headrace's own decoders can take it: one sequential Huffman scan holds all of
+  /// one or three components, with valid sampling and all tables present. Only then are the tables' offsets
+  /// and the members below meaningful.
   bool simple = false;
   int restart_interval = 0;  ///< In MCUs; 0 for none.
   std::uint32_t scan = 0;    ///< The offset of the entropy-coded data.

@@ -21,7 +21,7 @@ namespace {
 constexpr int kCropMargin = 2;
 
 constexpr int kSmoothedCoefficients = 10;
-// Pillow comes with libjpeg-turbo 3, and earlier versions smooth otherwise.
+// Pillow comes with libjpeg-turbo 3, and earlier versions smooth progressive blocks differently.
 constexpr bool kSmoothsAsPillow = LIBJPEG_TURBO_VERSION_NUMBER >= 3000000;
 
 class Decompressor {
@@ -65,7 +65,7 @@ class Decompressor {
   /// result.
   bool depends_on_pieces(const Header& header) const {
     using namespace std::string_view_literals;
-    // Pillow fails on all large arithmetic files. Only those that show no damage are worth having even so.
+    // Pillow fails on every large arithmetic file. Headrace decodes those that show no damage.
     if (header.arithmetic) return file_.size() > kPillowPiece && errors_.num_warnings > 0;
     // libjpeg chooses between two readers of bits by how much input is left, and one takes a fill byte within
     // data for a marker.
@@ -74,8 +74,8 @@ class Decompressor {
   }
 
  private:
-  // libjpeg guesses the low coefficients that a progressive file leaves rough from neighbouring blocks, some
-  // of which a crop would hide.
+  // Where a progressive file omits bits of the low coefficients, libjpeg estimates them from neighbouring
+  // blocks. A crop would hide some of those blocks.
   bool may_smooth_blocks() const {
     if (state_.coef_bits == nullptr) return false;
     return std::any_of(state_.coef_bits, state_.coef_bits + state_.num_components, [](const auto& missing) {

@@ -6,7 +6,7 @@
 
 namespace headrace::jpeg {
 
-/// Decodes `region` into a view of words whose rows are contiguous. Throws BadFile where Pillow may fail.
+/// Decodes `region` into packed uint8 pixels whose rows are contiguous. Throws BadFile where Pillow may fail.
 void decode_with_libjpeg(std::span<const std::uint8_t> file, const Header& header, Rect region,
                          const View& out);
 

@@ -11,7 +11,7 @@ using namespace std::string_view_literals;
 constexpr std::uint8_t kColourProfile = 0xE2;
 constexpr std::uint8_t kPhotoshop = 0xED;
 
-// Pillow takes a resolution that is bytes or text for a fraction, and looks for its two parts.
+// Pillow reads the EXIF resolution as a fraction, which can fail where it is stored as bytes or text.
 bool has_text_for_resolution(std::string_view exif) {
   constexpr std::size_t kResolutionTag = 0x011A;
   constexpr std::size_t kByte = 1;
@@ -21,7 +21,8 @@ bool has_text_for_resolution(std::string_view exif) {
   return entry && (entry->type == kByte || entry->type == kAscii || entry->type == kUndefined);
 }
 
-// A resource is a signature, a code, a name and data. Pillow copes with an end anywhere but before a name.
+// A Photoshop resource is a signature, a code, a name and data. Pillow accepts a truncated one, unless the
+// cut is just before the name.
 bool ends_before_a_name(std::string_view resources) {
   for (std::size_t at = 0; at < resources.size() && resources.substr(at).starts_with("8BIM");) {
     at += 6;

@@ -56,7 +56,8 @@ void copy_data(const std::uint8_t** from, const std::uint8_t* in_end, std::uint8
       taken = markers != 0 ? hwy::Num0BitsBelowLS1Bit_Nonzero64(markers) : kLine + 1;
       found &= (markers & (0 - markers)) - 1;
     }
-    // A line in three has a zero to drop. Doing that once for every line is cheaper than mispredicting.
+    // One 64-byte line in three has a stuffed zero. Treating every line so costs less than a mispredicted
+    // branch.
     do {
       const std::size_t zero = hwy::Num0BitsBelowLS1Bit_Nonzero64(found | kLastByte) + 1;
       copy_line(in + zero + 1, out + zero);

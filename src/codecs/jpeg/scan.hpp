@@ -12,7 +12,7 @@ namespace headrace::jpeg {
 /// markers have fill bytes before them.
 bool runs_to_end_of_image(std::span<const std::uint8_t> scan);
 
-/// How far ahead unstuff() asks for its input. The caller may ask for the first stretch.
+/// How far ahead unstuff() prefetches its input. The caller may prefetch this much of the start.
 constexpr std::size_t kReadAhead = 4096;
 
 /// What unstuff() may write for a scan of this size.

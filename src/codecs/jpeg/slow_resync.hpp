@@ -1,7 +1,7 @@
-// Walks for data in which a wrong guess stays wrong.
+// Decoding pieces of a scan whose Huffman codes resynchronise slowly or never (see pieces.hpp).
 //
-// Where an image is flat or has a regular pattern, the data repeats, and so can a wrong reading of it, to
-// the end. Where it is noise, blocks have no end code, by which a wrong reading could find its way back.
+// In a flat or regular area the data repeats, so a decoder that starts at a wrong bit can repeat its mistake
+// to the end. In noise, blocks have no end-of-block code, which is what usually brings such a decoder back.
 #pragma once
 
 #include "codecs/jpeg/pieces.hpp"
@@ -27,7 +27,7 @@ HR_SHARED PieceEnd skim_flat_piece(Words words, std::uint32_t first_bit, PieceSt
   constexpr std::uint32_t kLongestPeriod = 128;
   Walker<Words> walker(words, first_bit, start, tables, pairs);
   const std::uint32_t edge = first_bit + kPieceBits;
-  // The start of an earlier MCU. Before the first, it is too far away to count.
+  // Where an earlier MCU started. The initial value is too far back to be taken for a period.
   std::uint32_t mark = first_bit - 2 * kLongestPeriod;
   std::uint32_t blocks_at_mark = 0;
   for (; walker.position() < edge; walker.step(edge)) {
@@ -48,9 +48,10 @@ HR_SHARED PieceEnd skim_flat_piece(Words words, std::uint32_t first_bit, PieceSt
 /// A block has at most 64 symbols, each of a code and 15 bits.
 constexpr std::uint32_t kLongestBlock = kBlockSize * (kLongestCode + 15);
 
-/// Calls `found(state)` with each state that a piece at `edge` would start in, if the last block that begins
-/// before it began at `bit`. One of the kLongestBlock bits before the edge is such a beginning, so the right
-/// state is always among theirs. Wrong readings merge, and leave tens or hundreds of states in all.
+/// Calls `found(state)` with each state in which the piece at `edge` could start, supposing that the last
+/// block before it begins at `bit`. That is true of one of the kLongestBlock bits before the edge, so trying
+/// them all is sure to find the right state. Wrong readings merge, which leaves only tens or hundreds of
+/// states.
 template <class Words, class Found>
 HR_SHARED void states_after(Words words, std::uint32_t bit, std::uint32_t edge, const TablePair* tables,
                             int pair_count, Cycle pairs, Found found) {

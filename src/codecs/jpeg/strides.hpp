@@ -5,7 +5,8 @@
 
 namespace headrace::jpeg {
 
-/// For any 10 bits: the sum of all AC symbols whose codes lie within them, up to the end of a block.
+/// For any 10 bits: the total length and zigzag advance of the AC symbols whose codes fit in them, up to the
+/// end of a block.
 ///
 /// An entry is laid out so that adding it moves the bit position and the zigzag index at
 /// once, and one mask tells whether either has gone too far.

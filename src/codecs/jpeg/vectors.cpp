@@ -11,7 +11,7 @@
 // foreach_target.h comes first, to compile the rest once for each instruction set.
 #include <hwy/highway.h>
 
-// The compiler makes vectors of these loops, so the arithmetic is the GPU's own.
+// The compiler vectorises these loops, so they can call the same functions as the GPU's kernels.
 HWY_BEFORE_NAMESPACE();
 namespace headrace::jpeg::HWY_NAMESPACE {  // NOLINT(readability-identifier-naming)
 

@@ -24,7 +24,7 @@ bool transform_blocks(BlockQueue& queue, std::ptrdiff_t pitch);
 /// `far` is the second nearest row, or `near` again for a component of full height.
 void widen_row(const std::uint8_t* near, const std::uint8_t* far, bool tall, int count, std::uint8_t* out);
 
-/// Makes words of a row of each of three components.
+/// Makes a row of packed pixels from a row of each of three components.
 void join_rows(const std::uint8_t* const (&rows)[3], bool ycc, int count, std::uint32_t* out);
 
 }  // namespace headrace::jpeg

@@ -11,7 +11,6 @@
 namespace headrace::png {
 namespace {
 
-constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
 constexpr std::size_t kFraming = 12;        // a chunk's length, type and checksum
 constexpr std::size_t kMostText = 1 << 20;  // Pillow's limit for one compressed chunk
 constexpr std::size_t kMostTextInAll = 64 * kMostText;
@@ -30,7 +29,7 @@ struct Chunk {
   }
 };
 
-// Whether the chunks run to the last, and `accept` is true of each before it.
+// Whether the file reaches its IEND chunk, and `accept` is true of every chunk before that.
 bool all_chunks(const SharedBytes& file, auto&& accept) {
   std::string_view rest = as_text(file.bytes);
   if (!rest.starts_with(kSignature)) return false;
@@ -82,7 +81,7 @@ bool is_harmless(Chunk chunk) {
 
 // Each function returns false for a chunk that is better left to Pillow.
 struct ChunkReader {
-  HostFile file;
+  EncodedFile& file;
   Palette palette = {};
   bool has_header = false;
   bool has_pixels = false;
@@ -164,12 +163,12 @@ std::string from_raw_profile(std::string_view text) {
 
 }  // namespace
 
-std::optional<Source> open(const SharedBytes& file) {
-  ChunkReader reader{{file, HostFile::Codec::Png, {}, Mode::L}};
-  if (!all_chunks(file, reader) || !reader.has_pixels) return {};
-  if (reader.file.mode != Mode::P) return Source{std::move(reader.file), {}};
-  if (reader.palette.colours.empty()) return {};
-  return Source{std::move(reader.file), {}, std::move(reader.palette)};
+bool read_chunks(EncodedFile& file, std::optional<Palette>& palette) {
+  ChunkReader reader{file};
+  if (!all_chunks(file, reader) || !reader.has_pixels) return false;
+  if (file.mode != Mode::P) return true;
+  palette = std::move(reader.palette);
+  return !palette->colours.empty();
 }
 
 std::string_view flaw_of(const SharedBytes& file) {

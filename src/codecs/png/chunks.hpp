@@ -1,15 +1,16 @@
 // What a PNG file's chunks say, without its pixels.
 #pragma once
 
-#include "codecs/metadata.hpp"
-#include "codecs/source.hpp"
+#include "codecs/file_format.hpp"
 
 namespace headrace::png {
 
-/// Gives nothing unless `file` is a still PNG whose chunks are whole and in order, up to the last.
-std::optional<Source> open(const SharedBytes& file);
+constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
 
-/// What Pillow may refuse in the chunks of a file that opened, or nothing.
+/// Fills in `file` and `palette`. False unless it is a still PNG whose chunks are all whole and in order.
+bool read_chunks(EncodedFile& file, std::optional<Palette>& palette);
+
+/// Why Pillow might refuse the chunks of a file that opened. Empty if it would not.
 std::string_view flaw_of(const SharedBytes& file);
 
 Metadata read_metadata(const SharedBytes& file);

@@ -16,9 +16,9 @@ namespace {
 
 class PngDecoder {
  public:
-  explicit PngDecoder(const HostFile& file)
+  explicit PngDecoder(const EncodedFile& file)
       : file_(file),
-        rest_(file.file.bytes),
+        rest_(file.bytes),
         state_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, const char*) {})),
         info_(png_create_info_struct(state_)) {}
   PngDecoder(const PngDecoder&) = delete;
@@ -90,7 +90,7 @@ class PngDecoder {
     }
   }
 
-  const HostFile& file_;
+  const EncodedFile& file_;
   std::span<const std::uint8_t> rest_;
   char message_[200]{};
   png_structp state_;
@@ -100,8 +100,8 @@ class PngDecoder {
 
 }  // namespace
 
-void decode(const HostFile& file, Rect region, const View& out) {
-  if (const std::string_view flaw = flaw_of(file.file); !flaw.empty()) throw BadFile(std::string(flaw));
+void decode_with_libpng(const EncodedFile& file, Rect region, const View& out) {
+  if (const std::string_view flaw = flaw_of(file); !flaw.empty()) throw BadFile(std::string(flaw));
   PngDecoder(file).decode(region, out);
 }
 

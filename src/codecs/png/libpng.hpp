@@ -1,11 +1,11 @@
 // Decoding a PNG, with libpng.
 #pragma once
 
-#include "codecs/source.hpp"
+#include "codecs/file_format.hpp"
 
 namespace headrace::png {
 
-/// Decodes `region` into a view of words whose rows are contiguous. Throws BadFile.
-void decode(const HostFile& file, Rect region, const View& out);
+/// Decodes `region` into packed uint8 pixels whose rows are contiguous. Throws BadFile.
+void decode_with_libpng(const EncodedFile& file, Rect region, const View& out);
 
 }  // namespace headrace::png

@@ -39,8 +39,9 @@ void StagingPool::release_idle() {
   }
   for (const auto& staging : idle) {
     wait_on_host(staging->done);
-    for (PinnedBuffer* buffer : {&staging->early_scans, &staging->scans, &staging->pixels, &staging->items})
-      buffer->release();
+    for (auto& [decoder, buffer] : staging->for_job) buffer.release();
+    for (auto& [decoder, buffer] : staging->for_part) buffer.release();
+    staging->items.release();
   }
 }
 

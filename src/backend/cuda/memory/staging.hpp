@@ -2,7 +2,7 @@
 #pragma once
 
 #include <list>
-#include <span>
+#include <map>
 
 #include "backend/cuda/driver/handles.hpp"
 
@@ -12,7 +12,7 @@ class PinnedBuffer {
  public:
   /// At least `bytes`, whose earlier contents may be lost. The context must be current.
   std::uint8_t* reserve(std::size_t bytes);
-  /// Notes a batch that does without it, so that a large buffer is not kept for ever.
+  /// Counts a batch that does not use the buffer, so that a large one is not kept for ever.
   void pass() { reserve(0); }
   std::uint8_t* data() const { return data_; }
   /// The GPU must be done with it, and the context current.
@@ -27,10 +27,11 @@ class PinnedBuffer {
 
 /// What one part of a batch uploads.
 struct Staging {
-  /// Those of a whole job, copied while it is planned. Its first part holds them.
-  PinnedBuffer early_scans;
-  PinnedBuffer scans;
-  PinnedBuffer pixels;
+  /// By the index of the decoder: what it stages for a whole job while that is planned. Only the staging of a
+  /// job's first part holds any.
+  std::map<std::size_t, PinnedBuffer> for_job;
+  /// By the index of the decoder: what it stages for this part.
+  std::map<std::size_t, PinnedBuffer> for_part;
   PinnedBuffer items;
   /// The end of the work that reads it.
   Event done;

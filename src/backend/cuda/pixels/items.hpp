@@ -1,7 +1,7 @@
 // What the host tells the pixel kernels. Every kernel runs over a ragged list of items.
 #pragma once
 
-#include "codecs/jpeg/colour.hpp"
+#include "core/rect.hpp"
 #include "ops/op.hpp"
 
 namespace headrace::cuda {
@@ -22,18 +22,6 @@ template <int Lines>
 HR_SHARED std::int64_t threads_for(int lines, int pixels_in_line) {
   return std::int64_t{divide_up(lines, Lines)} * pixels_in_line;
 }
-
-struct ColourItem {
-  jpeg::Planes planes;
-  Rect region;
-  Store store;
-
-  /// The patches that cover the region, one for each thread.
-  HR_SHARED Rect patches() const {
-    return from_edges(region.x / kQuad, region.y / kQuad, divide_up(right(region), kQuad),
-                      divide_up(bottom(region), kQuad));
-  }
-};
 
 struct TapsItem {
   Axis axis;

@@ -1,4 +1,5 @@
 // From planes of samples to pixels, a patch for each thread.
+#include "backend/cuda/decode/jpeg/scan.hpp"
 #include "backend/cuda/pixels/store.cuh"
 
 namespace headrace::cuda {

@@ -9,24 +9,18 @@ namespace headrace::cuda {
 
 using jpeg::kBlockSide;
 
-std::optional<JpegJob> JpegJob::make(const Source& source, Rect region) {
-  const JpegFile* file = file_for_gpu(source);
-  if (file == nullptr || is_empty(region)) return {};
-  return JpegJob(*file, region);
-}
-
-JpegJob::JpegJob(const JpegFile& file, Rect region) : file_(&file) {
-  scan_.component_count = planes_.count = file.header.component_count;
-  planes_.ycc = file.header.ycc;
+JpegJob::JpegJob(const EncodedFile& file, Rect region) : file_(&file) {
+  scan_.component_count = planes_.count = jpeg::header_of(file).component_count;
+  planes_.ycc = jpeg::header_of(file).ycc;
   assign_tables();
   choose_blocks(region);
 }
 
 void JpegJob::assign_tables() {
-  const auto& components = file_->header.components;
+  const auto& components = jpeg::header_of(*file_).components;
   for (int c = 0; c < scan_.component_count; ++c) {
     ComponentBlocks& blocks = scan_.components[c];
-    blocks.pair = pair_of(file_->header, c);
+    blocks.pair = pair_of(jpeg::header_of(*file_), c);
     scan_.pair_count = std::max(scan_.pair_count, blocks.pair + 1);
     blocks.across = components[c].across;
     blocks.down = components[c].down;
@@ -40,7 +34,7 @@ void JpegJob::assign_tables() {
 }
 
 void JpegJob::choose_blocks(Rect region) {
-  const jpeg::Header& header = file_->header;
+  const jpeg::Header& header = jpeg::header_of(*file_);
   int first_row = INT32_MAX;
   int end_row = 0;
   int tiles = 0;

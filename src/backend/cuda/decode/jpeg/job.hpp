@@ -1,8 +1,6 @@
 // What the kernels need to decode one region of one JPEG.
 #pragma once
 
-#include <optional>
-
 #include "backend/cuda/decode/jpeg/scan.hpp"
 #include "backend/cuda/decode/jpeg/scan_copies.hpp"
 #include "backend/cuda/memory/scratch_cursor.hpp"
@@ -11,10 +9,9 @@ namespace headrace::cuda {
 
 class JpegJob {
  public:
-  /// Gives nothing for a source that only the host can decode.
-  static std::optional<JpegJob> make(const Source& source, Rect region);
+  JpegJob(const EncodedFile& file, Rect region);
 
-  const JpegFile& file() const { return *file_; }
+  const EncodedFile& file() const { return *file_; }
   /// The most that place() takes for this upload of the file.
   std::size_t work_bytes(const ScanUpload& upload) const;
 
@@ -23,13 +20,11 @@ class JpegJob {
              jpeg::Planes& planes) const;
 
  private:
-  JpegJob(const JpegFile& file, Rect region);
-
   void assign_tables();
   void choose_blocks(Rect region);
 
-  const JpegFile* file_;
-  /// With every field but the addresses and the upload's counts.
+  const EncodedFile* file_;
+  /// Complete but for the addresses and the upload's counts, which place() fills in.
   Scan scan_{};
   jpeg::Planes planes_;
 };

@@ -25,14 +25,15 @@ void launch_decoding(Commands& commands, ScratchCursor& cursor, std::vector<Scan
   const auto groups = [](const Scan& scan) { return scan.group_count(); };
   const int most_pairs = std::ranges::max_element(scans, {}, &Scan::pair_count)->pair_count;
   const std::uint32_t most_pieces = std::ranges::max_element(scans, {}, &Scan::piece_count)->piece_count;
-  const Grid with_group{0, kThreads, static_cast<unsigned>(group_shared_bytes(most_pairs))};
+  const Grid with_group{0, kThreads, static_cast<unsigned>(group_shared_bytes(most_pairs)),
+                        group_shared_bytes(kMaxComponents)};
   const Grid over_spans{static_cast<unsigned>(spans), kThreads};
 
   commands.launch(Kernel::hr_build_tables, scans, uploaded, [](const Scan& scan) { return scan.pair_count; });
   commands.launch(Kernel::hr_guess_pieces, scans, uploaded, groups, with_group);
   if (most_pieces > kGroupPieces)
     commands.launch(Kernel::hr_join_groups, scans, uploaded, groups, with_group);
-  // Each round settles at least one piece.
+  // Each round settles at least one piece, so shorter scans never need the spans.
   if (most_pieces > kMostRounds) {
     commands.launch_over_all(Kernel::hr_map_spans, scans.size(), uploaded, over_spans);
     commands.launch_over_all(Kernel::hr_settle_spans, scans.size(), uploaded, over_spans);

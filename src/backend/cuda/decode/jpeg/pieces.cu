@@ -21,7 +21,7 @@ struct Board {
   }
 };
 
-/// The latest walks of a thread's piece. A path that comes upon one need not walk on behind it.
+/// The latest results for a thread's piece, so that a start that has been tried is not decoded again.
 struct PastWalks {
   static constexpr int kCount = 4;
   PieceRecord walks[kCount];
@@ -121,7 +121,7 @@ HR_DEVICE void settle_group(const Scan& scan, int group_index, bool guess, jpeg:
   board.first_words[t] = static_cast<std::uint16_t>(piece.first_word - group.first_word);
   if (t == 0) board.queued = 0;
   __syncthreads();
-  // Nothing follows from the last piece of a segment, so it is not walked here.
+  // No piece starts where a segment's last one ends, so that one is not walked here.
   const bool settled = run_rounds(board, group, scan.pairs, guess || t == first_thread,
                                   exists && t > first_thread && !piece.first, exists && !piece.last);
   if (!settled) {

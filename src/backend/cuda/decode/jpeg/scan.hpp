@@ -1,5 +1,9 @@
 // What the host tells the JPEG kernels about one file's scan.
 //
+// A piece is a fixed number of the scan's bytes, which one thread decodes. A group is the run of pieces of
+// one thread block. A piece is settled once it starts in the state in which the piece before it ends. A span
+// is a run of pieces that did not settle. A pair is a DC and an AC Huffman table that are used together.
+//
 // The kernels run in this order:
 //
 //   build_tables      look-up tables from the file's Huffman specs
@@ -15,6 +19,7 @@
 #pragma once
 
 #include "backend/cuda/pixels/items.hpp"
+#include "codecs/jpeg/colour.hpp"
 #include "codecs/jpeg/pieces.hpp"
 
 namespace headrace::cuda {
@@ -122,7 +127,7 @@ struct Scan {
   std::uint32_t word_count;
   std::uint32_t segment_count;
   std::uint32_t piece_count;
-  /// The pieces from the first group that would not settle to the end. Kernels raise it from 0.
+  /// How many pieces at the end of the scan are left to map_spans. It starts at 0, and kernels raise it.
   mutable std::uint32_t unsettled;
   std::uint32_t blocks_in_segment;
   std::uint32_t first_block;
@@ -130,13 +135,26 @@ struct Scan {
   int mcus_across;
   int pair_count;
   int component_count;
-  /// Where all blocks use one pair, this has length 1: nothing in the data would tell a phase.
+  /// The pair of each block of an MCU. Where all use the same, its length is 1, since the data could not show
+  /// which block of the MCU a decoder is at.
   jpeg::Cycle pairs;
   jpeg::Cycle mcu;
   ComponentBlocks components[kMaxComponents];
 
   HR_SHARED int group_count() const { return divide_up(static_cast<int>(piece_count), kGroupPieces); }
   HR_SHARED std::uint32_t first_unsettled() const { return piece_count - unsettled; }
+};
+
+struct ColourItem {
+  jpeg::Planes planes;
+  Rect region;
+  Store store;
+
+  /// The patches that cover the region, one for each thread.
+  HR_SHARED Rect patches() const {
+    return from_edges(region.x / kQuad, region.y / kQuad, divide_up(right(region), kQuad),
+                      divide_up(bottom(region), kQuad));
+  }
 };
 
 /// Shared memory for a group's data, with the words that readers fetch ahead, and then its tables.

@@ -12,31 +12,29 @@
 namespace headrace::cuda {
 namespace {
 
-// Bit positions are 32 bits wide, and restart markers can make a scan grow.
-constexpr std::size_t kLargestFile = std::size_t{256} << 20;
-
-bool copy_tables(const JpegFile& jpeg, FileTables& tables) {
-  const auto file = jpeg.file.bytes;
-  for (int c = 0, pairs = 0; c < jpeg.header.component_count; ++c) {
-    const jpeg::Component& component = jpeg.header.components[c];
-    const auto quantisers = jpeg::read_quantisers(file, component.quantisation);
+bool copy_tables(const EncodedFile& file, FileTables& tables) {
+  const jpeg::Header& header = jpeg::header_of(file);
+  for (int c = 0, pairs = 0; c < header.component_count; ++c) {
+    const jpeg::Component& component = header.components[c];
+    const auto quantisers = jpeg::read_quantisers(file.bytes, component.quantisation);
     for (std::size_t i = 0; i < quantisers.size(); ++i)
       tables.coefficients[c][i] = quantisers[i] | std::uint32_t{jpeg::kNaturalOrder[i]} << 16;
-    if (pair_of(jpeg.header, c) < pairs) continue;
+    if (pair_of(header, c) < pairs) continue;
     jpeg::HuffmanSpec* specs = tables.huffman + std::ptrdiff_t{2} * pairs++;
-    specs[0] = jpeg::read_huffman_spec(file, component.dc);
-    specs[1] = jpeg::read_huffman_spec(file, component.ac);
+    specs[0] = jpeg::read_huffman_spec(file.bytes, component.dc);
+    specs[1] = jpeg::read_huffman_spec(file.bytes, component.ac);
     if (!specs[0].is_valid(true) || !specs[1].is_valid(false)) return false;
   }
   return true;
 }
 
 void copy(ScanUpload& upload) {
-  const JpegFile& jpeg = *upload.file;
-  const auto scan = jpeg.file.bytes.subspan(jpeg.header.scan);
+  const EncodedFile& file = *upload.file;
+  const jpeg::Header& header = jpeg::header_of(file);
+  const auto scan = file.bytes.subspan(header.scan);
   prefetch(scan, jpeg::kReadAhead);
-  if (!copy_tables(jpeg, *reinterpret_cast<FileTables*>(upload.host))) return;
-  std::vector<std::uint32_t> ends(jpeg.header.segment_count());
+  if (!copy_tables(file, *reinterpret_cast<FileTables*>(upload.host))) return;
+  std::vector<std::uint32_t> ends(header.segment_count());
   if (!jpeg::unstuff(scan, upload.host + upload.words_offset, ends)) return;
   auto* segment = reinterpret_cast<Segment*>(upload.host + sizeof(FileTables));
   std::uint32_t word = 0;
@@ -70,13 +68,6 @@ std::vector<ScanUpload*> laid_out(std::vector<ScanUpload>& uploads, PinnedBuffer
 
 }  // namespace
 
-const JpegFile* file_for_gpu(const Source& source) {
-  const auto* file = std::get_if<JpegFile>(&source.content);
-  if (file == nullptr || !file->header.simple) return nullptr;
-  const std::size_t bytes = file->file.bytes.size();
-  return bytes <= kLargestFile && file->header.segments_fit(bytes) ? file : nullptr;
-}
-
 int pair_of(const jpeg::Header& header, int component) {
   const auto& all = header.components;
   const auto same = [&](int a, int b) { return all[a].dc == all[b].dc && all[a].ac == all[b].ac; };
@@ -84,9 +75,10 @@ int pair_of(const jpeg::Header& header, int component) {
   return same(component, 1) || same(1, 0) ? 1 : 2;
 }
 
-ScanUpload::ScanUpload(const JpegFile& file) : file(&file) {
-  const auto segments = static_cast<std::size_t>(file.header.segment_count());
-  const std::size_t capacity = jpeg::unstuffed_capacity(file.file.bytes.size() - file.header.scan, segments);
+ScanUpload::ScanUpload(const EncodedFile& file) : file(&file) {
+  const auto segments = static_cast<std::size_t>(jpeg::header_of(file).segment_count());
+  const std::size_t capacity =
+      jpeg::unstuffed_capacity(file.bytes.size() - jpeg::header_of(file).scan, segments);
   words_offset = round_up<std::size_t>(sizeof(FileTables) + (segments + 1) * sizeof(Segment), 64);
   bytes = round_up(words_offset + capacity, ScratchCursor::kAlignment);
   piece_count = static_cast<std::uint32_t>(capacity / (4 * jpeg::kPieceWords) + segments);
@@ -101,14 +93,15 @@ ScanCopies::ScanCopies(std::vector<ScanUpload> uploads, PinnedBuffer& memory)
   std::ranges::sort(by_file_);
 }
 
-const ScanUpload* ScanCopies::find(const JpegFile* file) const {
+const ScanUpload* ScanCopies::find(const EncodedFile* file) const {
   const auto found =
       std::ranges::lower_bound(by_file_, file, {}, [](const auto& entry) { return entry.first; });
   return found != by_file_.end() && found->first == file ? found->second : nullptr;
 }
 
 void ScanCopies::wait(bool keep_cache) {
-  // An eighth thread saves less time than the caller then loses, with its plan and images out of its cache.
+  // Copying evicts the plan from the caller's cache. Beside this many threads, that costs more than its help
+  // saves.
   constexpr int kManyThreads = 7;
   const TraceRange range("headrace: copy scans");
   keep_cache ? loop_.leave_to(kManyThreads) : loop_.wait();

@@ -8,7 +8,7 @@
 
 namespace headrace::cuda {
 
-/// The unsettled pieces of one scan, which are its last, and their place among all.
+/// The unsettled pieces at the end of one scan. `before` counts those of the launch's earlier scans.
 struct Unsettled {
   const Scan& scan;
   const jpeg::TablePair* tables;
@@ -67,7 +67,7 @@ HR_DEVICE void for_scans_in_span(const Launch<Scan>& launch, Visit visit) {
   }
 }
 
-/// Each state once, in no order.
+/// A set of decoder states.
 struct StateSet {
   std::uint32_t seen[jpeg::PieceState::kCount / 32];
   std::uint16_t states[SpanMap::kCapacity];
@@ -116,7 +116,8 @@ HR_KERNEL(kThreads, kMostSpanBlocks) hr_map_spans(const Launch<Scan> launch) {
   });
 }
 
-/// Where a span ends that starts in `state`. Only a map that was full may not know.
+/// The state in which a span ends if it starts in `state`. A map that overflowed may lack that start, and the
+/// span is then walked.
 HR_DEVICE jpeg::PieceState cross(const Unsettled& unsettled, std::uint32_t span, jpeg::PieceState state) {
   __shared__ std::uint16_t end;
   const SpanMap& map = unsettled.map(span);

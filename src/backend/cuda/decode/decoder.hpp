@@ -1,0 +1,99 @@
+// The interface of the CUDA back end's decoders. Each implements it in its own folder, and decoders.cpp lists
+// them.
+//
+// A load is a stage that makes a region of a source that is not yet on the GPU. It goes to the first decoder
+// that takes its source. The last decoder is the host's, which takes everything and uploads pixels.
+#pragma once
+
+#include <functional>
+
+#include "backend/backend.hpp"
+#include "backend/cuda/commands.hpp"
+#include "backend/cuda/memory/scratch_cursor.hpp"
+#include "backend/cuda/memory/staging.hpp"
+
+namespace headrace::cuda {
+
+inline const Source& source_of(const Stage& load) { return *std::get<LoadWork>(load.work).source; }
+
+class Decoding;
+
+struct Load {
+  const Task* task;
+  const Stage* stage;
+  /// Its decoder's place in the list of decoders.
+  std::size_t decoder;
+  Decoding* decoding = nullptr;
+  /// Its place among the loads that Decoder::stage() was given.
+  std::size_t index = 0;
+  /// A decoder that gives a load up after a closer look says why, as in "its scan is irregular". The host's
+  /// decoder then tries it. A load that the host's decoder refuses has failed.
+  std::optional<std::string> refusal = std::nullopt;
+};
+
+/// One decoder's work on one part of a batch. One thread calls the methods, in the order below, with the
+/// context current.
+class Decoding {
+ public:
+  virtual ~Decoding() = default;
+
+  /// Waits for the work on the host. No load may be refused after this.
+  virtual void finish_on_host() = 0;
+
+  /// All that the next methods will take from their cursor.
+  virtual std::size_t scratch_bytes() const = 0;
+
+  /// Queues the copies from page-locked memory on the lane's stream.
+  virtual void upload(ScratchCursor& cursor, CUstream stream) = 0;
+
+  /// Prepares a load that was not refused. The decoder either says where the pixels will be, and the back end
+  /// copies them to `store`, or says nothing, and writes to `store` itself in launch_stores().
+  virtual std::optional<View> place(const Load& load, const Store& store, ScratchCursor& cursor) = 0;
+
+  /// Adds the launches that touch only the decoder's own memory.
+  virtual void launch(Commands& /*commands*/, ScratchCursor& /*cursor*/) {}
+
+  /// Adds the launches that write to stores. It is called for the loads that later stages read, and then for
+  /// those that are results (see Stage::result), which must wait for the caller's stream.
+  virtual void launch_stores(Commands& /*commands*/, bool /*results*/) {}
+};
+
+/// A decoder in one CUDA context. Many threads call it at once.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+
+  /// The most scratch memory that a load needs for its upload and its decoding.
+  virtual std::size_t scratch_bytes(const Stage& load) const = 0;
+  /// The most that a part needs besides, whatever its loads.
+  virtual std::size_t part_overhead() const { return 0; }
+  /// The most that a load adds to the part's Commands.
+  virtual std::size_t item_bytes() const { return 0; }
+
+  /// May begin to stage a large job's sources while the job is still being planned. Calling `memory` may wait
+  /// for the GPU, and gives a buffer that lasts for the whole job.
+  virtual std::unique_ptr<HeadStart> start_on(std::span<const Source* const> /*sources*/,
+                                              const std::function<PinnedBuffer&()>& /*memory*/) {
+    return nullptr;
+  }
+
+  /// Starts to fill `memory` with what the GPU needs for a part's loads, on the pool's threads. There is at
+  /// least one load, and the loads outlive the result, though the list does not. `head_start` is null or
+  /// what start_on() gave, and may lack some of the sources.
+  virtual std::unique_ptr<Decoding> stage(std::span<Load* const> loads, PinnedBuffer& memory,
+                                          HeadStart* head_start) = 0;
+};
+
+/// What a decoder's folder gives to the list.
+struct DecoderType {
+  /// It runs several times for each image, so it should read only what opening the file has found.
+  bool (*takes)(const Source& source);
+  /// Makes the decoder for a context on this GPU.
+  std::unique_ptr<Decoder> (*make)(int ordinal);
+};
+
+inline void copy_to_gpu(Address to, const std::uint8_t* from, std::size_t bytes, CUstream stream) {
+  if (bytes > 0) check(driver().cuMemcpyHtoDAsync(to, from, bytes, stream), "upload a batch");
+}
+
+}  // namespace headrace::cuda

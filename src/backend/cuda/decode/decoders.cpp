@@ -1,0 +1,76 @@
+#include "backend/cuda/decode/decoders.hpp"
+
+#include <algorithm>
+
+#include "backend/cuda/cuda.hpp"
+#include "backend/cuda/memory/lanes.hpp"
+
+// Each name is a folder beside this file, which defines NAME_decoder(). The host's comes last.
+#define HEADRACE_DECODERS(X) X(jpeg) X(host)
+
+namespace headrace::cuda {
+
+#define HEADRACE_DECLARE_DECODER(folder) const DecoderType& folder##_decoder();
+HEADRACE_DECODERS(HEADRACE_DECLARE_DECODER)
+
+namespace {
+
+#define HEADRACE_LIST_DECODER(folder) folder##_decoder,
+constexpr std::array kDecoderTypes = {HEADRACE_DECODERS(HEADRACE_LIST_DECODER)};
+
+std::size_t first_to_take(const Source& source) {
+  std::size_t index = 0;
+  while (!kDecoderTypes[index]().takes(source)) ++index;
+  return index;
+}
+
+}  // namespace
+
+bool needs_host_decoder(const Source& source) {
+  return source.encoded() != nullptr && first_to_take(source) == kDecoderTypes.size() - 1;
+}
+
+Decoders::Decoders(int ordinal) {
+  for (const auto type : kDecoderTypes)
+    item_bytes_ = std::max(item_bytes_, decoders_.emplace_back(type().make(ordinal))->item_bytes());
+}
+
+// For an empty region there is nothing to launch, but the host still checks the file for damage.
+std::size_t Decoders::choose(const Stage& load) const {
+  return is_empty(load.region) ? host() : first_to_take(source_of(load));
+}
+
+// A refused load needs room for its pixels instead. That is rare, so this only makes sure that a part of
+// nothing but refused loads stays within the whole scratch limit.
+std::size_t Decoders::scratch_bytes(const Stage& load) const {
+  return std::max(decoders_[choose(load)]->scratch_bytes(load),
+                  decoders_.back()->scratch_bytes(load) / kPartsInScratch);
+}
+
+std::size_t Decoders::part_overhead() const {
+  std::size_t bytes = 0;
+  for (const auto& decoder : decoders_) bytes += decoder->part_overhead();
+  return bytes;
+}
+
+std::unique_ptr<EarlyStaging> Decoders::start_on(std::span<const Source* const> sources,
+                                                 StagingPool& pool) const {
+  std::array<std::vector<const Source*>, kDecoderTypes.size()> taken;
+  taken.front().reserve(sources.size());
+  for (const Source* source : sources) taken[first_to_take(*source)].push_back(source);
+  auto early = std::make_unique<EarlyStaging>();
+  for (std::size_t i = 0; i < size(); ++i) {
+    const auto memory = [&]() -> PinnedBuffer& {
+      if (!early->staging) early->staging = pool.take();
+      return early->staging->for_job[i];
+    };
+    early->head_starts.push_back(taken[i].empty() ? nullptr : decoders_[i]->start_on(taken[i], memory));
+  }
+  if (!early->staging) return nullptr;
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (!early->head_starts[i]) early->staging->for_job[i].pass();
+  }
+  return early;
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,87 @@
+#include "backend/cuda/decode/part_decoding.hpp"
+
+#include <algorithm>
+
+namespace headrace::cuda {
+
+PartDecoding::PartDecoding(const Decoders& decoders, Plan& plan, std::span<const Task> tasks,
+                           Staging& staging, const EarlyStaging* early)
+    : decoders_(decoders), plan_(plan), staging_(staging), early_(early) {
+  loads.reserve(tasks.size());
+  for (const Task& task : tasks) {
+    for (const Stage& stage : plan.stages_of(task)) {
+      if (std::holds_alternative<LoadWork>(stage.work))
+        loads.push_back({&task, &stage, decoders.choose(stage)});
+    }
+  }
+  for (std::size_t decoder = 0; decoder < decoders.host(); ++decoder) start(decoder);
+  // Where other decoders are at work, the host's must wait to hear what they refuse.
+  if (decodings.empty()) on_host_ = start(decoders.host());
+}
+
+// Null for a decoder that has no loads.
+Decoding* PartDecoding::start(std::size_t decoder) {
+  std::vector<Load*> share;
+  share.reserve(loads.size());
+  for (Load& load : loads) {
+    if (load.decoder != decoder) continue;
+    load.index = share.size();
+    share.push_back(&load);
+  }
+  PinnedBuffer& memory = staging_.for_part[decoder];
+  if (share.empty()) {
+    memory.pass();
+    return nullptr;
+  }
+  HeadStart* head_start = early_ != nullptr ? early_->head_starts[decoder].get() : nullptr;
+  Decoding* decoding = decodings.emplace_back(decoders_[decoder].stage(share, memory, head_start)).get();
+  for (Load* load : share) load->decoding = decoding;
+  return decoding;
+}
+
+void PartDecoding::finish_on_host(std::size_t other_bytes, std::vector<Failure>& failures) {
+  if (on_host_ == nullptr) {
+    for (const auto& decoding : decodings) decoding->finish_on_host();
+    pass_refusals_to_host(other_bytes, failures);
+    on_host_ = start(decoders_.host());
+    if (on_host_ == nullptr) return;
+  }
+  on_host_->finish_on_host();
+  for (Load& load : loads) {
+    if (load.refusal) fail(load, *load.refusal, /*past_limit=*/false, failures);
+  }
+}
+
+// The planner could not allow for the pixels of refused loads, so they fail if the part has no room for them.
+void PartDecoding::pass_refusals_to_host(std::size_t other_bytes, std::vector<Failure>& failures) {
+  const std::size_t host = decoders_.host();
+  std::size_t bytes = other_bytes + scratch_bytes();
+  for (const Load& load : loads) {
+    if (load.refusal || load.decoder == host) bytes += decoders_[host].scratch_bytes(*load.stage);
+  }
+  const bool fits = bytes <= static_cast<std::size_t>(get(Setting::ScratchBytes));
+  for (Load& load : loads) {
+    if (!load.refusal) continue;
+    if (fits) {
+      load.decoder = host;
+    } else {
+      fail(load, *load.refusal + ", so the host must decode it, and then " + lacks_scratch(bytes),
+           /*past_limit=*/true, failures);
+    }
+    load.refusal.reset();
+  }
+}
+
+void PartDecoding::fail(const Load& load, const std::string& reason, bool past_limit,
+                        std::vector<Failure>& failures) {
+  for (Failure& failure : plan_.abandon(*load.task, load.stage - plan_.stages.data(), reason))
+    failures.emplace_back(std::move(failure)).past_limit = past_limit;
+}
+
+std::size_t PartDecoding::scratch_bytes() const {
+  std::size_t bytes = 0;
+  for (const auto& decoding : decodings) bytes += decoding->scratch_bytes();
+  return bytes;
+}
+
+}  // namespace headrace::cuda

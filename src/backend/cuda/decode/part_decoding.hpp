@@ -1,0 +1,36 @@
+// Sharing the loads of one part of a batch among the decoders.
+#pragma once
+
+#include "backend/cuda/decode/decoders.hpp"
+
+namespace headrace::cuda {
+
+class PartDecoding {
+ public:
+  /// Starts the work on the host. `early` may be null.
+  PartDecoding(const Decoders& decoders, Plan& plan, std::span<const Task> tasks, Staging& staging,
+               const EarlyStaging* early);
+
+  /// Waits for that work. The stages that depend on a bad file are abandoned, and listed in `failures`. The
+  /// part needs `other_bytes` of scratch memory besides the decoders'.
+  void finish_on_host(std::size_t other_bytes, std::vector<Failure>& failures);
+  std::size_t scratch_bytes() const;
+
+  /// In the order of the stages.
+  std::vector<Load> loads;
+  /// One for each decoder that has loads, in the decoders' order.
+  std::vector<std::unique_ptr<Decoding>> decodings;
+
+ private:
+  Decoding* start(std::size_t decoder);
+  void pass_refusals_to_host(std::size_t other_bytes, std::vector<Failure>& failures);
+  void fail(const Load& load, const std::string& reason, bool past_limit, std::vector<Failure>& failures);
+
+  const Decoders& decoders_;
+  Plan& plan_;
+  Staging& staging_;
+  const EarlyStaging* early_;
+  Decoding* on_host_ = nullptr;
+};
+
+}  // namespace headrace::cuda

@@ -1,0 +1,33 @@
+#include "codecs/formats.hpp"
+
+// Each name is a folder beside this file, which defines `file_format()` in a namespace of that name.
+#define HEADRACE_FILE_FORMATS(X) X(jpeg) X(png) X(webp)
+
+namespace headrace {
+
+#define HEADRACE_DECLARE_FORMAT(folder) \
+  namespace folder {                    \
+  const FileFormat& file_format();      \
+  }
+HEADRACE_FILE_FORMATS(HEADRACE_DECLARE_FORMAT)
+
+#define HEADRACE_LIST_FORMAT(folder) folder::file_format,
+constexpr std::array kFileFormats = {HEADRACE_FILE_FORMATS(HEADRACE_LIST_FORMAT)};
+
+const FileFormat* find_file_format(std::string_view start) {
+  for (const auto format : kFileFormats) {
+    if (format().has_signature(start)) return &format();
+  }
+  return nullptr;
+}
+
+std::string file_format_names() {
+  std::string names;
+  for (std::size_t i = 0; i < kFileFormats.size(); ++i) {
+    if (i > 0) names += i + 1 < kFileFormats.size() ? ", " : " or ";
+    names += kFileFormats[i]().name();
+  }
+  return names;
+}
+
+}  // namespace headrace
