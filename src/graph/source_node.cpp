@@ -9,16 +9,18 @@ namespace {
 constexpr Size kStandInSize{512, 512};
 
 struct SourceNode : Node {
+  SourceNode(Source&& pixels, const Format& format) : Node(format), owned(std::move(pixels)) {
+    source = &owned;
+    on_gpu = owned.on_gpu();
+  }
+
   Source owned;
 };
 
 }  // namespace
 
 Image from_source(Source source, const Format& format) {
-  auto node = std::make_shared<SourceNode>(SourceNode{Node(format), std::move(source)});
-  node->source = &node->owned;
-  node->on_gpu = node->owned.on_gpu();
-  return ImageAccess::make(std::move(node));
+  return ImageAccess::make(std::make_shared<SourceNode>(std::move(source), format));
 }
 
 Format format_of_file(const Source& source) {
