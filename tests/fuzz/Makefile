@@ -29,7 +29,7 @@ $(OUT)/headers: $(call objects,tests/fuzz/headers src/core/storage $(addprefix s
 $(OUT)/huffman: $(call objects,tests/fuzz/huffman $(addprefix src/codecs/jpeg/,layout scan))
 $(OUT)/regions: $(call objects,tests/fuzz/regions src/core/storage \
   $(addprefix src/codecs/jpeg/,baseline bit_reader host_scan layout libjpeg sample_rows scan vectors))
-$(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers pillow_rules) $(addprefix src/core/,settings environment errors))
+$(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers pillow_rules) $(addprefix src/core/,settings cores environment errors))
 	clang++ $(FLAGS) $^ -ljpeg -lpng -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
 
 $(OUT)/%.o: %.cpp

@@ -76,7 +76,8 @@ def test_a_source_may_have_nothing_but_read():
 STARVED = """
 import resource, sys
 import headrace as hr, PIL.Image, PIL.ImageFile
-from headrace import _core, _pillow
+from headrace import _core
+from headrace._io import _pillow
 
 def ours(data):
     assert _core.open_bytes(data).decodes()
