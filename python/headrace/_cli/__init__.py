@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A path may be in any script, or in none.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A path may hold characters that stdout's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     name = "headrace"
     try:

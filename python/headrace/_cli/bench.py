@@ -91,7 +91,7 @@ def measure(
             run = timer.run(args.seconds)
             rates.append(run.images_per_second)
             checks += _check(run, pool)
-            del run  # or its tensor would make the next run allocate another
+            del run  # Frees its tensor, so that the next run reuses the memory.
             bar.update()
     rate = statistics.median(rates)
     return {
@@ -131,7 +131,7 @@ def measure_together(args: argparse.Namespace) -> dict[str, Any]:
     except RuntimeError as error:
         raise CommandError(one_line(error.__cause__ or error)) from error
     for rank in ranks:
-        del rank["device"]  # which is cuda:0 for all
+        del rank["device"]  # Every rank sees its own GPU as cuda:0.
     totals = [sum(rates) for rates in zip(*(rank["runs"] for rank in ranks), strict=True)]
     return {"images_per_second": statistics.median(totals), "runs": totals, "gpus": ranks}
 

@@ -58,7 +58,7 @@ def _examine(source: str, device: hr.Device) -> _Finding:
         return _Finding(source, "", image.format or "", image.mode, decoder, reason)
     except OSError as error:
         return _Finding(source, _open.failure_of(source, error).reason)
-    except ValueError as error:  # It is past one of the limits.
+    except ValueError as error:  # The file exceeds a limit in `hr.settings`.
         return _Finding(source, one_line(error))
 
 

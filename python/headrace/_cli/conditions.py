@@ -8,7 +8,7 @@ import PIL
 import headrace as hr
 from headrace._runtime import _settings
 
-# These suit a machine, and change no pixel.
+# These settings belong to the machine, and change no pixel.
 _LOCAL = ("threads", "scratch_bytes")
 
 

@@ -77,7 +77,8 @@ def _make(packed: bytes, shipment: _shipping.Shipment, careful: bool = False) ->
         with maker.work.conditions.imposed():
             outcome = shards.start(maker.work, part, device, writer, barred)
         with maker.writers:
-            secede()  # The worker computes its next shard meanwhile, and that one waits for a free writer.
+            # Frees this thread's slot, so that the worker computes its next shard while this one is written.
+            secede()
             return outcome.result()
 
 

@@ -158,7 +158,8 @@ class Draft:
         receipt = Receipt(made_with, made_from, disk.digest_of([rows]).hex(), digest_of_files(self._digests))
         self._create(rows_name(self._number), rows)
         self._create(receipt_name(self._number), receipt.encode())
-        if self._folder.receipt(self._number) != receipt:  # A run that gave other pixels may have finished.
+        # Another run may have finished with other pixels, so its manifest would be wrong.
+        if self._folder.receipt(self._number) != receipt:
             self._folder.manifest_path.unlink(missing_ok=True)
         names = [*self._digests, rows_name(self._number), receipt_name(self._number)]
         for parent in {(self._folder.path / name).parent for name in names}:

@@ -31,7 +31,7 @@ from headrace._cli.errors import CommandError
 
 _VERSION = 2
 _VERSION_KEY = "headrace_run_version"
-# Not every folder of version 1 has this.
+# A field of `run.json` that some folders of version 1 lack.
 _OPTIONAL = "recipe_imports"
 _ARRAY_NAME = re.compile(r"\d{6,}(-\d+)?\.npy")
 

@@ -84,7 +84,7 @@ def serve() -> None:
     with work.conditions.imposed():
         for place in range(first, len(sources)):
             os.write(marks, b".")
-            # The sources before it are barred, which gives it its own draws.
+            # The earlier sources are passed but barred, so that this one keeps its position and its draws.
             try:
                 shards.rehearse(work, (number, sources[: place + 1]), device, dict.fromkeys(range(place), ""))
             except Exception:

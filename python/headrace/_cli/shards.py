@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
     receipt: Receipt
     failures: int
     kept: bool = False
-    # Why what an earlier run made was not kept.
+    # Why an earlier run's output for this shard could not be kept.
     objection: str = ""
 
 

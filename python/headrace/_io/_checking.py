@@ -1,7 +1,8 @@
 """Checks files as a loader's Dataset reads them, so that a bad one fails inside the Dataset's own `try`.
 
-A file that fails the check is decoded at once. A quick check looks at its structure. A thorough one also
-decodes whatever no check can vouch for; it serves where a sample cannot be fetched again, or is being so.
+A file that fails the check is decoded at once, which raises Pillow's error. The quick check looks only at a
+file's structure. The thorough check also decodes the formats whose structure proves nothing. It is used for a
+sample that cannot be fetched again, and for the second fetch of a batch that failed late.
 """
 
 from contextvars import ContextVar
@@ -11,7 +12,7 @@ from headrace._io import _pillow
 
 
 class Reading:
-    """Holds while a loader fetches one batch."""
+    """The checks' state while a loader fetches one batch."""
 
     def __init__(self, is_thorough: bool) -> None:
         self.is_thorough = is_thorough
@@ -28,7 +29,7 @@ class Reading:
         current.reset(self._reset)
 
     def file_behind(self, error: Exception) -> _core.DecodeError | None:
-        """Names the file behind an exception of Pillow's that is no OSError, and so no DecodeError."""
+        """The DecodeError for an exception of Pillow's that is no OSError, if the last bad file caused it."""
         known = self.left_to_pillow
         if known is None or known.reason != (str(error) or type(error).__name__):
             return None

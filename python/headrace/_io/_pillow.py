@@ -45,7 +45,7 @@ def read_header(data: bytes) -> PIL.ImageFile.ImageFile:
 
 
 def read_metadata(data: bytes) -> PIL.ImageFile.ImageFile:
-    """A source's file with the `info` that loading would leave it, but nothing to load."""
+    """Pillow's image of a file, with the `info` that loading would give it. It must not be loaded."""
     if data.startswith(b"\x89PNG"):
         chunks, start = [data[:8]], 8
         while (kind := data[start + 4 : start + 8]) not in (b"IEND", b""):
@@ -71,7 +71,8 @@ def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
         with redirected(False):  # Some formats open a file inside the file.
             file.load()
     if file.mode == "P" and file.palette is None and isinstance(file.info.get("transparency"), int):
-        raise _core.DecodeError(name, "its palette is missing")  # Pillow fails later, in `convert`.
+        # Pillow would open this file, and fail only in `convert`.
+        raise _core.DecodeError(name, "its palette is missing")
     return file
 
 
@@ -176,7 +177,7 @@ def snapshot(image: PIL.Image.Image, name: str = "") -> _core.Node | None:
     node = _core.from_pixels(to_array(plain), image.mode, name)
     if image.mode != "P":
         return node
-    if not isinstance(plain.info.get("transparency", b""), bytes | int):  # Pillow makes no alpha of others.
+    if not isinstance(plain.info.get("transparency", b""), bytes | int):  # Pillow ignores other types of it.
         del plain.info["transparency"]
     alphas = to_array(ramp(plain).convert("RGBA"))[..., 3].tobytes()
     return _core.with_palette(node, bytes(plain.getpalette() or ()), alphas)

@@ -39,7 +39,8 @@ def angle(degrees: Any) -> Any:
     if isinstance(degrees, int | float):
         return degrees
     wrapped = float(degrees % 360.0)
-    return -1e-20 if wrapped == 360 else wrapped  # Wrapping that again gives 360 too.
+    # A tiny negative angle wraps to exactly 360. The node wraps again, so it gets such an angle too.
+    return -1e-20 if wrapped == 360 else wrapped
 
 
 def extent(box: Any, sides: tuple[int, int]) -> tuple[int, tuple[float, ...]]:

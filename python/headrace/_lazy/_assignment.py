@@ -18,14 +18,14 @@ _SOURCE_TYPES = {
 
 def assigned(tensor: Any, index: Any, value: Any) -> Content | None:
     """The tensor's images after the assignment, or None to leave the work, or the error, to torch."""
-    content, shape, dtype = tensor._pending(), tensor.shape, tensor.dtype
+    content, shape, dtype = tensor._recorded_images(), tensor.shape, tensor.dtype
     window = None if content is None else Window.at(index, shape)
     if window is None or dtype not in _SOURCE_TYPES or getattr(value, "requires_grad", False):
         return None
     width, height = window.size
     if isinstance(value, Lazy):
         other: Any = value
-        patches = value._pending()
+        patches = value._recorded_images()
         fits = (other.shape, other.dtype) == ((*shape[:-2], height, width), dtype)
         return window.put(content, patches) if fits and patches is not None else None
     is_colour = isinstance(value, int | float) or tuple(getattr(value, "shape", (0,))[-2:]) in (

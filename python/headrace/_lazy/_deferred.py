@@ -18,7 +18,8 @@ from headrace._runtime import _forcing
 _Info = dict[Any, Any]
 _ImageT = TypeVar("_ImageT", bound="Deferred")
 
-# Each paste passes over the whole image, and each blend keeps another, so a long run is cheaper computed.
+# Each recorded paste costs a pass over the whole image, and each blend keeps a second image alive. Past this
+# depth it is cheaper to compute the pixels and start a new chain.
 _LONG_CHAIN = 256
 
 
@@ -29,8 +30,8 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
     # Defaults live on the class, so that making an image sets three attributes.
     _content = None  # also None for a file that only Pillow can decode
     _info: _Info | None = None  # None until the file's header is parsed for it
-    _earlier: NDArray[np.float64] | None = None  # the matrix of what was done before `_content`'s source
-    _scale: tuple[float, float] | None = None  # what `thumbnail` and `draft` did in place
+    _earlier_matrix: NDArray[np.float64] | None = None  # what was done before `_content`'s source
+    _scale: tuple[float, float] | None = None  # how `thumbnail` and `draft` have scaled it in place
     _blank = False  # made by `Image.new`, so that computing it decodes nothing
     _loaded = False  # Pillow would have decoded it by now, which rules out `draft`
     # The palette in the pixel store, which can differ from `palette`: `convert` writes transparency into it.
@@ -51,11 +52,11 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
         if isinstance(like, Deferred) and like._memory is None:
             if like._info is not None:
                 image._info = _copied(like._info)
-            if like._earlier is not None:
-                image._earlier = like._earlier
+            if like._earlier_matrix is not None:
+                image._earlier_matrix = like._earlier_matrix
         elif like is not None and isinstance(like, PIL.Image.Image):
             image._info = _copied(like.info)
-            image._earlier = like.matrix if isinstance(like, Deferred) else None
+            image._earlier_matrix = like.matrix if isinstance(like, Deferred) else None
         if mode == "P":
             palette = getattr(like, "palette", None)
             image.palette = palette.copy() if palette else _palette_of(node)
@@ -69,7 +70,7 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
     ) -> _ImageT:
         image = cls.__new__(cls)
         image._adopt(pillow)
-        image._earlier = matrix
+        image._earlier_matrix = matrix
         return image
 
     def _adopt(self, pillow: PIL.Image.Image) -> None:
@@ -79,15 +80,16 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
         self._info, self.palette, self._readonly = pillow.info, pillow.palette, pillow.readonly
 
     def _current_node(self) -> _core.Node | None:
-        """What an operation on this image starts from, unless no node can hold its pixels."""
+        """The node that an operation starts from: the recorded one, else a copy of the pixels, or None."""
         self._loaded = True
         node = self._content if self._memory is None else None  # `_recorded()`, without a call for each image
         return node or _pillow.snapshot(self)
 
     def _node_for_pillow(self, fill: object = None) -> _core.Node | None:
-        """The current node, unless the result of a call of Pillow's, with this colour, would differ.
+        """The current node, or None where recording with this fill colour would not give Pillow's result.
 
-        Pillow keeps whatever level is written in mode 1, where a node has only 0 and 255.
+        That happens only in mode 1: Pillow keeps whatever level is written there, but a node has only 0 and
+        255.
         """
         if self._mode == "1" and (self._memory is not None or fill not in (None, 0, 255, "black", "white")):
             return None
@@ -119,7 +121,7 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
         matrix = np.eye(3) if self._content is None else np.reshape(self._content.matrix, (3, 3))
         if self._scale is not None:
             matrix = np.diag((*self._scale, 1)) @ matrix
-        return matrix if self._earlier is None else matrix @ self._earlier
+        return matrix if self._earlier_matrix is None else matrix @ self._earlier_matrix
 
     @property
     def _im(self) -> Any:
@@ -179,7 +181,7 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
         if node is not None and node.depth >= _LONG_CHAIN and node.device is None:
             matrix, self._info = self.matrix, self.info
             source = _core.from_pixels(self._pixels(node), node.mode)
-            self._content, self._earlier = source, matrix
+            self._content, self._earlier_matrix = source, matrix
 
     def putpalette(self, data: Any, rawmode: str = "RGB") -> None:
         """As in Pillow."""

@@ -254,7 +254,7 @@ class Image(Deferred):
     def _in_pillow(
         self, call: Callable[[PIL.Image.Image], PIL.Image.Image], refusal: str | None
     ) -> PIL.Image.Image:
-        """Has Pillow make a call that is not recorded. If Pillow refuses too, its error gets our reason."""
+        """Makes an unrecorded call in Pillow. If Pillow raises too, `refusal` is added to its message."""
         if refusal is not None and (node := self._recorded()) and node.dtype != "uint8":
             raise ValueError(refusal)
         plain = self._plain()
@@ -266,7 +266,7 @@ class Image(Deferred):
             raise
 
     def _from_pillow(self, result: PIL.Image.Image, step: Callable[[_core.Node], _core.Node]) -> Image:
-        """Wraps what Pillow made of this image. Recording `step` on a blank image gives its matrix."""
+        """Wraps Pillow's result. `step` is the same move on a node, and serves only to find the matrix."""
         try:
             moved = np.reshape(step(_core.from_pixels(np.zeros(self.size[::-1], np.uint8))).matrix, (3, 3))
         except _REFUSALS:
@@ -298,7 +298,7 @@ class Image(Deferred):
         self._loaded = True
         node = self._recorded()
         content = node or self._plain()
-        matrix = self._earlier if node else self.matrix
+        matrix = self._earlier_matrix if node else self.matrix
         return {
             "content": content,
             "info": self._info if node else self.info,
@@ -322,12 +322,12 @@ class Image(Deferred):
             image.palette = PIL.ImagePalette.ImagePalette(*state["palette"])
             image.palette.dirty = 1
         if state["matrix"] is not None:
-            image._earlier = np.array(state["matrix"])
+            image._earlier_matrix = np.array(state["matrix"])
         return image
 
 
 def _unless_past_limit(error: Exception, size: Callable[[], Any] = tuple) -> str:
-    """Why a call was not recorded. Raises that error if Pillow must not try either, for the result's size."""
+    """The text of a refusal to record. Raises it instead if the result would exceed `max_pixels`."""
     try:
         pixels = math.prod(max(float(side), 0) for side in size())
     except (*_REFUSALS, LookupError):

@@ -1,4 +1,4 @@
-"""What an image can do only while it still stands for its file, as with Pillow's `ImageFile`."""
+"""An `hr.Image` that was opened from a file, with the frames and metadata of Pillow's `ImageFile`."""
 
 from __future__ import annotations
 
@@ -46,17 +46,17 @@ class ImageFile(Image):
 
     filename: str | bytes = ""
     map = None  # Pillow's `close` looks for it.
-    _origin: _core.Node | bytes | None = None  # the file, where `_content` may no longer lead to it
+    _origin: _core.Node | bytes | None = None  # the file, once `_content` is gone or starts from pixels
     _file: PIL.ImageFile.ImageFile | None = None  # Pillow's image, opened when it is first needed
-    _whole: PIL.ImageFile.ImageFile | None = None  # the one that Pillow decoded as the file was opened
-    _plugin: type | None = None  # the class that a pickle names
+    _decoded_file: PIL.ImageFile.ImageFile | None = None  # Pillow's image, if `open` had Pillow decode it
+    _plugin: type | None = None  # Pillow's class for the file, in an unpickled image
     _defers_load = False  # for code that calls `load` only so that the file can be closed
 
     @classmethod
     def _decoded(cls, data: bytes, name: str) -> ImageFile:
         whole = _pillow.decode(data, name)
         image = cls._computed(whole)
-        image._origin, image._whole, image.format = data, whole, whole.format
+        image._origin, image._decoded_file, image.format = data, whole, whole.format
         return image
 
     @classmethod
@@ -89,8 +89,8 @@ class ImageFile(Image):
 
     def _pillow_file(self) -> PIL.ImageFile.ImageFile | None:
         """Pillow's image. Loading changes some of its attributes, such as a TIFF's orientation tag."""
-        if self._whole is not None and self._loaded:
-            whole, self._whole = self._whole, None
+        if self._decoded_file is not None and self._loaded:
+            whole, self._decoded_file = self._decoded_file, None
             if self._file is None:
                 self._file = whole
             else:  # The caller may hold or have changed its tags.
@@ -107,11 +107,11 @@ class ImageFile(Image):
             raise _core.DecodeError(self._name(), str(error)) from error
 
     def _follow(self, file: PIL.ImageFile.ImageFile) -> None:
-        """Stands for what Pillow's image would load now: another frame, or another size."""
+        """Drops the pixels, and takes the frame or size that Pillow's image has been moved to."""
         self._origin, self._file = self._source(), file
-        self._content = self._memory = self._whole = None
+        self._content = self._memory = self._decoded_file = None
         self._mode, self._size, self.palette, self._info = file.mode, file.size, file.palette, file.info
-        self._exif, self._scale, self._earlier, self._loaded = file._exif, None, None, False
+        self._exif, self._scale, self._earlier_matrix, self._loaded = file._exif, None, None, False
 
     def _compute(self) -> Any:
         if self._content is not None:
@@ -149,7 +149,7 @@ class ImageFile(Image):
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
         """The plugin's class, so that `isinstance` answers as for Pillow's image. Pillow itself asks."""
-        file = self._file or self._whole
+        file = self._file or self._decoded_file
         if file is not None:
             return type(file)
         source = self._source()
@@ -191,7 +191,7 @@ class ImageFile(Image):
         return super().load()
 
     def _may_load_later(self) -> bool:
-        """The caller may be loading to find damage. Tracing has looked for it already."""
+        """Whether `load` may leave the image lazy. If the caller loads to find damage, there must be none."""
         if not self._defers_load or (node := self._recorded()) is None or not _forcing.is_fetching():
             return False
         return self._loaded or _pillow.this_thread.redirected or node.decodes()
@@ -232,8 +232,9 @@ class ImageFile(Image):
         """As in Pillow, which decodes every frame but the first."""
         if frame == self.tell():
             return
-        if self._whole is not None and self._whole.format == "PNG":
-            self._file = self._whole  # Its reader writes each frame's metadata to the `info` that it made.
+        if self._decoded_file is not None and self._decoded_file.format == "PNG":
+            # Pillow's PNG reader writes each frame's metadata to the `info` that it made first.
+            self._file = self._decoded_file
         file = self._pillow_file()
         if file is None:
             raise EOFError("no more images in file")
@@ -258,7 +259,7 @@ class ImageFile(Image):
 
     def tell(self) -> int:
         """The number of the current frame."""
-        file = self._file or self._whole
+        file = self._file or self._decoded_file
         return 0 if file is None else file.tell()
 
     def __reduce__(self) -> tuple[Any, ...]:

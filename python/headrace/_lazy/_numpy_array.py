@@ -30,7 +30,7 @@ class LazyArray(Lazy, NDArrayOperatorsMixin):
             return np.zeros(self._shape, self.dtype)
         return self._on_host().numpy().reshape(self._shape)
 
-    def _around(self, value: Any) -> Lazy:
+    def _holding(self, value: Any) -> Lazy:
         array = self._make(self._content, self._shape, self._dtype)
         array._value_type, array._memory = self._value_type, value
         return array
@@ -80,7 +80,7 @@ class LazyArray(Lazy, NDArrayOperatorsMixin):
 
     def __copy__(self) -> Lazy:
         content = self._recorded()
-        return self._around(self._force().copy(order="K")) if content is None else self._like(content)
+        return self._holding(self._force().copy(order="K")) if content is None else self._like(content)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Lazy:
         return self.__copy__()
@@ -92,12 +92,13 @@ class LazyArray(Lazy, NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         result = getattr(ufunc, method)(*forced(inputs), **forced(kwargs))
         out = kwargs.get("out", (None,))[0]
-        return out._own(result) if isinstance(out, Lazy) else result
+        return out._self_if_memory(result) if isinstance(out, Lazy) else result
 
     def __array_function__(self, func: Callable[..., Any], types: Any, args: Any, kwargs: Any) -> Any:
         if func in (np.shape, np.ndim) and args:
             return getattr(self, func.__name__)
-        # The implementation does not dispatch again on the lazy arrays that lie where `forced` does not look.
+        # Calling `func` itself would come back here for ever if a lazy array is in a container that `forced`
+        # does not enter.
         return getattr(func, "_implementation", func)(*forced(args), **forced(kwargs))
 
     def __dlpack__(self, **kwargs: Any) -> Any:

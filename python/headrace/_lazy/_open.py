@@ -116,7 +116,7 @@ def _read(source: object) -> tuple[_core.Node | bytes, str]:
     content, name = _content_of(source)
     if isinstance(content, bytes) or (reading is None and not is_traced):
         return content, name
-    # Traced code draws from generators that run on from sample to sample, so it cannot be fetched again.
+    # A traced sample cannot be fetched again with the same draws, so it always gets the thorough check.
     is_quick = reading is not None and not reading.is_thorough and not is_traced
     is_sound = (is_quick and content.looks_whole) or content.decodes()
     return content if is_sound else content.encoded() or b"", name

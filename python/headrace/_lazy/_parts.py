@@ -50,7 +50,7 @@ class Rows(NamedTuple):
 
     @staticmethod
     def at(index: Any, content: Content) -> Rows | None:
-        """None where the index reaches into the images, or selects none."""
+        """None if the index also addresses channels or pixels, or selects nothing."""
         leading = () if isinstance(content, _core.Node) else content.shape
         if type(index) is int:
             return Rows((index,)) if leading else None

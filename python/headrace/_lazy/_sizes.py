@@ -1,4 +1,4 @@
-"""Teaches Dask the sizes of our values. They travel as pickles, which name no GPU."""
+"""Tells Dask how many bytes each of Headrace's values takes."""
 
 import math
 from typing import Any

@@ -26,7 +26,7 @@ def images(array: Any, form: Any = "tensor") -> _core.Batch | None:
 
 
 def planes(array: Any) -> _core.Batch | None:
-    """A copy of each [H, W] plane of a mask, unless no node can hold it. No planes give one that is blank."""
+    """A copy of each [H, W] plane of a mask, unless no node can hold it. [0, H, W] gives one blank plane."""
     dtype, array = dtype_name(array.dtype), _plain(array)
     if array is None or dtype not in ("uint8", "int32", "int64", "float32"):
         return None

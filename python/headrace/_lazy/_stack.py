@@ -1,4 +1,4 @@
-"""Getting pixels."""
+"""`hr.stack` and `hr.compute`, which make the pixels of lazy images."""
 
 from collections.abc import Iterable
 from functools import partial

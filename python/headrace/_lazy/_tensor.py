@@ -31,12 +31,12 @@ class Lazy(Cell[Content]):
     def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
         raise NotImplementedError
 
-    def _pending(self) -> Content | None:
-        """The images, unless they have been computed, or are masks or padded."""
+    def _recorded_images(self) -> Content | None:
+        """The content, unless it has been computed, or is masks or a padded stack."""
         return self._recorded() if self._value_type == IMAGES else None
 
-    def _slices(self) -> Content | None:
-        """The images or planes, if they are uncomputed and can be rearranged."""
+    def _recorded_slices(self) -> Content | None:
+        """The content, unless it has been computed, or its nodes are not plain slices of the tensor."""
         return self._recorded() if self._value_type.is_regular else None
 
     def _set_content(self, content: Content) -> None:
@@ -55,12 +55,12 @@ class Lazy(Cell[Content]):
         )
         memory[...] = values.reshape(memory.shape)
 
-    def _own(self, result: Any) -> Any:
-        """A call that returns this tensor's memory returns this tensor."""
+    def _self_if_memory(self, result: Any) -> Any:
+        """An in-place call on the memory returns that memory, where the caller expects this tensor."""
         return self if result is self._memory and result is not None else result
 
     def _on_host(self, out: Any = None) -> _core.Tensor:
-        """The images, with a leading dimension of 1 where there is only one."""
+        """Computes the content as NCHW. One image gets N = 1."""
         return _forcing.force(_with_rows(self._content), "NCHW", self._value_type.pad, out)
 
     def _like(self, content: Content) -> Any:
@@ -68,11 +68,11 @@ class Lazy(Cell[Content]):
         return make(content, self._value_type)
 
     def _view(self, content: Content, part: Part) -> Lazy:
-        """A plain view, given what `part` picks of the recorded content."""
+        """A view that is none of `tv_tensors`. `content` is what `part` picks of this tensor's content."""
         return make(_untyped(content), self._value_type.plain())._as_view_of(self, part)
 
     def __getitem__(self, index: Any) -> Any:
-        content = self._slices()
+        content = self._recorded_slices()
         rows = None if content is None else Rows.at(index, content)
         if content is None or rows is None:
             return self._force()[forced(index)]
@@ -81,7 +81,7 @@ class Lazy(Cell[Content]):
         return self._view(rows.pick(content), rows)
 
     def __iter__(self) -> Iterator[Any]:
-        if self._borrowed is None and isinstance(content := self._slices(), _core.Batch):
+        if self._borrowed is None and isinstance(content := self._recorded_slices(), _core.Batch):
             return (self[index] for index in range(content.shape[0]))
         rows: Iterator[Any] = iter(self._force())
         return rows

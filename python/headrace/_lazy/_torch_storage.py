@@ -1,7 +1,7 @@
-"""Gives a lazy torch tensor its pixels as storage, for the C++ code that passes `__torch_function__` by.
+"""Gives a lazy torch tensor real storage, for C++ code that bypasses `__torch_function__`.
 
-Such code, as in `to_dlpack`, asks a tensor for its device before its memory, and that question computes it.
-Code that does not ask gets an exception from the empty storage.
+Such code, as in `to_dlpack`, asks a tensor for its device before its memory, so that question computes the
+pixels. Code that does not ask gets an exception from the empty storage.
 """
 
 import functools
@@ -42,7 +42,7 @@ def uncompiled(function: _Function) -> _Function:
 
 @contextmanager
 def unobserved(tensor: torch.Tensor) -> Iterator[None]:
-    """Sets aside the modes that hold when a tensor is first used: a real one was made before them."""
+    """Turns off torch's tracing and dispatch modes. An eager tensor would have been made before them."""
     with (
         torch._C.DisableTorchFunction(),
         torch._C._DisableFuncTorch(),
@@ -55,7 +55,7 @@ def unobserved(tensor: torch.Tensor) -> Iterator[None]:
 
 @uncompiled
 def mirror(lazy: Any) -> None:
-    """Makes a computed tensor itself show the memory and shape of its value, and pass gradients on to it."""
+    """Gives a computed lazy tensor the storage and shape of its `_memory`, and passes gradients to that."""
     value = lazy._memory
     if lazy._mirrored is OWN_STORAGE:
         return
@@ -74,7 +74,7 @@ def mirror(lazy: Any) -> None:
 
 
 def computed(lazy: Lazy) -> Any:
-    """The value, which the tensor itself then shows."""
+    """Computes a lazy tensor, mirrors its memory, and returns that memory."""
     value = Lazy._force(lazy)
     mirror(lazy)
     return value

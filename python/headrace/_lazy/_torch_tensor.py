@@ -67,7 +67,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             if self._content is None:
                 self._mirrored = storage.OWN_STORAGE
                 return torch.Tensor.as_subclass(self, self._plain_class)
-            # Only memory of torch's own can be resized.
+            # torch allocates the memory, since it cannot resize a tensor whose memory is foreign.
             value = self._empty(storage.CPU)
             if not self._value_type.empty:
                 out = value if self._value_type.has_channels else value.unsqueeze(-3)
@@ -86,7 +86,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         value = super()._force(*args)
         if not torch._C._is_tracing():
             return value
-        # The trace must lead from its input, which is this tensor, or it would hold the value as a constant.
+        # Under `torch.jit.trace`, the result must derive from this tensor, or the trace would store the
+        # pixels as a constant.
         with torch._C.DisableTorchFunctionSubclass(), torch._C._DisableTorchDispatch():
             return torch.Tensor.as_subclass(self, self._plain_class)
 
@@ -99,7 +100,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         storage.mirror(self)
 
     @storage.uncompiled
-    def _around(self, value: torch.Tensor) -> Any:
+    def _holding(self, value: torch.Tensor) -> Any:
         """A computed tensor of this one's class and value type."""
         with torch.inference_mode(value.is_inference()):
             result = storage.without_storage(type(self), (), value.dtype)
@@ -149,14 +150,14 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         for target in first, *kwargs.values():
             if isinstance(target, LazyTensor):
                 storage.mirror(target)
-                result = target._own(result)
+                result = target._self_if_memory(result)
         return result
 
     @classmethod
     def __torch_dispatch__(  # type: ignore[override]
         cls, func: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        """Catches the calls that pass `__torch_function__` by, such as `torch.tensor(lazy)`."""
+        """Catches the calls that bypass `__torch_function__`, such as `torch.tensor(lazy)`."""
         with torch._C.DisableTorchFunctionSubclass():
             if func is storage.ASKS_DEVICE:
                 return storage.computed(args[0]).device
@@ -167,7 +168,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             index = index.tolist()
         elif type(index) is torch.Tensor and index.ndim == 1 and index.is_cpu and index.dtype == torch.bool:
             index = index.numpy()
-        elif type(index) is tuple and (content := self._slices()) is not None:
+        elif type(index) is tuple and (content := self._recorded_slices()) is not None:
             window = Window.at(index, self.shape)
             if window is not None and min(window.size) > 0:
                 return self._view(window.pick(content), window)
@@ -193,10 +194,10 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             if device is None and cast is not None and memory_format in (None, torch.preserve_format):
                 return cast
         result = self._force().to(*args, **kwargs)
-        return self._own(result) if device is None else result
+        return self._self_if_memory(result) if device is None else result
 
     def untyped_storage(self) -> Any:
-        """Also right for a subclass that has turned `__torch_function__` off."""
+        """Defined here because a subclass may turn `__torch_function__` off."""
         return self._force().untyped_storage()
 
     def data_ptr(self) -> Any:
@@ -225,11 +226,11 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
             if self._layout().is_contiguous():
                 return self._untyped()
             return make(in_form(content, "tensor"), self._value_type.plain())
-        return self._own(self._force().contiguous(memory_format=memory_format))
+        return self._self_if_memory(self._force().contiguous(memory_format=memory_format))
 
     def detach(self) -> Any:
         """Keeps the class, which `nn.Parameter` insists on."""
-        return self._around(self._force().detach())
+        return self._holding(self._force().detach())
 
     def pin_memory(self, *args: Any, **kwargs: Any) -> Any:
         """A lazy copy: there are no pixels yet to copy to a GPU."""
@@ -238,7 +239,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
 
     def as_subclass(self, cls: Any) -> Any:
         """Records the moves between a plain tensor and `tv_tensors.Image` or `tv_tensors.Mask`."""
-        content, plain = self._slices(), getattr(cls, "_plain_class", cls)
+        content, plain = self._recorded_slices(), getattr(cls, "_plain_class", cls)
         is_one, is_image = isinstance(content, _core.Node), self._value_type == IMAGES
         if content is None:
             return self._force().as_subclass(cls)
@@ -253,7 +254,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         return make(part.pick(content), value_type, tv_image=part.form == "tv_image")._as_view_of(self, part)
 
     def _untyped(self) -> Any:
-        """This tensor as none of `tv_tensors`, which is what most of their methods return."""
+        """This tensor as a plain `torch.Tensor`, which is what most methods of `tv_tensors` return."""
         if self._plain_class is torch.Tensor:
             return self
         content = self._recorded()
@@ -277,7 +278,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         """Another tensor on the same memory, as in torch."""
         content = self._recorded()
         result = (
-            self._around(copy.copy(self._force()))
+            self._holding(copy.copy(self._force()))
             if content is None
             else self._like(content)._as_view_of(self, WHOLE)
         )
@@ -286,22 +287,25 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         if self._borrowed is not None or (content := self._recorded()) is None:
-            result = self._around(copy.deepcopy(self._force(), memo))
+            result = self._holding(copy.deepcopy(self._force(), memo))
         else:
-            # The copies of plain tensors share memory as they do. tv_tensors are cloned.
-            result = self._twin(memo) if self._plain_class is torch.Tensor else self._like(content)
+            # As in torch, deep copies of plain tensors that share memory share it too, but tv_tensors are
+            # cloned.
+            result = (
+                self._copy_with_parents(memo) if self._plain_class is torch.Tensor else self._like(content)
+            )
         memo[id(self)] = result
         result.__setstate__(copy.deepcopy(self._attributes(), memo))
         return result
 
-    def _twin(self, memo: dict[Any, Any]) -> Any:
+    def _copy_with_parents(self, memo: dict[Any, Any]) -> Any:
         """A copy that is a view of the copy of its parent."""
         key = "twin", id(self)
         if key not in memo:
             twin = self._like(self._recorded())  # type: ignore[arg-type]
             if self._view_of is not None:
                 parent, part = self._view_of
-                twin._as_view_of(parent._twin(memo), part)
+                twin._as_view_of(parent._copy_with_parents(memo), part)
             memo[key] = twin, self
         return memo[key][0]
 
@@ -326,7 +330,7 @@ def tv_subclass(name: str) -> type[LazyTensor]:
 
     plain = getattr(tv_tensors, name)
     members = {"_plain_class": plain, "_value_type": TV_MASK if name == "Mask" else IMAGES}
-    # tv_tensors read these without `__torch_function__`, and asking so for the device computes the pixels.
+    # tv_tensors' own properties bypass `__torch_function__`, so reading `device` would compute the pixels.
     members |= {each: getattr(torch.Tensor, each) for each in ("shape", "ndim", "dtype", "device")}
     return _KeyedAsPlain(f"Lazy{name}", (LazyTensor, plain), {**members, "__module__": __name__})
 
@@ -349,7 +353,9 @@ def _cast(content: Content, dtype: torch.dtype, like: LazyTensor) -> Any:
 
 def _join(join: Callable[..., Any], tensors: Sequence[Any], dim: Any, added: int) -> Lazy | None:
     """Joins along a leading dimension, or returns None to leave the work, or the error, to torch."""
-    contents: list[Any] = [tensor._slices() if isinstance(tensor, Lazy) else None for tensor in tensors]
+    contents: list[Any] = [
+        tensor._recorded_slices() if isinstance(tensor, Lazy) else None for tensor in tensors
+    ]
     if None in contents or type(dim) is not int or len({tensor._value_type for tensor in tensors}) != 1:
         return None
     value_type = tensors[0]._value_type
@@ -383,7 +389,7 @@ def _unsqueeze(tensor: LazyTensor, dim: int) -> Lazy | None:
 
 
 def _squeeze(tensor: LazyTensor, dim: Any = None, *more: int) -> Any:
-    content = tensor._slices()
+    content = tensor._recorded_slices()
     has_one_row = isinstance(content, _core.Batch) and content.shape[0] == 1
     return tensor[0] if dim == 0 and not more and has_one_row else None
 

@@ -17,7 +17,7 @@ def node_of(value: object) -> _core.Node | None:
     """The node of an `hr.Image` or of a lazy tensor of one image. A computed `hr.Image` gives a snapshot."""
     if isinstance(value, Image):
         return value._current_node()
-    content = value._pending() if isinstance(value, Lazy) else None
+    content = value._recorded_images() if isinstance(value, Lazy) else None
     return content if isinstance(content, _core.Node) else None
 
 
@@ -28,7 +28,7 @@ def wrap(node: _core.Node, like: object = None) -> Any:
 
 def lazy_batch_of(value: object) -> _core.Batch | None:
     """The images of a lazy tensor that has not been computed. One image has shape ()."""
-    content = value._pending() if isinstance(value, Lazy) else None
+    content = value._recorded_images() if isinstance(value, Lazy) else None
     return None if content is None else as_batch(content)
 
 
@@ -49,7 +49,7 @@ def tensor_nodes(operation: str, tensor: Any) -> Flat:
     """The nodes of a [..., C, H, W] tensor that is lazy, or once was."""
     if isinstance(tensor, Lazy) and not tensor._value_type.has_channels:
         raise TypeError(f"{operation}: got a mask, but takes images; transform each with its own image")
-    content = tensor._pending() if isinstance(tensor, Lazy) else None
+    content = tensor._recorded_images() if isinstance(tensor, Lazy) else None
     if isinstance(content, _core.Node):
         return [content], ()
     if content is not None:

@@ -49,8 +49,8 @@ def launch(
         ranks = []
         try:
             for number, gpu in enumerate(chosen):
-                # torch's first NCCL barrier takes the visible GPU `rank % count`, and no order of several
-                # makes that each rank's own while `cuda:0` is too.
+                # Peers are hidden by default. torch's first NCCL barrier uses visible GPU `rank % count`,
+                # which would be another rank's, since each rank's own GPU is `cuda:0`.
                 shown = chosen if peers_visible else [gpu]
                 variables = shared | _gpus.variables(gpu, shown) | {"RANK": str(number)}
                 report = files.enter_context(tempfile.TemporaryFile())

@@ -35,7 +35,7 @@ class Spawned(popen_spawn_posix.Popen):
         message = self._pickle(process)
         # The child reads the message here, and its `parent_process()` watches the same pipe.
         inbox, outbox = os.pipe()
-        # Each of these ends when the process that holds its second end does.
+        # Each of these pipes reaches end-of-file when the process that holds its write end exits.
         self.sentinel, child_alive = os.pipe()
         lifeline, parent_alive = os.pipe()
         self.finalizer = util.Finalize(self, _close, (outbox, self.sentinel, parent_alive))
@@ -49,7 +49,7 @@ class Spawned(popen_spawn_posix.Popen):
                 start_new_session=process._own_session,
             )
             self.pid = child.pid
-            child.returncode = 0  # or subprocess would take the exit status that we wait for
+            child.returncode = 0  # Keeps `subprocess` from reaping the child itself.
             _kill_on_hangup(lifeline, -self.pid if process._own_session else self.pid)
         finally:
             _close(inbox, child_alive, lifeline)
@@ -68,7 +68,8 @@ class Spawned(popen_spawn_posix.Popen):
         context.set_spawning_popen(self)
         try:
             reduction.dump(spawn.get_preparation_data(process.name), message)
-            # The arguments open under our settings. Those are set again in case their modules change any.
+            # The settings are applied before the arguments are unpickled, and again after, since the modules
+            # that those import may change them.
             before, after = (_Call(_settings.apply, _settings.for_child()) for _ in range(2))
             pickler = reduction.ForkingPickler(message)
             if not process._sees_peers:

@@ -1,4 +1,4 @@
-"""Computing pixels for foreign code, and telling whoever wants to know which line asked."""
+"""Computes lazy pixels on the host for code that needs them, and tells the loader which line asked."""
 
 import sys
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from headrace import _core
 from headrace._runtime._context import holding
 
 ALREADY_COMPUTED = "<pixels of the dataset>"
-"""Names the tracer's copies of pixels that existed anyway. Nobody is told when those are needed again."""
+"""The name of a source that the tracer copied from computed pixels. Forcing it again is not announced."""
 
 _LIBRARIES = frozenset({"headrace", "PIL", "torch", "torchvision", "numpy"})
 _FETCHERS = frozenset(f"headrace.torch.{name}" for name in ("_fetching", "_map_fetching", "_stream_fetching"))
@@ -28,7 +28,7 @@ def zeroing(errors: list[_core.DecodeError]) -> AbstractContextManager[None]:
 
 
 def is_fetching() -> bool:
-    """Whether this code runs for a loader, whose main process is the place to make pixels."""
+    """Whether a loader is fetching here, so that pixels are best left for its main process to make."""
     data = sys.modules.get("torch.utils.data")
     return _callback.get() is not None or (data is not None and data.get_worker_info() is not None)
 
@@ -43,7 +43,7 @@ def announce() -> None:
 def force(
     batch: _core.Batch, layout: str, pad: float | None = None, out: object = None, quiet: bool = False
 ) -> _core.Tensor:
-    """Stacks a batch in host memory, which is `out` unless a GPU holds its pixels. `quiet` tells nobody."""
+    """Stacks a batch in host memory: in `out`, unless a GPU holds a source. Announces it unless `quiet`."""
     if not quiet and any(node.name != ALREADY_COMPUTED for node in batch.nodes()):
         announce()
     # Pixels that a GPU holds are worked on there; only the result travels.
@@ -57,7 +57,7 @@ def force(
 
 
 def _user_line() -> tuple[str, int]:
-    """The nearest line outside the libraries, or torchvision's where a loader's whole dataset is theirs."""
+    """The nearest caller outside the libraries. For a dataset of torchvision's own, its line instead."""
     frame, in_torchvision = sys._getframe(), None
     while frame.f_back and (module := frame.f_globals.get("__name__", "")).partition(".")[0] in _LIBRARIES:
         line = frame.f_code.co_filename, frame.f_lineno

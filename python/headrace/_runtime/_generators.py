@@ -13,7 +13,7 @@ import numpy as np
 States = tuple[Any, Any, Any]
 
 lock = threading.RLock()
-"""Held while the generators are in a state that will be undone, since all threads share them."""
+"""Held while a thread has seeded the generators and will restore them, since all threads share them."""
 
 
 def of_torch() -> Any:
@@ -34,7 +34,7 @@ def restore(saved: States) -> None:
 
 
 def seed(key: int) -> None:
-    """NumPy and torch are the same algorithm and take 32 bits, so each gets its own half of the key."""
+    """Seeds all three. NumPy and torch share an algorithm and use 32 bits, so they get different halves."""
     random.seed(key)
     np.random.seed(key >> 32)
     if generator := of_torch():
@@ -53,7 +53,7 @@ def borrowed() -> Iterator[States]:
 
 
 def tokens(count: int, generator: Any = None) -> list[int]:
-    """Draws numbers from torch. One comes again only where the generator was seeded again or rewound."""
+    """Draws 63-bit numbers from torch. They repeat only if the generator was seeded again or rewound."""
     torch = sys.modules["torch"]
     drawn: list[int] = (
         torch.empty(count, dtype=torch.int64, device="cpu").random_(generator=generator).tolist()

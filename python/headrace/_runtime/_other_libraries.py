@@ -31,7 +31,7 @@ def current_streams(ordinal: int) -> list[int]:
     """The streams on which the libraries would now use an array on this GPU."""
     streams = [cuda.current_stream(ordinal).cuda_stream] if (cuda := _torch()) else []
     if cupy := _cupy():
-        with contextlib.suppress(RuntimeError, TypeError):  # It may be too old, or not suit the driver.
+        with contextlib.suppress(RuntimeError, TypeError):  # CuPy may be too old, or not suit the driver.
             streams.append(cupy.cuda.get_current_stream(ordinal).ptr)
     return streams
 

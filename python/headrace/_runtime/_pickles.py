@@ -29,7 +29,7 @@ unpickle.__module__, unpickle.__qualname__ = "headrace", "_unpickle"
 
 
 def _reduce(value: Any) -> tuple[Any, ...]:
-    """What pickle makes of a compiled class from protocol 2 on. Before that, it cannot do so by itself."""
+    """Reduces a compiled class as protocol 2 does, so that protocols 0 and 1 can store it too."""
     return copyreg.__newobj__, (type(value),), value.__getstate__()  # type: ignore[attr-defined]
 
 

@@ -1,9 +1,12 @@
-"""Where the transforms' draws come from.
+"""Where the native transforms' random numbers come from.
 
-Each random step draws from a position, a 64-bit number. It also takes one token from torch's generator, as
-torchvision's step would take its numbers there. Without a seed of ours the token is the position. Under one,
-positions count on from the seed, and a token that comes again gets the position that it had. So however code
-rewinds torch to give an image and its mask one draw, it gets one.
+Each random step computes its numbers from a *position*, a 64-bit counter. Under `hr.seed` or a loader, the
+steps get consecutive positions, starting from the seed.
+
+Users often give an image and its mask the same draw by seeding torch again, or by restoring its generator,
+between the two calls. To make that work, each step also takes one number, its *token*, from torch's
+generator. A token that was seen before gets the position that it had then. Outside `hr.seed` and a loader,
+the token itself is the position.
 """
 
 from __future__ import annotations
@@ -49,11 +52,11 @@ class Scope:
         _scope.reset(self._reset)
 
     def other_positions(self, first: int, count: int) -> list[int] | None:
-        """Takes the tokens of `count` steps. Gives their positions, unless those count on from `first`."""
+        """Takes `count` tokens. Returns their positions, or None if those count up from `first`."""
         raise NotImplementedError
 
     def paired(self, tokens: list[int], first: int) -> list[int] | None:
-        """As `other_positions`, where only tokens that were taken before change anything."""
+        """As `other_positions`, for tokens already taken. A repeated token gets its earlier position."""
         known = self.positions_of_tokens
         if tokens[0] in known:
             return [known.setdefault(token, position & _MASK) for position, token in enumerate(tokens, first)]
@@ -65,14 +68,14 @@ class Scope:
 
 
 class _Block(Scope):
-    """A scope that gives its tokens back when it ends, unless other code has used the generator too."""
+    """A scope that rewinds torch's generator when it ends, unless other code has drawn from it too."""
 
     _before = None
     _taken = 0
 
     def other_positions(self, first: int, count: int) -> list[int] | None:
         generator, lock = _generators.of_torch(), _generators.lock
-        # While another thread has borrowed the generator, it says nothing about this one.
+        # While another thread has seeded the generator for its own use, this one must not take tokens.
         if generator is None or not lock.acquire(blocking=False):
             return None
         try:
@@ -157,7 +160,7 @@ def derive(*parts: int) -> int:
 
 
 def take_each(count: int) -> tuple[Draws, list[int] | None]:
-    """Reserves `count` positions. Gives the first's draws, and all positions unless they count on."""
+    """Reserves `count` positions. Returns the first step's `Draws`, and every position unless consecutive."""
     scope = _scope.get()
     if scope is None:
         positions = _unseeded(count) if count else None
@@ -193,29 +196,18 @@ def seeded_generators() -> Iterator[None]:
 
 
 def each_seeded() -> Callable[[int], AbstractContextManager[None]]:
-    """`seeded_generators` for a Batch: the context of each sample, which is the one that it gets alone."""
+    """`seeded_generators` for a Batch: maps a sample's index to the context that it would get alone."""
     if not _is_seeded():
         return lambda sample: nullcontext()
     position, first, trace = take(1)
     return lambda sample: generators_from((position, first + sample, trace))
 
 
-@contextmanager
-def traced() -> Iterator[list[tuple[str, int, dict[str, float]]]]:
-    """Gives a list that gets the transform, sample index and parameters of each draw when the block ends."""
-    draws: list[tuple[str, int, dict[str, float]]] = []
-    trace = _core.transforms.Trace()
-    position, index, _ = take(1)
-    with DrawsFrom(_mix(position, 0), index, trace):
-        yield draws
-    draws += [(name, sample, dict(parameters)) for name, sample, parameters in trace.draws()]
-
-
 class _Lineage:
-    """What tells forked processes apart, which inherit torch's generator.
+    """Keeps forked processes, which inherit torch's generator, from drawing the same numbers.
 
-    Until a child gives torch another seed, its draws are salted with its place in the family tree. That is
-    the same in every run, so they still follow the parent's `torch.manual_seed`.
+    Until a child seeds torch itself, its tokens are mixed with a salt made from how many forks preceded it.
+    The salt is the same in every run, so the draws still follow the parent's `torch.manual_seed`.
     """
 
     forks = 0

@@ -14,7 +14,8 @@ _NAMES = ("scratch_bytes", "max_pixels", "max_scans", "max_output_bytes", "pillo
 _PILLOW_MODULES = {"LOAD_TRUNCATED_IMAGES": PIL.ImageFile, "MAX_IMAGE_PIXELS": PIL.Image}
 _PILLOW_DEFAULTS = {"LOAD_TRUNCATED_IMAGES": False, "MAX_IMAGE_PIXELS": 2**30 // 4 // 3}
 
-# Pillow's switches that another process may have been given, so that it must also hear when they go back.
+# Pillow's switches that have ever been off their default. `changes` keeps sending them, so that another
+# process also learns of a return to the default.
 _switched: set[str] = set()
 
 
@@ -41,13 +42,13 @@ def restore(snapshot: Snapshot) -> None:
 
 
 def changes() -> dict[str, Any]:
-    """Only what the program has set, for a process that may have variables or a set-up of its own."""
+    """Only the values that the program has set, for a process that may be configured differently."""
     _switched.update(name for name, default in _PILLOW_DEFAULTS.items() if _get(name) != default)
     return _core.chosen_settings | {name: _get(name) for name in _switched}
 
 
 def for_child() -> dict[str, Any]:
-    """With both of Pillow's switches, since a child's import of the main script may leave them otherwise."""
+    """`changes`, plus both of Pillow's switches, which a child's import of the main script may alter."""
     return changes() | {name: _get(name) for name in _PILLOW_MODULES}
 
 
@@ -60,8 +61,8 @@ def _get(name: str) -> Any:
     return getattr(_PILLOW_MODULES.get(name, _core.settings), name)
 
 
-class _Guests:
-    """The threads that work under another process's values, and the values to go back to."""
+class _Imposed:
+    """The state of `imposed`: how many threads are inside, their values, and the values to restore."""
 
     turn = threading.Condition()
     count = 0
@@ -71,18 +72,18 @@ class _Guests:
 
 @contextlib.contextmanager
 def imposed(values: dict[str, Any]) -> Iterator[None]:
-    """Gives this process these values for a while. Threads that want others take turns."""
-    with _Guests.turn:
-        _Guests.turn.wait_for(lambda: not _Guests.count or _Guests.values == values)
-        if not _Guests.count:
-            _Guests.values, _Guests.own = values, {name: _get(name) for name in values}
+    """Applies these values to the process for one block. A thread that needs other values waits."""
+    with _Imposed.turn:
+        _Imposed.turn.wait_for(lambda: not _Imposed.count or _Imposed.values == values)
+        if not _Imposed.count:
+            _Imposed.values, _Imposed.own = values, {name: _get(name) for name in values}
             apply(values)
-        _Guests.count += 1
+        _Imposed.count += 1
     try:
         yield
     finally:
-        with _Guests.turn:
-            _Guests.count -= 1
-            if not _Guests.count:
-                apply(_Guests.own)
-                _Guests.turn.notify_all()
+        with _Imposed.turn:
+            _Imposed.count -= 1
+            if not _Imposed.count:
+                apply(_Imposed.own)
+                _Imposed.turn.notify_all()

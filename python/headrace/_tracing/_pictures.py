@@ -20,7 +20,7 @@ _BYTE_MODES = (*_ARRAY_MODES, "P", "CMYK")
 
 
 def _bytes_of(picture: object) -> _core.Node | None:
-    """Computed pixels are copied, so that a batch in which only some are still goes to the device."""
+    """A uint8 picture's node. Computed pixels are copied, so that the rest of the batch can stay lazy."""
     if not isinstance(picture, PIL.Image.Image) or picture.mode not in _BYTE_MODES:
         return None
     if isinstance(picture, Image) and picture._memory is None:
@@ -57,7 +57,7 @@ def pil_to_tensor(pic: Any) -> Any:
 
 
 def to_pil_image(pic: Any, mode: str | None = None) -> Any:
-    node = pic._pending() if isinstance(pic, Lazy) else None
+    node = pic._recorded_images() if isinstance(pic, Lazy) else None
     if not isinstance(node, _core.Node) or node.dtype != "uint8" or mode not in (None, node.mode):
         return NotImplemented
     return _from_array(node.as_form("picture"))
@@ -79,7 +79,7 @@ def to_grayscale(img: Any, num_output_channels: int) -> Any:
 
 
 def pad(img: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant") -> Any:
-    """Pillow's own `expand` does a constant border."""
+    """Only the modes that use NumPy. A constant border goes through `ImageOps.expand`, which is hooked."""
     if padding_mode not in ("edge", "reflect", "symmetric") or not isinstance(
         fill, int | float | tuple | list | None
     ):

@@ -75,7 +75,7 @@ def open(fp: Any, mode: str = "r", formats: Any = None) -> Any:
 
 
 class _Unidentified(_core.DecodeError, PIL.UnidentifiedImageError):
-    """What handlers written for either library catch."""
+    """Both Pillow's and Headrace's error for an unknown format, so that a handler for either catches it."""
 
 
 class _TooLarge(_core.DecodeError, PIL.Image.DecompressionBombError):

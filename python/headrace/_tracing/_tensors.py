@@ -31,7 +31,7 @@ def after(step: _steps.Step, node: _core.Node) -> _core.Node:
 
 def record(tensor: Any, function: Callable[[_core.Node], _core.Node], interleaved: bool | None = None) -> Any:
     """A new tensor of `function` of each image or plane. Its order in memory is the input's, unless given."""
-    content = tensor._slices() if isinstance(tensor, Lazy) else None
+    content = tensor._recorded_slices() if isinstance(tensor, Lazy) else None
     if content is None or tensor._plain_class is not torch.Tensor:
         return NotImplemented
     result = tensor._like(mapped(function, content))
@@ -41,13 +41,13 @@ def record(tensor: Any, function: Callable[[_core.Node], _core.Node], interleave
 
 
 def images_in(tensor: Any) -> Any:
-    """The tensor if it is of lazy images, a lazy copy of a computed image, or else None.
+    """A lazy tensor of images as it is, a lazy copy of one computed image, or else None.
 
-    The copy brings a recipe back to the device after a step that needed pixels.
+    With the copy, the rest of a recipe is recorded again after a step that needed pixels.
     """
     if isinstance(tensor, Lazy):
         if tensor._recorded() is not None:
-            return tensor if tensor._pending() is not None else None
+            return tensor if tensor._recorded_images() is not None else None
         tensor = tensor._force()
     if type(tensor) is not torch.Tensor or tensor.dtype not in (torch.uint8, torch.float32):
         return None
@@ -72,7 +72,7 @@ def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
 
 def normalize(image: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
     lazy = image if inplace else images_in(image)
-    content = lazy._pending() if isinstance(lazy, Lazy) else None
+    content = lazy._recorded_images() if isinstance(lazy, Lazy) else None
     step = None if content is None else normalizing(content, mean, std)
     if content is None or step is None:
         return NotImplemented

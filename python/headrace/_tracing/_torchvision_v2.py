@@ -53,8 +53,12 @@ def _to_dtype(image: Any, dtype: torch.dtype = torch.float, scale: bool = False)
 
 
 def _on_tv_image(self: Any, functional: Any, inpt: Any, *args: Any, **kwargs: Any) -> Any:
-    """The two steps that end most recipes. This saves unwrapping the image and wrapping the result."""
-    node = inpt._pending() if isinstance(inpt, LazyTensor) and inpt._plain_class is tv_tensors.Image else None
+    """Records `to_dtype` and `normalize` on a `tv_tensors.Image` without the cost of unwrapping it."""
+    node = (
+        inpt._recorded_images()
+        if isinstance(inpt, LazyTensor) and inpt._plain_class is tv_tensors.Image
+        else None
+    )
     if args or not isinstance(node, _core.Node):
         return NotImplemented
     step = None
@@ -66,7 +70,7 @@ def _on_tv_image(self: Any, functional: Any, inpt: Any, *args: Any, **kwargs: An
 
 
 def _permute_channels(image: Any, permutation: Any) -> Any:
-    if not isinstance(image, LazyTensor) or image._pending() is None:
+    if not isinstance(image, LazyTensor) or image._recorded_images() is None:
         return NotImplemented
     order = [int(channel) for channel in permutation]
     if sorted(order) != list(range(image.shape[-3])):
@@ -86,7 +90,7 @@ def _resize(
     max_size: int | None = None,
     antialias: bool | None = True,
 ) -> Any:
-    """Only as masks are resized, which takes no arithmetic on the values."""
+    """Only nearest, as for masks. torch's other filters have arithmetic that no operation matches."""
     if interpolation != InterpolationMode.NEAREST or not isinstance(image, LazyTensor) or image.ndim < 3:
         return NotImplemented
     old = image.shape[-2:]
@@ -97,14 +101,19 @@ def _resize(
 
 
 def _as_tensor(data: Any, dtype: Any = None, device: Any = None, requires_grad: Any = None) -> Any:
-    if not isinstance(data, LazyTensor) or data._slices() is None or device is not None or requires_grad:
+    if (
+        not isinstance(data, LazyTensor)
+        or data._recorded_slices() is None
+        or device is not None
+        or requires_grad
+    ):
         return NotImplemented
     return data if dtype is None else data.to(dtype)
 
 
 def _mixed(inpt: Any, params: dict[str, Any], mix: Callable[[_core.Node, _core.Node], _core.Node]) -> Any:
     """Each image of a batch with the one before it. A bad file does not take its neighbour with it."""
-    batch = inpt._pending() if isinstance(inpt, Lazy) else None
+    batch = inpt._recorded_images() if isinstance(inpt, Lazy) else None
     if not isinstance(batch, _core.Batch) or batch.shape != (params["batch_size"],):
         return NotImplemented
     nodes = batch.nodes()

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 
 class _LackingNameError(NotImplementedError, AttributeError):
-    """`hasattr` takes it for no."""
+    """Also an AttributeError, so that `hasattr` returns False."""
 
 
 def lacking(what: str, fix: str = "docs/reference.md lists what it has") -> NotImplementedError:

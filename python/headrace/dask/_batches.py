@@ -53,7 +53,7 @@ class _Job:
     def tensor(self, first: int, sources: list[Any], stream: hr.Stream) -> hr.Tensor:
         """Runs beside the function, which may capture a CUDA graph. So it keeps off the default stream."""
         if stream.handle:
-            _core.relax_capture_mode()  # For what the transform does with other libraries.
+            _core.relax_capture_mode()  # So that other libraries' CUDA calls do not break a capture.
         if self.folder != os.getcwd():
             sources = _each_path(sources, str, lambda path: os.path.join(self.folder, path))
         with _random.seed_at(self.seed, first):
@@ -96,7 +96,7 @@ def _results(job: _Job, batches: list[tuple[int, list[Any]]]) -> list[Any]:
                 # `to` makes it ready on the default stream.
                 results.append(job.function(ahead.popleft().result().to(device), *job.state))
             except Exception as error:
-                traceback.clear_frames(error.__traceback__)  # They hold the tensor.
+                traceback.clear_frames(error.__traceback__)  # The frames would keep the batch's tensor alive.
                 results.append(_Failure(error))
     return results
 

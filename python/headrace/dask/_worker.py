@@ -55,7 +55,7 @@ def _take_device(slot: Slot) -> Device:
     device = _core.default_device()
     if device.uuid == slot.gpu.uuid:
         _core.empty((1,), "uint8", device)  # Makes the context.
-        device = _core.default_device()  # Now it is CUDA that answers.
+        device = _core.default_device()  # Asks again, now that CUDA has started and gives the answer.
     if device.uuid != slot.gpu.uuid:
         raise DeviceError(
             f"worker {slot.name} belongs on {slot.gpu.uuid} but finds itself on {device.uuid or 'the CPU'}. "

@@ -6,10 +6,10 @@ _MOST_BYTES = 1 << 30
 
 
 class Depth:
-    """Grows while the caller waits for batches in which files decode on host threads.
+    """Prepares more batches ahead while the caller waits for files that decode on host threads.
 
-    Other waits are for the GPU or the bus, and more threads would only take the workers' cores. The batches
-    beyond the least must fit in a fixed amount of memory, together with the others.
+    Waits for the GPU or the bus do not count, since more threads would only take the workers' cores. The
+    depth grows only while all batches in flight fit in `_MOST_BYTES`.
     """
 
     def __init__(self, may_grow: bool) -> None:
@@ -18,7 +18,7 @@ class Depth:
         self._batches = 0
 
     def note(self, waited: bool, nbytes: int) -> None:
-        """Takes in one batch. The first few started together, so waiting for those says nothing."""
+        """Notes whether the caller waited for a batch. Waits for the first few are normal, and ignored."""
         self._batches += 1
         self._most = max(min(self._most, _MOST_BYTES // max(nbytes, 1) - 1), _LEAST_AHEAD)
         self.ahead = min(self.ahead + (waited and self._batches > _LEAST_AHEAD + 1), self._most)

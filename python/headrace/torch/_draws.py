@@ -12,7 +12,7 @@ from headrace import _core
 from headrace._runtime import _generators
 from headrace._runtime._random import Scope
 
-_FORESEEN_TOKENS = 1024
+_PREDICTED_TOKENS = 1024
 _mix = _core.transforms.derive
 _first_position = _core.transforms.first_position
 
@@ -24,7 +24,7 @@ class Draws(Scope):
         self.position = _first_position(seed)
 
     def fetching(self, position: int, again: bool) -> contextlib.AbstractContextManager["Draws"]:
-        """Holds while the batch at this position is fetched. Fetched again, a batch gets the same draws."""
+        """The context in which batch `position` is fetched. With `again`, it repeats that batch's draws."""
         raise NotImplementedError
 
 
@@ -49,7 +49,7 @@ class Seeded(Draws):
         tokens = _generators.tokens(count)
         if torch.default_generator.initial_seed() == self._samples_seed:
             return self.paired(tokens, first)
-        # The Dataset has given torch a seed of its own, to get the same draws wherever it does so.
+        # The Dataset has seeded torch itself, and expects the same draws whenever it uses that seed.
         return [_mix(self._loaders_seed, token) for token in tokens]
 
     @contextlib.contextmanager
@@ -64,7 +64,7 @@ class Seeded(Draws):
 
 
 class _Buffers(dict[int, torch.Tensor]):
-    """Tensors to draw tokens into, by their number. Making one takes as long as drawing."""
+    """A reusable tensor for each count of tokens, since allocating one takes as long as drawing."""
 
     def __missing__(self, count: int) -> torch.Tensor:
         with torch.inference_mode(False):
@@ -74,39 +74,41 @@ class _Buffers(dict[int, torch.Tensor]):
 class Unseeded(Draws):
     """Without `seed=`, the global generators are left as torch's loader has them.
 
-    While no other code draws from torch's generator, seeds it or rewinds it, nobody can rely on it, and draws
-    depend on the sample's position. From then on they follow that generator, as torchvision's do.
+    Draws normally depend on the sample's position in the epoch, and so not on the number of workers. But
+    other code may draw from torch's generator, seed it or rewind it, and then expects torchvision's
+    behaviour. A copy of the generator predicts the tokens to detect that. After the first wrong prediction,
+    `follows_torch` is set, and draws depend on the tokens.
     """
 
     def __init__(self, remembered_batches: int, follows_torch: bool = False) -> None:
         super().__init__()
         self.follows_torch = follows_torch
         self._first_state = torch.default_generator.get_state()
-        self._twin = _generators.copy_of(self._first_state)
-        self._foreseen: list[int] = []
+        self._predictor = _generators.copy_of(self._first_state)
+        self._predicted: list[int] = []
         self._taken = 0
         self._buffers = _Buffers()
-        self._given: deque[tuple[list[int], int]] = deque(maxlen=_FORESEEN_TOKENS)
+        self._given: deque[tuple[list[int], int]] = deque(maxlen=_PREDICTED_TOKENS)
         self._earlier: deque[tuple[int, _generators.States, bool]] = deque(maxlen=remembered_batches)
 
     def other_positions(self, first: int, count: int) -> list[int] | None:
-        # This runs for every sample, so the usual case calls nothing of ours.
+        # This runs for every sample, so the usual case avoids Python calls.
         tokens: list[int] = self._buffers[count].random_().tolist()
         start = self._taken
         self._taken = end = start + count
-        if tokens != self._foreseen[start:end] and not self._are_foreseen(tokens, start):
+        if tokens != self._predicted[start:end] and not self._are_predicted(tokens, start):
             return [self.positions_of_tokens.get(token, token) for token in tokens]
         self._given.append((tokens, first))
         return None
 
-    def _are_foreseen(self, tokens: list[int], start: int) -> bool:
-        """Looks further ahead. If they are not what comes next there, other code has used the generator."""
+    def _are_predicted(self, tokens: list[int], start: int) -> bool:
+        """Predicts more tokens, and says whether these match. If not, other code has used the generator."""
         if not self.follows_torch:
-            more = _generators.tokens(len(tokens) + _FORESEEN_TOKENS, self._twin)
-            self._foreseen, self._taken = self._foreseen[start:] + more, len(tokens)
-            if tokens == self._foreseen[: len(tokens)]:
+            more = _generators.tokens(len(tokens) + _PREDICTED_TOKENS, self._predictor)
+            self._predicted, self._taken = self._predicted[start:] + more, len(tokens)
+            if tokens == self._predicted[: len(tokens)]:
                 return True
-            self.follows_torch, self._foreseen = True, []
+            self.follows_torch, self._predicted = True, []
             for given in self._given:
                 self.paired(*given)
         return False
@@ -134,7 +136,7 @@ class Unseeded(Draws):
             _generators.restore(later)
 
     def give_back(self) -> None:
-        """Returns the tokens, so that a pass without workers leaves torch as one with workers does."""
+        """Rewinds torch's generator if only tokens were drawn, as a pass with workers would leave it."""
         state = torch.default_generator.get_state()
         is_untouched = self.other_positions(0, 1) is None
         torch.default_generator.set_state(self._first_state if is_untouched else state)

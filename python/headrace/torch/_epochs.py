@@ -11,7 +11,7 @@ from headrace._runtime._random import derive
 
 
 class _Noted(int):
-    """An epoch that has been read from a sampler. `set_epoch` replaces it, even with the same number."""
+    """An epoch number with an identity, which reveals a later `set_epoch` even with the same number."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return int, (int(self),)
@@ -32,7 +32,7 @@ def _sampler_with(loader: DataLoader[Any], name: str) -> Any:
 
 
 def _rank(loader: DataLoader[Any]) -> int:
-    """The sampler knows best: ranks that share a shard, as in tensor parallelism, need the same draws."""
+    """Prefers the sampler's rank: ranks that share a shard, as in tensor parallelism, need the same draws."""
     if (sampler := _sampler_with(loader, "rank")) is not None:
         return int(sampler.rank)
     if torch.distributed.is_available() and torch.distributed.is_initialized():
@@ -42,14 +42,14 @@ def _rank(loader: DataLoader[Any]) -> int:
 
 
 def _peek(generator: torch.Generator | None) -> int:
-    """The number that a generator would draw next. Really drawing it would shuffle unlike torch's loader."""
+    """The number that a generator would draw next. Drawing it would change the shuffle from torch's."""
     generator = torch.default_generator if generator is None else generator
     twin = torch.Generator(generator.device).set_state(generator.get_state())
     return int(torch.randint(1 << 62, (), generator=twin, device=twin.device))
 
 
 class Epochs:
-    """Gives each pass over a loader its key."""
+    """Gives each pass over a loader its key: the seed from which all draws of that pass derive."""
 
     def __init__(self) -> None:
         self._default_seed = 0

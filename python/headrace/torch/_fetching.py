@@ -31,7 +31,7 @@ from headrace.torch._structure import lazy_values
 if TYPE_CHECKING:
     from headrace.torch._loader import DataLoader
 
-# What a seed is for. The numbers enter the draws.
+# The purposes for which seeds are derived. Changing these numbers changes every seeded run.
 SAMPLE, COLLATE, REPLACEMENT, START = range(4)
 FAILED = object()
 
@@ -53,13 +53,13 @@ class Fetched:
 
     batch: Any = None
     number: int | None = None
-    """That of its task, where the batch can be fetched again."""
+    """The task's number, if the batch can be fetched again."""
     is_thorough: bool = True
     need: Need | None = None
     samples: int = 0
     skipped: int = 0
     indices: list[Any] | None = None
-    """Those of the samples in the batch, where some are replacements."""
+    """The dataset indices of the batch's samples, if some of them replace bad ones."""
     failures: list[_core.DecodeError] = dataclasses.field(default_factory=list)
     zeroed: list[_core.DecodeError] = dataclasses.field(default_factory=list)
     """Bad files that were opened as stand-ins, or whose pixels became zeros in the worker."""
@@ -67,7 +67,7 @@ class Fetched:
     error: Exception | ExceptionWrapper | None = None
 
     def raise_error(self) -> None:
-        """Lets go of the error first, whose traceback would otherwise hold it in a cycle."""
+        """Raises the worker's error, if any. No reference is kept, since its traceback would form a cycle."""
         if self.error is None:
             return
         errors, self.error = [self.error], None
@@ -82,7 +82,7 @@ class Fetched:
 
 @dataclasses.dataclass
 class Fetch:
-    """What holds while one batch is fetched."""
+    """The state of one batch's fetch."""
 
     fetched: Fetched
     draws: Draws
@@ -111,14 +111,14 @@ def as_zeros(errors: list[_core.DecodeError]) -> Iterator[None]:
 
 
 class _Settings:
-    """Takes effect in a worker that is not forked, as it is unpickled, and so before the dataset is."""
+    """Restores the parent's settings in a spawned worker. It is unpickled first, before the dataset."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _settings.restore, (_settings.snapshot(),)
 
 
 class Fetcher:
-    """What the two kinds of dataset share."""
+    """What the fetchers for map-style and iterable datasets share."""
 
     def __init__(self, loader: "DataLoader[Any]", ring: Ring | None, pipes: Pipes | None) -> None:
         self._settings = _Settings()
@@ -142,7 +142,8 @@ class Fetcher:
         self._worker = worker
         self._pipes.start_worker(worker)
         self._start_draws()  # First, since `worker_init_fn` may seed torch.
-        # Users' code shards and configures the dataset through this, so it must find its own there.
+        # Users shard and configure `get_worker_info().dataset`, so it must be their dataset and not this
+        # fetcher.
         object.__setattr__(get_worker_info(), "dataset", self.dataset)
         if self._init_worker is not None:
             self._init_worker(worker)
@@ -165,7 +166,10 @@ class Fetcher:
             self._ring.reclaim(unread_too=True)
 
     def _fetch(self, fetched: Fetched, ticket: Ticket, make_batch: Callable[[Fetch], Any]) -> Any:
-        """Gives `fetched`, or in a worker the ticket. Where `make_batch` gives FAILED, the data has ended."""
+        """Returns `fetched`, filled in. A worker sends it through its pipe instead, and returns the ticket.
+
+        Returns None if `make_batch` gives FAILED, which means that the data has ended.
+        """
         if self._ring is None or self._pipes is None:
             return self._filled(fetched, ticket, make_batch)
         try:
@@ -213,7 +217,7 @@ class Fetcher:
         return batch
 
     def _try_collating(self, samples: Any, fetch: Fetch) -> None:
-        """Raises where `collate_fn` meets a bad file. It may refuse so few samples for other reasons."""
+        """Raises if `collate_fn` meets a bad file. Other errors are ignored: it may need a full batch."""
         try:
             self._collated(samples, 0, fetch)
         except (OSError, *NEVER_SKIPPED):
@@ -230,7 +234,7 @@ def refuse_bad_in(value: Any, decoding: bool) -> None:
 
 
 def as_failure(error: Exception, name: str, reading: Reading) -> _core.DecodeError:
-    """A new error without a traceback, which would keep the sample's memory. `name` is the last resort."""
+    """Copies an error without its traceback, which holds the sample. `name` is used if no file is known."""
     if isinstance(error, _core.DecodeError) or (
         isinstance(error, OSError) and isinstance(error.filename, str)
     ):

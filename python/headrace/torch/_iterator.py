@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def _prepared(prepare: Callable[[Fetched], Ready], fetched: Fetched) -> Ready:
-    """Where a file fails only now, the batch needs a thorough fetch, in which the Dataset meets the error."""
+    """Makes a batch's tensors. A file that fails only now needs a thorough fetch, so the Dataset sees it."""
     if fetched.error is not None or fetched.need is not None:
         return Ready(fetched)
     try:
@@ -58,7 +58,7 @@ class BatchIterator:
         self._threads: ThreadPoolExecutor | None = None
 
     def start(self, key: int, target: Target) -> None:
-        """Begins an epoch. Workers take back all slots then, so the last epoch's reading must end first."""
+        """Begins an epoch. Workers then reuse the whole ring, so the last epoch's threads stop first."""
         assert self._source is not None
         self._stop()
         self._has_ended = False
@@ -108,7 +108,7 @@ class BatchIterator:
         return ready
 
     def _completed(self, number: int, ready: Ready, source: Source) -> Ready:
-        """Has a batch fetched again for as long as it needs that."""
+        """Fetches a batch again until it has no `Need` left."""
         task, spares_tried = source.tasks.undelivered.pop(number), 0
         while (need := ready.fetched.need) is not None:
             if need is Need.THOROUGH:

@@ -116,7 +116,7 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
         dtype = check_format("DataLoader", self.dtype, self.memory_format)
         on_error = "zeros" if self.on_error == "zeros" else "raise"
         target = Target(torch_device(self.device), dtype, self.memory_format, on_error)
-        # Persistent workers live in torch's own attribute, which frameworks clear to end them.
+        # `_iterator` is torch's own attribute for persistent workers, which frameworks clear to end them.
         persists = isinstance(self._iterator, BatchIterator)
         iterator: Any = self._iterator if persists else BatchIterator(self)
         if self.persistent_workers:

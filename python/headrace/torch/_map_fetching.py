@@ -55,7 +55,8 @@ class MapFetcher(Fetcher, Dataset[Any]):
         return self._collated(self._skipping(task, fetch, collating=True), seed, fetch)
 
     def _get(self, indices: list[Any], key: int, first: int, fetch: Fetch) -> Any:
-        dataset, key = self.dataset, _mix(2, key)  # One more `_mix` makes it `derive(key, position)`.
+        # This is the first half of `derive(key, position)`, which leaves one `_mix` for each sample.
+        dataset, key = self.dataset, _mix(2, key)
         if self._batched and fetches_batches(dataset):
             return self._call(dataset.__getitems__, indices, _mix(key, first), fetch)
         get, call = dataset.__getitem__, self._call
@@ -66,7 +67,8 @@ class MapFetcher(Fetcher, Dataset[Any]):
         try:
             return get(index)
         except Exception as error:
-            # An error with an index arose as pixels were made. Pillow would have raised it earlier.
+            # An error has an index if it arose while pixels were made, later than in Pillow. A thorough fetch
+            # raises it on Pillow's line.
             if (
                 isinstance(error, _core.DecodeError)
                 and error.index is not None
@@ -77,7 +79,7 @@ class MapFetcher(Fetcher, Dataset[Any]):
                 isinstance(error, OSError) or fetch.reading.file_behind(error)
             ):
                 raise
-        # Stand-ins come second, because the dataset may have its own answer to a bad file.
+        # Only now is the bad file replaced by zeros, because the dataset may have handled the error itself.
         fetch.draws.start(seed)
         with as_zeros(fetch.fetched.zeroed):
             return get(index)
@@ -112,7 +114,7 @@ class MapFetcher(Fetcher, Dataset[Any]):
         return self._get(indices, key, task.position, fetch) if at_once else [sample for (sample,) in samples]
 
     def _checked(self, indices: list[Any], key: int, first: int, fetch: Fetch) -> Any:
-        """A sample may hold an image that was opened earlier, or an `hr.Batch` with a bad file."""
+        """Fetches samples, and raises for the bad files in their cached images and `hr.Batch`es."""
         samples = self._get(indices, key, first, fetch)
         if fetch.reading.is_thorough or fetch.reading.has_bad_batch:
             refuse_bad_in(samples, decoding=fetch.reading.is_thorough)
@@ -120,7 +122,7 @@ class MapFetcher(Fetcher, Dataset[Any]):
 
     def _try(self, index: Any, key: int, position: int, fetch: Fetch, collating: bool) -> Any:
         try:
-            if collating:  # On a sample of its own, which `collate_fn` may change.
+            if collating:  # This fetches the sample twice, since `collate_fn` may change it.
                 self._try_collating(self._get([index], key, position, fetch), fetch)
             return self._checked([index], key, position, fetch)
         except NEVER_SKIPPED:

@@ -1,8 +1,8 @@
-"""The way of fetched batches from the workers, beside torch's own queue.
+"""Pipes that carry fetched batches from the workers, beside torch's own queue.
 
-Taking a result from torch's queue reads the sampler once more, and waits until that result exists. So torch
-carries only tickets, and is asked when the caller asks. The batches come through these pipes as soon as they
-are fetched, and their tensors can be made ahead.
+Taking a result from torch's queue advances the sampler, so it must wait until the caller asks for a batch.
+That queue therefore carries only tickets. The batches come through these pipes as soon as they are fetched,
+so their tensors can be made ahead.
 """
 
 import multiprocessing

@@ -56,7 +56,7 @@ def _create(most_bytes: int) -> _File:
 
 
 def _bytes_for_each(workers: int) -> int:
-    """Every process maps all the files at their largest, which must leave room under `ulimit -v`."""
+    """The size limit of one worker's file. Every process maps all files, which must fit under `ulimit -v`."""
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     if limit == resource.RLIM_INFINITY:
         return _MOST_BYTES
@@ -66,20 +66,21 @@ def _bytes_for_each(workers: int) -> int:
 
 
 def _free_pages(files: list[_File], owner: int) -> None:
-    """Processes that were forked meanwhile hold the files open, and would keep their pages."""
+    """Frees the files' pages. Closing is not enough, since processes forked meanwhile hold the files open."""
     if os.getpid() != owner:
         return
     for file in files:
         try:
             _empty(file, fcntl.LOCK_NB)
         except OSError:
-            # Its worker still runs. `threading` takes locks that this thread may hold, if it is collecting.
+            # The file's worker still runs, so a thread waits for it. This may run inside the garbage
+            # collector, where the locks of `threading` could deadlock.
             with contextlib.suppress(RuntimeError):
                 _thread.start_new_thread(_empty, (file, 0))
 
 
 def _empty(file: _File, flags: int) -> None:
-    """The worker's images are in these pages, so it holds the lock for as long as it lives."""
+    """Frees a file's pages once its worker has ended. A worker holds the lock for as long as it lives."""
     fcntl.lockf(file.descriptor, fcntl.LOCK_EX | flags)
     with contextlib.suppress(OSError), mmap.mmap(file.descriptor, 0) as memory:
         memory.madvise(mmap.MADV_REMOVE)

@@ -15,7 +15,7 @@ _MOST_LOOK_AHEAD = 4096
 
 
 class Spares:
-    """They come from the sampler, since other indices may belong to another rank or to the test split."""
+    """Remembers indices from the sampler. Others may belong to another rank or to the test split."""
 
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
@@ -25,7 +25,7 @@ class Spares:
         self._good.append(good)
 
     def for_task(self, task: Task, tried: int) -> tuple[Any, ...] | None:
-        """Samples that this pass has delivered. Only where there are none yet, those of a later batch."""
+        """Indices that this pass has delivered, or else a later batch's. None if all have been tried."""
         if self._good:
             pool = [index for indices in self._good for index in indices]
             return None if tried else tuple(random.Random(task.number).sample(pool, min(len(pool), _SPARES)))

@@ -33,7 +33,7 @@ from headrace.torch._ring import Ring
 if TYPE_CHECKING:
     from headrace.torch._loader import DataLoader
 
-_MOST_OWED = 4096
+_MOST_UNREPLACED = 4096
 _mix = _core.transforms.derive
 
 
@@ -45,7 +45,7 @@ class StreamFetcher(Fetcher, IterableDataset[Any]):
         self._batch_size = loader.batch_size or 1
         self._drop_last = loader.drop_last
         self._remembered_batches = 0
-        # Workers that persist get no task that could tell them the epoch's key.
+        # The epoch's seed. Persistent workers read it from shared memory, since no task tells them.
         self.key: Any = RawValue(ctypes.c_uint64) if loader.persistent_workers else ctypes.c_uint64()
 
     def __iter__(self) -> Iterator[Any]:
@@ -93,7 +93,8 @@ class _Stream:
 
     def __init__(self, samples: Iterator[Any], key: int) -> None:
         self._samples = samples
-        self._key = _mix(2, key)  # One more `_mix` makes it `derive(key, count)`.
+        # This is the first half of `derive(key, count)`, which leaves one `_mix` for each sample.
+        self._key = _mix(2, key)
         self._count = 0
 
     def take(self, count: int, fetch: Fetch) -> list[Any]:
@@ -112,10 +113,10 @@ class _Stream:
 
 
 class _Skipping(_Stream):
-    """Gives the last good sample again in place of a bad one, or the first where none has come yet.
+    """Replaces a bad sample by the last good one, or by the next good one if none has come yet.
 
-    An exception would end the dataset's generator, so a bad file is opened as a stand-in. The sample that
-    holds it is the bad one, however much later it leaves a shuffle buffer.
+    An exception would end the dataset's generator, so a bad file is opened as a stand-in. Whichever sample
+    holds the stand-in is the bad one, even if a shuffle buffer has delayed it.
     """
 
     def __init__(self, samples: Iterator[Any], key: int) -> None:
@@ -123,23 +124,23 @@ class _Skipping(_Stream):
         self.check: Callable[[Any, Fetch], None] | None = None
         self._returned: deque[Any] = deque()
         self._last_good: Any = FAILED
-        self._owed = 0
+        self._unreplaced = 0
         self._last_failure: _core.DecodeError | None = None
         self._has_stand_ins = False
         self._files_for_each: set[int] = set()
         self._first_zeroed: list[_core.DecodeError] = []
 
     def check_again(self, samples: list[Any], check: Callable[[Any, Fetch], None]) -> None:
-        """Takes samples back. They and all later ones must also pass `check`."""
+        """Queues these samples to be given again. They and all later ones must also pass `check`."""
         self._returned.extend(samples)
         self.check, self._last_good = check, FAILED
 
     def _next(self, fetch: Fetch) -> Any:
-        while not self._owed or self._last_good is FAILED:
+        while not self._unreplaced or self._last_good is FAILED:
             sample, failure = (self._returned.popleft(), None) if self._returned else self._read(fetch)
-            if sample is FAILED or self._owed > _MOST_OWED:
-                self._samples, owed, self._owed = iter(()), self._owed, 0
-                if owed and self._last_failure:
+            if sample is FAILED or self._unreplaced > _MOST_UNREPLACED:
+                self._samples, unreplaced, self._unreplaced = iter(()), self._unreplaced, 0
+                if unreplaced and self._last_failure:
                     raise nearly_all_bad(self._last_failure)
                 return FAILED
             if failure is None and self.check is not None:
@@ -147,10 +148,10 @@ class _Skipping(_Stream):
             if failure is None:
                 self._last_good = sample
                 return sample
-            self._owed += 1
+            self._unreplaced += 1
             self._last_failure = failure
             fetch.fetched.failures.append(failure)
-        self._owed -= 1
+        self._unreplaced -= 1
         fetch.fetched.skipped += 1
         return self._last_good
 
@@ -170,13 +171,16 @@ class _Skipping(_Stream):
             return sample, _core.DecodeError(zeroed[0].source, zeroed[0].reason)
         if files and not self._has_stand_ins:
             return sample, None
-        # Where no file was read for it, the sample's images may be older than the checks.
+        # A sample for which no file was read may hold cached images that were never checked, so those are
+        # decoded.
         return sample, _failure_of(lambda sample, _: refuse_bad_in(sample, decoding=not files), sample, fetch)
 
     def _refuse_untraceable(self, zeroed: list[_core.DecodeError]) -> None:
-        """Zeros do not say which sample they are in. It is the next one if the dataset holds none back.
+        """Raises if a bad file's pixels became zeros in a sample that cannot be identified.
 
-        That is known where it has read as many files for each sample, which takes two samples to see.
+        Computed zeros carry no mark. They are in the sample just yielded only if the dataset buffers none. It
+        is taken to buffer none while it reads equally many files for each sample, which takes two samples to
+        see.
         """
         if self._count == 1:
             self._first_zeroed = zeroed

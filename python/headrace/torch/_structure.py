@@ -1,7 +1,9 @@
 """Finds and replaces the lazy values in whatever a collate_fn returns.
 
-The objects that hold one are rebuilt by pickle, as they are when they come from a worker, so that a batch is
-the same either way. All others are passed on as they are, and need not be picklable.
+A batch may be an object of any class, with shared members and cycles, so this follows the garbage collector's
+references instead of using `_lazy._nesting`. The objects that hold a lazy value are rebuilt by pickle, as
+they are when they come from a worker, so that a batch is the same either way. All others are passed on as
+they are, and need not be picklable.
 """
 
 import copyreg
@@ -26,7 +28,7 @@ from headrace.torch._holders import reduce_holder
 
 _SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
 _LEAVES = (torch.Tensor, PIL.Image.Image, Batch, Lazy)
-# What these refer to is the program's, not the batch's.
+# These are not searched: their references lead out of the batch, into the rest of the program.
 _OPAQUE = (
     torch.nn.Module,
     type,

@@ -13,7 +13,7 @@ class Task(NamedTuple):
     key: int
     number: int
     position: int
-    """That of the first sample in the pass."""
+    """The position of the batch's first sample in the pass."""
     indices: list[Any]
     attempt: int = 0
     is_thorough: bool = False

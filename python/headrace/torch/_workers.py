@@ -29,7 +29,7 @@ def _unchanged(value: Any) -> Any:
 
 
 class Source:
-    """What the two ways of fetching share."""
+    """What fetching in this process and fetching in workers share."""
 
     def __init__(
         self, loader: "DataLoader[Any]", ring: Ring | None = None, pipes: Pipes | None = None
@@ -103,7 +103,7 @@ class Workers(Source):
     def __init__(self, loader: "DataLoader[Any]") -> None:
         self._pipes, self._inbox = Pipes(loader.num_workers), Inbox()
         self._early: deque[Ticket] = deque()
-        """Tickets that were taken from torch to reach that of a repeated task."""
+        """Tickets of later batches, which torch returned while a repeated task was awaited."""
         super().__init__(loader, Ring(loader.num_workers), self._pipes)
 
     def start(self, key: int, submit: Submit, depth: Depth) -> None:

@@ -77,7 +77,7 @@ class _WrappedIterable(_Wrapped, IterableDataset[Any]):
 
 
 class _Samples(Iterator[Any]):
-    """The libraries are themselves again between samples, when the caller's code runs."""
+    """Traces only inside `__next__`, so that the caller's code between samples is not traced."""
 
     def __init__(self, samples: Iterator[Any]) -> None:
         self._samples = samples

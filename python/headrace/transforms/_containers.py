@@ -84,7 +84,7 @@ class Compose(Container):
         return value
 
     def _make(self) -> list[_Stage]:
-        """Joins neighbouring runs."""
+        """Joins neighbouring recorded transforms into one C++ step."""
         parts = [part for transform in self.transforms for part in stages_of(transform)]
         stages: list[_Stage] = []
         for is_run, group in itertools.groupby(parts, lambda part: isinstance(part, Run)):

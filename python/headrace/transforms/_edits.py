@@ -1,4 +1,4 @@
-"""Keeps what was built of a transform's attributes until one of them is set, or changed in place."""
+"""Caches the C++ step that a transform builds from its attributes, until one of them is set or edited."""
 
 from collections.abc import Mapping, Sequence
 from enum import Enum
@@ -12,7 +12,7 @@ _IMMUTABLE = frozenset({int, float, bool, str, bytes, type(None)})
 
 
 class Watch:
-    """Dicts and lists beside copies of them, so that one comparison in C finds any edit."""
+    """Holds live dicts and lists and a copy of each, so that one `==` detects any edit."""
 
     __slots__ = ("copies", "live", "others")
 
@@ -63,9 +63,10 @@ def _contents(value: Any) -> Any:
 
 
 class Watched(Transform):
-    """A transform that runs something which it builds of its attributes."""
+    """A transform whose `_made()` caches the result of `_make()` until an attribute changes."""
 
-    # What was built, and its watch. It is changed in place, since setting it would count as an edit.
+    # The result of `_make`, and its watch. The list is changed in place, since assigning would count as an
+    # edit.
     _cache: Sequence[Any] = (None, None)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -83,7 +84,8 @@ class Watched(Transform):
         made, watch = self._cache
         try:
             is_current = watch is not None and watch.live == watch.copies
-        except (RuntimeError, TypeError, ValueError):  # An array came or went, and has no truth value.
+        # An edit involves an array, whose `==` has no truth value.
+        except (RuntimeError, TypeError, ValueError):
             is_current = False
         if is_current and not (watch.others and any(map(_differs, watch.others))):
             return made

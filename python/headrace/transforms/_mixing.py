@@ -78,7 +78,7 @@ class Mixer(Transform):
         return labels if labels.is_floating_point() else labels.float()
 
     def _images(self, leaves: list[Any], labels: Any) -> list[int]:
-        """A plain tensor holds images only if it is the first, and nothing else is known to."""
+        """The images' places. The first plain tensor counts only if no lazy or tv tensor is there."""
         name = type(self).__name__
         known, plain = [], []
         for place, leaf in enumerate(leaves):

@@ -12,7 +12,7 @@ from headrace.transforms._sample import is_picture_array
 from headrace.transforms._targets import role_of
 from headrace.transforms._transform import Transform
 
-_TRUNCATE_AND_WRAP = 3  # `Rounding` in C++. It is how NumPy makes bytes of floats.
+_TRUNCATE_AND_WRAP = 3  # The value of C++'s `Rounding` that matches NumPy's cast from float to uint8.
 
 
 class ToPILImage(Transform):

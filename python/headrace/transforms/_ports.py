@@ -1,7 +1,7 @@
-"""What the transforms that version 0.1.0 converted and stored are opened as.
+"""Opens the transforms that version 0.1.0 converted and pickled.
 
-It stored its own ports of other libraries' transforms. They open as the originals under the tracer, or as
-equal native ones.
+That version replaced other libraries' transforms by its own ports of them. A stored port opens as the
+original transform under the tracer, or as an equal native one.
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""Makes values of what a step did to images and masks. They share memory where torchvision's would."""
+"""Turns a step's resulting nodes into images and tensors, which share memory where torchvision's would."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -57,7 +57,7 @@ class Run:
 
     @functools.cached_property
     def _parts(self) -> list[Run]:
-        """The same steps as runs that have one random member each, for positions that do not count on."""
+        """This run split so that each part has one random member, for positions that are not consecutive."""
         groups: list[list[Run]] = [[]]
         for run in (member._run() for member in self.members):
             if run._positions and any(earlier._positions for earlier in groups[-1]):
@@ -125,13 +125,13 @@ class Run:
             runs = [member._run() for member in self.members]
             positions = [(draws[0] + step) % 2**64 for step in range(self._positions)]
             return _apply_in_turn(runs, value, draws, positions)
-        theirs = self.members[0]._torchvision(reason)
+        original = self.members[0]._torchvision(reason)
         if not self._positions:
-            return self._give(theirs, value)
+            return self._run_torchvision(original, value)
         with _random.generators_from(draws):
-            return self._give(theirs, value)
+            return self._run_torchvision(original, value)
 
-    def _give(self, theirs: Any, value: Any) -> Any:
+    def _run_torchvision(self, original: Any, value: Any) -> Any:
         """Passes the images one by one, since torchvision would take a second lazy tensor for a label."""
         leaves = leaves_of(value)
         places = subjects(self._name, leaves)
@@ -141,7 +141,7 @@ class Run:
         def with_targets(image: Any) -> Any:
             sample = [*image, *targets.values()]
             with self._explaining_planes(image):
-                return theirs(sample) if len(sample) > 1 else [theirs(*sample)]
+                return original(sample) if len(sample) > 1 else [original(*sample)]
 
         samples = each_alike(with_targets, [[leaves[place]] for place in images] or [[]]) if places else []
         for image, sample in zip([[place] for place in images] or [[]], samples, strict=False):
@@ -151,7 +151,7 @@ class Run:
 
     @contextlib.contextmanager
     def _explaining_planes(self, images: list[Any]) -> Iterator[None]:
-        """Some of torchvision's transforms take a tensor without channels. The others fail deep inside."""
+        """Explains the obscure errors that torchvision gives for a tensor without channels."""
         try:
             yield
         except (IndexError, RuntimeError, TypeError, ValueError) as error:

@@ -80,7 +80,7 @@ class Traced(Transform):
         results = leaves_of(self._trace(rebuilt(value, tensors)))
         for place, result in enumerate(results):
             if isinstance(leaves[place], Batch):
-                content = result._pending() if isinstance(result, Lazy) else None
+                content = result._recorded_images() if isinstance(result, Lazy) else None
                 results[place] = Batch(result) if content is None else Batch._of(as_batch(content))
         return rebuilt(value, iter(results))
 

@@ -10,7 +10,10 @@ from headrace.transforms._sample import subjects
 
 
 class _NoName:
-    """torch reads `__name__` to word its refusal of what is no Module, which would not give the fix."""
+    """Explains the fix when a transform is put in `nn.Sequential` or `nn.ModuleList`.
+
+    torch offers no hook for that, but `add_module` reads `__name__` for its own, less helpful message.
+    """
 
     def __get__(self, transform: object, kind: type) -> NoReturn:
         asker = sys._getframe(1).f_back

@@ -8,9 +8,9 @@ import headrace as hr
 import numpy as np
 import pytest
 from cli_support import NAMES, arrays
+from draw_log import logged_draws
 from headrace._cli import recipes
 from headrace._cli.presets import PRESETS
-from headrace._runtime._random import traced
 from PIL import Image
 
 pytestmark = pytest.mark.usefixtures("workplace")
@@ -56,7 +56,7 @@ def test_training_presets_run_as_pictures_and_as_floats(headrace):
 def test_dinos_views_have_its_numbers(name, side, scale, blur, solarize, monkeypatch):
     sigmas, record = [], hr.Image.filter
     monkeypatch.setattr(hr.Image, "filter", lambda image, by: sigmas.append(by.radius) or record(image, by))
-    with hr.seed(0), traced() as draws:
+    with hr.seed(0), logged_draws() as draws:
         views = recipes.load(name)(hr.Batch(NAMES[3:4] * 1000))
     drawn = collections.defaultdict(list)
     for transform, _, parameters in draws:

@@ -6,7 +6,7 @@ import math
 import headrace as hr
 import numpy as np
 import PIL.Image
-from headrace._runtime import _random
+from draw_log import logged_draws
 from support import noise_photo
 
 COUNT = 3000
@@ -28,14 +28,14 @@ def small_photos(photos, count=3):
 
 def traced(transform, *inputs, seed=0):
     """The result of a call, and the transform's name and the parameters of each draw."""
-    with hr.seed(seed), _random.traced() as draws:
+    with hr.seed(seed), logged_draws() as draws:
         result = transform(*inputs)
     return result, [(name, parameters) for name, _, parameters in draws]
 
 
 def many_draws(transform, image, count=COUNT):
     """The parameters of each draw, for each of many samples."""
-    with hr.seed(0), _random.traced() as draws:
+    with hr.seed(0), logged_draws() as draws:
         transform(hr.Batch([image] * count, mode=None))
     samples = [[] for _ in range(count)]
     for _, sample, parameters in draws:

@@ -6,8 +6,8 @@ import headrace as hr
 import numpy as np
 import PIL.Image
 import torch
+from draw_log import logged_draws
 from headrace import transforms as T
-from headrace._runtime import _random
 from torchvision.transforms import v2
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -22,7 +22,7 @@ def build(module, steps):
 
 def drawing(transform, *inputs, seed=0):
     """The result of a call, and a list of its draws for each sample."""
-    with hr.seed(seed), _random.traced() as draws:
+    with hr.seed(seed), logged_draws() as draws:
         result = transform(*inputs)
     by_sample = {}
     for _, sample, parameters in draws:

@@ -6,8 +6,8 @@ import headrace as hr
 import numpy as np
 import PIL.Image
 import torch
+from draw_log import logged_draws
 from headrace import transforms as T
-from headrace._runtime import _random
 from headrace.torch import to_device
 from replay import build
 from torchvision import tv_tensors
@@ -64,7 +64,7 @@ def keypoints(width, height, dtype=torch.float32):
 
 
 def drawing(transform, sample, seed=0):
-    with hr.seed(seed), _random.traced() as draws:
+    with hr.seed(seed), logged_draws() as draws:
         result = transform(sample)
     return result, [parameters for _, _, parameters in draws]
 

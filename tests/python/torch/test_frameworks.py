@@ -113,7 +113,9 @@ def test_accelerate_shards_lazy_batches():
     for rank, indices in enumerate([[0, 1, 2, 6, 7, 8], [3, 4, 5, 9, 10, 11]]):
         loader = torchs_loader(NeverForced(), 3, num_workers=1)
         batches = list(data_loader.prepare_data_loader(loader, num_processes=2, process_index=rank))
-        assert all(isinstance(images, Lazy) and images._pending() is not None for images, _ in batches)
+        assert all(
+            isinstance(images, Lazy) and images._recorded_images() is not None for images, _ in batches
+        )
         assert_right(batches, indices)
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import PIL.Image
 import pytest
 import torch
+from draw_log import logged_draws
 from headrace import transforms as T
-from headrace._runtime import _random
 from target_support import boxes, their_parameters
 from torchvision.transforms import v2
 
@@ -44,7 +44,7 @@ def assert_same_distributions(ours, theirs):
 )
 def test_draws(name, arguments, size):
     picture, reference = PIL.Image.new("L", size), getattr(v2, name)(**arguments)
-    with hr.seed(0), _random.traced() as draws:
+    with hr.seed(0), logged_draws() as draws:
         getattr(T, name)(**arguments)(hr.Batch([hr.from_array(picture)] * COUNT))
     applied = [drawn for _, _, drawn in draws if drawn.get("applied", 1)]
     assert len(applied) / COUNT == pytest.approx(getattr(reference, "p", 1), abs=0.045)
@@ -57,7 +57,7 @@ def test_iou_crop():
     sample = [PIL.Image.new("L", (50, 37)), boxes(50, 37, count=3)]
     arguments = {"trials": 4, "min_aspect_ratio": 0.8}
     transform, reference = T.RandomIoUCrop(**arguments), v2.RandomIoUCrop(**arguments)
-    with hr.seed(0), _random.traced() as draws:
+    with hr.seed(0), logged_draws() as draws:
         for _ in range(COUNT):
             transform(sample)
     ours = [their_parameters(reference, drawn, sample) for _, _, drawn in draws if drawn["applied"]]

@@ -4,9 +4,9 @@ import headrace as hr
 import pytest
 import torch
 from colour_support import COUNT, assert_same_spread, traced
+from draw_log import logged_draws
 from headrace import _core
 from headrace import transforms as T
-from headrace._runtime import _random
 from headrace.torch import DataLoader
 from support import encode, noise_photo
 from torch.utils.data import default_collate
@@ -97,7 +97,7 @@ class Pictures(torch.utils.data.Dataset):
 
 def mixing_collate(samples):
     mix = T.RandomChoice([T.MixUp(alpha=0.8, num_classes=7), T.CutMix(num_classes=7)])
-    with _random.traced() as draws:
+    with logged_draws() as draws:
         images, labels = mix(*default_collate(samples))
     return images, labels, [(name, drawn) for name, _, drawn in draws]
 

@@ -35,7 +35,7 @@ def transpose(picture: Picture, method: int) -> Picture:
 def resize(
     picture: Picture, width: int, height: int, filter: int, box: Any, antialias: int, vertical_first: int
 ) -> Picture:
-    del vertical_first  # Pillow makes that choice for itself, which checks ours.
+    del vertical_first  # Pillow chooses the order of its passes itself, which checks the recorded one.
     if antialias:
         return picture.per_channel(lambda plane: plane.resize((width, height), filter, tuple(box)))
     across = _two_taps(picture.pixels.swapaxes(0, 1), width).swapaxes(0, 1)

@@ -62,7 +62,8 @@ def morphology(node: Node, kind: str, size: Pair, anchor: Pair, iterations: int,
     ranks = {"ERODE": [erode], "DILATE": [dilate], "OPEN": [erode, dilate], "CLOSE": [dilate, erode]}[kind]
     window = (3, 3) if -1 in size else size
     for rank in ranks * iterations:
-        # The constant border never wins, and neither does a repeated edge.
+        # CV-CUDA's constant border is never the minimum or maximum, so repeating the edge gives the same
+        # result.
         padded = extended(node, window, anchor, EDGE if border == CONSTANT else border)
         node = like(steps.extreme(padded, window, rank), node)
     return node

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from headrace._runtime._optional import dtype_name
+from headrace._runtime._optional import dtype_name, loaded
 
 from .._lacking import Partial
 
@@ -32,7 +32,9 @@ class Type:
 
 def to_dtype(dtype: Any) -> np.dtype[Any]:
     """Reads a dtype of NumPy or torch. A record of equal fields, such as "i4,i4", is the same as "2i4"."""
-    found: np.dtype[Any] = np.dtype(dtype_name(dtype) if type(dtype).__module__ == "torch" else dtype)
+    found: np.dtype[Any] = np.dtype(
+        dtype_name(dtype) if isinstance(dtype, loaded("torch", "dtype")) else dtype
+    )
     if found.names and found == np.dtype([(name, found[0]) for name in found.names]):
         return np.dtype((found[0], (len(found.names),)))
     return found

@@ -85,7 +85,9 @@ class Decoder(Codec):
         decoded: list[Image | None] = [None] * len(src)
         for (index, node), certain in zip(nodes.items(), _core.each_decodes([*nodes.values()]), strict=True):
             try:
-                if not certain:  # Pillow has the last word, and it is too late for None once pixels are used.
+                # A bad file must give None now, so a doubtful one is decoded on trial, with Pillow as the
+                # last decoder.
+                if not certain:
                     _core.compute(_core.Batch([node.source()]), "cpu", None, None, "HWC", "raise")
             except DecodeError as error:
                 _warn(index, src[index], error)
