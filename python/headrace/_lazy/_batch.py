@@ -41,7 +41,7 @@ class Batch(Sequence[Any]):
         shape: tuple[int, ...] = (len(items),)
         # Only the first item is looked at, so that flat lists of bytes or strings cost no Python per image.
         if items and not isinstance(items[0], bytes | str):
-            items, shape = _nesting.flatten("Batch", items, _needs_walking, _flatten)
+            items, shape = _flatten(items)
         self._batch = _checking.checked_batch(_core.open_batch(items, shape, mode, partial(_nodes, mode)))
 
     @classmethod
@@ -231,17 +231,14 @@ class Batch(Sequence[Any]):
 
 
 _pickles.register("batch", 1, Batch._of)
-_LISTS = (list, tuple, Batch)
-
-
-def _needs_walking(item: Any) -> bool:
-    """A list of only bytes and strings is taken whole, which is faster."""
-    return issubclass(type(item), _LISTS) and not set(map(type, item)) <= {bytes, str}
 
 
 def _flatten(item: Any) -> _nesting.Flat:
-    if issubclass(type(item), _LISTS):
-        return list(item), (len(item),)
+    """Recurses by itself, and not through `walk`, so that it can take a list of paths or bytes whole."""
+    if isinstance(item, list | tuple | Batch):
+        if set(map(type, item)) <= {bytes, str}:
+            return list(item), (len(item),)
+        return _nesting.join("Batch", list(map(_flatten, item)))
     if isinstance(item, Lazy):
         return _values.tensor_nodes("Batch", item)
     return [os.fsdecode(item) if isinstance(item, os.PathLike) else item], ()

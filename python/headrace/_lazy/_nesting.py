@@ -3,47 +3,41 @@
 import copy
 import operator
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any
 
 # The leaves of nested lists in row-major order, and the lists' lengths.
 Flat = tuple[list[Any], tuple[int, ...]]
+_IN_SAMPLES = (tuple, list, deque, MutableMapping)
 
 
 def walk(
-    value: Any,
-    is_container: Callable[[Any], bool],
-    on_leaf: Callable[[Any], Any],
-    on_container: Callable[[Any, list[Any]], Any],
+    value: Any, nests: tuple[type, ...], on_leaf: Callable[..., Any], on_nest: Callable[..., Any]
 ) -> Any:
-    """Calls `on_leaf(leaf)` in order, and `on_container(container, results of its members)` on the way up."""
-    if not is_container(value):
+    """Calls `on_leaf(leaf)` in order, and `on_nest(container, its members' results)` for each of `nests`."""
+    # `isinstance` would be slow for an opened image, whose `__class__` is a property.
+    if not issubclass(type(value), nests):
         return on_leaf(value)
     results = []
     for member in _members(value):
-        nested = is_container(member)  # Asking here saves a call for each leaf.
-        results.append(walk(member, is_container, on_leaf, on_container) if nested else on_leaf(member))
-    return on_container(value, results)
+        results.append(walk(member, nests, on_leaf, on_nest))
+    return on_nest(value, results)
 
 
 def _members(container: Any) -> Any:
-    return container if isinstance(container, (tuple, list, Sequence)) else container.values()
+    return container if isinstance(container, (tuple, list, deque)) else container.values()
 
 
 def leaves_of(sample: Any) -> list[Any]:
     """Everything inside nested tuples, lists and dicts, in order."""
     leaves: list[Any] = []
-    walk(sample, _is_nested_sample, leaves.append, lambda container, members: None)
+    walk(sample, _IN_SAMPLES, leaves.append, lambda container, members: None)
     return leaves
 
 
 def rebuilt(sample: Any, leaves: Iterator[Any]) -> Any:
     """A copy of the nesting of `sample` around other leaves."""
-    return walk(sample, _is_nested_sample, lambda leaf: next(leaves), _copy_with)
-
-
-def _is_nested_sample(value: Any) -> bool:
-    return issubclass(type(value), (tuple, list, deque, MutableMapping))
+    return walk(sample, _IN_SAMPLES, lambda leaf: next(leaves), _copy_with)
 
 
 def _copy_with(container: Any, members: list[Any]) -> Any:
@@ -57,11 +51,7 @@ def _copy_with(container: Any, members: list[Any]) -> Any:
 
 def in_arguments(arguments: Any, replace: Callable[[Any], Any]) -> Any:
     """Replaces the leaves of a call's arguments. Containers in which nothing changes are not copied."""
-    return walk(arguments, _is_nested_argument, replace, _argument_with)
-
-
-def _is_nested_argument(value: Any) -> bool:
-    return issubclass(type(value), (tuple, list, dict))
+    return walk(arguments, (tuple, list, dict), replace, _argument_with)
 
 
 def _argument_with(container: Any, members: list[Any]) -> Any:
@@ -73,11 +63,9 @@ def _argument_with(container: Any, members: list[Any]) -> Any:
     return tuple(members) if isinstance(container, tuple) else members
 
 
-def flatten(
-    operation: str, items: Any, is_list: Callable[[Any], bool], on_leaf: Callable[[Any], Flat]
-) -> Flat:
+def flatten(operation: str, items: Any, on_leaf: Callable[[Any], Flat]) -> Flat:
     """Flattens nested lists of equal lengths. A leaf may bring dimensions of its own."""
-    flat: Flat = walk(items, is_list, on_leaf, lambda container, rows: join(operation, rows))
+    flat: Flat = walk(items, (list, tuple), on_leaf, lambda container, rows: join(operation, rows))
     return flat
 
 

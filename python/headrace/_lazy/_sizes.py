@@ -6,7 +6,7 @@ from typing import Any
 from headrace import _core
 from headrace._lazy._batch import Batch
 from headrace._lazy._deferred import Deferred
-from headrace._lazy._tensor import Lazy
+from headrace._lazy._tensor import Lazy, as_batch
 
 _ITEM_BYTES = {"uint8": 1, "int32": 4, "int64": 8, "float16": 2, "bfloat16": 2, "float32": 4}
 
@@ -14,20 +14,16 @@ _ITEM_BYTES = {"uint8": 1, "int32": 4, "int64": 8, "float16": 2, "bfloat16": 2, 
 def register(sizeof: Any) -> None:
     def lazy_bytes(lazy: Lazy) -> Any:
         content = lazy._recorded()
-        return sizeof(lazy._force()) if content is None else _recorded_bytes(content)
+        return sizeof(lazy._force()) if content is None else as_batch(content).packed_bytes
 
     sizeof.register(_core.Tensor, lambda tensor: math.prod(tensor.shape) * _ITEM_BYTES[tensor.dtype])
-    sizeof.register(Batch, lambda batch: _recorded_bytes(batch._batch))
+    sizeof.register(Batch, lambda batch: batch._batch.packed_bytes)
     sizeof.register(Deferred, _image_bytes)
     sizeof.register(Lazy, lazy_bytes)
 
 
-def _recorded_bytes(content: _core.Node | _core.Batch) -> int:
-    return (_core.Batch([content]) if isinstance(content, _core.Node) else content).packed_bytes
-
-
 def _image_bytes(image: Deferred) -> int:
-    recorded = 0 if image._content is None else _recorded_bytes(image._content)
+    recorded = 0 if image._content is None else as_batch(image._content).packed_bytes
     # Pillow keeps four bytes for a pixel, unless it has only one.
     per_pixel = 1 if image.mode in ("1", "L", "P") else 4
     return recorded + (0 if image._memory is None else image.width * image.height * per_pixel)

@@ -85,14 +85,10 @@ def contents_of(operation: str, images: Iterable[Any]) -> tuple[_core.Batch, Val
     elif images.ndim <= (2 if is_mask(images) else 3):  # type: ignore[attr-defined]
         raise TypeError(f"{operation}: got one image, but takes a list; put it in brackets")
     planes: list[_core.Node] = []
-    batch = _core.Batch(*_nesting.flatten(operation, images, _is_list, partial(_flatten, operation, planes)))
+    batch = _core.Batch(*_nesting.flatten(operation, images, partial(_flatten, operation, planes)))
     if planes and len(planes) != len(batch):
         raise TypeError(f"{operation}: got both images and masks; pass them in separate calls")
     return batch, LABEL if planes else IMAGES
-
-
-def _is_list(item: Any) -> bool:
-    return issubclass(type(item), (list, tuple))
 
 
 def _flatten_mask(operation: str, mask: Any) -> _nesting.Flat:

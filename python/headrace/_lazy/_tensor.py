@@ -69,7 +69,8 @@ class Lazy(Cell[Content]):
 
     def _view(self, content: Content, part: Part) -> Lazy:
         """A view that is none of `tv_tensors`. `content` is what `part` picks of this tensor's content."""
-        return make(_untyped(content), self._value_type.plain())._as_view_of(self, part)
+        content = content.as_form("tensor") if isinstance(content, _core.Node) else content
+        return make(content, self._value_type.plain())._as_view_of(self, part)
 
     def __getitem__(self, index: Any) -> Any:
         content = self._recorded_slices()
@@ -139,10 +140,6 @@ def _with_rows(content: Content) -> _core.Batch:
 def forced(value: Any) -> Any:
     """Replaces the lazy tensors in a function's arguments with their memory."""
     return _nesting.in_arguments(value, lambda leaf: leaf._force() if isinstance(leaf, Lazy) else leaf)
-
-
-def _untyped(content: Content) -> Content:
-    return content.as_form("tensor") if isinstance(content, _core.Node) else content
 
 
 _pickles.register("tensor", 2, lambda content, *fields: make(content, ValueType.restored(*fields)))

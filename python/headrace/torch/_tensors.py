@@ -64,11 +64,10 @@ class Target(NamedTuple):
         `stream` must be torch's current one: fresh memory is only safe on the stream that allocated it.
         """
         tensors = [self._empty(*pending) for pending in batches]
-        images, pads = [batch for batch, _ in batches], [value_type.pad for _, value_type in batches]
+        images, value_types = [batch for batch, _ in batches], [value_type for _, value_type in batches]
+        pads = [value_type.pad for value_type in value_types]
         failures = _core.stack_into(images, tensors, pads, stream, self.on_error)
-        return [
-            _presented(made, value_type) for made, (_, value_type) in zip(tensors, batches, strict=True)
-        ], failures
+        return list(map(_presented, tensors, value_types)), failures
 
     def _empty(self, batch: _core.Batch, value_type: ValueType) -> torch.Tensor:
         shape, own = batch.stacked(padded=value_type.pad is not None)

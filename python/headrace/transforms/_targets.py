@@ -74,11 +74,8 @@ class Target:
             mask = tensor_of(planes, [outcome for outcome, _ in results], self._leaf, value_type)
             if isinstance(mask, Lazy) and mask._memory is None:
                 return mask
-            return (
-                make(planes, value_type)
-                if value_type.empty
-                else make(planes, value_type)._as_view_of(mask, WHOLE)
-            )
+            lazy = make(planes, value_type)
+            return lazy if value_type.empty else lazy._as_view_of(mask, WHOLE)
         value = self._leaf
         if content is not None:
             value = _replayed(value, content) if content.deferred else _with_coordinates(value, content)

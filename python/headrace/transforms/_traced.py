@@ -6,7 +6,8 @@ from typing import Any
 
 from headrace._lazy._batch import Batch
 from headrace._lazy._nesting import leaves_of, rebuilt
-from headrace._lazy._tensor import Lazy, as_batch, make
+from headrace._lazy._tensor import make
+from headrace._lazy._values import lazy_batch_of
 from headrace._runtime import _random
 from headrace._runtime._optional import loaded
 from headrace._tracing import tracing
@@ -80,8 +81,8 @@ class Traced(Transform):
         results = leaves_of(self._trace(rebuilt(value, tensors)))
         for place, result in enumerate(results):
             if isinstance(leaves[place], Batch):
-                content = result._recorded_images() if isinstance(result, Lazy) else None
-                results[place] = Batch(result) if content is None else Batch._of(as_batch(content))
+                batch = lazy_batch_of(result)
+                results[place] = Batch(result) if batch is None else Batch._of(batch)
         return rebuilt(value, iter(results))
 
 
