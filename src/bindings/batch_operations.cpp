@@ -4,6 +4,8 @@
 #include <nanobind/stl/string_view.h>
 
 #include "bindings/arguments.hpp"
+#include "bindings/fields.hpp"
+#include "graph/node.hpp"
 #include "graph/record_colour.hpp"
 #include "graph/record_torch.hpp"
 
@@ -107,6 +109,16 @@ auto with_rows(const char* what, Function function) {
 
 void bind_batch_operations(nb::class_<Batch>& batch) {
   batch
+      .def(
+          "record",
+          [](const Batch& self, std::string_view name, const std::optional<Image>& other,
+             const nb::kwargs& fields) {
+            return self.map([&other, op = to_operation(name, fields)](const Image& image, std::size_t) {
+              return record(image, op, other);
+            });
+          },
+          "name"_a, "other"_a = nb::none(), "fields"_a,
+          "As `Node.record`, with the same arguments for every image.")
       .def("convert",
            [](const Batch& self, std::string_view name) {
              return self.map(

@@ -24,8 +24,7 @@ void bind_batch(nb::module_& module);
 void bind_opening(nb::module_& module);
 void bind_ring(nb::module_& module);
 void bind_stack(nb::module_& module);
-void bind_cv_filters(nb::module_& module);
-void bind_cv_geometry(nb::module_& module);
+void bind_cvcuda(nb::module_& module);
 void bind_compat_arrays(nb::module_& module);
 void bind_transforms(nb::module_& module);
 

@@ -51,11 +51,6 @@ void bind_compat_arrays(nb::module_& module) {
     const DType type = *to_dtype(dtype);
     return without_gil([&] { return Tensor::empty(shape, type, device); });
   });
-  module.def("take_channels", [](const Image& image, const Image& other, int mask) {
-    ops::TakeChannels op;
-    op.mask = mask;
-    return record(image, op, other);
-  });
 }
 
 }  // namespace headrace::bindings

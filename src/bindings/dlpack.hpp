@@ -1,4 +1,4 @@
-// The binary interface of DLPack 1.
+// DLPack's capsules. nanobind defines the array inside them, but keeps their own structs private.
 #pragma once
 
 #include <nanobind/ndarray.h>
@@ -10,10 +10,10 @@ namespace headrace::bindings::dlpack {
 using Array = nanobind::dlpack::dltensor;
 using Type = nanobind::dlpack::dtype;
 
-constexpr int kCpu = 1;
-constexpr int kCuda = 2;
-constexpr int kPinnedHost = 3;
-constexpr int kManaged = 13;
+constexpr int kCpu = nanobind::device::cpu::value;
+constexpr int kCuda = nanobind::device::cuda::value;
+constexpr int kPinnedHost = nanobind::device::cuda_host::value;
+constexpr int kManaged = nanobind::device::cuda_managed::value;
 
 constexpr std::uint64_t kReadOnly = 1;
 constexpr std::uint64_t kCopied = 2;

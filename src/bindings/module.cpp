@@ -63,8 +63,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_stack(module);
   bind_compat_arrays(module);
   bind_transforms(module);
-  bind_cv_filters(module);
-  bind_cv_geometry(module);
+  bind_cvcuda(module);
   for (const char* name : {"Device", "MemoryInfo", "Stream", "Tensor"})
     module.attr(name).attr("__module__") = "headrace";
 }

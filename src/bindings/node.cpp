@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.hpp"
+#include "bindings/fields.hpp"
 #include "core/errors.hpp"
 #include "graph/modes.hpp"
 #include "graph/node.hpp"
@@ -13,30 +14,12 @@
 namespace headrace::bindings {
 namespace {
 
-template <class T>
-nb::object describe_field(const T& field) {
-  if constexpr (std::is_same_v<T, Mode> || std::is_same_v<T, DType> || std::is_same_v<T, Form>) {
-    return nb::cast(name_of(field));
-  } else if constexpr (std::is_enum_v<T>) {
-    return nb::cast(static_cast<int>(field));
-  } else if constexpr (std::is_array_v<T>) {
-    nb::list items;
-    for (const auto& item : field) items.append(item);
-    return nb::tuple(items);
-  } else {
-    return nb::cast(field);
-  }
-}
-
 nb::list describe_operations(const Image& image) {
   nb::list operations;
   for (const Node* node = &node_of(image); node->input; node = node->input.get()) {
-    node->op.visit([&](auto op) {
-      nb::dict fields;
-      op.fields([&](const char* name, const auto& field) { fields[name] = describe_field(field); });
-      if (node->other) fields["other"] = ImageAccess::make(node->other);
-      operations.append(nb::make_tuple(op.name, fields));
-    });
+    auto [name, fields] = name_and_fields(node->op);
+    if (node->other) fields["other"] = ImageAccess::make(node->other);
+    operations.append(nb::make_tuple(name, fields));
   }
   operations.reverse();
   return operations;

@@ -1,11 +1,14 @@
-// The operations that Python can record on a Node.
+// Recording operations on a Node. `record` serves every operation. A method of its own is for a recorder
+// that does more: it reads Pillow's arguments, computes fields, or chooses and combines operations.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.hpp"
+#include "bindings/fields.hpp"
 #include "graph/exif.hpp"
+#include "graph/node.hpp"
 #include "graph/record_colour.hpp"
 #include "graph/record_torch.hpp"
 
@@ -52,22 +55,15 @@ void bind_pillow_geometry(nb::class_<Image>& node) {
 
 void bind_pillow_colour(nb::class_<Image>& node) {
   node.def("convert", [](const Image& self, std::string_view mode) { return self.convert(to_mode(mode)); })
-      .def("brightness", adjust_brightness)
       .def("contrast", adjust_contrast)
-      .def("saturation", adjust_saturation)
-      .def("sharpness", adjust_sharpness)
-      .def("shift_hue", shift_hue)
       .def("invert", invert)
       .def("posterize", posterize)
       .def("solarize", solarize)
-      .def("add_below", add_below)
       .def("autocontrast", autocontrast)
       .def("equalize", equalize)
-      .def("look_up", look_up)
       .def("permute",
            [](const Image& self, const std::vector<int>& order) { return permute_channels(self, order); })
       .def("blur", blur)
-      .def("blend", blend)
       .def("paste", [](const Image& self, const Image& other,
                        const Numbers& box) { return paste(self, other, to_crop(box)); })
       .def("erase", [](const Image& self, const Numbers& box, const Colour& fill) {
@@ -83,27 +79,24 @@ void bind_tensor_operations(nb::class_<Image>& node) {
            [](const Image& self, const Numbers& size, bool exact) {
              return resize_like_torch_nearest(self, to_size("resize", size), exact);
            })
-      .def(
-          "grid_affine",
-          [](const Image& self, const Numbers& size, const std::array<double, 6>& matrix, bool bilinear,
-             const std::optional<Colour>& fill) {
-            return sample_grid_affine(self, to_size("affine", size), matrix, bilinear, fill);
-          },
-          "size"_a, "matrix"_a, "bilinear"_a, "fill"_a.none())
-      .def("grid_perspective", sample_grid_perspective, "coefficients"_a, "bilinear"_a, "fill"_a.none())
       .def("gaussian_blur",
            [](const Image& self, const Numbers& kernel, const Pair& sigma) {
              return gaussian_blur(self, to_size("GaussianBlur", kernel), sigma[0], sigma[1]);
            })
       .def("erase_with_noise", [](const Image& self, const Numbers& box,
                                   std::uint64_t seed) { return erase_with_noise(self, to_crop(box), seed); })
-      .def("add_noise", add_noise)
       .def("mix", mix);
 }
 
 }  // namespace
 
 void bind_node_operations(nb::class_<Image>& node) {
+  node.def(
+      "record",
+      [](const Image& self, std::string_view name, const std::optional<Image>& other,
+         const nb::kwargs& fields) { return record(self, to_operation(name, fields), other); },
+      "name"_a, "other"_a = nb::none(), "fields"_a,
+      "Records any operation, by the name and fields in its header. A binary one also takes `other`.");
   bind_pillow_geometry(node);
   bind_pillow_colour(node);
   bind_tensor_operations(node);

@@ -49,9 +49,6 @@ Image posterize(const Image& image, int bits) {
 Image solarize(const Image& image, double threshold) {
   return record(image, ops::Tone{{}, 255, first_level_from(threshold)});
 }
-Image add_below(const Image& image, double threshold, int add) {
-  return record(image, ops::Tone{{}, 255, first_level_from(threshold), 0, add});
-}
 Image autocontrast(const Image& image) { return look_up(image, record(image, ops::AutocontrastLevels{})); }
 Image equalize(const Image& image) { return look_up(image, record(image, ops::EqualizeLevels{})); }
 Image look_up(const Image& image, const Image& table) { return record(image, ops::LookUp{}, table); }
@@ -111,10 +108,6 @@ Image paste(const Image& image, const Image& other, Rect rect) {
 
 Image mix(const Image& image, const Image& other, double weight) {
   return record(image, ops::Mix{{}, static_cast<float>(weight), static_cast<float>(1 - weight)}, other);
-}
-
-Image blend(const Image& image, const Image& other, double alpha) {
-  return record(image, ops::Blend{{}, static_cast<float>(alpha)}, other);
 }
 
 }  // namespace headrace

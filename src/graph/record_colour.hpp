@@ -21,8 +21,6 @@ Image shift_hue(const Image& image, int shift);
 Image invert(const Image& image);
 Image posterize(const Image& image, int bits);
 Image solarize(const Image& image, double threshold);
-/// Adds `add` to the values below `threshold`.
-Image add_below(const Image& image, double threshold, int add);
 Image autocontrast(const Image& image);
 Image equalize(const Image& image);
 
@@ -46,7 +44,5 @@ Image paste(const Image& image, const Image& other, Rect rect);
 
 /// weight * image + (1 - weight) * other, for floats.
 Image mix(const Image& image, const Image& other, double weight);
-/// Image.blend.
-Image blend(const Image& image, const Image& other, double alpha);
 
 }  // namespace headrace

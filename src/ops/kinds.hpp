@@ -1,7 +1,7 @@
 // The few kinds of operation. An operation is a plain struct that derives from one of them, with:
 //
-//   name                     what messages and descriptions call it
-//   fields(visit)            its arguments, in the order in which they are serialised
+//   name                     what messages and Python's `record` call it; no two are alike
+//   fields(visit)            its arguments: the keywords of `record`, in the order in which they are stored
 //   output(in)               the result's Format; it refuses bad arguments
 //   needs(wanted, in)        the part of the input from which `wanted` is made
 //   matrix(in)               how it moves coordinates

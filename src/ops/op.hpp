@@ -1,6 +1,9 @@
 // The list of operations, and a value that holds any one of them.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <string_view>
 #include <type_traits>
 
 #include "ops/basic/cast.hpp"
@@ -49,6 +52,14 @@ namespace headrace {
 template <class... Ops>
 class AnyOf {
  public:
+  static_assert(
+      [] {
+        std::array<std::string_view, sizeof...(Ops)> names{Ops::name...};
+        std::sort(names.begin(), names.end());
+        return std::adjacent_find(names.begin(), names.end()) == names.end();
+      }(),
+      "two operations have the same name");
+
   AnyOf() = default;
 
   template <class T>

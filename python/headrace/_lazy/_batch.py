@@ -163,7 +163,9 @@ class Batch(Sequence[Any]):
     def point(self, lut: Any) -> Batch:
         """Records `Image.point` for every image, with one function or table."""
         table = cache(partial(_arguments.table, lut))
-        nodes = [node if node.error else node.look_up(table(node.mode)) for node in self._batch.nodes()]
+        nodes = [
+            node if node.error else node.record("look_up", table(node.mode)) for node in self._batch.nodes()
+        ]
         return Batch._of(_core.Batch(nodes, self.shape))
 
     def getchannel(self, channel: ArrayLike) -> Batch:

@@ -80,7 +80,7 @@ class Image(Deferred):
         if self.palette:
             self._inner_palette, self.palette.dirty = inner_palette(ramp), 0
         table = _core.from_pixels(_pillow.to_array(levels), mode)
-        image = Image._lazy(node.look_up(table) if node.channels == 1 else node.convert(mode), self)
+        image = Image._lazy(node.record("look_up", table) if node.channels == 1 else node.convert(mode), self)
         image.info = levels.info
         return image
 
@@ -213,7 +213,7 @@ class Image(Deferred):
             if node is not None:
                 lut = [lut(level) for level in range(256)] * node.channels if callable(lut) else list(lut)
                 try:
-                    return Image._lazy(node.look_up(_arguments.table(lut, self._mode)), self)
+                    return Image._lazy(node.record("look_up", _arguments.table(lut, self._mode)), self)
                 except _REFUSALS as error:
                     refusal = _unless_past_limit(error)
         return Image._computed(self._in_pillow(lambda image: image.point(lut, mode), refusal), self.matrix)

@@ -67,7 +67,7 @@ def adjust_hue(img: Any, hue_factor: float) -> Any:
     node = _lazy_node(img, ("RGB",))
     if node is None or not -0.5 <= hue_factor <= 0.5:
         return NotImplemented
-    return _from_array(node.shift_hue(int(hue_factor * 255)), img)
+    return _from_array(node.record("hue", shift=int(hue_factor * 255) % 256), img)
 
 
 def to_grayscale(img: Any, num_output_channels: int) -> Any:

@@ -111,7 +111,7 @@ def blend(im1: PIL.Image.Image, im2: PIL.Image.Image, alpha: float) -> Any:
     first, second = (_node(_open.from_array(image), (im1.mode,)) for image in (im1, im2))
     if first is None or second is None:
         return NotImplemented
-    result = Image._lazy(first.blend(second, alpha), im1)
+    result = Image._lazy(first.record("blend", second, alpha=alpha), im1)
     result._shorten()
     return result
 
@@ -203,11 +203,11 @@ IMAGE_OPS: tuple[Callable[..., Any], ...] = (
     posterize,
     solarize,
 )
-_ENHANCEMENTS = {
-    "Brightness": _core.Node.brightness,
-    "Color": _core.Node.saturation,
+_ENHANCEMENTS: dict[str, Callable[[_core.Node, float], _core.Node]] = {
+    "Brightness": lambda node, factor: node.record("brightness", factor=factor),
+    "Color": lambda node, factor: node.record("saturation", factor=factor),
     "Contrast": _core.Node.contrast,
-    "Sharpness": _core.Node.sharpness,
+    "Sharpness": lambda node, factor: node.record("sharpness", factor=factor),
 }
 ENHANCERS = tuple(_ENHANCEMENTS)
 

@@ -41,6 +41,6 @@ class Gamma(Transform):
             images = images_of(_NAME, inpt)
             if images[0].dtype == "uint8":
                 levels = table(self._levels * images[0].channels, images[0].mode)
-                return value_of(images, [node.look_up(levels) for node in images.nodes()], inpt)
+                return value_of(images, images.record("look_up", levels).nodes(), inpt)
         theirs = torchvision_v2(f"{_NAME}: it is recorded only for pictures and uint8 images")
         return theirs.functional.adjust_gamma(inpt, self.gamma, self.gain)

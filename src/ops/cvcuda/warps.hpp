@@ -7,7 +7,7 @@ namespace headrace::ops::cvcuda {
 
 /// A resize without antialiasing, which reads pixel i at (i + 0.5) step + start along each axis.
 struct Resize : WarpOp {
-  static constexpr std::string_view name = "scale";
+  static constexpr std::string_view name = "cv_resize";
   Size size;
   float step[2] = {1, 1};
   float start[2] = {};
@@ -43,7 +43,7 @@ struct Resize : WarpOp {
 
 /// A turn about the first pixel and then a shift. What it uncovers is zero, and is never blended in.
 struct Rotate : WarpOp {
-  static constexpr std::string_view name = "turn";
+  static constexpr std::string_view name = "cv_rotate";
   /// The cosine and the sine, and then the shift.
   double numbers[4] = {1, 0, 0, 0};
   Interpolant kernel = Interpolant::Nearest;
@@ -79,7 +79,7 @@ struct Rotate : WarpOp {
 
 /// An affine or perspective warp, by the matrix from the result to the input.
 struct WarpPerspective : WarpOp {
-  static constexpr std::string_view name = "project";
+  static constexpr std::string_view name = "cv_warp_perspective";
   Size size;
   float inverse[9] = {};
   Sampler sampler;

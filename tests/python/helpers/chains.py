@@ -4,6 +4,12 @@ import numpy as np
 from headrace import _core
 
 
+def grid_warp(node, size, inverse, bilinear, fill):
+    """torchvision's affine warp of a tensor, or with eight coefficients its perspective warp."""
+    flags = {"perspective": len(inverse) == 8, "bilinear": bilinear, "filled": fill is not None}
+    return node.record("grid_warp", width=size[0], height=size[1], inverse=inverse, fill=fill or 0, **flags)
+
+
 def steps(rng, node, earlier):
     """Functions by name, each giving a new node. Those of two images take one of `earlier`."""
     width, height = node.size
@@ -34,13 +40,15 @@ def steps(rng, node, earlier):
         "extent": lambda: node.transform(size, 1, box, filter, colour),
         "perspective": lambda: node.transform(size, 2, matrix, filter, colour),
         "resize_nearest": lambda: node.resize_nearest(size, flag),
-        "grid_affine": lambda: node.grid_affine(size, matrix[:6], flag, colour if filter else None),
-        "grid_perspective": lambda: node.grid_perspective(matrix, flag, colour if filter else None),
+        "grid_affine": lambda: grid_warp(node, size, matrix[:6], flag, colour if filter else None),
+        "grid_perspective": lambda: grid_warp(node, node.size, matrix, flag, colour if filter else None),
         "gaussian_blur": lambda: node.gaussian_blur((3, 7), (factor + 0.1, 1)),
         "permute": lambda: node.permute(rng.permutation(node.channels).tolist()),
         "erase": lambda: node.erase(box, colour),
         "erase_with_noise": lambda: node.erase_with_noise(box, seed),
-        "add_noise": lambda: node.add_noise(0.01, 0.1, flag and node.dtype == "uint8", seed),
+        "add_noise": lambda: node.record(
+            "noise", mean=0.01, sigma=0.1, clips=flag and node.dtype == "uint8", seed=seed
+        ),
         "paste": lambda: node.paste(other(), box),
         "cast": lambda: node.cast("float32" if flag else "float16"),
     }
@@ -49,23 +57,24 @@ def steps(rng, node, earlier):
     return any_type | {
         "resize": lambda: node.resize(size, turn % 6),
         "convert": lambda: node.convert(str(rng.choice(["L", "LA", "RGB", "RGBA"]))),
-        "brightness": lambda: node.brightness(factor),
+        "brightness": lambda: node.record("brightness", factor=factor),
         "contrast": lambda: node.contrast(factor),
-        "saturation": lambda: node.saturation(factor),
-        "sharpness": lambda: node.sharpness(factor),
-        "hue": lambda: node.shift_hue(colour[0]),
+        "saturation": lambda: node.record("saturation", factor=factor),
+        "sharpness": lambda: node.record("sharpness", factor=factor),
+        "hue": lambda: node.record("hue", shift=colour[0]),
         "posterize": lambda: node.posterize(turn + 2),
         "solarize": lambda: node.solarize(colour[0]),
-        "add_below": lambda: node.add_below(colour[0], colour[1]),
+        "add_below": lambda: node.record("tone", threshold=colour[0], inverts=False, add=colour[1]),
         "autocontrast": node.autocontrast,
         "equalize": node.equalize,
-        "look_up": lambda: node.look_up(
+        "look_up": lambda: node.record(
+            "look_up",
             _core.from_pixels(rng.integers(0, 256, (1, 256, node.channels), dtype=np.uint8)).transpose(
                 int(flag)
-            )
+            ),
         ),
         "blur": lambda: node.blur(flag, factor, 2 - factor),
-        "blend": lambda: node.blend(other(), factor),
+        "blend": lambda: node.record("blend", other(), alpha=factor),
     }
 
 

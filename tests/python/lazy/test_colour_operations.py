@@ -57,14 +57,21 @@ def test_enhancers(device, name, enhancer):
     def enhance(picture, factor):
         return getattr(ImageEnhance, enhancer)(picture).enhance(factor)
 
-    check(device, getattr(_core.Node, name), enhance, FACTORS, pictures())
+    def record(node, factor):
+        return node.contrast(factor) if name == "contrast" else node.record(name, factor=factor)
+
+    check(device, record, enhance, FACTORS, pictures())
 
 
 def test_hue(device):
     colours = Image.fromarray(np.random.default_rng(0).integers(0, 256, (200, 200, 3), dtype=np.uint8))
     inputs = [*pictures(["L", "RGB"]), colours, colours.point(lambda level: level % 7 * 42)]
     check(
-        device, lambda node, turn: node.shift_hue(int(turn * 255)), F.adjust_hue, (0, 0.1, -0.3, 0.5), inputs
+        device,
+        lambda node, turn: node.record("hue", shift=int(turn * 255)),
+        F.adjust_hue,
+        (0, 0.1, -0.3, 0.5),
+        inputs,
     )
 
 
@@ -74,7 +81,7 @@ def test_tones_and_levels(device):
     check(device, _core.Node.solarize, ImageOps.solarize, (-1, 0, 77.5, 128, 255, 256), inputs)
     check(
         device,
-        lambda node, add: node.add_below(128, add),
+        lambda node, add: node.record("tone", threshold=128, inverts=False, add=add),
         lambda picture, add: picture.point(lambda level: level + add * (level < 128)),
         (0, 40, 200, -30),
         inputs,
@@ -149,7 +156,7 @@ def test_blend_paste_and_permute(device):
     inputs = pictures(["L", "LA", "RGB", "RGBA", "CMYK"])
     check(
         device,
-        lambda node, alpha: node.blend(upside_down(node), alpha),
+        lambda node, alpha: node.record("blend", upside_down(node), alpha=alpha),
         lambda picture, alpha: Image.blend(picture, upside_down(picture), alpha),
         FACTORS,
         inputs,
@@ -192,12 +199,13 @@ def test_noise_is_normal_independent_and_the_same_on_every_device(device):
         *noise,
         np.roll(noise[0], 1, 0),
         np.roll(noise[0], 1, 1),
-        array(blank.add_noise(0, 1, False, 8), device)[0],
+        array(blank.record("noise", mean=0, sigma=1, clips=False, seed=8), device)[0],
     ]
     assert np.abs(np.corrcoef(np.reshape(others, (7, -1))) - np.eye(7)).max() < 0.04
+    fields = {"mean": 0.5, "sigma": 0.25, "clips": True, "seed": 7}
     added = np.float32(0.5) + noise * np.float32(0.25)
-    assert np.array_equal(array(blank.add_noise(0.5, 0.25, True, 7), device), added.clip(0, 1))
-    levels = _core.from_pixels(np.full((100, 100, 4), 99, np.uint8)).add_noise(0.5, 0.25, True, 7)
+    assert np.array_equal(array(blank.record("noise", **fields), device), added.clip(0, 1))
+    levels = _core.from_pixels(np.full((100, 100, 4), 99, np.uint8)).record("noise", **fields)
     assert np.array_equal(array(levels, device), (99 + np.trunc(added * 255)).clip(0, 255))
 
 
@@ -211,7 +219,7 @@ def test_bad_arguments_are_named():
         (lambda: image._content.posterize(9), "bits is 9"),
         (lambda: image._content.gaussian_blur((2, 3), (1, 1)), "must be odd"),
         (lambda: image._content.mix(image._content, 0.5), "must be of a float type"),
-        (lambda: image._content.blend(image.crop((0, 0, 3, 3))._content, 0.5), "they must be alike"),
+        (lambda: image._content.record("blend", image.crop((0, 0, 3, 3))._content), "they must be alike"),
     ):
         with pytest.raises(ValueError, match=message):
             call()

@@ -7,6 +7,7 @@ import headrace as hr
 import numpy as np
 import pytest
 import torch
+from chains import grid_warp
 from checks import assert_computes_to, assert_same_image, hwc, jpeg, never_computed, pillow
 from headrace import _core, transforms
 from headrace._lazy import _values
@@ -261,9 +262,9 @@ def test_torchvisions_warps_of_tensors(device, mode, dtype):
         matrix = _get_inverse_affine_matrix([0.0, 0.0], *arguments)
         tilt = (np.eye(3).ravel()[:8] + rng.normal(size=8) * [0.1, 0.1, 1, 0.1, 0.1, 1, 0.01, 0.01]).tolist()
         for ours, theirs in (
-            (node.grid_affine(size, matrix, bilinear, colour), F.affine(tensor, *arguments, mode, fill)),
+            (grid_warp(node, size, matrix, bilinear, colour), F.affine(tensor, *arguments, mode, fill)),
             (
-                node.grid_perspective(tilt, bilinear, colour),
+                grid_warp(node, node.size, tilt, bilinear, colour),
                 F.perspective(tensor, None, None, mode, fill, tilt),
             ),
         ):

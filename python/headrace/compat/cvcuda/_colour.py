@@ -225,7 +225,7 @@ def histogrameq(
 
     def one(node: _core.Node) -> _core.Node:
         steps.require_bytes("histogrameq", node)
-        return node.look_up(_core.cv.levels(node, HistogramEq(method)))
+        return node.record("look_up", node.record("cv_levels", method=HistogramEq(method)))
 
     return apply("histogrameq", src, stream, one)
 

@@ -76,7 +76,7 @@ def _turn(node: Node, full: bool) -> int:
 def _from_rgb(node: Node, space: str, linear: bool, full: bool) -> Node:
     in_bytes = node.dtype == "uint8"
     if space == "HSV":
-        hsv = cv.hsv(node, False, _turn(node, full), in_bytes)
+        hsv = node.record("hsv", turn=_turn(node, full), whole_hues=in_bytes)
         return scaled(hsv, (1, white(node), 1), 0, node.dtype)
     if space != "Lab":
         return combined(node, _FROM_RGB[space], _centre(node, space), node.dtype)
@@ -90,7 +90,7 @@ def _from_rgb(node: Node, space: str, linear: bool, full: bool) -> Node:
 
 def _to_rgb(node: Node, space: str, linear: bool, full: bool) -> Node:
     if space == "HSV":
-        return cv.hsv(scaled(node, (1, 1 / white(node), 1)), True, _turn(node, full), False)
+        return scaled(node, (1, 1 / white(node), 1)).record("hsv", to_rgb=True, turn=_turn(node, full))
     if space != "Lab":
         inverse = np.linalg.inv(_FROM_RGB[space])
         return combined(node, inverse, -inverse @ _centre(node, space))

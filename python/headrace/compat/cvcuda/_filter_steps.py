@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ..._core import Node, cv
+from ..._core import Node
 from . import _steps as steps
 from ._steps import CONSTANT, EDGE, Pair, extended, like
 
@@ -35,7 +35,8 @@ def average(node: Node, window: Pair, anchor: Pair, border: int) -> Node:
 
 def median(node: Node, window: Pair) -> Node:
     _require_odd("median_blur", window)
-    return like(cv.window_rank(extended(node, window, CENTRE, EDGE), *window, steps.MEDIAN), node)
+    padded = extended(node, window, CENTRE, EDGE)
+    return like(padded.record("window_rank", width=window[0], height=window[1], rank=steps.MEDIAN), node)
 
 
 def convolve(node: Node, kernel: Sequence[Sequence[float]], anchor: Pair, border: int) -> Node:
@@ -52,7 +53,17 @@ def bilateral(node: Node, diameter: int, sigma_colour: float, sigma_space: float
     colour, space = (sigma if sigma > 0 else 1 for sigma in (sigma_colour, sigma_space))
     side = 2 * max(diameter // 2 if diameter > 0 else math.floor(1.5 * space + 0.5), 1) + 1
     padded = extended(node, (side, side), CENTRE, border)
-    return like(cv.window_mean(padded, side, side, 0.5 / space**2, 0.5 / colour**2, True), node)
+    return like(
+        padded.record(
+            "window_mean",
+            width=side,
+            height=side,
+            space_falloff=0.5 / space**2,
+            colour_falloff=0.5 / colour**2,
+            round=True,
+        ),
+        node,
+    )
 
 
 def morphology(node: Node, kind: str, size: Pair, anchor: Pair, iterations: int, border: int) -> Node:

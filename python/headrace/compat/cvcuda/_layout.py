@@ -110,7 +110,11 @@ def channelreorder(src: Source, order: Any, *, format: Format | None = None, str
         order = order[:channels]
         node = node.permute([max(channel, 0) for channel in order])
         zeros = sum(1 << c for c, channel in enumerate(order) if channel < 0)
-        return _core.take_channels(node, node.erase((0, 0, *node.size), [0] * 4), zeros) if zeros else node
+        return (
+            node.record("take_channels", node.erase((0, 0, *node.size), [0] * 4), mask=zeros)
+            if zeros
+            else node
+        )
 
     return apply(name, src, stream, reorder, orders, format=format)
 
@@ -163,7 +167,7 @@ def _merged(*bands: _core.Node) -> _core.Node:
         raise ValueError("merge: every band must have one channel; use split first")
     result, *others = (band.permute([0] * len(bands)) for band in bands)
     for channel, other in enumerate(others, 1):
-        result = _core.take_channels(result, other, 1 << channel)
+        result = result.record("take_channels", other, mask=1 << channel)
     return result
 
 

@@ -66,10 +66,20 @@ def _erase_areas(
         node = nodes[index]
         (x, y), (width, height, mask) = corners[2 * area : 2 * area + 2], extents[3 * area : 3 * area + 3]
         left, top = max(x, 0), max(y, 0)
-        rect = (left, top, min(x + width, node.size[0]) - left, min(y + height, node.size[1]) - top)
-        if min(rect[2:]) > 0:
+        width, height = min(x + width, node.size[0]) - left, min(y + height, node.size[1]) - top
+        if min(width, height) > 0:
             fill = steps.four(fills[area * channels : (area + 1) * channels])
-            nodes[index] = _core.cv.erase_channels(node, rect, mask, fill, bool(random), own_seed)
+            nodes[index] = node.record(
+                "erase_channels",
+                x=left,
+                y=top,
+                width=width,
+                height=height,
+                mask=mask,
+                fill=fill,
+                noisy=bool(random),
+                seed=own_seed,
+            )
     return nodes
 
 

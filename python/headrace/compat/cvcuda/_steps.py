@@ -43,7 +43,8 @@ def like(node: Node, model: Node, rounding: int = 0) -> Node:
 
 def curve(node: Node, knee: float, above: Sequence[float], below: Sequence[float], power: Values = 1) -> Node:
     """`c (a x + b)^power + d` over `knee`, for `above` (a, b, c, d), and `a x + b` for `below` elsewhere."""
-    return cv.curve(node, knee, four(power), above, below)
+    fields = dict(zip(("stretch", "shift", "gain", "lift", "slope", "base"), (*above, *below), strict=True))
+    return node.record("curve", None, knee=knee, power=four(power), **fields)
 
 
 def split(node: Node, knee: float, above: Sequence[float], below: Sequence[float]) -> Node:
@@ -61,11 +62,11 @@ def in_range(node: Node, model: Node, rounding: int = 0) -> Node:
 
 
 def added(first: Node, second: Node, weights: tuple[float, float] = (1, 1)) -> Node:
-    return cv.weighted_sum(scaled(first), weights[0], scaled(second), weights[1])
+    return scaled(first).record("mix", scaled(second), weight=weights[0], other_weight=weights[1])
 
 
 def multiplied(first: Node, second: Node, *, divides: bool = False) -> Node:
-    return cv.product(scaled(first), scaled(second), divides)
+    return scaled(first).record("product", scaled(second), divides=divides)
 
 
 def spread(node: Node, size: Pair, channels: int) -> Node:
@@ -87,12 +88,13 @@ def extended(node: Node, window: Pair, anchor: Pair, border: int) -> Node:
 
 
 def mean(node: Node, window: Pair, sigma: tuple[float, float] = (math.inf, math.inf)) -> Node:
-    rows = cv.window_mean(node, window[0], 1, 0.5 / sigma[0] ** 2, 0, False)
-    return cv.window_mean(rows, 1, window[1], 0.5 / sigma[1] ** 2, 0, False)
+    rows = node.record("window_mean", width=window[0], height=1, space_falloff=0.5 / sigma[0] ** 2)
+    return rows.record("window_mean", width=1, height=window[1], space_falloff=0.5 / sigma[1] ** 2)
 
 
 def extreme(node: Node, window: Pair, rank: int) -> Node:
-    return cv.window_rank(cv.window_rank(node, window[0], 1, rank), 1, window[1], rank)
+    rows = node.record("window_rank", width=window[0], height=1, rank=rank)
+    return rows.record("window_rank", width=1, height=window[1], rank=rank)
 
 
 def correlated(node: Node, kernel: Sequence[Sequence[float]]) -> Node:
@@ -105,7 +107,8 @@ def correlated(node: Node, kernel: Sequence[Sequence[float]]) -> Node:
             tile = [row[x : x + across] for row in kernel[y : y + down]]
             w, h = len(tile[0]), len(tile)
             box = (x, y, x + node.size[0] - width + w, y + node.size[1] - height + h)
-            part = cv.window_sum(node.crop(box), w, h, [weight for row in tile for weight in row])
+            weights = [weight for row in tile for weight in row]
+            part = node.crop(box).record("window_sum", width=w, height=h, weights=weights)
             total = part if total is None else added(total, part)
     assert total is not None
     return total

@@ -4,7 +4,7 @@ import math
 from itertools import repeat
 from typing import Any
 
-from ..._core import Node, cv
+from ..._core import Node
 from . import _filter_steps as filters
 from . import _steps as steps
 from ._enums import AdaptiveThresholdType, ThresholdType
@@ -34,7 +34,7 @@ def _threshold(node: Node, level: float, most: float, kind: str, method: str | N
         return like(split(node, level, *_lines(kind, level, most)), node)
     steps.require_bytes(f"threshold with {method}", node)
     steps.require_channels(f"threshold with {method}", node, 1)
-    excess = added(node, node.look_up(cv.levels(node, _LEVELS[method])), (1, -1))
+    excess = added(node, node.record("look_up", node.record("cv_levels", method=_LEVELS[method])), (1, -1))
     if kind == "TRUNC":
         return like(added(node, split(excess, 0, (-1, 0), (0, 0))), node)
     if kind.startswith("BINARY"):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._core import Node, cv
+from ..._core import Node
 from . import _steps as steps
 from ._colour_spaces import TORCHVISION_LUMA, combined
 from ._enums import Round
@@ -30,8 +30,8 @@ def hue(node: Node, turns: float) -> Node:
     steps.require_channels("adjust_hue", node, 1, 3)
     if node.channels == 1 or turns == 0:
         return node
-    turned = scaled(cv.hsv(node, False, 1, False), 1, (turns, 0, 0))
-    return like(cv.hsv(turned, True, 1, False), node)
+    turned = scaled(node.record("hsv", turn=1), 1, (turns, 0, 0))
+    return like(turned.record("hsv", to_rgb=True, turn=1), node)
 
 
 def saturation(node: Node, factor: float) -> Node:
@@ -88,7 +88,7 @@ def posterize(node: Node, bits: int) -> Node:
 
 
 def noise(node: Node, mean: float, sigma: float, per_channel: bool, seed: int, clip: bool = True) -> Node:
-    values = scaled(node, 0).add_noise(mean, sigma, False, seed)
+    values = scaled(node, 0).record("noise", mean=mean, sigma=sigma, clips=False, seed=seed)
     noisy = added(node, values if per_channel else values.permute([0] * node.channels))
     return in_range(noisy, node) if clip else like(noisy, node, Round.TRUNCATE_WRAP)
 

@@ -1,9 +1,12 @@
-// The geometry that `compat.cvcuda` records. Options arrive as the numbers of our own enums.
-#include "graph/record_cvcuda_geometry.hpp"
+// The recorders that `compat.cvcuda` needs besides Node.record. Options arrive as the numbers of our enums.
 
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.hpp"
+#include "graph/record_cvcuda_colour.hpp"
+#include "graph/record_cvcuda_geometry.hpp"
 #include "graph/record_torch.hpp"
 #include "transforms/checks.hpp"
 #include "transforms/resized_rect.hpp"
@@ -20,6 +23,17 @@ Rect rect_from(const Rectangle& rect) { return {rect[0], rect[1], rect[2], rect[
 Sampler sampler_from(int kernel, int border, const Colour& fill) {
   return {
       static_cast<Interpolant>(kernel), static_cast<Border>(border), {fill[0], fill[1], fill[2], fill[3]}};
+}
+
+void bind_cv_colour(nb::module_& cv) {
+  cv.def("scale_and_shift", [](const Image& image, const Colour& scale, const Colour& offset,
+                               std::string_view dtype, int rounding) {
+    return scale_and_shift(image, scale, offset, dtype_named(dtype), static_cast<Rounding>(rounding));
+  });
+  cv.def("combine_channels",
+         [](const Image& image, const std::vector<std::vector<float>>& rows, std::string_view dtype) {
+           return combine_channels(image, rows, dtype_named(dtype));
+         });
 }
 
 void bind_cv_resizes(nb::module_& cv) {
@@ -74,8 +88,9 @@ void bind_cv_warps(nb::module_& cv) {
 
 }  // namespace
 
-void bind_cv_geometry(nb::module_& module) {
-  nb::module_ cv = module.def_submodule("cv");
+void bind_cvcuda(nb::module_& module) {
+  nb::module_ cv = module.def_submodule("cv", "The steps of which `compat.cvcuda` makes its operators.");
+  bind_cv_colour(cv);
   bind_cv_resizes(cv);
   bind_cv_warps(cv);
 }
