@@ -6,6 +6,7 @@
 #   make test-gpu               the same test bodies on a GPU
 #   make test-fuzz              a short, seeded run of the fuzzers; FUZZ_SECONDS=600 for a long one
 #   make wheel [PYTHONS=3.12]   manylinux wheels in dist/, by default for each Python; needs micromamba and nvcc
+#   make stub                   write python/headrace/_core.pyi again, after a change in src/bindings
 #   make format                 rewrite the sources as lint wants them
 
 PYTHON ?= python3
@@ -17,7 +18,7 @@ NATIVE = $(shell find include src tests bench examples -name '*.[ch]pp' -o -name
 RUN := .venv/bin/python
 
 .PHONY: build module demo test test-gpu test-cpp test-threads test-cpu-only test-python lint tidy format clean
-.PHONY: wheel test-install test-fuzz system system-test
+.PHONY: wheel test-install test-fuzz stub system system-test
 
 build: build/dev/build.ninja
 	cmake --build build/dev
@@ -81,6 +82,11 @@ format: system-test .venv/.has-test
 	@clang-format -i $(NATIVE)
 	$(RUN) -m ruff check --fix-only
 	$(RUN) -m ruff format
+
+stub: module .venv/.has-test
+	$(RUN) scripts/write_stub.py
+	$(RUN) -m ruff check --fix-only --quiet python/headrace/_core.pyi
+	$(RUN) -m ruff format --quiet python/headrace/_core.pyi
 
 clean:
 	rm -rf build demo.png python/headrace/_core.*.so

@@ -1,31 +1,77 @@
-"""The compiled module. Errors, `Device`, `Stream`, `Tensor` and `settings` are public through `headrace`."""
+"""The compiled module. `make stub` writes this file from src/bindings, so do not edit it."""
 
-from collections.abc import Callable, Sequence
-from enum import Enum
-from typing import Any, Literal, TypeAlias, final
+import enum
+from collections.abc import Sequence
+from typing import Annotated, Any, Final, Literal
 
-import numpy as np
+import numpy
+import numpy.typing
 from numpy.typing import NDArray
 
 from headrace._runtime._errors import DecodeError as DecodeError
 from headrace._runtime._errors import DeviceError as DeviceError
 from headrace._runtime._errors import OutOfMemoryError as OutOfMemoryError
 
-_DType = Literal["uint8", "int32", "int64", "float16", "bfloat16", "float32"]
-_Form = Literal["picture", "tensor", "tv_image"]
-_Rows = NDArray[np.float64]
+class Settings:
+    """
+    Process-wide limits. Each starts from HEADRACE_ plus its name in capitals.
+    """
 
-__version__: str
-built_with_cuda: bool
-modes: tuple[str, ...]
+    @property
+    def threads(self) -> int:
+        """
+        Host threads for one call, the caller's included. By default, this rank's share of the cores that its CPU affinity and its cgroup's quota allow. The number of ranks is LOCAL_WORLD_SIZE, or with only LOCAL_RANK, as under Lightning, the number of GPUs, at most WORLD_SIZE.
+        """
 
-@final
+    @threads.setter
+    def threads(self, arg: int, /) -> None: ...
+    @property
+    def scratch_bytes(self) -> int:
+        """Working memory on a GPU, for all batches in flight."""
+
+    @scratch_bytes.setter
+    def scratch_bytes(self, arg: int, /) -> None: ...
+    @property
+    def max_pixels(self) -> int:
+        """Pixels of one image, decoded or computed."""
+
+    @max_pixels.setter
+    def max_pixels(self, arg: int, /) -> None: ...
+    @property
+    def max_scans(self) -> int:
+        """Scans in one JPEG file."""
+
+    @max_scans.setter
+    def max_scans(self, arg: int, /) -> None: ...
+    @property
+    def max_output_bytes(self) -> int:
+        """The result that one call allocates."""
+
+    @max_output_bytes.setter
+    def max_output_bytes(self, arg: int, /) -> None: ...
+    @property
+    def pillow_version(self) -> int:
+        """The major version of Pillow whose pixels to give."""
+
+    @pillow_version.setter
+    def pillow_version(self, arg: int, /) -> None: ...
+
+settings: Settings = ...
+
 class Device:
-    """The CPU, or one CUDA context on one GPU."""
+    """
+    The CPU, or one CUDA context on one GPU. "cuda:1" is that GPU's primary context, which torch uses too.
 
-    def __init__(self, device: object) -> None: ...
+    `ordinal` counts the GPUs that this process sees, and is all that a pickle keeps, so send `uuid` to other processes. `physical_index` is the one that nvidia-smi shows, or None without NVML. `type` is "cpu" or "cuda".
+    """
+
+    def __init__(self, device: object | None) -> None: ...
     @staticmethod
-    def from_context(handle: object) -> Device: ...
+    def from_context(handle: object) -> Device:
+        """
+        The device of a CUDA context that you made. Keep the context alive, and call `empty_cache` before you destroy it.
+        """
+
     @property
     def type(self) -> Literal["cpu", "cuda"]: ...
     @property
@@ -36,47 +82,114 @@ class Device:
     def uuid(self) -> str | None: ...
     @property
     def physical_index(self) -> int | None: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+    def __str__(self) -> str: ...
+    def __repr__(self) -> str: ...
+    def __reduce__(self) -> tuple[object, tuple[str]]: ...
 
-@final
+class Stream:
+    """
+    A new non-blocking queue of work on a device.
+
+    Wherever a stream is taken, one of torch, CuPy, pycuda or cuda.core works too, and so does a handle. A stream decides the device, except for the handles 0, 1 and 2, which exist in every context. A green context's stream counts as one of the primary context.
+    """
+
+    def __init__(self, device: object | None = None) -> None: ...
+    @property
+    def device(self) -> Device | None: ...
+    @property
+    def handle(self) -> int: ...
+    def synchronize(self) -> None:
+        """Waits for all work queued so far."""
+
+    def __cuda_stream__(self) -> tuple[int, int]: ...
+
+class MemoryInfo:
+    """Bytes of a device's memory that Headrace holds."""
+
+    @property
+    def in_use(self) -> int: ...
+    @property
+    def reserved(self) -> int: ...
+    @property
+    def peak(self) -> int: ...
+    def __repr__(self) -> str: ...
+
+def default_device() -> Device:
+    """
+    The thread's current CUDA context, else the only GPU, GPU LOCAL_RANK, GPU 0, or the CPU without one. It starts CUDA.
+
+    Where LOCAL_RANK names a visible GPU, the current context counts only if you made it, or if the thread has selected a GPU other than 0. The reason is that torch also changes the context when a program merely uses a GPU.
+    """
+
+def memory_info(device: object | None = None) -> MemoryInfo:
+    """
+    The bytes that Headrace holds on a device: `in_use`, `reserved` and their `peak`.
+    """
+
+def empty_cache(device: object | None = None) -> None:
+    """
+    Waits for Headrace's own work, and frees the tensors, scratch memory and page-locked memory kept for reuse.
+    """
+
 class Gpu:
     """A GPU or MIG instance of the machine, visible or not."""
 
     @property
-    def name(self) -> str: ...
-    @property
     def uuid(self) -> str: ...
+    @property
+    def name(self) -> str: ...
     @property
     def physical_index(self) -> int | None: ...
 
-@final
-class Stream:
-    """A new non-blocking queue of work on a device."""
+def devices() -> list[Device]:
+    """
+    The visible GPUs. It does not start CUDA in this process, so you can still fork or change CUDA_VISIBLE_DEVICES.
 
-    def __init__(self, device: object = None) -> None: ...
-    @property
-    def device(self) -> Device: ...
-    @property
-    def handle(self) -> int: ...
-    def synchronize(self) -> None: ...
-    def __cuda_stream__(self) -> tuple[int, int]: ...
+    It reads NVML, and asks a short-lived subprocess where only CUDA knows: with unlike GPUs, with MIG, or without NVML. Once the process has started CUDA, CUDA's list holds.
+    """
 
-@final
+def machine_gpus() -> list[Gpu]: ...
+def driver_release() -> str: ...
+def driver_cuda_version() -> int | None: ...
+def share_of_cores() -> int: ...
+def relax_capture_mode() -> None: ...
+def push_range(arg: str, /) -> None: ...
+def pop_range() -> None: ...
+
 class Tensor:
-    """A strided array on a device. `Tensor(array)` refers to another library's array without copying it."""
+    """
+    A strided array on a device, with no arithmetic. `Tensor(array)` refers to another library's array without copying it.
 
-    def __init__(self, array: object, *, stream: object = None) -> None: ...
+    Other libraries take it through DLPack, or through `__cuda_array_interface__`, which has no bfloat16 and needs the producer's object kept alive. An array that offers only that interface is read after the work on the stream that it names, else on `stream`, else on torch's or CuPy's current stream. A tensor of a read-only array is read-only, and consumers before DLPack 1 need `copy.copy(tensor)`.
+
+    A pickle holds the values and `failures`. A GPU's tensor unpickles on the reader's default device.
+
+    Through a `multiprocessing` queue, pipe or pool, a tensor stays on its GPU, at the cost of one copy there. The sender must live until the tensor is received, and holds an unread message's memory until it ends. A receiver that cannot use that GPU raises DeviceError: send it `tensor.to("cpu")`.
+    """
+
+    def __init__(self, array: object, *, stream: object | None = None) -> None: ...
     @property
     def shape(self) -> tuple[int, ...]: ...
     @property
-    def dtype(self) -> _DType: ...
+    def dtype(self) -> Literal["uint8", "int32", "int64", "float16", "bfloat16", "float32"]: ...
     @property
     def device(self) -> Device: ...
     @property
-    def failures(self) -> list[DecodeError]: ...
-    def numpy(self) -> NDArray[Any]: ...
-    def to(self, device: object, *, stream: object = None) -> Tensor: ...
+    def failures(self) -> list[DecodeError]:
+        """The errors of the images whose place was filled with zeros."""
+
+    def to(self, device: object, *, stream: object = None) -> Tensor:
+        """This tensor if it is on the device, else a copy there."""
+
     def __len__(self) -> int: ...
-    def __array__(self, dtype: object = None, copy: bool | None = None) -> NDArray[Any]: ...
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> numpy.typing.NDArray[Any]: ...
+    def numpy(self) -> numpy.typing.NDArray[Any]:
+        """
+        The values on the host, once they are complete. bfloat16 becomes float32.
+        """
+
     def __dlpack__(
         self,
         *,
@@ -85,133 +198,57 @@ class Tensor:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any: ...
-    def __copy__(self) -> Tensor: ...
-    def __deepcopy__(self, memo: object, /) -> Tensor: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]: ...
+    def __copy__(self) -> Tensor: ...
+    def __deepcopy__(self, arg: object, /) -> Tensor: ...
+    def __reduce__(self) -> tuple[Any, ...]: ...
+    def __repr__(self) -> str: ...
 
-@final
-class MemoryInfo:
-    @property
-    def in_use(self) -> int: ...
-    @property
-    def reserved(self) -> int: ...
-    @property
-    def peak(self) -> int: ...
+def with_axes(arg0: Tensor, arg1: Sequence[int], /) -> Tensor:
+    """
+    A view with these of the tensor's dimensions, where -1 is a new one of length 1.
+    """
 
-@final
-class Settings:
-    threads: int
-    scratch_bytes: int
-    max_pixels: int
-    max_scans: int
-    max_output_bytes: int
-    pillow_version: int
+def with_shape(arg0: Tensor, arg1: Sequence[int], /) -> Tensor:
+    """A view in another shape."""
 
-settings: Settings
-chosen_settings: dict[str, int]
-
-def devices() -> list[Device]: ...
-def machine_gpus() -> list[Gpu]: ...
-def driver_release() -> str: ...
-def driver_cuda_version() -> int | None: ...
-def share_of_cores() -> int: ...
-def relax_capture_mode() -> None: ...
-def push_range(name: str, /) -> None: ...
-def pop_range() -> None: ...
-def default_device() -> Device: ...
+def squeezed(arg0: Tensor, arg1: int, /) -> Tensor: ...
 def tensor_bytes(tensor: Tensor, /) -> bytes: ...
 def tensor_from_bytes(
-    data: bytes, device: Device, shape: tuple[int, ...], dtype: str, failures: object, /
+    arg0: bytes, arg1: Device, arg2: Sequence[int], arg3: object, arg4: object, /
 ) -> Tensor: ...
 def share_tensor(tensor: Tensor, /) -> tuple[int, int, str, int, tuple[int, ...]] | None: ...
 def receive_tensor(
-    file: int,
-    size: int,
-    gpu: str,
-    offset: int,
-    strides: tuple[int, ...],
-    shape: tuple[int, ...],
-    dtype: str,
-    failures: object,
+    arg0: int,
+    arg1: int,
+    arg2: str,
+    arg3: int,
+    arg4: Sequence[int],
+    arg5: Sequence[int],
+    arg6: object,
+    arg7: object,
     /,
 ) -> Tensor: ...
-def empty_cache(device: object = None) -> None: ...
-def memory_info(device: object = None) -> MemoryInfo: ...
 
-@final
 class Node:
-    """One immutable, picklable image: a source and the operations recorded on it."""
+    """
+    One immutable, picklable image: a source and the operations recorded on it.
+    """
 
-    @property
-    def size(self) -> tuple[int, int]: ...
-    @property
-    def mode(self) -> str: ...
-    @property
-    def channels(self) -> int: ...
-    @property
-    def dtype(self) -> _DType: ...
-    @property
-    def form(self) -> _Form:
-        """What it stands for in Python: a Pillow image, a CHW tensor, or a `tv_tensors.Image`."""
-    @property
-    def matrix(self) -> list[float]: ...
-    @property
-    def name(self) -> str:
-        """The source's path or description."""
-    @property
-    def decoder(self) -> str:
-        """What takes the source: "gpu", "libjpeg", "libpng", "libwebp" or "pixels". It may scan the file."""
-    @property
-    def decoder_reason(self) -> str:
-        """Why a JPEG is not for the GPU, or nothing."""
-    @property
-    def clipped(self) -> bool:
-        """Whether the file is 16-bit grey, which the source holds as Pillow converts it to L."""
-    @property
-    def first_byte(self) -> int | None:
-        """The first byte of the source's file, which tells the formats that we decode apart."""
-    @property
-    def depth(self) -> int:
-        """The number of operations in its longest chain."""
-    @property
-    def looks_whole(self) -> bool:
-        """A cheap check of the source file's structure, which proves nothing. True where there is no file."""
-    def decodes(self) -> bool:
-        """True only if our decoders and Pillow are both certain to give the source's pixels; else ask Pillow.
-
-        It reads the markers of a baseline JPEG, and decodes any other file.
+    def record(self, name: str, other: Node | None = None, **fields: object) -> Node:
         """
-    def stacked(self) -> tuple[tuple[int, ...], _DType]:
-        """Its shape as CHW, and its type."""
-    @property
-    def transparent(self) -> bool:
-        """Whether the file names transparent colours or palette entries."""
-    @property
-    def palette(self) -> bytes:
-        """The RGB entries of the source's palette."""
-    @property
-    def error(self) -> DecodeError | None:
-        """Set where the source is a stand-in for a bad file."""
-    @property
-    def device(self) -> Device | None:
-        """The GPU that holds the source's pixels, if one does."""
-    def encoded(self) -> bytes | None:
-        """A copy of the source's file, or None where the source is pixels."""
-    def content(self) -> bytes:
-        """Its pickled state without the sources' names. Equal content gives equal pixels."""
-    def source(self) -> Node: ...
-    def operations(self) -> list[tuple[str, dict[str, Any]]]:
-        """The name and fields of each recorded operation, from the source on."""
-    def can_convert(self, mode: str) -> bool: ...
-    def convert(self, mode: str) -> Node: ...
-    def crop(self, box: Sequence[float], fill: Sequence[float] = ...) -> Node:
-        """Here and below, a fill has four values."""
-    def resize(self, size: Sequence[int], filter: int, box: Sequence[float] | None = None) -> Node: ...
-    def transpose(self, method: int) -> Node: ...
+        Records any operation, by the name and fields in its header. A binary one also takes `other`.
+        """
+
+    def crop(self, box: Sequence[float], fill: Sequence[float] = [0.0, 0.0, 0.0, 0.0]) -> Node:
+        """Here and in `rotate`, `transform` and `erase`, a fill has four values."""
+
+    def resize(self, size: Sequence[float], filter: int, box: Sequence[float] | None = None) -> Node: ...
+    def transpose(self, arg: int, /) -> Node: ...
     def transform(
-        self, size: Sequence[int], method: int, data: Sequence[float], filter: int, fill: Sequence[float]
+        self, arg0: Sequence[float], arg1: int, arg2: Sequence[float], arg3: int, arg4: Sequence[float], /
     ) -> Node: ...
     def rotate(
         self,
@@ -225,157 +262,338 @@ class Node:
     @property
     def orientation(self) -> int:
         """The EXIF orientation that is still to be applied, 1 to 8."""
-    def with_orientation(self, tag: int) -> Node: ...
+
+    def with_orientation(self, arg: int, /) -> Node: ...
     def exif_transpose(self) -> Node: ...
-    def brightness(self, factor: float) -> Node: ...
-    def contrast(self, factor: float) -> Node: ...
-    def saturation(self, factor: float) -> Node: ...
-    def sharpness(self, factor: float) -> Node: ...
-    def shift_hue(self, shift: int) -> Node: ...
+    def convert(self, arg: str, /) -> Node: ...
+    def contrast(self, arg: float, /) -> Node: ...
     def invert(self) -> Node: ...
-    def posterize(self, bits: int) -> Node: ...
-    def solarize(self, threshold: float) -> Node: ...
-    def add_below(self, threshold: float, add: int) -> Node: ...
+    def posterize(self, arg: int, /) -> Node: ...
+    def solarize(self, arg: float, /) -> Node: ...
     def autocontrast(self) -> Node: ...
     def equalize(self) -> Node: ...
-    def look_up(self, table: Node) -> Node: ...
-    def permute(self, order: Sequence[int]) -> Node: ...
-    def blur(self, gaussian: bool, radius_x: float, radius_y: float) -> Node:
+    def permute(self, arg: Sequence[int], /) -> Node: ...
+    def blur(self, arg0: bool, arg1: float, arg2: float, /) -> Node:
         """Pillow's GaussianBlur or BoxBlur."""
-    def blend(self, other: Node, alpha: float) -> Node: ...
-    def paste(self, other: Node, box: Sequence[float]) -> Node:
+
+    def paste(self, arg0: Node, arg1: Sequence[float], /) -> Node:
         """Takes `box` from an image of the same size."""
-    def erase(self, box: Sequence[float], fill: Sequence[float]) -> Node: ...
-    def resize_nearest(self, size: Sequence[int], exact: bool) -> Node:
-        """From here on the arithmetic is torchvision's, for tensors."""
-    def grid_affine(
-        self, size: Sequence[int], matrix: Sequence[float], bilinear: bool, fill: Sequence[float] | None
-    ) -> Node: ...
-    def grid_perspective(
-        self, coefficients: Sequence[float], bilinear: bool, fill: Sequence[float] | None
-    ) -> Node: ...
-    def gaussian_blur(self, kernel: Sequence[int], sigma: Sequence[float]) -> Node: ...
-    def erase_with_noise(self, box: Sequence[float], seed: int) -> Node: ...
-    def add_noise(self, mean: float, sigma: float, clip: bool, seed: int) -> Node: ...
-    def mix(self, other: Node, weight: float) -> Node: ...
-    def as_form(self, form: _Form) -> Node: ...
-    def cast(self, dtype: _DType) -> Node:
+
+    def erase(self, arg0: Sequence[float], arg1: Sequence[float], /) -> Node: ...
+    def as_form(self, arg: str, /) -> Node: ...
+    def cast(self, arg: object, /) -> Node:
         """As `torch.Tensor.to(dtype)`. Floats cannot become integers."""
 
-def open_path(path: str | bytes) -> Node | bytes | None:
-    """Reads a file, or raises OSError. Returns its bytes where only Pillow can say what they hold.
+    def resize_nearest(self, arg0: Sequence[float], arg1: bool, /) -> Node:
+        """torch's "nearest" resize, or its "nearest-exact"."""
 
-    A large file that is no JPEG, PNG or WebP is left unread, and gives None.
-    """
+    def gaussian_blur(self, arg0: Sequence[float], arg1: Sequence[float], /) -> Node: ...
+    def erase_with_noise(self, arg0: Sequence[float], arg1: int, /) -> Node: ...
+    def mix(self, arg0: Node, arg1: float, /) -> Node: ...
+    @property
+    def size(self) -> tuple[int, int]: ...
+    @property
+    def mode(self) -> str: ...
+    @property
+    def channels(self) -> int: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def form(self) -> str:
+        """
+        What it stands for in Python: a Pillow image, a CHW tensor, or a `tv_tensors.Image`.
+        """
 
-def each_decodes(nodes: Sequence[Node], /) -> list[bool]:
-    """`Node.decodes` of each, on the pool's threads."""
+    @property
+    def matrix(self) -> list[float]: ...
+    @property
+    def name(self) -> str:
+        """The source's path or description."""
 
-def has_known_signature(start: bytes, /) -> bool:
-    """Whether these first bytes, 12 or more, are those of a JPEG, PNG or WebP file."""
+    @property
+    def error(self) -> DecodeError | None:
+        """Set where the source is a stand-in for a bad file."""
 
-def lacked_memory() -> bool:
-    """Whether the last failed call of the C library on this thread lacked memory. It clears `errno`."""
+    @property
+    def device(self) -> Device | None:
+        """The GPU that holds the source's pixels, if one does."""
 
-def open_bytes(data: bytes, name: str = "") -> Node | None:
-    """Returns None where only Pillow can say what the bytes hold."""
+    def encoded(self) -> bytes | None:
+        """A copy of the source's file, or None where the source is pixels."""
 
-def open_batch(
-    sources: Sequence[object],
-    shape: Sequence[int],
-    mode: str | None,
-    others: Callable[[list[object]], list[Node]],
-) -> Batch:
-    """Opens `bytes` and `str` paths on several threads, and converts them to `mode`.
+    @property
+    def first_byte(self) -> int | None:
+        """
+        The first byte of the source's file, which tells the formats that we decode apart.
+        """
 
-    `others` gets the rest, and those that cannot be read or are for Pillow, and gives their nodes.
-    """
+    @property
+    def depth(self) -> int:
+        """The number of operations in its longest chain."""
 
-def from_pixels(pixels: object, mode: str | None = None, name: str = "", stream: object = None) -> Node:
-    """Copies an HW or HWC array of uint8 or float32, on its own device."""
+    @property
+    def looks_whole(self) -> bool:
+        """
+        A cheap check of the source file's structure, which proves nothing. True where there is no file.
+        """
 
-def with_palette(indices: Node, colours: bytes, alphas: bytes, /) -> Node:
-    """A source of mode P, with the palette that `convert` looks up."""
+    def decodes(self) -> bool:
+        """
+        True only if our decoders and Pillow are both certain to give the source's pixels; else ask Pillow.
 
-def check_file_size(width: int, height: int, name: str, /) -> None:
-    """Raises DecodeError past the limit on pixels."""
+        It reads the markers of a baseline JPEG, and decodes any other file.
+        """
 
-def check_scans(data: bytes, name: str, /) -> None:
-    """Raises DecodeError for a JPEG past the limit on scans."""
+    def stacked(self) -> tuple[tuple[int, ...], str]:
+        """Its shape as CHW, and its type."""
 
-def stand_in(name: str, reason: str) -> Node:
-    """An RGB image that keeps a bad file's error until pixels are asked for."""
+    @property
+    def decoder(self) -> str:
+        """
+        What takes the source: "gpu", "libjpeg", "libpng", "libwebp" or "pixels". It may scan the file.
+        """
 
-@final
+    @property
+    def decoder_reason(self) -> str:
+        """Why a JPEG is not for the GPU, or nothing."""
+
+    @property
+    def clipped(self) -> bool:
+        """
+        Whether the file is 16-bit grey, which the source holds as Pillow converts it to L.
+        """
+
+    @property
+    def transparent(self) -> bool:
+        """Whether the file names transparent colours or palette entries."""
+
+    @property
+    def palette(self) -> bytes:
+        """The RGB entries of the source's palette."""
+
+    def source(self) -> Node: ...
+    def operations(self) -> list[tuple[str, dict[str, Any]]]:
+        """The name and fields of each recorded operation, from the source on."""
+
+    def can_convert(self, arg: str, /) -> bool: ...
+    def content(self) -> bytes:
+        """
+        Its pickled state without the sources' names. Equal content gives equal pixels.
+        """
+
+    def __getstate__(self) -> bytes: ...
+    def __setstate__(self, arg: bytes, /) -> None: ...
+
 class Batch:
-    """Picklable nodes in row-major order. Each `_Rows` argument is 2D, with one row or a row per image."""
+    """
+    Picklable nodes in row-major order. An array argument is 2D, with one row or a row per image.
+    """
 
     def __init__(self, nodes: Sequence[Node], shape: Sequence[int] | None = None) -> None: ...
+    def record(self, name: str, other: Node | None = None, **fields: object) -> Batch:
+        """As `Node.record`, with the same arguments for every image."""
+
+    def convert(self, arg: str, /) -> Batch: ...
+    def crop(
+        self,
+        arg: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        /,
+    ) -> Batch: ...
+    def resize(
+        self,
+        sizes: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        filters: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        boxes: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ]
+        | None = None,
+    ) -> Batch: ...
+    def transpose(
+        self,
+        arg: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        /,
+    ) -> Batch: ...
+    def rotate(
+        self,
+        degrees: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        filters: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        expand: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        centers: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ]
+        | None,
+        translate: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ]
+        | None,
+        fills: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+    ) -> Batch: ...
+    def transform(
+        self,
+        arg0: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        arg1: int,
+        arg2: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        arg3: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        arg4: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        /,
+    ) -> Batch: ...
+    def exif_transpose(self) -> Batch: ...
+    def blur(
+        self,
+        arg: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        /,
+    ) -> Batch:
+        """A row holds the arguments of `Node.blur`."""
+
+    def getchannel(
+        self,
+        arg: Annotated[
+            NDArray[numpy.float64], dict(shape=(None, None), order="C", device="cpu", writable=False)
+        ],
+        /,
+    ) -> Batch: ...
+    def cast(self, arg: object, /) -> Batch: ...
     @property
     def shape(self) -> tuple[int, ...]: ...
     def __len__(self) -> int:
         """The number of images."""
-    def __getitem__(self, index: int) -> Node: ...
+
+    def __getitem__(self, arg: int, /) -> Node: ...
     def nodes(self) -> list[Node]: ...
-    @property
-    def packed_bytes(self) -> int:
-        """The size of its pickled state, in which shared sources and operations are written once."""
+    def take(self, arg0: int, arg1: Sequence[int], /) -> Batch: ...
     @property
     def needs_host_decoder(self) -> bool:
         """Whether an image's header says that a GPU cannot decode it."""
-    def take(self, start: int, shape: Sequence[int]) -> Batch: ...
-    def convert(self, mode: str) -> Batch: ...
-    def crop(self, boxes: _Rows) -> Batch: ...
-    def resize(self, sizes: _Rows, filters: _Rows, boxes: _Rows | None = None) -> Batch: ...
-    def transpose(self, methods: _Rows) -> Batch: ...
-    def rotate(
-        self,
-        degrees: _Rows,
-        filters: _Rows,
-        expand: _Rows,
-        centers: _Rows | None,
-        translate: _Rows | None,
-        fills: _Rows,
-    ) -> Batch: ...
-    def transform(self, sizes: _Rows, method: int, data: _Rows, filters: _Rows, fills: _Rows) -> Batch: ...
-    def exif_transpose(self) -> Batch: ...
-    def blur(self, blurs: _Rows) -> Batch:
-        """A row holds the arguments of `Node.blur`."""
-    def getchannel(self, channels: _Rows) -> Batch: ...
-    def cast(self, dtype: _DType) -> Batch: ...
+
+    @property
+    def packed_bytes(self) -> int:
+        """
+        The size of its pickled state, in which shared sources and operations are written once.
+        """
+
+    def __getstate__(self) -> bytes: ...
+    def __setstate__(self, arg: bytes, /) -> None: ...
     def stacked(
         self, layout: str = "NCHW", padded: bool = False, dtype: object = None
-    ) -> tuple[tuple[int, ...], _DType]:
-        """The shape and type that `stack` gives. Refuses unequal images, and too large a result."""
+    ) -> tuple[tuple[int, ...], str]:
+        """
+        The shape and type that `stack` gives. Refuses unequal images, and too large a result.
+        """
 
-@final
+def open_path(path: str | bytes, /) -> Node | bytes | None:
+    """
+    Reads a file, or raises OSError. Returns its bytes where only Pillow can say what they hold.
+
+    A large file that is no JPEG, PNG or WebP is left unread, and gives None.
+    """
+
+def open_bytes(data: bytes, name: object = "") -> Node | None:
+    """Returns None where only Pillow can say what the bytes hold."""
+
+def from_pixels(
+    pixels: object, mode: str | None = None, name: object = "", stream: object | None = None
+) -> Node:
+    """Copies an HW or HWC array of uint8 or float32, on its own device."""
+
+def with_palette(arg0: Node, arg1: bytes, arg2: bytes, /) -> Node:
+    """A source of mode P, with the palette that `convert` looks up."""
+
+def check_file_size(arg0: int, arg1: int, arg2: object, /) -> None:
+    """Raises DecodeError past the limit on pixels."""
+
+def check_scans(arg0: bytes, arg1: object, /) -> None:
+    """Raises DecodeError for a JPEG past the limit on scans."""
+
+def each_decodes(arg: Sequence[Node], /) -> list[bool]:
+    """`Node.decodes` of each, on the pool's threads."""
+
+def has_known_signature(arg: bytes, /) -> bool:
+    """
+    Whether these first bytes, 12 or more, are those of a JPEG, PNG or WebP file.
+    """
+
+def lacked_memory() -> bool:
+    """
+    Whether the last failed call of the C library on this thread lacked memory. It clears `errno`.
+    """
+
+def stand_in(arg0: object, arg1: object, /) -> Node:
+    """An RGB image that keeps a bad file's error until pixels are asked for."""
+
+def open_batch(sources: object, shape: Sequence[int], mode: str | None, others: object) -> Batch:
+    """
+    Opens `bytes` and `str` paths on several threads, and converts them to `mode`.
+
+    `others` gets the rest, and those that cannot be read or are for Pillow, and gives their nodes.
+    """
+
 class Ring:
-    """One process's end of a shared-memory file that carries batches from a worker."""
+    """
+    One process's end of a shared-memory file that carries batches from a worker.
+    """
 
-    SLOTS: int
-    def __init__(self, descriptor: int, most_bytes: int, /) -> None:
-        """Takes over the descriptor of a file of `SLOTS` zeros."""
+    def __init__(self, arg0: int, arg1: int, /) -> None: ...
+
+    SLOTS: Final[int] = ...
+    """How many batches can be on their way at once."""
+
     def start_worker(self) -> None:
-        """Makes this process the sender, which reads image files into the ring from now on."""
-    def send(self, batch: Batch, attached: bytes, /) -> list[int] | None:
+        """
+        Makes this process the sender, which reads image files into the ring from now on.
+        """
+
+    def send(self, arg0: Batch, arg1: bytes, /) -> list[int] | None:
         """Returns the batch's place, or None where there is no room."""
-    def reclaim(self, unread_too: bool, /) -> None: ...
-    def receive(self, place: list[int], /) -> tuple[Batch, bytes]:
+
+    def reclaim(self, arg: bool, /) -> None: ...
+    def receive(self, place: Sequence[int], /) -> tuple[Batch, bytes]:
         """The batch points into the ring, and is good until `release`."""
-    def release(self, place: list[int], /) -> None: ...
+
+    def release(self, arg: Sequence[int], /) -> None: ...
 
 def stack(
     batch: Batch,
-    device: object,
-    stream: object,
-    dtype: object,
+    device: object | None,
+    stream: object | None,
+    dtype: object | None,
     layout: str,
     pad: float | None,
-    out: object,
+    out: object | None,
     on_error: str,
 ) -> Tensor: ...
 def compute(
-    batch: Batch, device: object, stream: object, dtype: object, layout: str, on_error: str
+    batch: Batch,
+    device: object | None,
+    stream: object | None,
+    dtype: object | None,
+    layout: str,
+    on_error: str,
 ) -> list[Tensor]: ...
 def stack_into(
     batches: Sequence[Batch],
@@ -384,54 +602,46 @@ def stack_into(
     stream: object,
     on_error: str,
 ) -> list[list[DecodeError]]:
-    """Stacks each batch into its channels-first array in one job, so that shared sources are decoded once.
+    """
+    Stacks each batch into its channels-first array in one job, so that shared sources are decoded once.
 
     Returns each batch's failures. A batch of shape () holds one image and fills a CHW array.
     """
 
-def squeezed(tensor: Tensor, axis: int, /) -> Tensor:
-    """A view without one dimension, whose length is 1."""
-
-def with_axes(tensor: Tensor, axes: Sequence[int], /) -> Tensor:
-    """A view with these of the tensor's dimensions, where -1 is a new one of length 1."""
-
-def with_shape(tensor: Tensor, shape: Sequence[int], /) -> Tensor:
-    """A view in another shape."""
-
 def snapshot(tensors: Sequence[Tensor], stream: object) -> tuple[list[Node], Tensor]:
-    """Copies the images of NHWC tensors in one job, and gives their nodes and the first copy."""
+    """
+    Copies the images of NHWC tensors in one job, and gives their nodes and the first copy.
+    """
 
-def stream_handle(stream: object) -> int: ...
-def synchronize_stream(stream: object, /) -> None: ...
-def strides_of(tensor: Tensor, /) -> tuple[int, ...]: ...
-def empty(shape: Sequence[int], dtype: str, device: Device, /) -> Tensor: ...
-def take_channels(node: Node, other: Node, mask: int, /) -> Node:
-    """Replaces channel c with the other's wherever bit c of `mask` is set."""
-
-_Table: TypeAlias = Sequence[Sequence[float]]
-_Center: TypeAlias = Sequence[float] | None
+def stream_handle(stream: object | None) -> int: ...
+def synchronize_stream(arg: object, /) -> None: ...
+def strides_of(arg: Tensor, /) -> tuple[int, ...]: ...
+def empty(arg0: Sequence[int], arg1: object, arg2: Device, /) -> Tensor: ...
 
 class transforms:
-    """A submodule. Sizes are (height, width). Values per role are in the order of `Role`."""
+    """Sizes are (height, width). Values per role are in the order of `Role`."""
 
     class Unrecordable(ValueError):
-        """Something that torchvision can do and no recorded operation can."""
+        pass
 
     class Trace:
+        def __init__(self) -> None: ...
         def draws(self) -> list[tuple[str, int, list[tuple[str, float]]]]:
             """The transform, the sample's index and the parameters of each draw."""
 
     class Shared:
-        """What became of an image where torchvision would return a view of its input, or write to it."""
-
         @property
         def node(self) -> Node: ...
         @property
         def is_input(self) -> bool:
             """Whether the result is the input itself."""
+
         @property
         def corner(self) -> tuple[int, int] | None:
-            """The left and top of the result in the input, unless it has memory of its own."""
+            """
+            The left and top of the result in the input, unless it has memory of its own.
+            """
+
         @property
         def writes(self) -> list[tuple[int, int, Node]]:
             """The left, top and pixels of each write to the input, in order."""
@@ -440,10 +650,12 @@ class transforms:
         @property
         def positions(self) -> int:
             """How many positions its draws use."""
+
         def run_sample(
             self, nodes: Sequence[Node], position: int, index: int, trace: transforms.Trace | None
         ) -> list[Node | transforms.Shared | None]:
             """Gives None for a node that is passed on."""
+
         def run_items(
             self,
             items: Sequence[tuple[Node | transforms.Coordinates, transforms.Role | None]],
@@ -452,348 +664,390 @@ class transforms:
             trace: transforms.Trace | None,
         ) -> list[tuple[Any, transforms.Role | None]]:
             """As `run_sample`, with a role for each item that is no image."""
+
         def run_batch(
             self, batch: Batch, position: int, index: int, trace: transforms.Trace | None
         ) -> Batch: ...
 
-    class Role(Enum):
+    @staticmethod
+    def derive(arg0: int, arg1: int, /) -> int: ...
+    @staticmethod
+    def first_position(arg: int, /) -> int: ...
+    @staticmethod
+    def compose(arg: Sequence[transforms.Step], /) -> transforms.Step: ...
+    @staticmethod
+    def by_role(arg: Sequence[transforms.Step], /) -> transforms.Step: ...
+    @staticmethod
+    def in_place(arg: transforms.Step, /) -> transforms.Step: ...
+    @staticmethod
+    def unrecordable(arg: str, /) -> transforms.Step: ...
+
+    class Role(enum.Enum):
         mask = 3
+
         tv_mask = 4
+
         boxes = 5
+
         keypoints = 6
+
         label = 7
 
     class Coordinates:
-        """Boxes, or keypoints if `format` is empty. Without values, it lists the calls that would move it."""
+        """
+        Boxes, or keypoints if `format` is empty. Without values, it lists the calls that would move it.
+        """
 
         def __init__(
-            self,
-            canvas_size: Sequence[int],
-            values: Sequence[float] | None,
-            dtype: str,
-            format: str,
-            clamps: bool,
-            /,
+            self, arg0: Sequence[int], arg1: Sequence[float] | None, arg2: str, arg3: str, arg4: bool, /
         ) -> None: ...
-        canvas_size: tuple[int, int]
-        values: list[float]
-        dtype: str
-        format: str
-        deferred: bool
-        def valid(self, min_size: float, min_area: float, /) -> list[bool]: ...
+        @property
+        def canvas_size(self) -> tuple[int, int]: ...
+        @property
+        def values(self) -> list[float]: ...
+        @property
+        def dtype(self) -> str: ...
+        @property
+        def format(self) -> str: ...
+        @property
+        def deferred(self) -> bool: ...
+        def valid(self, arg0: float, arg1: float, /) -> list[bool]: ...
         def calls(self) -> list[tuple[str, list[float], str, list[float]]]:
             """The name, numbers, word and fill for each of torchvision's functions."""
 
     class Interpolation:
-        def __init__(self, filter: int, antialias: bool, /) -> None: ...
+        def __init__(self, arg0: int, arg1: bool, /) -> None: ...
 
-    class PaddingMode(Enum):
+    class PaddingMode(enum.Enum):
         constant = 0
+
         edge = 1
+
         reflect = 2
+
         symmetric = 3
 
     @staticmethod
-    def derive(key: int, part: int, /) -> int: ...
+    def resize(arg0: Sequence[int], arg1: transforms.Interpolation, /) -> transforms.Step: ...
     @staticmethod
-    def first_position(seed: int, /) -> int: ...
+    def resize_shorter_edge(
+        arg0: int, arg1: int | None, arg2: transforms.Interpolation, /
+    ) -> transforms.Step: ...
     @staticmethod
-    def compose(steps: Sequence[Step], /) -> Step: ...
+    def resize_longer_edge(arg0: int, arg1: transforms.Interpolation, /) -> transforms.Step: ...
     @staticmethod
-    def by_role(steps: Sequence[Step], /) -> Step: ...
-    @staticmethod
-    def in_place(step: transforms.Step, /) -> transforms.Step: ...
-    @staticmethod
-    def unrecordable(message: str, /) -> Step: ...
-    @staticmethod
-    def resize(size: Sequence[int], how: Interpolation, /) -> Step: ...
-    @staticmethod
-    def resize_shorter_edge(length: int, max_length: int | None, how: Interpolation, /) -> Step: ...
-    @staticmethod
-    def resize_longer_edge(length: int, how: Interpolation, /) -> Step: ...
-    @staticmethod
-    def center_crop(size: Sequence[int], /) -> Step: ...
+    def center_crop(arg: Sequence[int], /) -> transforms.Step: ...
     @staticmethod
     def random_crop(
-        size: Sequence[int],
-        padding: Sequence[int],
-        pad_if_needed: bool,
-        fill: Sequence[Sequence[float]],
-        mode: PaddingMode,
+        arg0: Sequence[int],
+        arg1: Sequence[int],
+        arg2: bool,
+        arg3: Sequence[Sequence[float]],
+        arg4: transforms.PaddingMode,
         /,
-    ) -> Step: ...
+    ) -> transforms.Step: ...
     @staticmethod
     def random_resized_crop(
-        size: Sequence[int], scale: Sequence[float], ratio: Sequence[float], how: Interpolation, /
-    ) -> Step: ...
+        arg0: Sequence[int], arg1: Sequence[float], arg2: Sequence[float], arg3: transforms.Interpolation, /
+    ) -> transforms.Step: ...
     @staticmethod
-    def random_horizontal_flip(p: float, /) -> Step: ...
+    def random_horizontal_flip(arg: float, /) -> transforms.Step: ...
     @staticmethod
-    def random_vertical_flip(p: float, /) -> Step: ...
+    def random_vertical_flip(arg: float, /) -> transforms.Step: ...
     @staticmethod
-    def flip(horizontally: bool, /) -> Step: ...
+    def flip(arg: bool, /) -> transforms.Step: ...
     @staticmethod
-    def crop(top: int, left: int, size: Sequence[int], /) -> Step: ...
+    def crop(arg0: int, arg1: int, arg2: Sequence[int], /) -> transforms.Step: ...
     @staticmethod
-    def five_crops(size: Sequence[int], /) -> list[Step]: ...
+    def five_crops(arg: Sequence[int], /) -> list[transforms.Step]: ...
     @staticmethod
-    def pad(padding: Sequence[int], mode: PaddingMode, fill: _Table, /) -> Step: ...
+    def pad(
+        arg0: Sequence[int], arg1: transforms.PaddingMode, arg2: Sequence[Sequence[float]], /
+    ) -> transforms.Step: ...
     @staticmethod
-    def random_zoom_out(side_range: Sequence[float], p: float, fill: _Table, /) -> Step: ...
+    def random_zoom_out(
+        arg0: Sequence[float], arg1: float, arg2: Sequence[Sequence[float]], /
+    ) -> transforms.Step: ...
     @staticmethod
-    def random_resize(min_size: int, max_size: int, how: Interpolation, /) -> Step: ...
+    def random_resize(arg0: int, arg1: int, arg2: transforms.Interpolation, /) -> transforms.Step: ...
     @staticmethod
-    def random_shortest_size(lengths: Sequence[int], max_size: int | None, how: Interpolation, /) -> Step: ...
+    def random_shortest_size(
+        arg0: Sequence[int], arg1: int | None, arg2: transforms.Interpolation, /
+    ) -> transforms.Step: ...
     @staticmethod
-    def scale_jitter(width: int, height: int, scale: Sequence[float], how: Interpolation, /) -> Step: ...
+    def scale_jitter(
+        arg0: int, arg1: int, arg2: Sequence[float], arg3: transforms.Interpolation, /
+    ) -> transforms.Step: ...
     @staticmethod
-    def rotate(center: _Center, angle: float, expand: bool, how: Interpolation, fill: _Table, /) -> Step: ...
+    def rotate(
+        arg0: Sequence[float] | None,
+        arg1: float,
+        arg2: bool,
+        arg3: transforms.Interpolation,
+        arg4: Sequence[Sequence[float]],
+        /,
+    ) -> transforms.Step: ...
     @staticmethod
     def random_rotation(
-        center: _Center, degrees: Sequence[float], expand: bool, how: Interpolation, fill: _Table, /
-    ) -> Step: ...
+        arg0: Sequence[float] | None,
+        arg1: Sequence[float],
+        arg2: bool,
+        arg3: transforms.Interpolation,
+        arg4: Sequence[Sequence[float]],
+        /,
+    ) -> transforms.Step: ...
     @staticmethod
     def affine(
-        center: _Center,
-        angle: float,
-        translate: Sequence[float],
-        scale: float,
-        shear: Sequence[float],
-        how: Interpolation,
-        fill: _Table,
+        arg0: Sequence[float] | None,
+        arg1: float,
+        arg2: Sequence[float],
+        arg3: float,
+        arg4: Sequence[float],
+        arg5: transforms.Interpolation,
+        arg6: Sequence[Sequence[float]],
         /,
-    ) -> Step: ...
+    ) -> transforms.Step: ...
     @staticmethod
-    def random_affine(center: _Center, bounds: _Table, how: Interpolation, fill: _Table, /) -> Step: ...
+    def random_affine(
+        arg0: Sequence[float] | None,
+        arg1: Sequence[Sequence[float]],
+        arg2: transforms.Interpolation,
+        arg3: Sequence[Sequence[float]],
+        /,
+    ) -> transforms.Step: ...
     @staticmethod
-    def perspective_coefficients(start: _Table, end: _Table, /) -> list[float]: ...
+    def perspective_coefficients(
+        arg0: Sequence[Sequence[float]], arg1: Sequence[Sequence[float]], /
+    ) -> list[float]: ...
     @staticmethod
-    def perspective(inverse: Sequence[float], how: Interpolation, fill: _Table, /) -> Step: ...
+    def perspective(
+        arg0: Sequence[float], arg1: transforms.Interpolation, arg2: Sequence[Sequence[float]], /
+    ) -> transforms.Step: ...
     @staticmethod
-    def random_perspective(distortion: float, p: float, how: Interpolation, fill: _Table, /) -> Step: ...
+    def random_perspective(
+        arg0: float, arg1: float, arg2: transforms.Interpolation, arg3: Sequence[Sequence[float]], /
+    ) -> transforms.Step: ...
     @staticmethod
     def random_iou_crop(
-        scale: Sequence[float], ratio: Sequence[float], overlaps: Sequence[float], trials: int, /
-    ) -> Step: ...
+        arg0: Sequence[float], arg1: Sequence[float], arg2: Sequence[float], arg3: int, /
+    ) -> transforms.Step: ...
     @staticmethod
-    def convert_boxes(format: str, direct: bool, /) -> Step: ...
+    def convert_boxes(arg0: str, arg1: bool, /) -> transforms.Step: ...
     @staticmethod
-    def clamp_boxes(mode: str, /) -> Step: ...
+    def clamp_boxes(arg: str, /) -> transforms.Step: ...
     @staticmethod
-    def to_tensor() -> Step: ...
+    def to_tensor() -> transforms.Step: ...
     @staticmethod
-    def pil_to_tensor() -> Step: ...
+    def pil_to_tensor() -> transforms.Step: ...
     @staticmethod
-    def to_image() -> Step: ...
+    def to_image() -> transforms.Step: ...
     @staticmethod
-    def to_pure_tensor() -> Step: ...
+    def to_pure_tensor() -> transforms.Step: ...
     @staticmethod
-    def to_dtype(dtype: str, scale: bool, /) -> Step: ...
+    def to_dtype(arg0: str, arg1: bool, /) -> transforms.Step: ...
     @staticmethod
-    def cast_targets(dtype: str, /) -> Step: ...
+    def cast_targets(arg: str, /) -> transforms.Step: ...
     @staticmethod
-    def normalize(mean: Sequence[float], std: Sequence[float], /) -> Step: ...
+    def normalize(arg0: Sequence[float], arg1: Sequence[float], /) -> transforms.Step: ...
     @staticmethod
-    def color_jitter(*intervals: Sequence[float] | None) -> Step: ...
+    def color_jitter(
+        arg0: Sequence[float] | None,
+        arg1: Sequence[float] | None,
+        arg2: Sequence[float] | None,
+        arg3: Sequence[float] | None,
+        /,
+    ) -> transforms.Step: ...
     @staticmethod
     def random_photometric_distort(
-        brightness: Sequence[float],
-        contrast: Sequence[float],
-        saturation: Sequence[float],
-        hue: Sequence[float],
-        p: float,
+        arg0: Sequence[float],
+        arg1: Sequence[float],
+        arg2: Sequence[float],
+        arg3: Sequence[float],
+        arg4: float,
         /,
-    ) -> Step: ...
+    ) -> transforms.Step: ...
     @staticmethod
-    def grayscale(channels: int, /) -> Step: ...
+    def grayscale(arg: int, /) -> transforms.Step: ...
     @staticmethod
-    def random_grayscale(p: float, /) -> Step: ...
+    def random_grayscale(arg: float, /) -> transforms.Step: ...
     @staticmethod
-    def to_rgb() -> Step: ...
+    def to_rgb() -> transforms.Step: ...
     @staticmethod
-    def random_channel_permutation() -> Step: ...
+    def random_channel_permutation() -> transforms.Step: ...
     @staticmethod
-    def random_invert(p: float, /) -> Step: ...
+    def random_invert(arg: float, /) -> transforms.Step: ...
     @staticmethod
-    def random_posterize(bits: int, p: float, /) -> Step: ...
+    def random_posterize(arg0: int, arg1: float, /) -> transforms.Step: ...
     @staticmethod
-    def random_solarize(threshold: float, p: float, /) -> Step: ...
+    def random_solarize(arg0: float, arg1: float, /) -> transforms.Step: ...
     @staticmethod
-    def random_autocontrast(p: float, /) -> Step: ...
+    def random_autocontrast(arg: float, /) -> transforms.Step: ...
     @staticmethod
-    def random_equalize(p: float, /) -> Step: ...
+    def random_equalize(arg: float, /) -> transforms.Step: ...
     @staticmethod
-    def random_adjust_sharpness(factor: float, p: float, /) -> Step: ...
+    def random_adjust_sharpness(arg0: float, arg1: float, /) -> transforms.Step: ...
     @staticmethod
-    def random_gaussian_blur(width_height: Sequence[int], sigma: Sequence[float], /) -> Step: ...
+    def random_gaussian_blur(arg0: Sequence[int], arg1: Sequence[float], /) -> transforms.Step: ...
     @staticmethod
-    def gaussian_noise(mean: float, sigma: float, clip: bool, /) -> Step: ...
+    def gaussian_noise(arg0: float, arg1: float, arg2: bool, /) -> transforms.Step: ...
     @staticmethod
     def random_erasing(
-        p: float, scale: Sequence[float], ratio: Sequence[float], value: Sequence[float], /
-    ) -> Step: ...
-    @staticmethod
-    def adjust_images(name: str, adjustment: Adjustment, amount: float, /) -> Step: ...
-    @staticmethod
-    def permute_images(order: Sequence[int], /) -> Step: ...
-    @staticmethod
-    def blur_images(width_height: Sequence[int], sigma_x: float, sigma_y: float, /) -> Step: ...
-    @staticmethod
-    def erase_images(rect: Sequence[int], value: Sequence[float], /) -> Step: ...
-    class PolicyForm:
-        def __init__(self, filter: int, fill: Sequence[Sequence[float]], /) -> None: ...
+        arg0: float, arg1: Sequence[float], arg2: Sequence[float], arg3: Sequence[float], /
+    ) -> transforms.Step: ...
 
-    @staticmethod
-    def rand_augment(count: int, magnitude: int, bins: int, form: PolicyForm, /) -> Step: ...
-    @staticmethod
-    def trivial_augment_wide(bins: int, form: PolicyForm, /) -> Step: ...
-    @staticmethod
-    def auto_augment(policy: AutoAugmentPolicy, form: PolicyForm, /) -> Step: ...
-
-    class Adjustment(Enum):
+    class Adjustment(enum.Enum):
         adjust_brightness = 0
+
         adjust_contrast = 1
+
         adjust_saturation = 2
+
         adjust_sharpness = 3
+
         adjust_hue = 4
+
         invert = 5
+
         posterize = 6
+
         solarize = 7
+
         autocontrast = 8
+
         equalize = 9
 
-    class AutoAugmentPolicy(Enum):
-        imagenet = 0
-        cifar10 = 1
-        svhn = 2
+    @staticmethod
+    def adjust_images(arg0: str, arg1: transforms.Adjustment, arg2: float, /) -> transforms.Step: ...
+    @staticmethod
+    def permute_images(arg: Sequence[int], /) -> transforms.Step: ...
+    @staticmethod
+    def blur_images(arg0: Sequence[int], arg1: float, arg2: float, /) -> transforms.Step: ...
+    @staticmethod
+    def erase_images(arg0: Sequence[int], arg1: Sequence[float], /) -> transforms.Step: ...
 
     class Selector:
         @staticmethod
-        def all_or_none(count: int, p: float, /) -> transforms.Selector: ...
+        def all_or_none(arg0: int, arg1: float, /) -> transforms.Selector: ...
         @staticmethod
-        def one(count: int, weights: Sequence[float], /) -> transforms.Selector: ...
+        def one(arg0: int, arg1: Sequence[float], /) -> transforms.Selector: ...
         @staticmethod
-        def shuffled(count: int, /) -> transforms.Selector: ...
-        def over(self, members: Sequence[transforms.Step], /) -> transforms.Step: ...
-        def pick(self, position: int, index: int, trace: transforms.Trace | None, /) -> tuple[list[int], int]:
+        def shuffled(arg: int, /) -> transforms.Selector: ...
+        def over(self, arg: Sequence[transforms.Step], /) -> transforms.Step: ...
+        def pick(self, arg0: int, arg1: int, arg2: transforms.Trace | None, /) -> tuple[list[int], int]:
             """The members to run, and the position at which their draws start."""
 
     class Mixing:
         @staticmethod
-        def check(name: str, alpha: float, /) -> None: ...
+        def check(arg0: str, arg1: float, /) -> None: ...
         @staticmethod
         def draw(
-            alpha: float,
-            size: Sequence[int] | None,
-            position: int,
-            index: int,
-            trace: transforms.Trace | None,
-            /,
+            arg0: float, arg1: Sequence[int] | None, arg2: int, arg3: int, arg4: transforms.Trace | None, /
         ) -> transforms.Mixing:
             """CutMix's draw for images of `size`, or else MixUp's."""
+
         @property
         def weight(self) -> float: ...
         @property
         def box(self) -> list[int] | None: ...
-        def apply(self, batch: Batch, /) -> Batch: ...
+        def apply(self, arg: Batch, /) -> Batch: ...
+
+    class AutoAugmentPolicy(enum.Enum):
+        imagenet = 0
+
+        cifar10 = 1
+
+        svhn = 2
+
+    class PolicyForm:
+        def __init__(self, arg0: int, arg1: Sequence[Sequence[float]], /) -> None: ...
+
+    @staticmethod
+    def rand_augment(arg0: int, arg1: int, arg2: int, arg3: transforms.PolicyForm, /) -> transforms.Step: ...
+    @staticmethod
+    def trivial_augment_wide(arg0: int, arg1: transforms.PolicyForm, /) -> transforms.Step: ...
+    @staticmethod
+    def auto_augment(
+        arg0: transforms.AutoAugmentPolicy, arg1: transforms.PolicyForm, /
+    ) -> transforms.Step: ...
 
 class cv:
     """The steps of which `compat.cvcuda` makes its operators."""
 
     @staticmethod
     def scale_and_shift(
-        node: Node, scale: Sequence[float], offset: Sequence[float], dtype: str, rounding: int, /
+        arg0: Node, arg1: Sequence[float], arg2: Sequence[float], arg3: str, arg4: int, /
     ) -> Node: ...
     @staticmethod
-    def combine_channels(node: Node, rows: Sequence[Sequence[float]], dtype: str, /) -> Node: ...
+    def combine_channels(arg0: Node, arg1: Sequence[Sequence[float]], arg2: str, /) -> Node: ...
     @staticmethod
-    def curve(
-        node: Node, knee: float, power: Sequence[float], above: Sequence[float], below: Sequence[float], /
-    ) -> Node: ...
-    @staticmethod
-    def hsv(node: Node, to_rgb: bool, turn: float, whole_hues: bool, /) -> Node: ...
-    @staticmethod
-    def weighted_sum(node: Node, weight: float, other: Node, other_weight: float, /) -> Node: ...
-    @staticmethod
-    def product(node: Node, other: Node, divides: bool, /) -> Node: ...
-    @staticmethod
-    def erase_channels(
-        node: Node, rect: Sequence[int], mask: int, fill: Sequence[float], noisy: bool, seed: int, /
-    ) -> Node: ...
-    @staticmethod
-    def levels(node: Node, method: int, /) -> Node: ...
-    @staticmethod
-    def window_sum(node: Node, width: int, height: int, weights: Sequence[float], /) -> Node: ...
-    @staticmethod
-    def window_mean(
-        node: Node, width: int, height: int, space_falloff: float, colour_falloff: float, round: bool, /
-    ) -> Node: ...
-    @staticmethod
-    def window_rank(node: Node, width: int, height: int, rank: int, /) -> Node: ...
-    @staticmethod
-    def scale(node: Node, size: Sequence[int], kernel: int, /) -> Node: ...
+    def scale(arg0: Node, arg1: Sequence[int], arg2: int, /) -> Node: ...
     @staticmethod
     def scale_random_part(
-        node: Node,
-        size: Sequence[int],
-        kernel: int,
-        scale: Sequence[float],
-        ratio: Sequence[float],
-        seed: int,
-        index: int,
+        arg0: Node,
+        arg1: Sequence[int],
+        arg2: int,
+        arg3: Sequence[float],
+        arg4: Sequence[float],
+        arg5: int,
+        arg6: int,
         /,
     ) -> Node: ...
     @staticmethod
     def resize_crop_convert(
-        node: Node,
-        size: Sequence[int],
-        kernel: int,
-        crop: Sequence[int],
-        reverse: bool,
-        scale: float,
-        offset: float,
-        is_float: bool,
-        round_first: bool,
+        arg0: Node,
+        arg1: Sequence[int],
+        arg2: int,
+        arg3: Sequence[int],
+        arg4: bool,
+        arg5: float,
+        arg6: float,
+        arg7: bool,
+        arg8: bool,
         /,
     ) -> Node: ...
     @staticmethod
     def scale_in_passes(
-        node: Node,
-        box: Sequence[float],
-        size: Sequence[int],
-        shrinking: int,
-        enlarging: int,
-        antialias: bool,
-        repeats_edges: bool,
+        arg0: Node,
+        arg1: Sequence[float],
+        arg2: Sequence[int],
+        arg3: int,
+        arg4: int,
+        arg5: bool,
+        arg6: bool,
         /,
     ) -> Node: ...
     @staticmethod
-    def resize_across_first(node: Node, size: Sequence[int], filter: int, /) -> Node: ...
+    def resize_across_first(arg0: Node, arg1: Sequence[int], arg2: int, /) -> Node: ...
     @staticmethod
-    def crop_padded(node: Node, rect: Sequence[int], border: int, fill: Sequence[float], /) -> Node: ...
+    def crop_padded(arg0: Node, arg1: Sequence[int], arg2: int, arg3: Sequence[float], /) -> Node: ...
     @staticmethod
-    def turn(node: Node, degrees: float, x: float, y: float, kernel: int, /) -> Node: ...
+    def turn(arg0: Node, arg1: float, arg2: float, arg3: float, arg4: int, /) -> Node: ...
     @staticmethod
     def project(
-        node: Node,
-        size: Sequence[int],
-        matrix: Sequence[float],
-        backwards: bool,
-        kernel: int,
-        border: int,
-        fill: Sequence[float],
+        arg0: Node,
+        arg1: Sequence[int],
+        arg2: Sequence[float],
+        arg3: bool,
+        arg4: int,
+        arg5: int,
+        arg6: Sequence[float],
         /,
     ) -> Node: ...
     @staticmethod
     def remap(
-        node: Node,
-        map: Node,
-        size: Sequence[int],
-        kernel: int,
-        border: int,
-        fill: Sequence[float],
-        map_kernel: int,
-        values: int,
-        align_corners: bool,
+        arg0: Node,
+        arg1: Node,
+        arg2: Sequence[int],
+        arg3: int,
+        arg4: int,
+        arg5: Sequence[float],
+        arg6: int,
+        arg7: int,
+        arg8: bool,
         /,
     ) -> Node: ...
+
+__version__: str
+built_with_cuda: bool
+modes: tuple[str, ...]
+chosen_settings: dict[str, int]

@@ -29,7 +29,9 @@ bool needs_host_decoder(const Batch& batch) {
 }  // namespace
 
 void bind_batch(nb::module_& module) {
-  nb::class_<Batch> batch(module, "Batch");
+  nb::class_<Batch> batch(
+      module, "Batch",
+      "Picklable nodes in row-major order. An array argument is 2D, with one row or a row per image.");
   bind_batch_operations(batch);
   batch
       .def(
@@ -39,7 +41,8 @@ void bind_batch(nb::module_& module) {
           },
           "nodes"_a, "shape"_a = nb::none())
       .def_prop_ro("shape", [](const Batch& self) { return to_python(self.shape()); })
-      .def("__len__", [](const Batch& self) { return self.images().size(); })
+      .def(
+          "__len__", [](const Batch& self) { return self.images().size(); }, "The number of images.")
       .def("__getitem__",
            [](const Batch& self, std::int64_t index) {
              return take(self,
@@ -48,8 +51,11 @@ void bind_batch(nb::module_& module) {
            })
       .def("nodes", [](const Batch& self) { return self.images(); })
       .def("take", take)
-      .def_prop_ro("needs_host_decoder", needs_host_decoder)
-      .def_prop_ro("packed_bytes", [](const Batch& self) { return Packed(self).size(); })
+      .def_prop_ro("needs_host_decoder", needs_host_decoder,
+                   "Whether an image's header says that a GPU cannot decode it.")
+      .def_prop_ro(
+          "packed_bytes", [](const Batch& self) { return Packed(self).size(); },
+          "The size of its pickled state, in which shared sources and operations are written once.")
       .def("__getstate__", pack_to_bytes)
       .def("__setstate__",
            [](Batch& self, const nb::bytes& state) { new (&self) Batch(unpack_bytes(state)); });

@@ -118,6 +118,7 @@ void bind_batch_operations(nb::class_<Batch>& batch) {
             });
           },
           "name"_a, "other"_a = nb::none(), "fields"_a,
+          nb::sig("def record(self, name: str, other: Node | None = None, **fields: object) -> Batch"),
           "As `Node.record`, with the same arguments for every image.")
       .def("convert",
            [](const Batch& self, std::string_view name) {
@@ -138,11 +139,13 @@ void bind_batch_operations(nb::class_<Batch>& batch) {
            [](const Batch& self) {
              return self.map([](const Image& image, std::size_t) { return image.exif_transpose(); });
            })
-      .def("blur", with_rows("filter",
-                             [](const Image& image, const Rows& blurs, std::size_t i) {
-                               const auto [gaussian, x, y] = blurs.numbers<double, 3>(i);
-                               return blur(image, gaussian != 0, x, y);
-                             }))
+      .def("blur",
+           with_rows("filter",
+                     [](const Image& image, const Rows& blurs, std::size_t i) {
+                       const auto [gaussian, x, y] = blurs.numbers<double, 3>(i);
+                       return blur(image, gaussian != 0, x, y);
+                     }),
+           "A row holds the arguments of `Node.blur`.")
       .def("getchannel", with_rows("getchannel: the channel",
                                    [](const Image& image, const Rows& channels, std::size_t i) {
                                      return permute_channels(image, std::array{channels.whole(i)});

@@ -87,7 +87,7 @@ std::string from_text(nb::handle text);
 
 nb::object to_python(const DecodeError& error);
 nb::list to_python(const std::vector<DecodeError>& errors);
-nb::tuple to_python(const Shape& shape);
+nb::typed<nb::tuple, int, nb::ellipsis> to_python(const Shape& shape);
 
 /// The module headrace._runtime._other_libraries.
 nb::object neighbours();

@@ -39,7 +39,10 @@ nb::tuple snapshot_images(const std::vector<Tensor>& tensors, nb::handle stream)
 
 void bind_compat_arrays(nb::module_& module) {
   using namespace nb::literals;
-  module.def("snapshot", snapshot_images, "tensors"_a, "stream"_a.none());
+  module.def("snapshot", snapshot_images, "tensors"_a, "stream"_a.none(),
+             "Copies the images of NHWC tensors in one job, and gives their nodes and the first copy.",
+             nb::sig("def snapshot(tensors: collections.abc.Sequence[Tensor], stream: object) -> "
+                     "tuple[list[Node], Tensor]"));
   module.def(
       "stream_handle", [](nb::handle stream) { return to_stream(stream).handle(); }, "stream"_a.none());
   module.def("synchronize_stream", [](nb::handle stream) {

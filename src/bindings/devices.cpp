@@ -52,7 +52,9 @@ void bind_device(nb::module_& module) {
             return Device::from_context(*context);
           },
           "handle"_a, "The device of a CUDA context that the caller made.")
-      .def_prop_ro("type", [](const Device& self) { return self.is_cpu() ? "cpu" : "cuda"; })
+      .def_prop_ro(
+          "type", [](const Device& self) { return self.is_cpu() ? "cpu" : "cuda"; },
+          nb::sig("def type(self) -> typing.Literal['cpu', 'cuda']"))
       .def_prop_ro(
           "ordinal",
           [](const Device& self) { return self.is_cpu() ? std::nullopt : std::optional(self.ordinal()); })
@@ -60,16 +62,20 @@ void bind_device(nb::module_& module) {
       .def_prop_ro("uuid", &Device::uuid, nb::call_guard<GilReleased>())
       .def_prop_ro("physical_index", &Device::physical_index, nb::call_guard<GilReleased>())
       .def(
-          "__eq__", [](const Device& a, const Device& b) { return a == b; }, nb::is_operator())
+          "__eq__", [](const Device& a, const Device& b) { return a == b; }, nb::is_operator(),
+          nb::sig("def __eq__(self, other: object, /) -> bool"))
       .def("__hash__",
            [](const Device& self) { return static_cast<std::int64_t>(self.context()) + self.ordinal() + 1; })
       .def("__str__", &Device::str)
       .def("__repr__", [](const Device& self) { return fmt::format("Device('{}')", self.str()); })
-      .def("__reduce__", [](const Device& self) {
-        if (self.context() != 0)
-          throw nb::type_error("a Device made from a context means nothing in another process");
-        return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.str()));
-      });
+      .def(
+          "__reduce__",
+          [](const Device& self) {
+            if (self.context() != 0)
+              throw nb::type_error("a Device made from a context means nothing in another process");
+            return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.str()));
+          },
+          nb::sig("def __reduce__(self) -> tuple[object, tuple[str]]"));
 }
 
 void bind_stream(nb::module_& module) {
@@ -85,7 +91,9 @@ void bind_stream(nb::module_& module) {
       .def_prop_ro("handle", &Stream::handle)
       .def("synchronize", &Stream::synchronize, nb::call_guard<GilReleased>(),
            "Waits for all work queued so far.")
-      .def("__cuda_stream__", [](const Stream& self) { return nb::make_tuple(0, self.handle()); });
+      .def(
+          "__cuda_stream__", [](const Stream& self) { return nb::make_tuple(0, self.handle()); },
+          nb::sig("def __cuda_stream__(self) -> tuple[int, int]"));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace headrace::bindings {
 
 void bind_machine(nb::module_& module) {
   const nb::call_guard<GilReleased> released;
-  nb::class_<cuda::Gpu>(module, "Gpu")
+  nb::class_<cuda::Gpu>(module, "Gpu", "A GPU or MIG instance of the machine, visible or not.")
       .def_ro("uuid", &cuda::Gpu::uuid)
       .def_ro("name", &cuda::Gpu::name)
       .def_ro("physical_index", &cuda::Gpu::physical_index);

@@ -25,7 +25,8 @@ void bind_pillow_geometry(nb::class_<Image>& node) {
           [](const Image& self, const Numbers& box, const Colour& fill) {
             return crop_padded(self, to_crop(box), Border::Constant, fill);
           },
-          "box"_a, "fill"_a = Colour{})
+          "box"_a, "fill"_a = Colour{},
+          "Here and in `rotate`, `transform` and `erase`, a fill has four values.")
       .def(
           "resize",
           [](const Image& self, const Numbers& size, int filter, const std::optional<Numbers>& box) {
@@ -48,7 +49,7 @@ void bind_pillow_geometry(nb::class_<Image>& node) {
                           translate);
           },
           "degrees"_a, "filter"_a, "expand"_a, "center"_a.none(), "translate"_a.none(), "fill"_a)
-      .def_prop_ro("orientation", orientation_of)
+      .def_prop_ro("orientation", orientation_of, "The EXIF orientation that is still to be applied, 1 to 8.")
       .def("with_orientation", with_orientation)
       .def("exif_transpose", &Image::exif_transpose);
 }
@@ -63,9 +64,13 @@ void bind_pillow_colour(nb::class_<Image>& node) {
       .def("equalize", equalize)
       .def("permute",
            [](const Image& self, const std::vector<int>& order) { return permute_channels(self, order); })
-      .def("blur", blur)
-      .def("paste", [](const Image& self, const Image& other,
-                       const Numbers& box) { return paste(self, other, to_crop(box)); })
+      .def("blur", blur, "Pillow's GaussianBlur or BoxBlur.")
+      .def(
+          "paste",
+          [](const Image& self, const Image& other, const Numbers& box) {
+            return paste(self, other, to_crop(box));
+          },
+          "Takes `box` from an image of the same size.")
       .def("erase", [](const Image& self, const Numbers& box, const Colour& fill) {
         return erase(self, to_crop(box), fill);
       });
@@ -74,11 +79,15 @@ void bind_pillow_colour(nb::class_<Image>& node) {
 void bind_tensor_operations(nb::class_<Image>& node) {
   node.def("as_form",
            [](const Image& self, std::string_view form) { return as_form(self, form_named(form)); })
-      .def("cast", [](const Image& self, nb::handle dtype) { return cast(self, *to_dtype(dtype)); })
-      .def("resize_nearest",
-           [](const Image& self, const Numbers& size, bool exact) {
-             return resize_like_torch_nearest(self, to_size("resize", size), exact);
-           })
+      .def(
+          "cast", [](const Image& self, nb::handle dtype) { return cast(self, *to_dtype(dtype)); },
+          "As `torch.Tensor.to(dtype)`. Floats cannot become integers.")
+      .def(
+          "resize_nearest",
+          [](const Image& self, const Numbers& size, bool exact) {
+            return resize_like_torch_nearest(self, to_size("resize", size), exact);
+          },
+          "torch's \"nearest\" resize, or its \"nearest-exact\".")
       .def("gaussian_blur",
            [](const Image& self, const Numbers& kernel, const Pair& sigma) {
              return gaussian_blur(self, to_size("GaussianBlur", kernel), sigma[0], sigma[1]);
@@ -96,6 +105,7 @@ void bind_node_operations(nb::class_<Image>& node) {
       [](const Image& self, std::string_view name, const std::optional<Image>& other,
          const nb::kwargs& fields) { return record(self, to_operation(name, fields), other); },
       "name"_a, "other"_a = nb::none(), "fields"_a,
+      nb::sig("def record(self, name: str, other: Node | None = None, **fields: object) -> Node"),
       "Records any operation, by the name and fields in its header. A binary one also takes `other`.");
   bind_pillow_geometry(node);
   bind_pillow_colour(node);

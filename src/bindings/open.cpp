@@ -89,21 +89,26 @@ std::vector<bool> each_decodes(const std::vector<Image>& images) {
 }  // namespace
 
 void bind_opening(nb::module_& module) {
-  module.def("open_path", [](nb::handle path) -> nb::object {
-    const std::string name = from_text(path);
-    SharedBytes file;
-    try {
-      file = without_gil([&] { return read_file(name); });
-    } catch (const DecodeError&) {
-      return nb::none();
-    }
-    std::optional<Image> image = open_file(file, name);
-    return image ? nb::cast(*std::move(image)) : to_bytes(file);
-  });
+  module.def(
+      "open_path",
+      [](nb::handle path) -> nb::object {
+        const std::string name = from_text(path);
+        SharedBytes file;
+        try {
+          file = without_gil([&] { return read_file(name); });
+        } catch (const DecodeError&) {
+          return nb::none();
+        }
+        std::optional<Image> image = open_file(file, name);
+        return image ? nb::cast(*std::move(image)) : to_bytes(file);
+      },
+      "Reads a file, or raises OSError. Returns its bytes where only Pillow can say what they hold.\n\n"
+      "A large file of a format that C++ does not decode is left unread, and gives None.",
+      nb::sig("def open_path(path: str | bytes, /) -> Node | bytes | None"));
   module.def(
       "open_bytes",
       [](const nb::bytes& data, nb::handle name) { return open_file(share_bytes(data), from_text(name)); },
-      "data"_a, "name"_a = "");
+      "data"_a, "name"_a = "", "Returns None where only Pillow can say what the bytes hold.");
   module.def(
       "from_pixels",
       [](nb::handle array, std::optional<std::string_view> mode_name, nb::handle name, nb::handle stream) {
@@ -113,31 +118,51 @@ void bind_opening(nb::module_& module) {
         const Image copy = without_gil([&] { return Image::from_pixels(pixels, mode, queue); });
         return adopt_pixels(std::get<Tensor>(node_of(copy).source->content), mode, from_text(name));
       },
-      "pixels"_a, "mode"_a = nb::none(), "name"_a = "", "stream"_a = nb::none());
-  module.def("with_palette", [](const Image& indices, const nb::bytes& colours, const nb::bytes& alphas) {
-    Source source = *node_of(indices).source;
-    source.palette = Palette{{colours.c_str(), colours.size()}, {alphas.c_str(), alphas.size()}};
-    return from_source(std::move(source), node_of(indices).format);
-  });
-  module.def("check_file_size", [](int width, int height, nb::handle name) {
-    check_file_size({width, height}, {StandIn{}, from_text(name)});
-  });
-  module.def("check_scans", [](const nb::bytes& data, nb::handle name) {
-    const FileFormat* format = find_file_format({data.c_str(), data.size()});
-    try {
-      if (format != nullptr) format->check_limits(share_bytes(data).bytes);
-    } catch (const BadFile& error) {
-      throw DecodeError(from_text(name), error.what());
-    }
-  });
-  module.def("each_decodes", each_decodes);
-  module.def("has_known_signature", [](const nb::bytes& start) {
-    return find_file_format({start.c_str(), start.size()}) != nullptr;
-  });
-  module.def("lacked_memory", [] { return std::exchange(errno, 0) == ENOMEM; });
-  module.def("stand_in",
-             [](nb::handle name, nb::handle reason) { return stand_in(from_text(name), from_text(reason)); });
-  module.def("open_batch", open_batch, "sources"_a, "shape"_a, "mode"_a.none(), "others"_a);
+      "pixels"_a, "mode"_a = nb::none(), "name"_a = "", "stream"_a = nb::none(),
+      "Copies an HW or HWC array of uint8 or float32, on its own device.");
+  module.def(
+      "with_palette",
+      [](const Image& indices, const nb::bytes& colours, const nb::bytes& alphas) {
+        Source source = *node_of(indices).source;
+        source.palette = Palette{{colours.c_str(), colours.size()}, {alphas.c_str(), alphas.size()}};
+        return from_source(std::move(source), node_of(indices).format);
+      },
+      "A source of mode P, with the palette that `convert` looks up.");
+  module.def(
+      "check_file_size",
+      [](int width, int height, nb::handle name) {
+        check_file_size({width, height}, {StandIn{}, from_text(name)});
+      },
+      "Raises DecodeError past the limit on pixels.");
+  module.def(
+      "check_scans",
+      [](const nb::bytes& data, nb::handle name) {
+        const FileFormat* format = find_file_format({data.c_str(), data.size()});
+        try {
+          if (format != nullptr) format->check_limits(share_bytes(data).bytes);
+        } catch (const BadFile& error) {
+          throw DecodeError(from_text(name), error.what());
+        }
+      },
+      "Raises DecodeError for a file past a limit of its format, such as that on scans.");
+  module.def("each_decodes", each_decodes, "`Node.decodes` of each, on the pool's threads.");
+  module.def(
+      "has_known_signature",
+      [](const nb::bytes& start) {
+        return find_file_format({start.c_str(), start.size()}) != nullptr;
+      },
+      "Whether these first bytes, 12 or more, are those of a format that C++ decodes.");
+  module.def(
+      "lacked_memory", [] { return std::exchange(errno, 0) == ENOMEM; },
+      "Whether the last failed call of the C library on this thread lacked memory. It clears `errno`.");
+  module.def(
+      "stand_in",
+      [](nb::handle name, nb::handle reason) { return stand_in(from_text(name), from_text(reason)); },
+      "An RGB image that keeps a bad file's error until pixels are asked for.");
+  module.def(
+      "open_batch", open_batch, "sources"_a, "shape"_a, "mode"_a.none(), "others"_a,
+      "Opens `bytes` and `str` paths on several threads, and converts them to `mode`.\n\n"
+      "`others` gets the rest, and those that cannot be read or are for Pillow, and gives their nodes.");
 }
 
 }  // namespace headrace::bindings

@@ -27,7 +27,8 @@ void bind_selector(nb::module_& module) {
             Selector::Pick picked = self.pick(sample);
             return std::pair(std::move(picked.members), picked.position);
           },
-          nb::arg(), nb::arg(), nb::arg().none());
+          nb::arg(), nb::arg(), nb::arg().none(),
+          "The members to run, and the position at which their draws start.");
 }
 
 void bind_mixing(nb::module_& module) {
@@ -41,7 +42,8 @@ void bind_mixing(nb::module_& module) {
             transforms::Sample sample = draws_at(position, index, trace);
             return size ? Mixing::pasting(sample, alpha, from_pair(*size)) : Mixing::blending(sample, alpha);
           },
-          nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(),
+          "CutMix's draw for images of `size`, or else MixUp's.")
       .def_ro("weight", &Mixing::weight)
       .def_prop_ro("box",
                    [](const Mixing& self) -> std::optional<std::array<int, 4>> {

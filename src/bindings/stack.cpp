@@ -75,7 +75,13 @@ void bind_stack(nb::module_& module) {
              "layout"_a, "pad"_a.none(), "out"_a.none(), "on_error"_a);
   module.def("compute", compute_batch, "batch"_a, "device"_a.none(), "stream"_a.none(), "dtype"_a.none(),
              "layout"_a, "on_error"_a);
-  module.def("stack_into", stack_all, "batches"_a, "outs"_a, "pads"_a, "stream"_a.none(), "on_error"_a);
+  module.def("stack_into", stack_all, "batches"_a, "outs"_a, "pads"_a, "stream"_a.none(), "on_error"_a,
+             "Stacks each batch into its channels-first array in one job, so that shared sources are decoded "
+             "once.\n\n"
+             "Returns each batch's failures. A batch of shape () holds one image and fills a CHW array.",
+             nb::sig("def stack_into(batches: collections.abc.Sequence[Batch], outs: "
+                     "collections.abc.Sequence[object], pads: collections.abc.Sequence[float | None], "
+                     "stream: object, on_error: str) -> list[list[DecodeError]]"));
   nb::borrow<nb::class_<Batch>>(nb::type<Batch>())
       .def(
           "stacked",
@@ -84,7 +90,10 @@ void bind_stack(nb::module_& module) {
             check_output_bytes("stack", bytes_of(result.shape, to_dtype(dtype).value_or(result.dtype)));
             return nb::make_tuple(to_python(result.shape), name_of(result.dtype));
           },
-          "layout"_a = "NCHW", "padded"_a = false, "dtype"_a = nb::none());
+          "layout"_a = "NCHW", "padded"_a = false, "dtype"_a = nb::none(),
+          "The shape and type that `stack` gives. Refuses unequal images, and too large a result.",
+          nb::sig("def stacked(self, layout: str = 'NCHW', padded: bool = False, dtype: object = None) -> "
+                  "tuple[tuple[int, ...], str]"));
 }
 
 }  // namespace headrace::bindings

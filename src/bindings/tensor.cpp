@@ -28,12 +28,15 @@ void bind_tensor(nb::module_& module) {
           },
           "array"_a, nb::kw_only(), "stream"_a = nb::none())
       .def_prop_ro("shape", [](const Tensor& self) { return to_python(self.shape()); })
-      .def_prop_ro("dtype", [](const Tensor& self) { return name_of(self.dtype()); })
+      .def_prop_ro(
+          "dtype", [](const Tensor& self) { return name_of(self.dtype()); },
+          nb::sig("def dtype(self) -> typing.Literal['uint8', 'int32', 'int64', 'float16', 'bfloat16', "
+                  "'float32']"))
       .def_prop_ro("device", [](const Tensor& self) { return self.device(); })
       .def_prop_ro(
           "failures", [](const Tensor& self) { return to_python(self.failures()); },
-          "The errors of the images whose place was filled with zeros.")
-      .def("numpy", export_numpy, "The values on the host, once they are complete. bfloat16 becomes float32.")
+          "The errors of the images whose place was filled with zeros.",
+          nb::sig("def failures(self) -> list[DecodeError]"))
       .def(
           "to",
           [](nb::handle self, nb::handle device, nb::handle stream) {
@@ -44,7 +47,8 @@ void bind_tensor(nb::module_& module) {
             return target == tensor.device() ? nb::borrow(self) : nb::cast(std::move(moved));
           },
           "device"_a, nb::kw_only(), "stream"_a = nb::none(),
-          "This tensor if it is on the device, else a copy there.")
+          "This tensor if it is on the device, else a copy there.",
+          nb::sig("def to(self, device: object, *, stream: object = None) -> Tensor"))
       .def("__len__",
            [](const Tensor& self) {
              if (self.shape().empty()) throw nb::type_error("a Tensor without dimensions has no length");
@@ -63,17 +67,29 @@ void bind_tensor(nb::module_& module) {
                      name_of(self.dtype()));
             return array;
           },
-          "dtype"_a = nb::none(), "copy"_a = nb::none())
+          "dtype"_a = nb::none(), "copy"_a = nb::none(),
+          nb::sig("def __array__(self, dtype: object = None, copy: bool | None = None) -> "
+                  "numpy.typing.NDArray[typing.Any]"))
+      // After __array__, since in the stub this name hides the module from the methods that follow.
+      .def("numpy", export_numpy, "The values on the host, once they are complete. bfloat16 becomes float32.",
+           nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"))
       .def("__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
-           "dl_device"_a = nb::none(), "copy"_a = nb::none())
-      .def("__dlpack_device__", [](const Tensor& self) { return dlpack_device(self.device()); })
-      .def_prop_ro("__cuda_array_interface__", export_cuda_array)
+           "dl_device"_a = nb::none(), "copy"_a = nb::none(),
+           nb::sig("def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = "
+                   "None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> typing.Any"))
+      .def(
+          "__dlpack_device__", [](const Tensor& self) { return dlpack_device(self.device()); },
+          nb::sig("def __dlpack_device__(self) -> tuple[int, int]"))
+      .def_prop_ro("__cuda_array_interface__", export_cuda_array,
+                   nb::sig("def __cuda_array_interface__(self) -> dict[str, typing.Any]"))
       .def("__copy__", duplicate)
       .def("__deepcopy__", [](const Tensor& self, nb::handle /*memo*/) { return duplicate(self); })
-      .def("__reduce__",
-           [](nb::handle self) {
-             return nb::module_::import_("headrace._runtime._tensor_transfer").attr("reduce")(self);
-           })
+      .def(
+          "__reduce__",
+          [](nb::handle self) {
+            return nb::module_::import_("headrace._runtime._tensor_transfer").attr("reduce")(self);
+          },
+          nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"))
       .def("__repr__", [](const Tensor& self) {
         return fmt::format("Tensor(shape=({}), dtype={}, device={})", listed(self.shape()),
                            name_of(self.dtype()), self.device().str());

@@ -42,9 +42,13 @@ Tensor receive_tensor(int file, std::size_t bytes, const std::string& gpu, std::
 }  // namespace
 
 void bind_tensor_transfer(nb::module_& module) {
-  module.def("tensor_bytes", [](const Tensor& tensor) { return export_bits(tensor).attr("tobytes")(); });
+  module.def(
+      "tensor_bytes", [](const Tensor& tensor) { return export_bits(tensor).attr("tobytes")(); },
+      nb::sig("def tensor_bytes(tensor: Tensor, /) -> bytes"));
   module.def("tensor_from_bytes", tensor_from_bytes);
-  module.def("share_tensor", share_tensor);
+  module.def(
+      "share_tensor", share_tensor,
+      nb::sig("def share_tensor(tensor: Tensor, /) -> tuple[int, int, str, int, tuple[int, ...]] | None"));
   module.def("receive_tensor", receive_tensor);
 }
 

@@ -51,7 +51,6 @@ nb::list run_sample(const tr::Transform& transform, const std::vector<Image>& im
 
 using Content = std::pair<nb::object, std::optional<tr::Role>>;
 
-/// As run_sample, for nodes and coordinates, each with its role unless it is an image.
 std::vector<Content> run_items(const tr::Transform& transform, const std::vector<Content>& contents,
                                std::uint64_t position, std::uint64_t index, Trace* trace) {
   std::vector<tr::Item> before;
@@ -90,32 +89,54 @@ void bind_running(nb::module_& module) {
     }
   });
 
-  nb::class_<Trace>(module, "Trace").def(nb::init<>()).def("draws", [](const Trace& trace) {
-    nb::list draws;
-    for (const tr::Draw& draw : trace.draws) {
-      draws.append(nb::make_tuple(draw.transform, draw.sample, draw.parameters));
-    }
-    return draws;
-  });
+  nb::class_<Trace>(module, "Trace")
+      .def(nb::init<>())
+      .def(
+          "draws",
+          [](const Trace& trace) {
+            nb::list draws;
+            for (const tr::Draw& draw : trace.draws) {
+              draws.append(nb::make_tuple(draw.transform, draw.sample, draw.parameters));
+            }
+            return draws;
+          },
+          "The transform, the sample's index and the parameters of each draw.",
+          nb::sig("def draws(self) -> list[tuple[str, int, list[tuple[str, float]]]]"));
 
   nb::class_<Shared>(module, "Shared")
       .def_prop_ro("node", [](const Shared& self) { return self.image; })
-      .def_prop_ro("is_input", [](const Shared& self) { return self.sharing == tr::Sharing::Object; })
-      .def_prop_ro("corner",
-                   [](const Shared& self) {
-                     return self.sharing == tr::Sharing::Nothing
-                                ? std::nullopt
-                                : std::optional(std::pair(self.left, self.top));
-                   })
-      .def_prop_ro("writes", [](const Shared& self) { return self.writes; });
+      .def_prop_ro(
+          "is_input", [](const Shared& self) { return self.sharing == tr::Sharing::Object; },
+          "Whether the result is the input itself.")
+      .def_prop_ro(
+          "corner",
+          [](const Shared& self) {
+            return self.sharing == tr::Sharing::Nothing ? std::nullopt
+                                                        : std::optional(std::pair(self.left, self.top));
+          },
+          "The left and top of the result in the input, unless it has memory of its own.")
+      .def_prop_ro(
+          "writes", [](const Shared& self) { return self.writes; },
+          "The left, top and pixels of each write to the input, in order.");
 
   const auto position = nb::arg("position");
   const auto index = nb::arg("index");
   const auto trace = nb::arg("trace").none();
   nb::class_<tr::Transform>(module, "Step")
-      .def_prop_ro("positions", [](const tr::Transform& self) { return tr::Step::of(self).positions; })
-      .def("run_sample", &run_sample, nb::arg("nodes"), position, index, trace)
-      .def("run_items", &run_items, nb::arg("items"), position, index, trace)
+      .def_prop_ro(
+          "positions", [](const tr::Transform& self) { return tr::Step::of(self).positions; },
+          "How many positions its draws use.")
+      .def("run_sample", &run_sample, nb::arg("nodes"), position, index, trace,
+           "Gives None for a node that is passed on.",
+           nb::sig("def run_sample(self, nodes: collections.abc.Sequence[Node], position: int, index: int, "
+                   "trace: headrace._core.transforms.Trace | None) -> list[Node | "
+                   "headrace._core.transforms.Shared | None]"))
+      .def("run_items", &run_items, nb::arg("items"), position, index, trace,
+           "As `run_sample`, with a role for each item that is no image.",
+           nb::sig("def run_items(self, items: collections.abc.Sequence[tuple[Node | "
+                   "headrace._core.transforms.Coordinates, headrace._core.transforms.Role | None]], "
+                   "position: int, index: int, trace: headrace._core.transforms.Trace | None) -> "
+                   "list[tuple[typing.Any, headrace._core.transforms.Role | None]]"))
       .def("run_batch", &run_batch, nb::arg("batch"), position, index, trace);
 
   module.def("derive", &derive);
@@ -137,7 +158,9 @@ void bind_targets(nb::module_& module) {
       .value("boxes", tr::Role::Boxes)
       .value("keypoints", tr::Role::KeyPoints)
       .value("label", tr::Role::Label);
-  nb::class_<tr::Coordinates>(module, "Coordinates")
+  nb::class_<tr::Coordinates>(
+      module, "Coordinates",
+      "Boxes, or keypoints if `format` is empty. Without values, it lists the calls that would move it.")
       .def(
           "__init__",
           [](tr::Coordinates* self, std::array<int, 2> canvas, std::optional<std::vector<double>> values,
@@ -160,12 +183,16 @@ void bind_targets(nb::module_& module) {
       .def_ro("format", &tr::Coordinates::format)
       .def_ro("deferred", &tr::Coordinates::deferred)
       .def("valid", &tr::Coordinates::valid)
-      .def("calls", [](const tr::Coordinates& self) {
-        nb::list calls;
-        for (const auto& [function, numbers, word, fill] : self.calls)
-          calls.append(nb::make_tuple(function, numbers, word, fill));
-        return calls;
-      });
+      .def(
+          "calls",
+          [](const tr::Coordinates& self) {
+            nb::list calls;
+            for (const auto& [function, numbers, word, fill] : self.calls)
+              calls.append(nb::make_tuple(function, numbers, word, fill));
+            return calls;
+          },
+          "The name, numbers, word and fill for each of torchvision's functions.",
+          nb::sig("def calls(self) -> list[tuple[str, list[float], str, list[float]]]"));
 }
 
 void bind_conversion(nb::module_& module) {
@@ -182,7 +209,8 @@ void bind_conversion(nb::module_& module) {
 }  // namespace
 
 void bind_transforms(nanobind::module_& parent) {
-  nb::module_ module = parent.def_submodule("transforms");
+  nb::module_ module = parent.def_submodule(
+      "transforms", "Sizes are (height, width). Values per role are in the order of `Role`.");
   bind_running(module);
   bind_targets(module);
   bind_geometry_transforms(module);

@@ -19,10 +19,10 @@ std::string from_text(nb::handle text) {
   return {PyBytes_AsString(bytes.ptr()), static_cast<std::size_t>(PyBytes_Size(bytes.ptr()))};
 }
 
-nb::tuple to_python(const Shape& shape) {
+nb::typed<nb::tuple, int, nb::ellipsis> to_python(const Shape& shape) {
   nb::list lengths;
   for (const std::int64_t length : shape) lengths.append(length);
-  return nb::tuple(lengths);
+  return nb::borrow<nb::typed<nb::tuple, int, nb::ellipsis>>(nb::tuple(lengths));
 }
 
 std::optional<DType> to_dtype(nb::handle dtype) {

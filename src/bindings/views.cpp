@@ -65,8 +65,9 @@ Tensor strided_view(const Tensor& tensor, Shape shape, Shape strides, std::int64
 }
 
 void bind_views(nb::module_& module) {
-  module.def("with_axes", with_axes);
-  module.def("with_shape", with_shape);
+  module.def("with_axes", with_axes,
+             "A view with these of the tensor's dimensions, where -1 is a new one of length 1.");
+  module.def("with_shape", with_shape, "A view in another shape.");
   module.def("squeezed", squeezed);
 }
 
