@@ -71,7 +71,9 @@ class Stream {
 /// The visible GPUs. It does not start CUDA in this process.
 std::vector<Device> devices();
 
-/// The thread's current CUDA context, else the only GPU, GPU `LOCAL_RANK`, GPU 0, or the CPU without one.
+/// The thread's current CUDA context, else the only GPU, GPU `LOCAL_RANK`, GPU 0, or the CPU without one. It
+/// starts CUDA. Where `LOCAL_RANK` names a visible GPU, the current context counts only if the caller made
+/// it, or if the thread has selected a GPU other than 0.
 Device default_device();
 
 /// Bytes of a device's memory that this library holds, for tensors and as scratch.
@@ -83,7 +85,8 @@ struct MemoryInfo {
 
 MemoryInfo memory_info(const Device& device);
 
-/// Waits for a GPU's work, and gives the memory that is only kept for reuse back to the driver.
+/// Waits for this library's own work, and frees the tensors, scratch memory and page-locked memory kept for
+/// reuse.
 void empty_cache(const Device& device);
 
 }  // namespace headrace

@@ -55,6 +55,11 @@ struct RotateOptions {
 struct Node;
 
 /// An immutable, cheaply copied image. Methods record an operation; `stack` and `compute` make the pixels.
+///
+/// The C++ library has no Pillow to fall back on. It decodes JPEG, PNG and WebP, and throws DecodeError for
+/// other formats and for files that Pillow might refuse: a PNG with a wrong checksum or very long text, and a
+/// JPEG with odd metadata, no end marker or, before libjpeg-turbo 3, missing scans. A 16-bit grey PNG opens
+/// as L, clipped. `convert` looks palettes up, and refuses to turn a single transparent colour into alpha.
 class Image {
  public:
   /// Reads a file and its header. Throws DecodeError, or std::filesystem::filesystem_error.

@@ -64,7 +64,7 @@ class Backend {
   virtual std::shared_ptr<Storage> adopt(Address address, std::shared_ptr<void> owner,
                                          const Stream& stream) = 0;
   /// Copies to the start of `to` from `address` in `from`. One is this device's, and the other any device's.
-  /// Host memory is done with on return.
+  /// Any copy to or from host memory has finished on return.
   virtual void copy(const std::shared_ptr<Storage>& from, Address address, const std::shared_ptr<Storage>& to,
                     std::size_t bytes, const Stream& stream) = 0;
   /// `stream` may be of any context.

@@ -26,7 +26,8 @@ nb::tuple snapshot_images(const std::vector<Tensor>& tensors, nb::handle stream)
       .device = tensors[0].device(), .stream = to_stream(stream), .layout = Layout::ChannelsLast};
   const std::vector<Tensor> copies = without_gil([&] {
     std::vector<Tensor> made = compute(Batch(images), options);
-    // A caller who names no stream may go on to change the pixels on any. One job makes all the copies.
+    // A caller who names no stream may go on to change the pixels on any stream. One job makes all the
+    // copies.
     if (options.stream.handle() == 0)
       backend_of(made[0].device()).wait_until_ready(*TensorAccess::storage(made[0]));
     return made;

@@ -40,7 +40,12 @@ Device device_or_default(nb::handle device) {
 }
 
 void bind_device(nb::module_& module) {
-  nb::class_<Device>(module, "Device", "The CPU, or one CUDA context on one GPU.")
+  nb::class_<Device>(module, "Device",
+                     "The CPU, or one CUDA context on one GPU. \"cuda:1\" is that GPU's primary context, "
+                     "which torch uses too.\n\n"
+                     "`ordinal` counts the GPUs that this process sees, and is all that a pickle keeps, so "
+                     "send `uuid` to other processes. `physical_index` is the one that nvidia-smi shows, or "
+                     "None without NVML. `type` is \"cpu\" or \"cuda\".")
       .def(
           "__init__", [](Device* self, nb::handle device) { new (self) Device(device_or_default(device)); },
           "device"_a.none())
@@ -51,7 +56,9 @@ void bind_device(nb::module_& module) {
             if (!context) throw nb::type_error("Device.from_context: expected a CUDA context or its handle");
             return Device::from_context(*context);
           },
-          "handle"_a, "The device of a CUDA context that the caller made.")
+          "handle"_a,
+          "The device of a CUDA context that you made. Keep the context alive, and call `empty_cache` before "
+          "you destroy it.")
       .def_prop_ro(
           "type", [](const Device& self) { return self.is_cpu() ? "cpu" : "cuda"; },
           nb::sig("def type(self) -> typing.Literal['cpu', 'cuda']"))
@@ -79,7 +86,11 @@ void bind_device(nb::module_& module) {
 }
 
 void bind_stream(nb::module_& module) {
-  nb::class_<Stream>(module, "Stream", "A new non-blocking queue of work on a device.")
+  nb::class_<Stream>(module, "Stream",
+                     "A new non-blocking queue of work on a device.\n\n"
+                     "Wherever a stream is taken, one of torch, CuPy, pycuda or cuda.core works too, and so "
+                     "does a handle. A stream decides the device, except for the handles 0, 1 and 2, which "
+                     "exist in every context. A green context's stream counts as one of the primary context.")
       .def(
           "__init__",
           [](Stream* self, nb::handle device) {
@@ -137,23 +148,29 @@ void bind_devices(nb::module_& module) {
         return fmt::format("MemoryInfo(in_use={}, reserved={}, peak={})", self.in_use, self.reserved,
                            self.peak);
       });
-  module.def(
-      "default_device", default_device, nb::call_guard<GilReleased>(),
-      "The thread's current CUDA context, else the only GPU, GPU LOCAL_RANK, GPU 0, or the CPU without one.");
+  module.def("default_device", default_device, nb::call_guard<GilReleased>(),
+             "The thread's current CUDA context, else the only GPU, GPU LOCAL_RANK, GPU 0, or the CPU "
+             "without one. It starts CUDA.\n\n"
+             "Where LOCAL_RANK names a visible GPU, the current context counts only if you made it, or if "
+             "the thread has selected a GPU other than 0. The reason is that torch also changes the context "
+             "when a program merely uses a GPU.");
   module.def(
       "memory_info",
       [](nb::handle device) {
         const Device chosen = device_or_default(device);
         return without_gil([&] { return memory_info(chosen); });
       },
-      "device"_a = nb::none(), "The memory that Headrace holds on a device.");
+      "device"_a = nb::none(),
+      "The bytes that Headrace holds on a device: `in_use`, `reserved` and their `peak`.");
   module.def(
       "empty_cache",
       [](nb::handle device) {
         const Device chosen = device_or_default(device);
         without_gil([&] { empty_cache(chosen); });
       },
-      "device"_a = nb::none(), "Waits for a GPU's work, and frees the memory that is only kept for reuse.");
+      "device"_a = nb::none(),
+      "Waits for Headrace's own work, and frees the tensors, scratch memory and page-locked memory kept for "
+      "reuse.");
 }
 
 }  // namespace headrace::bindings

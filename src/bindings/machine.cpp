@@ -16,7 +16,11 @@ void bind_machine(nb::module_& module) {
       .def_ro("uuid", &cuda::Gpu::uuid)
       .def_ro("name", &cuda::Gpu::name)
       .def_ro("physical_index", &cuda::Gpu::physical_index);
-  module.def("devices", devices, released, "The visible GPUs. It does not start CUDA in this process.");
+  module.def("devices", devices, released,
+             "The visible GPUs. It does not start CUDA in this process, so you can still fork or change "
+             "CUDA_VISIBLE_DEVICES.\n\n"
+             "It reads NVML, and asks a short-lived subprocess where only CUDA knows: with unlike GPUs, with "
+             "MIG, or without NVML. Once the process has started CUDA, CUDA's list holds.");
   module.def(
       "machine_gpus", [] { return cuda::machine().gpus; }, released);
   module.def(

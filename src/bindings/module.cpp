@@ -28,7 +28,10 @@ void bind_settings(nb::module_& module) {
         },
         doc);
   };
-  add("threads", Setting::Threads, "Host threads for one call, the caller's included.");
+  add("threads", Setting::Threads,
+      "Host threads for one call, the caller's included. By default, this rank's share of the cores that its "
+      "CPU affinity and its cgroup's quota allow. The number of ranks is LOCAL_WORLD_SIZE, or with only "
+      "LOCAL_RANK, as under Lightning, the number of GPUs, at most WORLD_SIZE.");
   add("scratch_bytes", Setting::ScratchBytes, "Working memory on a GPU, for all batches in flight.");
   add("max_pixels", Setting::MaxPixels, "Pixels of one image, decoded or computed.");
   add("max_scans", Setting::MaxScans, "Scans in one JPEG file.");

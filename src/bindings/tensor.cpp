@@ -20,7 +20,16 @@ void bind_tensor(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Tensor>(
       module, "Tensor", nb::is_weak_referenceable(),
-      "A strided array on a device. Tensor(array) refers to another library's array without copying it.")
+      "A strided array on a device, with no arithmetic. `Tensor(array)` refers to another library's array "
+      "without copying it.\n\n"
+      "Other libraries take it through DLPack, or through `__cuda_array_interface__`, which has no bfloat16 "
+      "and needs the producer's object kept alive. An array that offers only that interface is read after "
+      "the work on the stream that it names, else on `stream`, else on torch's or CuPy's current stream. A "
+      "tensor of a read-only array is read-only, and consumers before DLPack 1 need `copy.copy(tensor)`.\n\n"
+      "A pickle holds the values and `failures`. A GPU's tensor unpickles on the reader's default device.\n\n"
+      "Through a `multiprocessing` queue, pipe or pool, a tensor stays on its GPU, at the cost of one copy "
+      "there. The sender must live until the tensor is received, and holds an unread message's memory until "
+      "it ends. A receiver that cannot use that GPU raises DeviceError: send it `tensor.to(\"cpu\")`.")
       .def(
           "__init__",
           [](Tensor* self, nb::handle array, nb::handle stream) {

@@ -22,7 +22,7 @@ constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers 
 
 Arena::Arena(int descriptor, std::size_t reserved, std::size_t most_bytes)
     : descriptor_(descriptor), end_(reserved) {
-  // Only addresses: the mapping reaches past the file's end, so that it never has to move.
+  // This only reserves addresses: the mapping reaches past the file's end, so that it never has to move.
   void* start = mmap(nullptr, most_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   if (start == MAP_FAILED) {
     const int code = errno;

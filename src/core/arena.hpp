@@ -34,7 +34,7 @@ class Arena : public std::enable_shared_from_this<Arena> {
   Block allocate(std::size_t size);
 
   /// As `allocate`, for bytes that users' code may keep for any time, and pass on to a forked child.
-  /// Null also where a quarter of the most is in use, or after a fork.
+  /// Null also where a quarter of the file's greatest size is in use, or after a fork.
   Block allocate_lasting(std::size_t size);
 
   /// Makes the calling process the one that allocates.
@@ -54,7 +54,8 @@ class Arena : public std::enable_shared_from_this<Arena> {
   std::mutex mutex_;
   std::size_t end_;
   std::size_t in_use_ = 0;
-  std::map<std::size_t, std::size_t> gaps_;                     // Offset to size. No two touch.
+  /// The free blocks, from offset to size. Adjacent blocks are merged.
+  std::map<std::size_t, std::size_t> gaps_;
   std::set<std::pair<std::size_t, std::size_t>> gaps_by_size_;  // Size and offset.
 };
 

@@ -80,7 +80,7 @@ std::int64_t siblings_elsewhere(const cpu_set_t& own) {
   return count;
 }
 
-// Where the launcher does not say, the most that there can be.
+// Where the launcher gives no number of ranks, assume the most that there can be.
 int ranks_on_machine() {
   if (const std::int64_t ranks = launchers_count("LOCAL_WORLD_SIZE", 0); ranks > 0)
     return static_cast<int>(ranks);

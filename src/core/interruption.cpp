@@ -8,7 +8,7 @@ namespace {
 
 thread_local Interruptible* innermost_interruptible = nullptr;
 
-// Right to a few milliseconds, and read in a few nanoseconds.
+// A coarse clock, which is accurate to a few milliseconds and takes a few nanoseconds to read.
 std::chrono::nanoseconds coarse_time() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);

@@ -76,7 +76,7 @@ struct Loop {
         Interruptible::poll();
       }
     } catch (const Dropped&) {
-      // Whoever dropped the loop has the reason.
+      // The thread that cancelled the loop reports the error.
     } catch (...) {
       thrown = std::current_exception();
     }

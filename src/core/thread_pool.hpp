@@ -34,7 +34,8 @@ class BackgroundLoop {
 
   /// Takes part in what is left, and returns or throws as parallel_for() does.
   void wait();
-  /// As wait(), but leaves what is left to the pool if at least `threads` of its threads are at it.
+  /// As wait(), but leaves what is left to the pool if at least `threads` of its threads are working on this
+  /// loop.
   void leave_to(int threads);
 
  private:

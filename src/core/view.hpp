@@ -62,7 +62,7 @@ HR_SHARED Pixel load(const View& view, int x, int y) {
   return pixel;
 }
 
-/// The end of every stage: where its pixels go, and as what type.
+/// Where a stage writes its pixels, and as what type.
 struct Store {
   View view;
   /// If set, 256 words per channel: the element_bits() that each byte value becomes.

@@ -16,7 +16,7 @@ struct OperationNode : Node {
   OperationNode(const OperationNode&) = delete;
   OperationNode& operator=(const OperationNode&) = delete;
 
-  // The first deep node to go frees the others in a loop.
+  // The first deep node to be destroyed frees its inputs in a loop, instead of by recursion.
   ~OperationNode() {
     if (depth <= kMostRecursion) return;
     using Inputs = std::vector<std::shared_ptr<const Node>>;

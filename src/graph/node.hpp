@@ -15,7 +15,8 @@ struct Node {
   std::shared_ptr<const Node> input;
   /// The second input of a binary operation.
   std::shared_ptr<const Node> other = nullptr;
-  /// The source at the start of the chain of first inputs. The inputs keep these three alive.
+  /// The source at the start of the chain of first inputs. The inputs keep `source`, `partner` and `on_gpu`
+  /// alive.
   const Source* source = nullptr;
   /// Another source that it is mixed with, if any.
   const Source* partner = nullptr;
@@ -24,7 +25,7 @@ struct Node {
   int depth = 0;
 
   explicit Node(const Format& of_source) : format(of_source) {}
-  /// Its format is still to be found.
+  /// The caller sets `format` afterwards.
   Node(const Op& operation, const std::shared_ptr<const Node>& from)
       : op(operation),
         input(from),

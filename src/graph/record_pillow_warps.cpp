@@ -35,7 +35,7 @@ Image record_warp(const Image& image, Size size, const std::array<double, Count>
   return op.filter == Resampling::Nearest ? record(image, op) : record_premultiplied(image, op);
 }
 
-// Python's round(value, 15), which makes the sines of right angles whole.
+// Python's round(value, 15), which makes the sines of right angles exactly 0, 1 or -1.
 double to_15_decimals(double value) {
   std::array<char, 32> text{};
   const char* end = std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed, 15).ptr;

@@ -201,7 +201,7 @@ Packed::Packed(const Batch& batch, std::span<const std::uint8_t> shared, bool na
 }
 
 std::uint32_t Packed::add(const std::shared_ptr<const Node>& node) {
-  // Most nodes have one holder, and so cannot come again.
+  // A node with only one owner cannot be reached twice, so it needs no entry in the map.
   const auto is_shared = [](const Reached& reached) { return reached.holder->use_count() > 1; };
   const auto known = [&](const Reached& reached) -> std::optional<std::uint32_t> {
     const auto found = is_shared(reached) ? numbers_.find(reached.node) : numbers_.end();

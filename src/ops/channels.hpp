@@ -1,4 +1,4 @@
-// A pixel's channels as floats, and the ways back to bytes.
+// A pixel's channels as floats, and the conversions from floats back to bytes.
 #pragma once
 
 #include <cmath>
@@ -9,7 +9,7 @@
 
 namespace headrace {
 
-/// NaN becomes 0. On the host fminf() and fmaxf() would be calls, and keep loops from becoming vectors.
+/// NaN becomes 0. On the host fminf() and fmaxf() would be calls, and keep loops from being vectorised.
 HR_SHARED std::uint32_t truncated_to_byte(float value) {
   return static_cast<std::uint32_t>(static_cast<int>(lesser(greater(0.0F, value), 255.0F)));
 }

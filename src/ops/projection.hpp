@@ -23,7 +23,7 @@ Matrix product(const Matrix& a, const Matrix& b);
 /// `precision` is the relative error of the arithmetic that will find those places.
 Rect projected_reach(const Matrix& inverse, Rect wanted, double margin, double precision);
 
-/// Those of them that are inside the input.
+/// As projected_reach(), but only the pixels that are inside the input.
 inline Rect projected_region(const Matrix& inverse, Rect wanted, Size in, double margin, double precision) {
   return intersection(projected_reach(inverse, wanted, margin, precision), whole(in));
 }

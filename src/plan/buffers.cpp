@@ -24,7 +24,7 @@ void BufferPlacer::find_lifetimes(Plan& plan, const Task& task) {
 }
 
 void BufferPlacer::place(Plan& plan, Task& task) {
-  // Enough to find a chain's earlier buffers, and the cost stays linear.
+  // The search looks back only this far, which finds a chain's earlier buffers and keeps the cost linear.
   constexpr std::size_t kLookBack = 32;
   find_lifetimes(plan, task);
   holders_.clear();

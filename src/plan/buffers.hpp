@@ -16,7 +16,8 @@ class BufferPlacer {
   struct Buffer {
     std::size_t offset = 0;
     std::size_t bytes = 0;
-    /// The CPU runs stages in order and the GPU by level, so a buffer is free only after both of these.
+    /// The CPU runs stages in order and the GPU by level, so a buffer is free only once its last reader has
+    /// run in both orders.
     std::size_t last_reader = 0;
     int last_level = 0;
   };

@@ -167,7 +167,8 @@ void Planner::finish(int index, const Output& output) {
   if (work.step_count > 0 || !retarget(index, output.view, last)) plan_.stages.push_back(last);
 }
 
-// Where nothing else reads the stage that made an entry's pixels, has it do the work of `last`, a mere copy.
+// Where nothing else reads the stage that made an entry's pixels, makes that stage write straight to the
+// output of `last`, which would only have copied them.
 bool Planner::retarget(int index, View view, const Stage& last) {
   const int base = entries_[index].base;
   if (last.input.producer < 0 || entries_[base].uses > 1) return false;

@@ -52,7 +52,7 @@ class Planner {
     int base = -1;
     /// One of those steps depends on the pixel's place, so they must run before the pixels move.
     bool positional = false;
-    /// For a binary operation, the settled pixels of `other`.
+    /// For a binary operation, the pixels of `other`, with no point steps left to run.
     Place other_place = {};
   };
 

@@ -12,7 +12,7 @@ namespace {
 
 constinit Neighbours neighbours;
 
-// A rank's current context need not be its choice. torch's guards make GPU 0's current as soon as anything
+// A rank may not have chosen its current context. torch's guards make GPU 0's current as soon as anything
 // has used that GPU, and until then they leave current whichever was used last.
 bool is_accident(const Device& current, std::int64_t rank) {
   if (current.context() != 0 || current.ordinal() == rank) return false;

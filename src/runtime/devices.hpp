@@ -21,7 +21,7 @@ struct Neighbours {
 /// Call it before any other thread uses the library.
 void set_neighbours(const Neighbours& neighbours);
 
-/// Frees what we and the neighbours only keep for reuse on a GPU.
+/// Frees the GPU memory that this library and the program's other libraries keep only for reuse.
 void free_idle_memory(const Device& device);
 
 /// Runs `work`, and where that finds the GPU full, once more after `free_idle_memory`.

@@ -1,4 +1,4 @@
-// The way from a loader's worker to the main process.
+// The shared memory through which a loader's worker sends batches to the main process.
 #pragma once
 
 #include <optional>

@@ -42,7 +42,7 @@ void check_dtype(std::string_view operation, DType made, DType stored) {
 }
 
 float checked_pad(double pad, DType dtype) {
-  // Up to here, the float that carries the value holds every whole number.
+  // The value travels as a float32, which holds every whole number up to this limit.
   constexpr double kExactInFloat = 1 << 24;
   const double low = dtype == DType::UInt8 ? 0 : -kExactInFloat;
   const double high = dtype == DType::UInt8 ? 255 : kExactInFloat;

@@ -1,4 +1,4 @@
-// The one way from images to a back end.
+// Submitting images to a back end. All computation goes through here.
 #pragma once
 
 #include "backend/backend.hpp"

@@ -69,7 +69,7 @@ Image Image::from_pixels(const Tensor& pixels, std::optional<Mode> mode, const S
       .device = device, .stream = device.is_cpu() ? Stream{} : stream, .layout = Layout::ChannelsLast};
   const Tensor copy =
       is_contiguous(pixels) ? copy_to(pixels, device, stream) : compute(Batch({borrowed}), options).front();
-  // A caller who names no stream may go on to change the pixels on any.
+  // A caller who names no stream may go on to change the pixels on any stream, so wait for the copy.
   if (stream.handle() == 0) backend_of(device).wait_until_ready(*TensorAccess::storage(copy));
   return adopt_pixels(copy, mode);
 }

@@ -98,7 +98,8 @@ std::optional<Homography> homography_between(const std::array<Point, 4>& from,
   }
   Homography map{};
   for (std::size_t i = 0; i < kUnknowns; ++i) {
-    // What rounding left of a zero would make Pillow's truncation take a level off unmoved pixels.
+    // A coefficient that is zero but for rounding errors must be exactly zero. Otherwise Pillow's truncation
+    // would darken unmoved pixels by one level.
     const long double entry = rows.at(i).back() / rows.at(i).at(i);
     map.at(i) = std::abs(entry) < kNoise ? 0 : static_cast<float>(entry);
   }

@@ -11,8 +11,9 @@
 
 namespace headrace::transforms {
 
-/// A container takes one position, and its members count on from a position derived from that. So it draws
-/// alike whether C++ runs the members or Python does, and whatever members without a draw it has.
+/// A container takes one of the sample's positions in the random sequence, and its members count on from a
+/// position derived from that. So it draws alike whether C++ runs the members or Python does, and
+/// whatever members without a draw it has.
 class Selector {
  public:
   struct Pick {

@@ -30,7 +30,7 @@ Item adjusted(const Item& item, Adjustment adjustment, double amount);
 enum class Pixels {
   /// uint8 L or RGB.
   Plain,
-  /// Those, and pictures with alpha.
+  /// uint8 L or RGB, and pictures with alpha.
   WithAlpha,
   /// Any type, in L, LA, RGB or RGBA.
   Channels,

@@ -20,7 +20,8 @@ using Fills = std::array<Fill, kRoles>;
 Colour fill_values(std::string_view transform, const Item& item, const Fill& fill);
 
 // These throw what padding or warping the sample would. Call them before drawing whether to do so:
-// torchvision draws again when it takes over, which would square the odds.
+// torchvision draws again when it takes over, so the sample would be changed with probability p squared
+// instead of p.
 void require_fill(std::string_view transform, const Sample& sample, const PerRole<Fill>& fill);
 void require_warp(std::string_view transform, const Sample& sample, Resampling filter,
                   const PerRole<Fill>& fill);

@@ -14,7 +14,8 @@
 namespace headrace::transforms {
 namespace {
 
-/// Where a centred crop starts. torchvision rounds a margin to even, but the padding of pixels down.
+/// Where a centred crop starts. torchvision rounds half the margin to even when it crops, but rounds down
+/// when it pads.
 int centred(const Item& item, int length, int crop) {
   const bool pads = crop > length && item.role() != Role::Boxes && item.role() != Role::KeyPoints;
   return pads ? -((crop - length) / 2) : rounded((length - crop) / 2.0);

@@ -8,7 +8,7 @@
 
 namespace headrace::transforms {
 
-/// Python's int(), which stops at a length that no image has.
+/// Python's int(), clamped to a length that no image can have.
 inline int truncated(double length) { return static_cast<int>(std::min(length, double{kMaxCoordinate} * 4)); }
 
 /// Python's round(): halves go to the even neighbour.

@@ -50,7 +50,7 @@ Batch Mixing::apply(const Batch& batch) const {
   const std::size_t frames = images.size() / static_cast<std::size_t>(batch.shape().front());
   return batch.map([&](const Image& image, std::size_t i) {
     const Image& other = images[(i + images.size() - frames) % images.size()];
-    // A bad file must not take its neighbour with it.
+    // A good image is not mixed with a bad file's stand-in, which would make it fail too.
     if (is_stand_in(image) || is_stand_in(other)) return image;
     return rect ? paste(image, other, *rect) : mix(image, other, weight);
   });

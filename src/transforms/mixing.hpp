@@ -1,4 +1,5 @@
-// MixUp and CutMix, with the draw apart, since Python also applies it to labels and to computed tensors.
+// MixUp and CutMix, with the random draw as a separate step, since Python also applies the draw to labels and
+// to computed tensors.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// The transforms, and forms of them, that matter only where values have Python's types.
+// Transforms, and overloads with an argument for each role, that only the Python package needs.
 #pragma once
 
 #include "headrace/transforms.hpp"

@@ -39,9 +39,9 @@ enum class Sharing : std::uint8_t { Nothing, Memory, Object };
 
 /// An image, one plane of a mask, or a set of boxes or keypoints.
 struct Item {
-  /// Means nothing where there are coordinates.
+  /// Unused where the item holds `coordinates`.
   Image image;
-  /// The role of what is no image.
+  /// Set for a mask, boxes, keypoints or a label, and empty for an image.
   std::optional<Role> target = std::nullopt;
   std::shared_ptr<const Coordinates> coordinates = nullptr;
   /// A step that passes an item on keeps this, and one that makes a new item does not.
@@ -70,7 +70,7 @@ struct Item {
     return {std::move(pixels), target, coordinates, Sharing::Memory, left + x, top + y};
   }
 
-  /// A copy whose coordinates `change` has been given.
+  /// A copy of the item, after `change` has edited its coordinates.
   template <class Change>
   Item edited(const Change& change) const {
     auto copy = std::make_shared<Coordinates>(*coordinates);
@@ -114,7 +114,7 @@ struct Sample {
   Random next_random() noexcept { return Random(derive(position++, index)); }
   void note(std::string_view transform, std::initializer_list<Draw::Parameter> parameters) const;
 
-  /// The size that all items must have for `transform` to draw. Stand-ins for bad files have no say.
+  /// The size that all items must have for `transform` to draw. Stand-ins for bad files are ignored.
   Size size(std::string_view transform) const;
   bool has_only_stand_ins() const;
 

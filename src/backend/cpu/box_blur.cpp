@@ -9,7 +9,7 @@
 namespace headrace::cpu {
 namespace {
 
-// The compiler makes vectors of this loop.
+// The compiler vectorises this loop.
 void add_bytes(const std::uint32_t* words, std::vector<std::uint32_t>& sums) {
   const auto* __restrict bytes = reinterpret_cast<const std::uint8_t*>(words);
   std::uint32_t* __restrict out = sums.data();

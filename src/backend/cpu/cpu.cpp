@@ -39,7 +39,7 @@ class CpuBackend final : public Backend {
   void empty_cache() override { results_.empty_cache(); }
 
   JobLimits limits(std::size_t output_count) override {
-    // A task runs on one thread. Views of one image stay together unless that would leave threads idle.
+    // A task runs on one thread. Outputs of one source stay in one task unless that would leave threads idle.
     constexpr std::size_t kUsualViews = 16;
     constexpr std::size_t kAny = std::numeric_limits<std::size_t>::max() / 2;
     const auto share = divide_up<std::size_t>(output_count, get(Setting::Threads));

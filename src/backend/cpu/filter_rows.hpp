@@ -1,11 +1,11 @@
-// ByteSum over rows of words, with the widest vectors that the processor has.
+// A resize's weighted sums over rows of packed uint8 pixels, with the processor's widest SIMD vectors.
 #pragma once
 
 #include "ops/pillow/taps.hpp"
 
 namespace headrace::cpu {
 
-/// Rows of words. The first word of row i is at `first + i * step`.
+/// Rows of uint8 pixels, each packed into a 32-bit word. The first word of row i is at `first + i * step`.
 struct WordRows {
   Address first;
   std::int64_t step;

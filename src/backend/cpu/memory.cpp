@@ -18,7 +18,8 @@ std::shared_ptr<Storage> allocate_pixels(std::size_t bytes) {
   if (bytes >= kLargeBlock) {
     const auto first = round_up<Address>(memory->address(), kHugePage);
     const std::size_t pages = (memory->address() + bytes - first) / kHugePage;
-    madvise(pointer_to<void>(first), pages * kHugePage, MADV_HUGEPAGE);  // A refusal costs only speed.
+    // If the kernel refuses huge pages, that costs only speed.
+    madvise(pointer_to<void>(first), pages * kHugePage, MADV_HUGEPAGE);
   }
   return memory;
 }
@@ -28,7 +29,7 @@ std::shared_ptr<Storage> allocate_pixels(std::size_t bytes) {
 std::shared_ptr<Storage> borrow_scratch(std::size_t bytes) {
   thread_local std::shared_ptr<Storage> kept;
   thread_local std::size_t kept_bytes = 0;
-  // It is lent already if a signal's handler computes in the middle of a task.
+  // The thread's memory is in use already if a signal handler computes an image in the middle of a task.
   if (bytes > kLargestKeptScratch || kept.use_count() > 1) return allocate_pixels(bytes);
   if (!kept || bytes > kept_bytes) {
     const std::size_t grown = std::min(bytes + bytes / 2, kLargestKeptScratch);

@@ -68,7 +68,8 @@ void filter_across(const View& in, Span read, const Taps& taps, Rect region, con
   const RowBuffer filtered({kStripRows, region.width});
   store_strips(store, region, [&](int y, int height, WordRows out) {
     transpose({in.at(read.first, y), in.step_y}, {read.count, height}, columns.rows());
-    // A short strip is filtered whole, since vectors are quicker even so. It needs defined words to read.
+    // A strip with fewer rows is still filtered at full height, which is faster than scalar code. So its
+    // unused rows must be initialised.
     for (int x = 0; x < read.count && height < kStripRows; ++x)
       std::fill_n(columns.rows()[x] + height, kStripRows - height, 0);
     filter_rows(columns.rows(read.first), taps, in.channels, {kStripRows, region.width}, filtered.rows());

@@ -37,7 +37,7 @@ void store_elements(const Store& store, Address to, std::span<const std::uint32_
                         [table](std::size_t c, std::size_t byte) { return table[c * 256 + byte]; });
 }
 
-// The compiler makes vectors of this loop.
+// The compiler vectorises this loop.
 void store_planes(const View view, Address to, std::span<const std::uint32_t> words) {
   for (int c = 0; c < view.channels; ++c, to += static_cast<Address>(view.step_channel)) {
     std::uint8_t* __restrict out = pointer_to<std::uint8_t>(to);

@@ -9,7 +9,8 @@
 namespace headrace::cpu {
 namespace {
 
-// These two take copies, and state what is known of them, so that their loops lose their branches.
+// The next two functions copy their arguments and set the fields whose values are known, so that the compiler
+// can remove the branches on those fields from the loops.
 template <class Warp>
 [[gnu::flatten]] void warp_words(const Warp op, View input, const View other, Format in, int x, int y,
                                  std::span<std::uint32_t> row) {
@@ -51,7 +52,7 @@ struct Runner {
 
   View other_of(const PlannedStep& step) const { return Place{step.other, step.other_producer}.in(scratch); }
 
-  // Makes the region from rows of Pixels or of words.
+  // Makes the region from rows of Pixels, or of uint8 pixels packed into 32-bit words.
   template <class Element>
   void by_rows(auto&& fill) const {
     std::vector<Element> row(region.width);

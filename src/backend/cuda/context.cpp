@@ -101,7 +101,8 @@ void Context::order_after(GpuStorage& storage, Handles& consumer, const Stream& 
     return wait_on_host(storage.ready());
   }
   const std::shared_ptr<UserStream> user = consumer.user_stream(handle_of(stream));
-  user->mark();  // What it has borrowed and dropped by now can be used again after this point.
+  // Tensors that this stream used, and that have been freed since, can be reused after this event.
+  user->mark();
   storage.lend_to(user);
   wait_on_stream(user->handle(), storage.ready());
 }

@@ -17,7 +17,7 @@ bool is_built();
 
 /// A whole GPU or a MIG instance.
 struct Gpu {
-  /// With its "GPU-" or "MIG-".
+  /// Starts with "GPU-" or "MIG-".
   std::string uuid;
   std::string name;
   /// NVML's index of the whole GPU, which is the one that nvidia-smi shows.
@@ -86,7 +86,8 @@ Backend& backend(const Device& device);
 /// Whether `backend` has been called for this device. It creates no context.
 bool is_used(const Device& device);
 
-/// Ends the thread that gives finished work's memory back to its owners. Call it before those are gone.
+/// Ends the thread that gives finished work's memory back to its owners. Call it before the owners, such as
+/// Python, shut down.
 void stop_background_work();
 
 /// GPU memory that another process can open. The holder closes `file`.

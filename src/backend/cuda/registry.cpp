@@ -10,7 +10,8 @@ namespace {
 struct Registry {
   std::mutex mutex;
   std::map<int, CUcontext> primaries;
-  /// By the driver's id. A handle will not do, since a new context may get that of a destroyed one.
+  /// Keyed by the driver's id of the context. A handle will not do, since a new context may get that of a
+  /// destroyed one.
   std::map<unsigned long long, Context> contexts;
 
   /// The device's context, or null for a primary one that we have not retained.

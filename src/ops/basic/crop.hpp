@@ -4,7 +4,7 @@
 
 namespace headrace::ops {
 
-/// A rectangle that lies inside the image. Pad serves those that overhang.
+/// Crops to a rectangle inside the image. For a rectangle that overhangs it, see Pad.
 struct Crop : ViewOp {
   static constexpr std::string_view name = "crop";
   Rect rect;

@@ -5,7 +5,7 @@
 
 namespace headrace::ops {
 
-/// A rectangle that may overhang the image.
+/// Crops to a rectangle that may overhang the image, and fills the rest by the rule `border`.
 struct Pad : WarpOp {
   static constexpr std::string_view name = "pad";
   Rect rect;

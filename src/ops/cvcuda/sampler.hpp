@@ -41,7 +41,7 @@ HR_SHARED void add_weighted(Pixel& sum, const Pixel& tap, const Format& in, floa
   for (int c = 0; c < kMaxChannels; ++c) sum.floats[c] += channel_value(tap, in, c) * weight;
 }
 
-/// An image without end, with a value at every point.
+/// Gives an image a value at every point of the plane, by a kernel inside it and a border rule outside.
 struct Sampler {
   Interpolant kernel = Interpolant::Nearest;
   Border border = Border::Edge;

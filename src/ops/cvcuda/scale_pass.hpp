@@ -4,7 +4,8 @@
 
 namespace headrace::ops::cvcuda {
 
-/// One axis of a resize in float32, with a kernel of any width. Unlike Resize, it can keep fractions of a
+/// One axis of a resize in float32, with a kernel of any width. Unlike Pillow's Resize, it can keep fractions
+/// of a
 /// level for the next pass, repeat the edges, and run backwards.
 struct ScalePass : WarpOp {
   static constexpr std::string_view name = "scale_pass";
@@ -75,7 +76,7 @@ struct ScalePass : WarpOp {
       case Interpolant::Linear: return greater(0.0F, 1 - d);
       case Interpolant::Area: return clamped(radius() - distance, 0.0F, lesser(fabsf(step), 1.0F));
       case Interpolant::Lanczos: return d < 3 ? sinc(d) * sinc(d / 3) : 0;
-      // CV-CUDA's bell is a table of 32 steps a side, which falls to zero over one more.
+      // CV-CUDA's Gaussian is a table of 32 steps a side, which falls to zero over one more.
       case Interpolant::Gaussian: return expf(-4 * lesser(d * d, 1.0F)) * clamped(33 - 32 * d, 0.0F, 1.0F);
       default: return cubic_weight(kernel, d);
     }

@@ -41,7 +41,7 @@ struct Resize : WarpOp {
   }
 };
 
-/// A turn about the first pixel and then a shift. What it uncovers is zero, and is never blended in.
+/// A rotation about the first pixel and then a shift. What it uncovers is zero, and is never blended in.
 struct Rotate : WarpOp {
   static constexpr std::string_view name = "cv_rotate";
   /// The cosine and the sine, and then the shift.

@@ -57,7 +57,7 @@ struct Affine : WarpOp {
 
   Matrix matrix(const Format& /*in*/) const { return inverted(backwards()); }
 
-  /// A coordinate in the same pixel as the one that stepping down and then across arrives at.
+  /// A coordinate in the input pixel that Pillow reaches by adding its steps, first down and then across.
   HR_SHARED static double stepped(const double* row, int x, int y) {
     const double start = row[2] + row[1] * 0.5 + row[0] * 0.5;
     const double direct = start + y * row[1] + x * row[0];

@@ -40,7 +40,7 @@ struct Hue : PointOp {
     const unsigned q = (v * (65025 - s * f) + 32512) / 65025;
     const unsigned t = (v * (65025 - s * (255 - f)) + 32512) / 65025;
     const unsigned sector = 6 * hue / 255 % 6;
-    // Every second sector is the one before last with the channels moved on by one.
+    // The hue circle has six sectors. Sector n + 2 is sector n with the channels rotated by one.
     const std::uint32_t rgb = sector % 2 == 0 ? pack_bytes(v, t, p) : pack_bytes(q, v, p);
     const unsigned bits = sector / 2 * 8;
     return (rgb << bits | rgb >> (24 - bits)) & 0xFFFFFF;

@@ -13,7 +13,7 @@ struct Resize : ResampleOp {
   Size size;
   Resampling filter = Resampling::Bicubic;
   float box[4] = {};
-  /// Without it this is torch's bilinear resize of bytes, which has two taps at any scale.
+  /// Without antialiasing this is torch's bilinear resize of bytes, which has two taps at any scale.
   std::int32_t antialias = 1;
   std::int32_t vertical_first = 0;
 

@@ -16,7 +16,8 @@ struct Sharpness : FilterOp {
   HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {
     Pixel pixel = load(view, x, y);
     if (!contains(grown(whole(in.size), -1, -1), x, y)) return pixel;
-    // Thirteenths are never near a half, so integers round as Pillow's floats do. Two sums share a word.
+    // The filter divides by 13, so a result is never near a tie, and integers round as Pillow's floats do.
+    // Each 32-bit word holds the sums of two channels.
     std::uint32_t even = 4 * (pixel.bytes & 0x00FF00FF);
     std::uint32_t odd = 4 * ((pixel.bytes >> 8) & 0x00FF00FF);
     HR_UNROLL

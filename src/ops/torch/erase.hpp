@@ -36,7 +36,7 @@ struct Erase : PointOp {
     for (int c = 0; c < kMaxChannels; ++c) {
       pixel.floats[c] = rounded_to(site.in.dtype, noise.floats[c]);
       pixel.bytes |= (static_cast<std::uint32_t>(static_cast<int>(noise.floats[c])) & 255)
-                     << (8 * c);  // As torch wraps.
+                     << (8 * c);  // torch keeps the low byte of a value that does not fit.
     }
   }
 };

@@ -14,7 +14,7 @@ struct GaussianPass : FilterOp {
   /// The weight of the next pixel; that of the kth is this to the power k^2. Both back ends multiply
   /// alike, but their exp() differ.
   float falloff = 0;
-  /// The result's. uint8 is rounded to nearest even.
+  /// The result's type. uint8 is rounded to nearest even.
   DType dtype = DType::Float32;
 
   void fields(auto&& visit) {

@@ -39,7 +39,7 @@ HR_SHARED Covered sample_like_torch(const View& view, const Format& in, float x,
 struct GridWarp : WarpOp {
   static constexpr std::string_view name = "grid_warp";
   Size size;
-  /// An affine warp has six, and measures both images from their middles.
+  /// An affine warp uses six coefficients, and measures both images from their middles.
   float inverse[8] = {};
   std::int32_t perspective = 0;
   std::int32_t bilinear = 0;

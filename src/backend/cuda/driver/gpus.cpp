@@ -43,7 +43,7 @@ std::optional<Device> device_of_stream(std::uintptr_t stream) {
   check(api.cuStreamGetCtx(handle, &context), "find the device of the stream");
   const Device device = Device::from_context(address_of(context));
   // A green context is a part of the primary one, and shares its memory and events. A thread that has made it
-  // current has default streams of its own, though, so there it stays a device of its own.
+  // current has default streams of its own, though, so on that thread it counts as a separate device.
   CUgreenCtx green = nullptr;
   const bool is_green = device.context() != 0 && device.context() != current_context() &&
                         api.cuStreamGetGreenCtx != nullptr &&

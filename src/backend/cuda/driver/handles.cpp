@@ -40,7 +40,7 @@ Event Handles::mark(CUstream stream) {
 
 void Handles::wait_for_everything() {
   const ContextScope scope(context_);
-  // Freeing memory waits as synchronising does, but is allowed while a graph is captured.
+  // Freeing memory waits for the context as cuCtxSynchronize does, but is allowed while a graph is captured.
   constexpr std::size_t kPage = std::size_t{2} << 20;
   CUdeviceptr page = 0;
   check(driver().cuMemAlloc(&page, kPage) == CUDA_SUCCESS ? driver().cuMemFree(page)

@@ -60,7 +60,8 @@ class UserStream {
   Handles& context() const { return context_; }
   CUstream handle() const { return handle_; }
 
-  /// The point after what is queued on it. Marks are numbered from 1, in the order in which they begin.
+  /// Records an event, called a mark, after the work queued on the stream. Marks are numbered from 1, in the
+  /// order in which their recording begins.
   Event mark();
   std::uint64_t marks_begun() const { return marks_begun_; }
   std::uint64_t latest_number() const { return latest_number_; }
@@ -91,7 +92,7 @@ class Handles {
 
   /// The one object for a caller's stream. It refuses a stream in a capture. The context must be current.
   std::shared_ptr<UserStream> user_stream(CUstream handle);
-  /// Stands for streams that we are not told of.
+  /// Stands for any stream that uses our memory without the caller having named it.
   std::shared_ptr<UserStream> unknown_stream() const { return unknown_; }
 
  private:
@@ -103,7 +104,8 @@ class Handles {
   Recycler<CUstream_st> streams_;
   const std::shared_ptr<UserStream> unknown_ = std::make_shared<UserStream>(*this, nullptr);
   std::mutex users_mutex_;
-  /// By handle and identity, since a handle may mean another stream later, or in another thread.
+  /// Keyed by both the handle and the stream's id, since a handle may mean another stream later, or in
+  /// another thread.
   std::map<std::pair<CUstream, unsigned long long>, std::weak_ptr<UserStream>> users_;
 };
 

@@ -59,7 +59,8 @@ struct SubprocessAnswers {
 };
 
 std::string list_from_subprocess() {
-  if (driver_start() == DriverStart::InParent) driver();  // Throws, and explains forks.
+  // After a fork, driver() throws the error that explains why CUDA cannot be used.
+  if (driver_start() == DriverStart::InParent) driver();
   SubprocessAnswers& answers = process_local<SubprocessAnswers>();
   const std::lock_guard lock(answers.mutex);
   const std::array key{text_variable(kVisibleVariable), text_variable(kOrderVariable)};

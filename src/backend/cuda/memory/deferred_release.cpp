@@ -24,7 +24,8 @@ class Sweeper {
   }
 
   void stop() {
-    // The limit is for an exit() from a thread that holds a lock which an owner's release needs.
+    // The wait has a time limit, since exit() may be called by a thread that holds a lock, such as the GIL,
+    // which releasing an object needs.
     constexpr std::chrono::seconds kPatience{2};
     std::unique_lock lock(mutex_);
     stopped_ = true;
@@ -102,12 +103,13 @@ void DeferredRelease::add(Entry entry) {
 }
 
 bool DeferredRelease::drop_finished() {
-  const RelaxedCapture relaxed;  // Also for the owners, which may free their memory.
-  std::list<Entry> finished;     // Dropped after the lock.
+  // The mode also covers the release of the objects, whose owners may free GPU memory during a capture.
+  const RelaxedCapture relaxed;
+  std::list<Entry> finished;  // These are destroyed after the lock is released.
   std::unique_lock lock(mutex_);
   if (entries_.empty() || !handles_.is_alive()) return false;
   const ContextScope scope(handles_.context());
-  // All are looked at, so that one slow stream keeps only its own.
+  // Every entry is checked, so that one slow stream does not delay the entries of other streams.
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
     if (has_passed(entry->done) && (entry->loans.are_over() || Clock::now() > entry->deadline))

@@ -1,4 +1,4 @@
-// Memory that queued work uses, and that would otherwise be freed under it.
+// Keeps memory alive until the GPU work that uses it has finished.
 #pragma once
 
 #include <chrono>
@@ -11,7 +11,8 @@ namespace headrace::cuda {
 /// Each call on the context drops what is finished. So does a background thread, in case no call comes.
 class DeferredRelease {
  public:
-  /// Only a primary context is `swept`: the caller may destroy any other under that thread's feet.
+  /// `swept` lets the background thread release objects. That is safe only for a primary context, since the
+  /// caller may destroy any other at any time.
   DeferredRelease(Handles& handles, bool swept) : handles_(handles), swept_(swept) {}
 
   void until(Event done, std::shared_ptr<void> object);
@@ -29,7 +30,8 @@ class DeferredRelease {
   struct Entry {
     Event done;
     Loans loans;
-    /// When to stop hoping that the streams of the loans come back, and wait for their whole contexts.
+    /// Until then we wait for a later call to name the streams of the loans. After that we synchronise their
+    /// whole contexts.
     Clock::time_point deadline;
     std::shared_ptr<void> object;
   };

@@ -15,8 +15,8 @@ Lane& Lanes::take(std::size_t bytes) {
                                 : std::min(bytes + bytes / 2 + (1 << 20), limit / kPartsInScratch);
   const std::size_t total = capacity();
 
-  // Best is an idle lane that is large enough, so a light load keeps to one. Then an idle one that
-  // may grow, then the busy one that started first, and last one that must take others' memory.
+  // The first choice is an idle lane that is large enough, so that a light load uses only one. Then an idle
+  // one that may grow, then the busy one that started first, and last one that must take others' memory.
   Lane* best = nullptr;
   std::tuple<bool, bool, bool, std::uint64_t> best_cost;
   for (Lane& lane : lanes_) {

@@ -7,7 +7,8 @@ namespace headrace::cuda {
 
 void Loans::add(std::shared_ptr<UserStream> stream) {
   if (std::ranges::find(loans_, stream, &Loan::stream) != loans_.end()) return;
-  // A tensor that lives long may meet any number of streams. One that never comes back stands for many.
+  // A long-lived tensor may be used on any number of streams. To bound the list, one loan to an unknown
+  // stream replaces many.
   constexpr std::size_t kMostStreams = 256;
   if (loans_.size() >= kMostStreams) {
     Handles& context = stream->context();

@@ -1,4 +1,4 @@
-// The streams that may still use a piece of memory after it has been dropped.
+// The streams that may still use a piece of memory after it has been freed. Each such use is a "loan".
 #pragma once
 
 #include <vector>
@@ -11,8 +11,9 @@ namespace headrace::cuda {
 /// them.
 ///
 /// The consumer's stream cannot be asked then: it may be destroyed, or capturing a graph. Nor can the whole
-/// context, since that invalidates every capture in it. But most streams come back with a later call, and an
-/// event that is recorded then lies after all uses. Memory whose streams do not come back is not used again.
+/// context, since that invalidates every capture in it. But the caller names most streams again in a later
+/// call, and an event that is recorded then lies after all uses. Memory whose streams are never named again
+/// is not reused.
 ///
 /// It is for one thread at a time. Only the last three methods call CUDA.
 class Loans {
@@ -33,7 +34,8 @@ class Loans {
  private:
   struct Loan {
     std::shared_ptr<UserStream> stream;
-    /// How many marks of the stream had begun at the end. Any later one follows the uses.
+    /// How many events had been recorded on the stream when the memory was freed. Any later event follows all
+    /// uses.
     std::uint64_t marks = 0;
 
     bool is_marked() const { return stream->latest_number() > marks; }

@@ -8,7 +8,7 @@
 namespace headrace::cuda {
 namespace {
 
-// Eight sizes for each doubling, so that batches of varying size find each other's blocks.
+// Eight sizes for each doubling, so that batches of slightly different sizes can reuse each other's blocks.
 std::size_t size_class(std::size_t bytes) {
   constexpr std::size_t kSmallest = 512;
   return round_up(std::max(bytes, kSmallest), std::max(std::bit_floor(bytes) / 8, kSmallest));
@@ -67,7 +67,7 @@ std::shared_ptr<GpuStorage> Memory::allocate(std::size_t bytes, const std::share
     }
   } else {
     // The cache never grows past what was once in use together, however the sizes vary. Only where blocks
-    // wait for their streams to come back is there room for a few more, so that streams can take turns.
+    // wait for a later call on their streams is there room for a few more, so that streams can take turns.
     constexpr std::size_t kAlwaysKept = std::size_t{64} << 20;
     constexpr std::size_t kMostWaiting = 4;
     shrink_cache(std::max({most_in_use_.load(), kAlwaysKept, any_fits ? kMostWaiting * bytes : 0}));

@@ -25,7 +25,7 @@ class GpuStorage : public Storage {
   void lend_to(std::shared_ptr<UserStream> stream);
 
  protected:
-  /// For a destructor.
+  /// Ends the loans and hands them over, when the storage is destroyed.
   Loans end_loans();
 
  private:

@@ -1,4 +1,4 @@
-// The shell of every run of PointOps.
+// The kernel that applies a run of PointOps to each pixel.
 #include "backend/cuda/pixels/store.cuh"
 
 namespace headrace::cuda {

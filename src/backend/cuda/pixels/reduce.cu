@@ -1,4 +1,4 @@
-// The shell of every ReduceOp: histograms of slices of the image, and then the table from their sum.
+// The kernels of every ReduceOp: histograms of slices of the image, and then the table from their sum.
 #include "backend/cuda/pixels/store.cuh"
 
 namespace headrace::cuda {

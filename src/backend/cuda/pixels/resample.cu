@@ -110,10 +110,10 @@ HR_KERNEL(kThreads) hr_taps(const Launch<TapsItem> launch) {
             kThreads);
 }
 
-/// For an input of words, which is what other stages make.
+/// For an input of packed uint8 pixels, which is what other stages make.
 HR_KERNEL(kThreads, 4) hr_resample(const Launch<ResampleItem> launch) { resample_words<false>(launch); }
 
-/// For many taps along rows of words.
+/// For many taps along rows of packed uint8 pixels.
 HR_KERNEL(kThreads, 2) hr_resample_wide(const Launch<ResampleItem> launch) { resample_words<true>(launch); }
 
 /// For floats, and for tensors of any layout.

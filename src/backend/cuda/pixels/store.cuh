@@ -1,4 +1,4 @@
-// The end of every pixel kernel.
+// Storing a thread's pixels, which is the last step of every pixel kernel.
 #pragma once
 
 #include "backend/cuda/pixels/block.cuh"
@@ -35,7 +35,8 @@ HR_DEVICE void store_channels(const Store& store, Address first, std::int64_t st
   HR_UNROLL
   for (int c = 0; c < kMaxChannels; ++c) {
     if (c >= channels) break;
-    // All loads come before the stores, which for all that the compiler knows could change the table.
+    // All table loads come first. The compiler must assume that a store changes the table, so it would not
+    // reorder them itself.
     int values[N];
     HR_UNROLL
     for (int i = 0; i < N; ++i)
@@ -48,7 +49,7 @@ HR_DEVICE void store_channels(const Store& store, Address first, std::int64_t st
   }
 }
 
-/// write() for a run of byte pixels, with its choices made once.
+/// write() for a run of byte pixels, which tests the layout and type once for the whole run.
 template <int N>
 HR_DEVICE void store_run(const Store& store, const Run& run, const std::uint32_t (&words)[N]) {
   const Address first = store.view.at(run.x, run.y);

@@ -1,9 +1,9 @@
-// The shell of every WarpOp.
+// The kernel that samples each pixel of any WarpOp.
 #include "backend/cuda/pixels/store.cuh"
 
 namespace headrace::cuda {
 
-// Without the second bound, the compiler spills registers to fit a third block.
+// Without the bound on blocks per multiprocessor, the compiler spills registers to fit a third block.
 HR_KERNEL(kThreads, 2) hr_warp(const Launch<WarpItem> launch) {
   const Assignment<WarpItem> work = assignment(launch);
   const WarpItem& item = work.item;
