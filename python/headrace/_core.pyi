@@ -510,7 +510,7 @@ def open_path(path: str | bytes, /) -> Node | bytes | None:
     """
     Reads a file, or raises OSError. Returns its bytes where only Pillow can say what they hold.
 
-    A large file that is no JPEG, PNG or WebP is left unread, and gives None.
+    A large file of a format that C++ does not decode is left unread, and gives None.
     """
 
 def open_bytes(data: bytes, name: object = "") -> Node | None:
@@ -528,14 +528,16 @@ def check_file_size(arg0: int, arg1: int, arg2: object, /) -> None:
     """Raises DecodeError past the limit on pixels."""
 
 def check_scans(arg0: bytes, arg1: object, /) -> None:
-    """Raises DecodeError for a JPEG past the limit on scans."""
+    """
+    Raises DecodeError for a file past a limit of its format, such as that on scans.
+    """
 
 def each_decodes(arg: Sequence[Node], /) -> list[bool]:
     """`Node.decodes` of each, on the pool's threads."""
 
 def has_known_signature(arg: bytes, /) -> bool:
     """
-    Whether these first bytes, 12 or more, are those of a JPEG, PNG or WebP file.
+    Whether these first bytes, 12 or more, are those of a format that C++ decodes.
     """
 
 def lacked_memory() -> bool:
