@@ -21,7 +21,6 @@ from support import noise_photo
 from test_frameworks import lightning, shards, table  # noqa: F401
 
 COUNT = 12
-FOR_MAINTAINERS = {"internals", "architecture", "adding-an-operation"}
 OPTIONAL = re.compile(
     r"^(?:import|from) (accelerate|datasets|distributed|timm|transformers|webdataset)\b", re.MULTILINE
 )
@@ -161,7 +160,7 @@ def test_links_resolve():
 
 def test_the_readme_lists_every_page():
     listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\.md\)", prose(PAGES["README"]), re.MULTILINE)
-    assert sorted(set(listed) - FOR_MAINTAINERS) == sorted(set(PAGES) - {"README"} - FOR_MAINTAINERS)
+    assert sorted(listed) == sorted(set(PAGES) - {"README"})
 
 
 def test_the_reference_is_current():
