@@ -19,8 +19,8 @@ class Reading:
         self.files = 0
         self.has_bad_batch = False
         """Whether an `hr.Batch` has kept a bad file as a stand-in."""
-        self.left_to_pillow: _core.DecodeError | None = None
-        """What is wrong with the last file that was left for Pillow to fail on."""
+        self.left_to_pillow: dict[str, str] = {}
+        """The files that were left for Pillow to fail on, by what is wrong with them."""
 
     def __enter__(self) -> None:
         self._reset = current.set(self)
@@ -29,11 +29,10 @@ class Reading:
         current.reset(self._reset)
 
     def file_behind(self, error: Exception) -> _core.DecodeError | None:
-        """The DecodeError for an exception of Pillow's that is no OSError, if the last bad file caused it."""
-        known = self.left_to_pillow
-        if known is None or known.reason != (str(error) or type(error).__name__):
-            return None
-        return _core.DecodeError(known.source, known.reason)
+        """The DecodeError for an exception of Pillow's that is no OSError, if a bad file caused it."""
+        reason = str(error) or type(error).__name__
+        source = self.left_to_pillow.get(reason)
+        return None if source is None else _core.DecodeError(source, reason)
 
 
 current: ContextVar[Reading | None] = ContextVar("reading", default=None)

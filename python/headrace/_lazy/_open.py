@@ -104,7 +104,7 @@ def _decoded(data: bytes, name: str) -> ImageFile:
         if error.__cause__ is None or not in_dataset or _stood_in.get() is not None:
             raise
         if reading is not None:
-            reading.left_to_pillow = _core.DecodeError(error.source, error.reason)
+            reading.left_to_pillow[error.reason] = error.source
     return ImageFile._undecoded(data, name)
 
 

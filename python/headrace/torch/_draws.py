@@ -12,6 +12,9 @@ from headrace import _core
 from headrace._runtime import _generators
 from headrace._runtime._random import Scope
 
+_Name = tuple[int, int]
+"""The numbers of a pass and of a batch in it."""
+
 _PREDICTED_TOKENS = 1024
 _mix = _core.transforms.derive
 _first_position = _core.transforms.first_position
@@ -23,8 +26,8 @@ class Draws(Scope):
     def start(self, seed: int) -> None:
         self.position = _first_position(seed)
 
-    def fetching(self, position: int, again: bool) -> contextlib.AbstractContextManager["Draws"]:
-        """The context in which batch `position` is fetched. With `again`, it repeats that batch's draws."""
+    def fetching(self, batch: _Name, again: bool) -> contextlib.AbstractContextManager["Draws"]:
+        """The context in which a batch is fetched. With `again`, it repeats that batch's draws."""
         raise NotImplementedError
 
 
@@ -53,7 +56,7 @@ class Seeded(Draws):
         return [_mix(self._loaders_seed, token) for token in tokens]
 
     @contextlib.contextmanager
-    def fetching(self, position: int, again: bool) -> Iterator[Draws]:
+    def fetching(self, batch: _Name, again: bool) -> Iterator[Draws]:
         with Seeded._one_at_a_time:
             states = _generators.states()
             try:
@@ -89,7 +92,7 @@ class Unseeded(Draws):
         self._taken = 0
         self._buffers = _Buffers()
         self._given: deque[tuple[list[int], int]] = deque(maxlen=_PREDICTED_TOKENS)
-        self._earlier: deque[tuple[int, _generators.States, bool]] = deque(maxlen=remembered_batches)
+        self._earlier: deque[tuple[_Name, _generators.States, bool]] = deque(maxlen=remembered_batches)
 
     def other_positions(self, first: int, count: int) -> list[int] | None:
         # This runs for every sample, so the usual case avoids Python calls.
@@ -114,15 +117,13 @@ class Unseeded(Draws):
         return False
 
     @contextlib.contextmanager
-    def fetching(self, position: int, again: bool) -> Iterator[Draws]:
+    def fetching(self, batch: _Name, again: bool) -> Iterator[Draws]:
         earlier = (
-            next((entry for entry in reversed(self._earlier) if entry[0] == position), None)
-            if again
-            else None
+            next((entry for entry in reversed(self._earlier) if entry[0] == batch), None) if again else None
         )
         if earlier is None:
             if self._earlier.maxlen:
-                self._earlier.append((position, _generators.states(), self.follows_torch))
+                self._earlier.append((batch, _generators.states(), self.follows_torch))
             with self:
                 yield self
             return
@@ -133,7 +134,9 @@ class Unseeded(Draws):
             with draws:
                 yield draws
         finally:
-            _generators.restore(later)
+            # A repeat may draw more than the first fetch did. If it can, the next batch goes on from its end.
+            if earlier is not self._earlier[-1]:
+                _generators.restore(later)
 
     def give_back(self) -> None:
         """Rewinds torch's generator if only tokens were drawn, as a pass with workers would leave it."""

@@ -165,16 +165,19 @@ class Fetcher:
         if self._ring is not None:
             self._ring.reclaim(unread_too=True)
 
-    def _fetch(self, fetched: Fetched, ticket: Ticket, make_batch: Callable[[Fetch], Any]) -> Any:
+    def _fetch(
+        self, fetched: Fetched, ticket: Ticket, make_batch: Callable[[Fetch], Any], again: bool = False
+    ) -> Any:
         """Returns `fetched`, filled in. A worker sends it through its pipe instead, and returns the ticket.
 
-        Returns None if `make_batch` gives FAILED, which means that the data has ended.
+        Returns None if `make_batch` gives FAILED, which means that the data has ended. With `again`, the
+        draws are those of the batch's last fetch.
         """
         if self._ring is None or self._pipes is None:
-            return self._filled(fetched, ticket, make_batch)
+            return self._filled(fetched, ticket, make_batch, again)
         try:
             self._ring.reclaim()
-            if self._filled(fetched, ticket, make_batch) is None:
+            if self._filled(fetched, ticket, make_batch, again) is None:
                 return None
             if fetched.need is None:
                 fetched.batch = pack(fetched.batch, self._ring)
@@ -184,20 +187,25 @@ class Fetcher:
         self._pipes.send(ticket, bytes(pickled))
         return ticket
 
-    def _filled(self, fetched: Fetched, ticket: Ticket, make_batch: Callable[[Fetch], Any]) -> Fetched | None:
+    def _filled(
+        self, fetched: Fetched, ticket: Ticket, make_batch: Callable[[Fetch], Any], again: bool
+    ) -> Fetched | None:
         def note_forced(file: str, number: int) -> None:
             line = f"{file}:{number}"
             if self._strict:
                 raise ForcedError(f"{forced_message(line)}, or pass strict=False")
             fetched.forced_at = fetched.forced_at or line
 
-        again = fetched.number is not None and ticket.part > 0
         reading = Reading(fetched.is_thorough)
         try:
-            with self._start_draws().fetching(ticket.number, again) as draws, reading, on_forced(note_forced):
+            with self._start_draws().fetching(ticket[:2], again) as draws, reading, on_forced(note_forced):
                 fetched.batch = make_batch(Fetch(fetched, draws, reading))
         except Again as stop:
             fetched.need = stop.args[0]
+        if fetched.need is Need.THOROUGH:
+            # Later would be too late: the next batch would have taken the draws that this one did not reach.
+            fetched.need, fetched.is_thorough = None, True
+            return self._filled(fetched, ticket, make_batch, again=True)
         return None if fetched.batch is FAILED else fetched
 
     def _for_sending(self, error: Exception) -> Exception | ExceptionWrapper:
@@ -210,10 +218,18 @@ class Fetcher:
 
     def _collated(self, samples: Any, seed: int, fetch: Fetch) -> Any:
         fetch.draws.start(seed)
-        with as_zeros(fetch.fetched.zeroed) if self._on_error == "zeros" else contextlib.nullcontext():
-            batch = self._collate(samples if self._batched else samples[0])
-        if self._on_error == "skip" and fetch.reading.has_bad_batch:
-            refuse_bad_in(batch, decoding=False)
+        given, reading = samples if self._batched else samples[0], fetch.reading
+        if self._on_error != "skip":
+            with as_zeros(fetch.fetched.zeroed) if self._on_error == "zeros" else contextlib.nullcontext():
+                return self._collate(given)
+        try:
+            batch = self._collate(given)
+            if reading.has_bad_batch or reading.left_to_pillow:
+                refuse_bad_in(batch, decoding=False)
+        except Exception as error:
+            if reading.file_behind(error):
+                raise as_failure(error, "", reading) from None
+            raise
         return batch
 
     def _try_collating(self, samples: Any, fetch: Fetch) -> None:

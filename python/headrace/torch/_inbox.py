@@ -1,6 +1,5 @@
 """Batches that workers have sent, of which the next few are being made into tensors."""
 
-import contextlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -37,8 +36,7 @@ class Inbox:
             if self._pass is None or ticket.serial != self._serial:
                 return
             self._waiting[ticket] = value if isinstance(value, Fetched) else Fetched(error=value)
-            with contextlib.suppress(RuntimeError):  # Threads take no work while the program ends.
-                self._run_ahead()
+            self._run_ahead()
             self._changed.notify()
 
     def take(self, ticket: Ticket) -> Future[Ready]:

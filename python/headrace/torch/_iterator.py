@@ -5,6 +5,7 @@ iterator ends both them and the workers.
 """
 
 import functools
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -47,10 +48,38 @@ def _at_once(function: Callable[[Fetched], Ready], fetched: Fetched) -> Future[R
     return future
 
 
+class _OnDemand(Future[Ready]):
+    """Work that starts, on a thread of its own, only when its result is wanted."""
+
+    def __init__(self, work: Callable[[], Ready]) -> None:
+        super().__init__()
+        self._work = work
+
+    def result(self, timeout: float | None = None) -> Ready:
+        threading.Thread(target=self._run, name="headrace-loader").start()
+        return super().result(timeout)
+
+    def _run(self) -> None:
+        try:
+            self.set_result(self._work())
+        except BaseException as error:
+            self.set_exception(error)
+
+
+def _submitted(
+    threads: ThreadPoolExecutor, function: Callable[[Fetched], Ready], fetched: Fetched
+) -> Future[Ready]:
+    """Pools take no work once the main thread has ended, though another thread may still be training."""
+    try:
+        return threads.submit(function, fetched)
+    except RuntimeError:
+        return _OnDemand(functools.partial(function, fetched))
+
+
 class BatchIterator:
     def __init__(self, loader: "DataLoader[Any]") -> None:
         self._source: Source | None = Workers(loader) if loader.num_workers else OwnProcess(loader)
-        self._persists = loader.persistent_workers
+        self._persists = loader.persistent_workers and loader.num_workers > 0
         self._on_error = loader.on_error
         self._pin = loader.pin_memory
         self._report = loader._report
@@ -71,7 +100,7 @@ class BatchIterator:
         if self._source.ring is not None or on_gpu:
             # For a GPU, each batch in flight has a thread, so their serial parts and host decodes overlap.
             self._threads = ThreadPoolExecutor(MOST_AHEAD + 1 if on_gpu else 1, "headrace-loader")
-            run = self._threads.submit
+            run = functools.partial(_submitted, self._threads)
         make = functools.partial(prepare, ring=self._source.ring, target=target, pin=self._pin)
         self._source.start(key, functools.partial(run, functools.partial(_prepared, make)), self._depth)
 
@@ -112,11 +141,11 @@ class BatchIterator:
         task, spares_tried = source.tasks.undelivered.pop(number), 0
         while (need := ready.fetched.need) is not None:
             if need is Need.THOROUGH:
-                task = task._replace(is_thorough=True)
+                task = task._replace(is_thorough=True, repeats_draws=True)
             elif (spares := self._spares.for_task(task, spares_tried)) is None:
                 raise nearly_all_bad(ready.fetched.failures[0])
             else:
-                task, spares_tried = task._replace(spares=spares), spares_tried + 1
+                task, spares_tried = task._replace(spares=spares, repeats_draws=False), spares_tried + 1
             task = task._replace(attempt=task.attempt + 1)
             ready = source.again(task).result()
         if self._on_error == "skip" and ready.fetched.error is None:

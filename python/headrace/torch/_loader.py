@@ -117,9 +117,11 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
         on_error = "zeros" if self.on_error == "zeros" else "raise"
         target = Target(torch_device(self.device), dtype, self.memory_format, on_error)
         # `_iterator` is torch's own attribute for persistent workers, which frameworks clear to end them.
-        persists = isinstance(self._iterator, BatchIterator)
+        keeps_workers = self.persistent_workers and self.num_workers > 0
+        persists = keeps_workers and isinstance(self._iterator, BatchIterator)
         iterator: Any = self._iterator if persists else BatchIterator(self)
-        if self.persistent_workers:
-            self._iterator = iterator
+        self._iterator = None  # Workers whose pass fails to start are out of step, and are not kept.
         iterator.start(self._epochs.next_key(self, self.seed, persists), target)
+        if keeps_workers:
+            self._iterator = iterator
         return iterator  # type: ignore[no-any-return]

@@ -24,6 +24,7 @@ from headrace.torch._fetching import (
     refuse_bad_in,
 )
 from headrace.torch._pipes import Ticket
+from headrace.torch._structure import lazy_values
 from headrace.torch._tasks import Task
 
 _mix = _core.transforms.derive
@@ -40,7 +41,7 @@ class MapFetcher(Fetcher, Dataset[Any]):
             self._start_epoch()
         fetched = Fetched(number=task.number, is_thorough=task.is_thorough, samples=len(task.indices))
         ticket = Ticket(task.serial, task.number, task.attempt)
-        return self._fetch(fetched, ticket, lambda fetch: self._batch(task, fetch))
+        return self._fetch(fetched, ticket, lambda fetch: self._batch(task, fetch), task.repeats_draws)
 
     def _batch(self, task: Task, fetch: Fetch) -> Any:
         seed = derive(task.key, COLLATE, task.position)
@@ -54,7 +55,7 @@ class MapFetcher(Fetcher, Dataset[Any]):
             pass  # `collate_fn` has opened a bad file, or needed its pixels.
         return self._collated(self._skipping(task, fetch, collating=True), seed, fetch)
 
-    def _get(self, indices: list[Any], key: int, first: int, fetch: Fetch) -> Any:
+    def _get(self, indices: Any, key: int, first: int, fetch: Fetch) -> Any:
         # This is the first half of `derive(key, position)`, which leaves one `_mix` for each sample.
         dataset, key = self.dataset, _mix(2, key)
         if self._batched and fetches_batches(dataset):
@@ -65,7 +66,10 @@ class MapFetcher(Fetcher, Dataset[Any]):
     def _call(self, get: Callable[[Any], Any], index: Any, seed: int, fetch: Fetch) -> Any:
         fetch.draws.start(seed)
         try:
-            return get(index)
+            sample = get(index)
+            if fetch.reading.left_to_pillow and self._on_error != "raise":
+                lazy_values(sample)  # This loads a bad file that the dataset has only opened.
+            return sample
         except Exception as error:
             # An error has an index if it arose while pixels were made, later than in Pillow. A thorough fetch
             # raises it on Pillow's line.
@@ -113,7 +117,7 @@ class MapFetcher(Fetcher, Dataset[Any]):
                     turn += 1
         return self._get(indices, key, task.position, fetch) if at_once else [sample for (sample,) in samples]
 
-    def _checked(self, indices: list[Any], key: int, first: int, fetch: Fetch) -> Any:
+    def _checked(self, indices: Any, key: int, first: int, fetch: Fetch) -> Any:
         """Fetches samples, and raises for the bad files in their cached images and `hr.Batch`es."""
         samples = self._get(indices, key, first, fetch)
         if fetch.reading.is_thorough or fetch.reading.has_bad_batch:

@@ -5,6 +5,7 @@ They come from earlier batches. Only while an epoch has had no good sample is th
 
 import random
 from collections import deque
+from collections.abc import Collection
 from typing import Any
 
 from headrace.torch._tasks import Task, Tasks
@@ -19,9 +20,9 @@ class Spares:
 
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
-        self._good: deque[list[Any]] = deque(maxlen=_REMEMBERED_BATCHES)
+        self._good: deque[Collection[Any]] = deque(maxlen=_REMEMBERED_BATCHES)
 
-    def note(self, good: list[Any]) -> None:
+    def note(self, good: Collection[Any]) -> None:
         self._good.append(good)
 
     def for_task(self, task: Task, tried: int) -> tuple[Any, ...] | None:

@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import dataclasses
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -48,11 +49,16 @@ class StreamFetcher(Fetcher, IterableDataset[Any]):
         # The epoch's seed. Persistent workers read it from shared memory, since no task tells them.
         self.key: Any = RawValue(ctypes.c_uint64) if loader.persistent_workers else ctypes.c_uint64()
 
+    def start_worker(self, worker: int) -> None:
+        self._serial = 1  # If `worker_init_fn` raises, the first pass goes by without `__iter__`.
+        super().start_worker(worker)
+        self._serial = 0
+
     def __iter__(self) -> Iterator[Any]:
         self._start_epoch()
         self._serial += 1
         serial, key = self._serial, derive(self.key.value, self._worker)
-        with self._start_draws().fetching(0, again=False) as draws:
+        with self._start_draws().fetching((serial, 0), again=False) as draws:
             draws.start(derive(key, START))
             kind = _Skipping if self._on_error == "skip" else _Stream
             stream = kind(iter(self.dataset), derive(key, SAMPLE))
@@ -135,6 +141,11 @@ class _Skipping(_Stream):
         self._returned.extend(samples)
         self.check, self._last_good = check, FAILED
 
+    def take(self, count: int, fetch: Fetch) -> list[Any]:
+        samples = super().take(count, fetch)
+        self._last_good = _copied(self._last_good)
+        return samples
+
     def _next(self, fetch: Fetch) -> Any:
         while not self._unreplaced or self._last_good is FAILED:
             sample, failure = (self._returned.popleft(), None) if self._returned else self._read(fetch)
@@ -153,7 +164,7 @@ class _Skipping(_Stream):
             fetch.fetched.failures.append(failure)
         self._unreplaced -= 1
         fetch.fetched.skipped += 1
-        return self._last_good
+        return _copied(self._last_good)
 
     def _read(self, fetch: Fetch) -> tuple[Any, _core.DecodeError | None]:
         stand_ins: list[_core.DecodeError] = []
@@ -192,6 +203,15 @@ class _Skipping(_Stream):
                 f"{zeroed[0].reason}; it cannot be skipped, since the IterableDataset computes pixels and "
                 'may hold samples back; shuffle before opening files, or catch it under on_error="raise"',
             )
+
+
+def _copied(sample: Any) -> Any:
+    """A sample with containers of its own, since `collate_fn` or the loop may change them."""
+    if type(sample) is dict:
+        return {key: _copied(value) for key, value in sample.items()}
+    if type(sample) in (list, tuple):
+        return type(sample)(map(_copied, sample))
+    return copy.copy(sample) if isinstance(sample, dict) or dataclasses.is_dataclass(sample) else sample
 
 
 def _failure_of(check: Callable[[Any, Fetch], None], sample: Any, fetch: Fetch) -> _core.DecodeError | None:

@@ -1,7 +1,7 @@
 """The sampler's output, numbered, so that draws do not depend on who fetches a sample."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 
@@ -14,10 +14,11 @@ class Task(NamedTuple):
     number: int
     position: int
     """The position of the batch's first sample in the pass."""
-    indices: list[Any]
+    indices: Collection[Any]
     attempt: int = 0
     is_thorough: bool = False
     """Whether files are decoded as they are read, unless a check can vouch for them."""
+    repeats_draws: bool = False
     spares: tuple[Any, ...] = ()
     """Indices to try where every one of `indices` fails."""
 
@@ -84,7 +85,10 @@ class Tasks:
         except StopIteration:
             self._batches = iter(())  # Some samplers start again when they are asked after their end.
             raise
-        indices = list(indices) if self._batched else [indices]
+        if not self._batched:
+            indices = [indices]
+        elif type(indices) is list or not isinstance(indices, Collection):
+            indices = list(indices)  # Arrays and the like reach `__getitems__` as they are.
         task = self.undelivered[self._count] = Task(
             self._serial, self._key, self._count, self._position, indices
         )

@@ -39,22 +39,17 @@ class Source:
         self.tasks = Tasks(sampler, loader.batch_sampler is not None, loader.num_workers)
         is_stream = isinstance(loader.dataset, IterableDataset)
         self._fetcher = StreamFetcher(loader, ring, pipes) if is_stream else MapFetcher(loader, ring, pipes)
-        names = [
-            "num_workers",
-            "timeout",
-            "multiprocessing_context",
-            "generator",
-            "prefetch_factor",
-            "in_order",
-        ]
+        names = ["timeout", "generator"]
+        if loader.num_workers:  # Users set it to 0 later too, and torch refuses the others only at first.
+            names += ["num_workers", "multiprocessing_context", "prefetch_factor", "in_order"]
         self._loader: Any = torch.utils.data.DataLoader(
             self._fetcher,
             batch_size=None,
             sampler=None if is_stream else self.tasks,
             collate_fn=_unchanged,
             worker_init_fn=self._fetcher.start_worker,
-            # Otherwise the workers would end before the last batch can be fetched again.
-            persistent_workers=loader.persistent_workers or (ring is not None and not is_stream),
+            # Otherwise a worker could end before its last batch is fetched again, or its large tensors taken.
+            persistent_workers=loader.num_workers > 0,
             **{name: getattr(loader, name) for name in names if hasattr(loader, name)},
         )
         self._serial = 0

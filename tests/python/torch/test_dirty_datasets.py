@@ -12,7 +12,7 @@ from headrace.compat.pil import Image as CompatImage
 from headrace.torch import DataLoader, collate, to_device, wrap_dataset
 from headrace.torch._depth import Depth
 from headrace.torch._tensors import Target
-from loader_support import FILES, Photos, Streamed, assert_right, epoch, expected, fixed
+from loader_support import FILES, Photos, Streamed, assert_right, epoch, expected, fixed, unzip
 from PIL import Image, ImageFile
 from support import encode, failing_late, noise_photo
 from torchvision.datasets import ImageFolder
@@ -269,3 +269,49 @@ def test_only_waits_for_host_decoders_deepen_the_queue(monkeypatch, options, on_
     files = [FILES[0], encode(noise_photo(40, 40), **options)] * 4
     assert_right(DataLoader(Photos(files=files), 2, num_workers=1, device="cpu"), range(8), files)
     assert any(waits) == on_host
+
+
+def with_a_nameless_chunk(png):
+    """Pillow opens this file, and raises SyntaxError as it loads it."""
+    start = png.index(b"IDAT") + 4
+    return png[: start - 8] + (99).to_bytes(4, "big") + png[start - 4 : start + 99] + bytes(32)
+
+
+@pytest.mark.parametrize("bad", [CUT[0], LATE, with_a_nameless_chunk(WHOLE[3])], ids=["cut", "late", "png"])
+@pytest.mark.parametrize(("on_error", "order"), [("zeros", (0, 1)), ("skip", (0, 0))])
+def test_a_bad_file_that_is_only_opened(device, bad, on_error, order):
+    class Untouched(Photos):
+        def __getitem__(self, index):
+            return hr.open(self.files[index]), index
+
+    def opening(samples):
+        return unzip((hr.open(file), label) for file, label in samples)
+
+    files, options = [WHOLE[0], bad], {"device": device, "on_error": on_error}
+    pairs = [(file, label) for label, file in enumerate(files)]
+    for loader in (
+        DataLoader(Untouched(files=files), 2, collate_fn=unzip, **options),
+        DataLoader(pairs, 2, collate_fn=opening, num_workers=1, **options),
+        DataLoader(Streamed(pairs), 2, collate_fn=opening, **options),
+    ):
+        ((images, labels),) = loader
+        assert labels == order
+        np.testing.assert_array_equal(images[0].permute(1, 2, 0).cpu(), Image.open(io.BytesIO(WHOLE[0])))
+        assert torch.equal(images[1], images[0]) if on_error == "skip" else not images[1].any()
+        assert len(loader.failures) == 1
+
+
+@pytest.mark.parametrize("batch_size", [1, 2])
+def test_a_streams_replacement_is_not_changed_twice_by_collate_fn(device, batch_size):
+    def shifting(samples):
+        for _, target in samples:
+            target["label"] += 10
+        return collate([(image, target["label"] - 10) for image, target in samples])
+
+    class Targets(Photos):
+        def __getitem__(self, index):
+            return super().__getitem__(index)[0], {"label": index}
+
+    dataset = Streamed(Targets(files=[FILES[0], CUT[0], CUT[0], FILES[3]]))
+    loader = DataLoader(dataset, batch_size, collate_fn=shifting, device=device, on_error="skip")
+    assert_right(loader, [0, 0, 0, 3])

@@ -1,5 +1,6 @@
 """Bad files under each `on_error`."""
 
+import io
 import random
 
 import headrace as hr
@@ -8,6 +9,7 @@ import pytest
 import torch
 from headrace.torch import DataLoader
 from loader_support import FILES, Photos, Streamed, assert_right, augment, epoch, expected
+from PIL import Image
 from support import failing_late
 
 pytestmark = pytest.mark.parametrize("workers", [0, 2])
@@ -181,3 +183,34 @@ def test_a_stream_that_breaks_after_only_bad_files_names_one(dataset, workers):
         next(batches)
     with pytest.raises(RuntimeError, match=f"nearly all samples fail.*{JUNK}.jpg"):
         next(batches)
+
+
+def test_a_batch_of_spares_has_draws_of_its_own(device, workers):
+    class Drawing(Photos):
+        def __getitem__(self, index):
+            return super().__getitem__(index)[0], random.random()
+
+    dataset = Drawing(files=[FILES[0], b"no image", *FILES[:6]])
+    _, numbers = epoch(DataLoader(dataset, num_workers=workers, device=device, on_error="skip"))
+    assert len(numbers.unique()) == 8
+
+
+@pytest.mark.filterwarnings("ignore:DataLoader.*pixels")
+def test_a_fallback_for_a_late_failure_draws_as_with_pillow(device, workers):
+    class Retrying(Photos):
+        def __getitem__(self, index):
+            try:
+                return self.transform(self.files[index]), random.random()
+            except OSError:
+                return self[random.randrange(1, 8)]
+
+    def numbers(loader_class, read, **options):
+        torch.manual_seed(0)
+        random.seed(0)
+        dataset = Retrying(read, [failing_late(FILES[0]), *FILES[:1] * 7])
+        return epoch(loader_class(dataset, 2, num_workers=workers, **options))[1].tolist()
+
+    pillows = numbers(torch.utils.data.DataLoader, lambda file: np.array(Image.open(io.BytesIO(file))))
+    assert numbers(DataLoader, lambda file: np.array(hr.open(file)), device=device) == pillows
+    if not workers:  # A worker has gone on by the time that a lazy image fails.
+        assert numbers(DataLoader, hr.open_rgb, device=device) == pillows

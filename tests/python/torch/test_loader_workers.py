@@ -12,11 +12,12 @@ import weakref
 from pathlib import Path
 
 import headrace as hr
+import numpy as np
 import pytest
 import torch
-from headrace.torch import DataLoader, collate
+from headrace.torch import DataLoader, _pipes, collate
 from headrace.torch._tensors import Target
-from loader_support import FILES, Photos, assert_right
+from loader_support import FILES, Photos, Streamed, assert_right
 from PIL import ImageFile
 
 
@@ -196,3 +197,62 @@ def test_a_batch_that_cannot_be_sent_raises_and_the_next_one_works():
     with pytest.raises(TypeError, match="pickle"):
         next(batches)
     assert list(batches) == [[1]]
+
+
+def test_the_workers_can_be_turned_off_later(device):
+    options = {"persistent_workers": True, "multiprocessing_context": "fork", "device": device}
+    loader = DataLoader(Photos(), 4, num_workers=1, collate_fn=lambda _: os.getpid(), **options)
+    assert os.getpid() not in list(loader)
+    loader.num_workers = 0
+    assert list(loader) == [os.getpid()] * 3
+
+
+@pytest.mark.parametrize("kind", [tuple, np.array, torch.tensor])
+def test_getitems_gets_the_batch_samplers_own_type(kind):
+    class Naming(Photos):
+        def __getitems__(self, indices):
+            return type(indices).__name__
+
+    options = {"batch_sampler": [kind([0, 1])], "collate_fn": str}
+    loader = DataLoader(Naming(), device="cpu", on_error="skip", **options)
+    assert list(loader) == list(torch.utils.data.DataLoader(Naming(), **options))
+
+
+def test_a_streams_worker_stays_until_its_large_tensors_are_taken(monkeypatch):
+    loaded = _pipes._loaded
+    monkeypatch.setattr(_pipes, "_loaded", lambda pickled: time.sleep(0.3) or loaded(pickled))
+
+    class Large(torch.utils.data.IterableDataset):
+        def __iter__(self):
+            number = torch.utils.data.get_worker_info().id
+            time.sleep(0.1 * (number == 0))
+            yield torch.full([1 << 19], number)
+
+    loader = DataLoader(Large(), None, num_workers=2, device="cpu")
+    assert [batch.unique().item() for batch in loader] == [0, 1]
+
+
+def test_a_thread_goes_on_loading_after_the_main_thread_has_ended(device, monkeypatch):
+    batches = iter(DataLoader(Photos(), 4, num_workers=1, device=device))
+    assert_right([next(batches)], range(4))
+    monkeypatch.setattr("concurrent.futures.thread._shutdown", True)  # As Python does at that point.
+    assert_right(DataLoader(Photos(), 4, num_workers=1, device=device), range(12))
+    assert_right(batches, range(4, 12))
+
+
+def test_a_streams_next_pass_works_after_worker_init_fn_has_raised(device):
+    options = {"num_workers": 1, "persistent_workers": True, "device": device}
+    loader = DataLoader(Streamed(Photos()), 4, worker_init_fn=lambda worker: 1 / worker, **options)
+    with pytest.raises(ZeroDivisionError):
+        list(loader)
+    assert_right(loader, range(12))
+
+
+def test_a_streams_next_pass_works_after_one_failed_to_start(device, monkeypatch):
+    options = {"persistent_workers": True, "multiprocessing_context": "fork", "device": device}
+    loader = DataLoader(Streamed(Photos()), 4, num_workers=1, **options)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fork", lambda: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            iter(loader)
+    assert_right(loader, range(12))
