@@ -4,7 +4,8 @@ import contextlib
 import os
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import ClassVar
 
 import torch
 
@@ -14,6 +15,8 @@ from headrace._runtime._random import Scope
 
 _Name = tuple[int, int]
 """The numbers of a pass and of a batch in it."""
+Given = tuple[list[int], int]
+"""Tokens, and the position that the first of them got."""
 
 _PREDICTED_TOKENS = 1024
 _mix = _core.transforms.derive
@@ -83,6 +86,9 @@ class Unseeded(Draws):
     `follows_torch` is set, and draws depend on the tokens.
     """
 
+    latest: ClassVar[list[Iterable[Given]]] = [()]
+    """Holds what the last scope to draw in this process has given. Each such fetch makes a new list."""
+
     def __init__(self, remembered_batches: int, follows_torch: bool = False) -> None:
         super().__init__()
         self.follows_torch = follows_torch
@@ -91,7 +97,7 @@ class Unseeded(Draws):
         self._predicted: list[int] = []
         self._taken = 0
         self._buffers = _Buffers()
-        self._given: deque[tuple[list[int], int]] = deque(maxlen=_PREDICTED_TOKENS)
+        self._given: deque[Given] = deque(maxlen=_PREDICTED_TOKENS)
         self._earlier: deque[tuple[_Name, _generators.States, bool]] = deque(maxlen=remembered_batches)
 
     def other_positions(self, first: int, count: int) -> list[int] | None:
@@ -111,10 +117,15 @@ class Unseeded(Draws):
             self._predicted, self._taken = self._predicted[start:] + more, len(tokens)
             if tokens == self._predicted[: len(tokens)]:
                 return True
-            self.follows_torch, self._predicted = True, []
-            for given in self._given:
-                self.paired(*given)
+            self.follow_torch()
         return False
+
+    def follow_torch(self, others: Iterable[Given] = ()) -> None:
+        """From now on draws depend on the tokens. Those that have had a position keep it."""
+        self.follows_torch, self._predicted = True, []
+        for given in [*self._given, *others]:
+            self.paired(*given)
+        self._given.clear()
 
     @contextlib.contextmanager
     def fetching(self, batch: _Name, again: bool) -> Iterator[Draws]:
@@ -126,6 +137,8 @@ class Unseeded(Draws):
                 self._earlier.append((batch, _generators.states(), self.follows_torch))
             with self:
                 yield self
+            if self._taken:
+                Unseeded.latest = [self._given]
             return
         later = _generators.states()
         try:

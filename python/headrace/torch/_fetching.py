@@ -7,7 +7,7 @@ import contextlib
 import dataclasses
 import enum
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.reduction import ForkingPickler
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,7 @@ from headrace._runtime._forcing import on_forced, zeroing
 from headrace._runtime._random import derive
 from headrace.torch._collate import collate
 from headrace.torch._depth import MOST_AHEAD
-from headrace.torch._draws import Draws, Seeded, Unseeded
+from headrace.torch._draws import Draws, Given, Seeded, Unseeded
 from headrace.torch._parcel import pack
 from headrace.torch._pipes import Pipes, Ticket
 from headrace.torch._ring import Ring
@@ -133,8 +133,6 @@ class Fetcher:
         self._ring, self._pipes = ring, pipes
         self._worker = 0
         self._draws: Draws | None = None
-        self.follows_torch = False
-        """Whether other code has used torch's generator since the pass began, where there are no workers."""
 
     def start_worker(self, worker: int) -> None:
         assert self._ring is not None
@@ -149,6 +147,11 @@ class Fetcher:
             self._init_worker(worker)
         self._ring.start_worker(worker)
 
+    def follow_torch(self, others: Iterable[Given] = ()) -> None:
+        """For a pass without workers, in which other code has used torch's generator."""
+        if isinstance(draws := self._start_draws(), Unseeded):
+            draws.follow_torch(others)
+
     def end_pass(self) -> None:
         if isinstance(self._draws, Unseeded):
             self._draws.give_back()
@@ -158,7 +161,7 @@ class Fetcher:
         if self._draws is None and self._seed is not None:
             self._draws = Seeded(derive(self._seed))
         elif self._draws is None:
-            self._draws = Unseeded(self._remembered_batches, self.follows_torch)
+            self._draws = Unseeded(self._remembered_batches)
         return self._draws
 
     def _start_epoch(self) -> None:

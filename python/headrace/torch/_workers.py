@@ -12,6 +12,7 @@ import torch
 from torch.utils.data import IterableDataset
 
 from headrace.torch._depth import Depth
+from headrace.torch._draws import Unseeded
 from headrace.torch._inbox import Inbox, Submit
 from headrace.torch._map_fetching import MapFetcher
 from headrace.torch._pipes import Pipes, Ticket
@@ -78,18 +79,25 @@ class OwnProcess(Source):
         super().start(key, submit, depth)
         self._submit = submit
         self._state: torch.Tensor | None = torch.default_generator.get_state()
+        self._latest = Unseeded.latest
 
     def next(self) -> Future[Ready] | None:
-        if self._state is not None:
-            self._fetcher.follows_torch = not self._state.equal(torch.default_generator.get_state())
-            self._state = None
+        if Unseeded.latest is not self._latest:
+            # Another loader has drawn. The loop may have rewound torch since, to pair the two.
+            self._fetcher.follow_torch(Unseeded.latest[0])
+        elif self._state is not None and not self._state.equal(torch.default_generator.get_state()):
+            self._fetcher.follow_torch()
+        self._state = None
         fetched = next(self._results, None)
+        self._latest = Unseeded.latest
         if fetched is None:
             self._fetcher.end_pass()
         return None if fetched is None else self._submit(fetched)
 
     def again(self, task: Task) -> Future[Ready]:
-        return self._submit(self._fetcher[task])
+        fetched = self._fetcher[task]
+        self._latest = Unseeded.latest
+        return self._submit(fetched)
 
 
 class Workers(Source):

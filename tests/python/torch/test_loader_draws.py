@@ -274,3 +274,15 @@ def test_the_dataset_and_the_sampler_draw_in_torchs_order_with_the_loop(make, wo
         return [(numbers.tolist(), torch.rand(()).item()) for _, numbers in loader]
 
     assert run(make) == run(torch.utils.data.DataLoader)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_rewinding_torch_in_the_loop_pairs_two_loaders(make, order):
+    first, second = [iter(make()), iter(make())][::order]
+    images, masks = [], []
+    for _ in range(3):
+        with torch.random.fork_rng(devices=[]):
+            images += draws([next(first)])
+        masks += draws([next(second)])
+    assert images == masks
+    assert all_differ(images)
