@@ -147,7 +147,9 @@ class BatchIterator:
             else:
                 task, spares_tried = task._replace(spares=spares, repeats_draws=False), spares_tried + 1
             task = task._replace(attempt=task.attempt + 1)
+            source.tasks.undelivered[number] = task  # After a timeout, its batch comes as the others do.
             ready = source.again(task).result()
+            del source.tasks.undelivered[number]
         if self._on_error == "skip" and ready.fetched.error is None:
             self._spares.note(ready.fetched.indices or task.indices)
         return ready

@@ -19,6 +19,7 @@ from headrace.torch import DataLoader, _pipes, collate
 from headrace.torch._tensors import Target
 from loader_support import FILES, Photos, Streamed, assert_right
 from PIL import ImageFile
+from support import failing_late
 
 
 def resources():
@@ -256,3 +257,27 @@ def test_a_streams_next_pass_works_after_one_failed_to_start(device, monkeypatch
         with pytest.raises(ZeroDivisionError):
             iter(loader)
     assert_right(loader, range(12))
+
+
+def test_a_batch_whose_second_fetch_times_out_still_comes(device):
+    class Stalling(Photos):
+        def __getitem__(self, index):
+            try:
+                return super().__getitem__(index)
+            except OSError:
+                timed_out.wait(60)
+                return super().__getitem__(0)[0], index
+
+    timed_out, labels = multiprocessing.Event(), []
+    photos = Stalling(files=[FILES[0], failing_late(FILES[1]), FILES[2]])
+    batches = iter(DataLoader(photos, num_workers=1, timeout=2, device=device))
+    while len(labels) < 3:
+        try:
+            labels += next(batches)[1].tolist()
+        except RuntimeError as error:
+            if "timed out" not in str(error):
+                raise
+            if labels:
+                timed_out.set()
+    assert timed_out.is_set()
+    assert sorted(labels) == [0, 1, 2]
