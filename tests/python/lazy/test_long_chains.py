@@ -56,7 +56,7 @@ def test_a_chain_of_second_inputs(device):
     image, expected = hr.open(DATA)._content, pillow(DATA)
     first, other = hr.open(jpeg(12, 9, 1))._content, pillow(jpeg(12, 9, 1))
     for _ in range(STEPS):
-        image, expected = first.blend(image, 1.01), PIL.Image.blend(other, expected, 1.01)
+        image, expected = first.record("blend", image, alpha=1.01), PIL.Image.blend(other, expected, 1.01)
     held = [hr.Image._lazy(image)]
     del image
     on_a_small_stack(lambda: assert_computes_to([pickle.loads(pickle.dumps(held.pop()))], [expected], device))
