@@ -16,6 +16,8 @@ _logger = logging.getLogger("headrace")
 class Report:
     def __init__(self) -> None:
         self.failures: list[_core.DecodeError] = []
+        self.computed_zeros: list[_core.DecodeError] = []
+        """The last bad file of which a skipping stream in this process got zeros, which it may have kept."""
         self._known: set[tuple[str, str]] = set()
         self._warned = False
         self._samples = self._bad = 0

@@ -46,6 +46,7 @@ class StreamFetcher(Fetcher, IterableDataset[Any]):
         self._batch_size = loader.batch_size or 1
         self._drop_last = loader.drop_last
         self._remembered_batches = 0
+        self._computed_zeros = loader._report.computed_zeros
         # The epoch's seed. Persistent workers read it from shared memory, since no task tells them.
         self.key: Any = RawValue(ctypes.c_uint64) if loader.persistent_workers else ctypes.c_uint64()
 
@@ -60,8 +61,8 @@ class StreamFetcher(Fetcher, IterableDataset[Any]):
         serial, key = self._serial, derive(self.key.value, self._worker)
         with self._start_draws().fetching((serial, 0), again=False) as draws:
             draws.start(derive(key, START))
-            kind = _Skipping if self._on_error == "skip" else _Stream
-            stream = kind(iter(self.dataset), derive(key, SAMPLE))
+            source = iter(self.dataset), derive(key, SAMPLE)
+        stream = _Skipping(*source, self._computed_zeros) if self._on_error == "skip" else _Stream(*source)
         numbers = itertools.count()
 
         def next_batch() -> Any:
@@ -125,8 +126,9 @@ class _Skipping(_Stream):
     holds the stand-in is the bad one, even if a shuffle buffer has delayed it.
     """
 
-    def __init__(self, samples: Iterator[Any], key: int) -> None:
+    def __init__(self, samples: Iterator[Any], key: int, computed_zeros: list[_core.DecodeError]) -> None:
         super().__init__(samples, key)
+        self._computed_zeros = computed_zeros
         self.check: Callable[[Any, Fetch], None] | None = None
         self._returned: deque[Any] = deque()
         self._last_good: Any = FAILED
@@ -177,31 +179,34 @@ class _Skipping(_Stream):
         files = fetch.reading.files - before
         self._files_for_each.add(files)
         self._has_stand_ins |= bool(stand_ins) or fetch.reading.has_bad_batch
-        self._refuse_untraceable(zeroed)
+        self._refuse_untraceable(zeroed, files)
         if zeroed:
-            return sample, _core.DecodeError(zeroed[0].source, zeroed[0].reason)
+            self._computed_zeros[:] = [_core.DecodeError(zeroed[0].source, zeroed[0].reason)]
+            return sample, self._computed_zeros[0]
         if files and not self._has_stand_ins:
             return sample, None
         # A sample for which no file was read may hold cached images that were never checked, so those are
         # decoded.
         return sample, _failure_of(lambda sample, _: refuse_bad_in(sample, decoding=not files), sample, fetch)
 
-    def _refuse_untraceable(self, zeroed: list[_core.DecodeError]) -> None:
+    def _refuse_untraceable(self, zeroed: list[_core.DecodeError], files: int) -> None:
         """Raises if a bad file's pixels became zeros in a sample that cannot be identified.
 
         Computed zeros carry no mark. They are in the sample just yielded only if the dataset buffers none. It
         is taken to buffer none while it reads equally many files for each sample, which takes two samples to
-        see.
+        see. A sample for which it reads no file may come from a cache, and so hold earlier zeros.
         """
         if self._count == 1:
             self._first_zeroed = zeroed
         zeroed = zeroed or (self._first_zeroed if self._count == 2 else [])
-        if zeroed and len(self._files_for_each) > 1:
+        kept = [] if files or zeroed else self._computed_zeros
+        if kept or (zeroed and len(self._files_for_each) > 1):
+            zeroed = zeroed or kept
             self._samples = iter(())
             raise _core.DecodeError(
                 zeroed[0].source,
                 f"{zeroed[0].reason}; it cannot be skipped, since the IterableDataset computes pixels and "
-                'may hold samples back; shuffle before opening files, or catch it under on_error="raise"',
+                'may keep samples; shuffle or cache before opening files, or catch it under on_error="raise"',
             )
 
 

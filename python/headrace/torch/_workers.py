@@ -80,6 +80,9 @@ class OwnProcess(Source):
         self._submit = submit
         self._state: torch.Tensor | None = torch.default_generator.get_state()
         self._latest = Unseeded.latest
+        if self._loader.generator is not None:
+            # Without workers it only shuffles. Loaders that share its seed, to shuffle alike, draw apart.
+            self._fetcher.follow_torch()
 
     def next(self) -> Future[Ready] | None:
         if Unseeded.latest is not self._latest:

@@ -1,5 +1,6 @@
 """Cut-off and damaged files, on each way from a dataset to pixels."""
 
+import functools
 import io
 import time
 
@@ -191,6 +192,21 @@ def test_a_dataset_meets_pillows_exception_on_pillows_line(device, kind, file):
 
     for dataset in wrap_dataset(kind(Careful())), kind(Edited()):
         assert next(iter(DataLoader(dataset, device=device))) == [Careful()[0]] != ["fine"]
+
+
+@pytest.mark.filterwarnings("ignore:DataLoader.*pixels")
+def test_skip_never_gives_the_zeros_that_a_stream_has_cached(device):
+    photos = Photos(lambda image: np.array(image.resize((8, 8))), [FILES[0], CUT[0], FILES[2]])
+
+    class Caching(Streamed):
+        def __iter__(self):
+            return map(sample, range(3))
+
+    sample = functools.cache(photos.__getitem__)
+    loader = DataLoader(Caching(photos), 3, device=device, on_error="skip")
+    assert epoch(loader)[1].tolist() == [0, 0, 2]
+    with pytest.raises(hr.DecodeError, match="cannot be skipped"):
+        list(loader)
 
 
 def test_lack_of_memory_is_not_skipped(device):

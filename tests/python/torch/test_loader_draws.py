@@ -56,7 +56,7 @@ def test_the_default_seed_follows_torchs(make):
     made_earlier = make()
     torch.manual_seed(1)
     assert draws(made_earlier) == run(1)[0]
-    assert draws(make(generator=torch.Generator().manual_seed(1))) == run(1)[0]
+    assert draws(make(generator=torch.Generator().manual_seed(1), num_workers=1)) == run(1)[0]
 
 
 @pytest.mark.parametrize("nested", [False, True])
@@ -126,6 +126,17 @@ def test_loaders_and_passes_are_independent(make, options):
     pair = make(**options), make(**options)
     passes = [list(zip(*pair, strict=True)) for _ in range(2)]
     assert all_differ(*(draws(batches) for both in passes for batches in zip(*both, strict=True)))
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_loaders_with_equal_generators_draw_alike_only_where_torchs_do(make, workers):
+    def are_alike(loader_class, module):
+        dataset = Calling(lambda index: (steps(module)(PICTURE), index))
+        options = ({"generator": torch.Generator().manual_seed(1), "num_workers": workers} for _ in range(2))
+        first, second = (draws(loader_class(dataset, 4, **each)) for each in options)
+        return first == second
+
+    assert are_alike(make, T) == are_alike(torch.utils.data.DataLoader, v2) == bool(workers)
 
 
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8))
