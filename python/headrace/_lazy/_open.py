@@ -68,6 +68,15 @@ def from_array(pixels: object) -> Image:
     return Image._lazy(_core.from_pixels(pixels))
 
 
+def sound_node(source: object) -> _core.Node | None:
+    """For a recorder: a file's node, or None where the library must give its own pixels or error."""
+    try:
+        content, _ = _read(source)
+    except (OSError, TypeError, ValueError):
+        return None
+    return None if isinstance(content, bytes) else content
+
+
 def name_of(source: object) -> str:
     """The path of a source, or nothing where it has none."""
     path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "")

@@ -6,20 +6,67 @@ from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 from headrace import _core
+from headrace._runtime import _callers
 from headrace._runtime._context import holding
 
 ALREADY_COMPUTED = "<pixels of the dataset>"
 """The name of a source that the tracer copied from computed pixels. Forcing it again is not announced."""
 
-_LIBRARIES = frozenset({"headrace", "PIL", "torch", "torchvision", "numpy"})
-_FETCHERS = frozenset(f"headrace.torch.{name}" for name in ("_fetching", "_map_fetching", "_stream_fetching"))
-_callback: ContextVar[Callable[[str, int], None] | None] = ContextVar("on_forced", default=None)
+
+class Watcher:
+    """Is told of the pixels that are made on the host during a fetch."""
+
+    rounding_would_help = False
+    """Whether a call has been left unrecorded for want of `allow_rounding`, since pixels were last made."""
+
+    def forced(self, images: int) -> None:
+        """Is called before that many images are made from files. It may raise."""
+        raise NotImplementedError
+
+
+class _LineWatcher(Watcher):
+    def __init__(self, callback: Callable[[str, int], None]) -> None:
+        self._callback = callback
+
+    def forced(self, images: int) -> None:
+        self._callback(*_callers.cause()[:2])
+
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_allows_rounding = ContextVar("allows_rounding", default=False)
 _zeroed: ContextVar[list[_core.DecodeError] | None] = ContextVar("zeroed", default=None)
 
 
 def on_forced(callback: Callable[[str, int], None]) -> AbstractContextManager[None]:
     """Calls `callback(file, line)` before foreign code in this context computes lazy pixels. It may raise."""
-    return holding(_callback, callback)
+    return watching(_LineWatcher(callback))
+
+
+def watching(watcher: Watcher) -> AbstractContextManager[None]:
+    return holding(_watcher, watcher)
+
+
+def unreported() -> AbstractContextManager[None]:
+    """For pixels that Headrace makes for its own purposes."""
+    return holding(_watcher, None)
+
+
+def allowing_rounding(allowed: bool) -> AbstractContextManager[None]:
+    return holding(_allows_rounding, allowed)
+
+
+def rounding_allowed() -> bool:
+    """Whether a call may be recorded although its result can differ by one level."""
+    return _allows_rounding.get()
+
+
+def may_round() -> bool:
+    """As `rounding_allowed`, for a recorder's last check. A refusal makes the report name the option."""
+    if _allows_rounding.get():
+        return True
+    if (watcher := _watcher.get()) is not None:
+        watcher.rounding_would_help = True
+    return False
 
 
 def zeroing(errors: list[_core.DecodeError]) -> AbstractContextManager[None]:
@@ -30,22 +77,21 @@ def zeroing(errors: list[_core.DecodeError]) -> AbstractContextManager[None]:
 def is_fetching() -> bool:
     """Whether a loader is fetching here, so that pixels are best left for its main process to make."""
     data = sys.modules.get("torch.utils.data")
-    return _callback.get() is not None or (data is not None and data.get_worker_info() is not None)
+    return _watcher.get() is not None or (data is not None and data.get_worker_info() is not None)
 
 
-def announce() -> None:
+def announce(images: int = 1) -> None:
     """Says that lazy pixels are about to be computed."""
-    callback = _callback.get()
-    if callback is not None:
-        callback(*_user_line())
+    if (watcher := _watcher.get()) is not None:
+        watcher.forced(images)
 
 
 def force(
     batch: _core.Batch, layout: str, pad: float | None = None, out: object = None, quiet: bool = False
 ) -> _core.Tensor:
     """Stacks a batch in host memory: in `out`, unless a GPU holds a source. Announces it unless `quiet`."""
-    if not quiet and any(node.name != ALREADY_COMPUTED for node in batch.nodes()):
-        announce()
+    if not quiet and (images := sum(node.name != ALREADY_COMPUTED for node in batch.nodes())):
+        announce(images)
     # Pixels that a GPU holds are worked on there; only the result travels.
     device = next((node.device for node in batch.nodes() if node.device is not None), None)
     errors = _zeroed.get()
@@ -54,16 +100,3 @@ def force(
     if errors is not None:
         errors += tensor.failures
     return tensor if device is None else tensor.to("cpu")
-
-
-def _user_line() -> tuple[str, int]:
-    """The nearest caller outside the libraries. For a dataset of torchvision's own, its line instead."""
-    frame, in_torchvision = sys._getframe(), None
-    while frame.f_back and (module := frame.f_globals.get("__name__", "")).partition(".")[0] in _LIBRARIES:
-        line = frame.f_code.co_filename, frame.f_lineno
-        if module in _FETCHERS:
-            return in_torchvision or line
-        if in_torchvision is None and module.startswith("torchvision."):
-            in_torchvision = line
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno

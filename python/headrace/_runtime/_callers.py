@@ -1,0 +1,79 @@
+"""Finds on the stack which call has asked for pixels, and which of the user's lines led to it."""
+
+import functools
+import os
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from types import FrameType
+from typing import NamedTuple
+
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# These packages touch pixels for others, so the call of interest is the one into them.
+_LOWEST = frozenset({"PIL", "cv2", "numpy", "torch"})
+# The stack above these modules belongs to whoever iterates, or in a forked worker to its parent.
+_FETCHERS = frozenset(
+    {"torch.utils.data._utils.fetch", "headrace._exec._fetching"}
+    | {f"headrace.torch.{name}" for name in ("_fetching", "_map_fetching", "_stream_fetching")}
+)
+# Our functions that stand for many calls keep the library's function, or its name, in one of these.
+_CALLED = ("func", "function", "ufunc", "original", "name")
+_TO_NUMPY = ("__array__", "__array_interface__")
+
+Line = tuple[FrameType, int]
+
+
+class Cause(NamedTuple):
+    file: str
+    line: int
+    call: str
+
+
+def cause(stack: Iterable[Line] | None = None) -> Cause:
+    """The user's nearest line, or a library's where a fetch runs none of theirs, and the call.
+
+    `stack` goes outwards, and is by default the caller's.
+    """
+    call, library = "", None
+    for frame, line in stack or outwards(sys._getframe(1)):
+        file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
+        if module in _FETCHERS:
+            break
+        if file.startswith(_OURS) or module.partition(".")[0] in _LOWEST:
+            call = call if library else _called(frame) or call
+        elif not _is_installed(file):
+            return Cause(file, line, library.call if library else call)
+        elif library is None:
+            inside = f"{module}.{_name(frame)}"
+            library = Cause(file, line, f"{call} in {inside}" if call else inside)
+    return library or Cause(file, line, call)
+
+
+def outwards(frame: FrameType | None) -> Iterator[Line]:
+    while frame is not None:
+        yield frame, frame.f_lineno
+        frame = frame.f_back
+
+
+def _called(frame: FrameType) -> str:
+    code = frame.f_code
+    if code.co_name in _TO_NUMPY:
+        return "conversion to a NumPy array"
+    if not code.co_filename.startswith(_OURS):
+        return "" if code.co_name.startswith(("_", "<")) else _name(frame)
+    for variable in _CALLED:
+        if variable in code.co_varnames + code.co_freevars and (called := frame.f_locals.get(variable)):
+            return called if isinstance(called, str) else getattr(called, "__name__", "")
+    is_private = code.co_name.startswith(("_", "<")) and not code.co_name.endswith("__")
+    return "" if is_private else code.co_name
+
+
+def _name(frame: FrameType) -> str:
+    return getattr(frame.f_code, "co_qualname", frame.f_code.co_name)
+
+
+@functools.cache
+def _is_installed(file: str) -> bool:
+    parts = file.split(os.sep)
+    is_standard = file.startswith(("<frozen ", sysconfig.get_path("stdlib") + os.sep))
+    return is_standard or "site-packages" in parts or "dist-packages" in parts
