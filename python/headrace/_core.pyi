@@ -279,6 +279,11 @@ class Node:
     def paste(self, arg0: Node, arg1: Sequence[float], /) -> Node:
         """Takes `box` from an image of the same size."""
 
+    def paste_at(self, patch: Node, x: int, y: int, mask: Node | None = None) -> Node:
+        """
+        Pillow's paste, on any type. The last channel of `mask` weighs the patch, from 0 to 255.
+        """
+
     def erase(self, arg0: Sequence[float], arg1: Sequence[float], /) -> Node: ...
     def as_form(self, arg: str, /) -> Node: ...
     def cast(self, arg: object, /) -> Node:
@@ -383,6 +388,14 @@ class Node:
 
     def __getstate__(self) -> bytes: ...
     def __setstate__(self, arg: bytes, /) -> None: ...
+
+def constant(
+    size: Sequence[float], values: float | Sequence[float], mode: str, dtype: object = "uint8"
+) -> Node:
+    """An image of one value, or of one for each channel."""
+
+def join_channels(images: Sequence[Node], mode: str | None = None) -> Node:
+    """The channels of images of one size and type, one after another."""
 
 class Batch:
     """

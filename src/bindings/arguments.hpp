@@ -28,7 +28,7 @@ Image rotate(const Image& image, double degrees, RotateOptions options,
 /// ImageFilter's GaussianBlur or BoxBlur.
 Image blur(const Image& image, bool gaussian, double radius_x, double radius_y);
 
-void bind_node_operations(nb::class_<Image>& node);
+void bind_node_operations(nb::module_& module, nb::class_<Image>& node);
 void bind_batch_operations(nb::class_<Batch>& batch);
 
 /// The contents of a `bytes` object, kept alive.

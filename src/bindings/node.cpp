@@ -36,7 +36,7 @@ Image source_of(const Image& image) {
 void bind_node(nb::module_& module) {
   nb::class_<Image> node(module, "Node",
                          "One immutable, picklable image: a source and the operations recorded on it.");
-  bind_node_operations(node);
+  bind_node_operations(module, node);
   node.def_prop_ro(
           "size", [](const Image& self) { return nb::make_tuple(self.size().width, self.size().height); },
           nb::sig("def size(self) -> tuple[int, int]"))

@@ -3,6 +3,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.hpp"
@@ -10,6 +11,7 @@
 #include "graph/exif.hpp"
 #include "graph/node.hpp"
 #include "graph/record_colour.hpp"
+#include "graph/record_composite.hpp"
 #include "graph/record_torch.hpp"
 
 namespace headrace::bindings {
@@ -71,6 +73,8 @@ void bind_pillow_colour(nb::class_<Image>& node) {
             return paste(self, other, to_crop(box));
           },
           "Takes `box` from an image of the same size.")
+      .def("paste_at", paste_at, "patch"_a, "x"_a, "y"_a, "mask"_a = nb::none(),
+           "Pillow's paste, on any type. The last channel of `mask` weighs the patch, from 0 to 255.")
       .def("erase", [](const Image& self, const Numbers& box, const Colour& fill) {
         return erase(self, to_crop(box), fill);
       });
@@ -97,9 +101,35 @@ void bind_tensor_operations(nb::class_<Image>& node) {
       .def("mix", mix);
 }
 
+void bind_composites(nb::module_& module) {
+  module.def(
+      "constant",
+      [](const Numbers& size, const std::variant<float, std::vector<float>>& values, std::string_view mode,
+         nb::handle dtype) {
+        const auto channels = static_cast<std::size_t>(channels_of(to_mode(mode)));
+        const auto* one = std::get_if<float>(&values);
+        const std::vector<float> each = one != nullptr ? std::vector(channels, *one) : std::get<1>(values);
+        if (each.size() != channels)
+          refuse("constant: got {} values, but mode {} has {} channels", each.size(), mode, channels);
+        Colour colour{};
+        std::ranges::copy(each, colour.begin());
+        return constant(to_size("constant", size), colour, to_mode(mode),
+                        to_dtype(dtype).value_or(DType::UInt8));
+      },
+      "size"_a, "values"_a, "mode"_a, "dtype"_a = "uint8",
+      "An image of one value, or of one for each channel.");
+  module.def(
+      "join_channels",
+      [](const std::vector<Image>& images, std::optional<std::string_view> mode) {
+        return join_channels(images, mode ? std::optional(to_mode(*mode)) : std::nullopt);
+      },
+      "images"_a, "mode"_a = nb::none(), "The channels of images of one size and type, one after another.");
+}
+
 }  // namespace
 
-void bind_node_operations(nb::class_<Image>& node) {
+void bind_node_operations(nb::module_& module, nb::class_<Image>& node) {
+  bind_composites(module);
   node.def(
       "record",
       [](const Image& self, std::string_view name, const std::optional<Image>& other,

@@ -100,12 +100,6 @@ Image add_noise(const Image& image, double mean, double sigma, bool clip, std::u
                 ops::Noise{{}, static_cast<float>(mean), static_cast<float>(sigma), clip ? 1 : 0, seed});
 }
 
-Image paste(const Image& image, const Image& other, Rect rect) {
-  rect = intersection(rect, whole(image.size()));
-  const Image pasted = record(image, ops::Paste{{}, rect}, other);
-  return is_empty(rect) ? image : pasted;
-}
-
 Image mix(const Image& image, const Image& other, double weight) {
   return record(image, ops::Mix{{}, static_cast<float>(weight), static_cast<float>(1 - weight)}, other);
 }

@@ -24,7 +24,7 @@ Image solarize(const Image& image, double threshold);
 Image autocontrast(const Image& image);
 Image equalize(const Image& image);
 
-/// Image.point, with a uint8 table of 256x1 whose mode the result takes. One channel may look up several.
+/// Image.point, with a table of 256x1 whose mode and type the result takes. One channel may look up several.
 Image look_up(const Image& image, const Image& table);
 /// Picks channels of an image of any type. The mode stays if their number does.
 Image permute_channels(const Image& image, std::span<const int> order);
@@ -40,7 +40,6 @@ Image gaussian_blur(const Image& image, Size kernel, double sigma_x, double sigm
 Image erase(const Image& image, Rect rect, const std::array<float, 4>& fill);
 Image erase_with_noise(const Image& image, Rect rect, std::uint64_t seed);
 Image add_noise(const Image& image, double mean, double sigma, bool clip, std::uint64_t seed);
-Image paste(const Image& image, const Image& other, Rect rect);
 
 /// weight * image + (1 - weight) * other, for floats.
 Image mix(const Image& image, const Image& other, double weight);

@@ -8,6 +8,7 @@
 
 #include "ops/basic/arithmetic.hpp"
 #include "ops/basic/cast.hpp"
+#include "ops/basic/combine.hpp"
 #include "ops/basic/crop.hpp"
 #include "ops/basic/curve.hpp"
 #include "ops/basic/linear.hpp"
@@ -119,16 +120,17 @@ class AnyOf {
 };
 
 /// Serialised images name an operation by its position here, so add new ones at the end.
-using Op = AnyOf<ops::Crop, ops::Reorient, ops::Relabel, ops::Resize, ops::Pad, ops::Convert,
-                 ops::Premultiply, ops::Cast, ops::Multiply, ops::Normalize, ops::Brightness, ops::Saturation,
-                 ops::Hue, ops::Tone, ops::Permute, ops::LookUp, ops::ContrastLevels, ops::AutocontrastLevels,
-                 ops::EqualizeLevels, ops::Sharpness, ops::BoxPass, ops::GaussianPass, ops::Erase, ops::Noise,
-                 ops::Mix, ops::Paste, ops::Blend, ops::Affine, ops::Perspective, ops::GridWarp,
-                 ops::ResizeNearest, ops::Orientation, ops::ScaleShift, ops::Linear, ops::Curve,
-                 ops::cvcuda::Hsv, ops::Product, ops::cvcuda::EraseChannels, ops::cvcuda::Levels,
-                 ops::cvcuda::WindowSum, ops::cvcuda::WindowMean, ops::cvcuda::WindowRank,
-                 ops::cvcuda::Resize, ops::cvcuda::Rotate, ops::cvcuda::WarpPerspective, ops::cvcuda::Remap,
-                 ops::cvcuda::ScalePass, ops::TakeChannels, ops::ResizeBilinear, ops::Arithmetic>;
+using Op =
+    AnyOf<ops::Crop, ops::Reorient, ops::Relabel, ops::Resize, ops::Pad, ops::Convert, ops::Premultiply,
+          ops::Cast, ops::Multiply, ops::Normalize, ops::Brightness, ops::Saturation, ops::Hue, ops::Tone,
+          ops::Permute, ops::LookUp, ops::ContrastLevels, ops::AutocontrastLevels, ops::EqualizeLevels,
+          ops::Sharpness, ops::BoxPass, ops::GaussianPass, ops::Erase, ops::Noise, ops::Mix, ops::Paste,
+          ops::Blend, ops::Affine, ops::Perspective, ops::GridWarp, ops::ResizeNearest, ops::Orientation,
+          ops::ScaleShift, ops::Linear, ops::Curve, ops::cvcuda::Hsv, ops::Product,
+          ops::cvcuda::EraseChannels, ops::cvcuda::Levels, ops::cvcuda::WindowSum, ops::cvcuda::WindowMean,
+          ops::cvcuda::WindowRank, ops::cvcuda::Resize, ops::cvcuda::Rotate, ops::cvcuda::WarpPerspective,
+          ops::cvcuda::Remap, ops::cvcuda::ScalePass, ops::TakeChannels, ops::ResizeBilinear, ops::Arithmetic,
+          ops::Combine>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

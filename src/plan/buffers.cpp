@@ -35,7 +35,7 @@ void BufferPlacer::place(Plan& plan, Task& task) {
     });
     if (stage.result >= 0) continue;
     Buffer& buffer = buffers_[i];
-    buffer.bytes = scratch_bytes(stage.output.view, stage.region);
+    buffer.bytes = stage.bytes;
     std::size_t* best = nullptr;
     for (std::size_t& holder : std::span(holders_).last(std::min(holders_.size(), kLookBack))) {
       const Buffer& old = buffers_[holder];

@@ -42,11 +42,18 @@ struct ResampleWork {
   }
 };
 
-/// A step, whose second input may be in scratch memory.
+/// A step, whose second input may be in scratch memory or among the plan's tables.
 struct PlannedStep : Step {
   int other_producer = -1;
+  /// The table in Plan::tables from whose start `other` counts, or -1.
+  int table = -1;
 
-  Step in_scratch(Address scratch) const { return {op, in, Place{other, other_producer}.in(scratch)}; }
+  /// `table_address` is where its table is, if it has one.
+  View other_in(Address scratch, Address table_address) const {
+    View view = Place{other, other_producer}.in(scratch);
+    view.origin += table_address;
+    return view;
+  }
 };
 
 struct WarpWork {
@@ -78,6 +85,8 @@ struct Stage {
   int result = -1;
   /// The number of stages in the longest chain that must run before it.
   int level = 0;
+  /// The size of its output in scratch memory, which can hold more than `region`.
+  std::size_t bytes = 0;
 
   /// `table_address` is where its table is, if it has one.
   Store store(Address scratch, Address table_address) const {

@@ -48,6 +48,8 @@ class Planner {
     int other;
     int uses = 0;
     Rect needed = {};
+    /// What may be read. It holds `needed`, and the pixels that a point stage reads only to paste over them.
+    Rect touched = {};
     Place place = {};
     int base = -1;
     /// One of those steps depends on the pixel's place, so they must run before the pixels move.
@@ -57,14 +59,16 @@ class Planner {
   };
 
   int enter(const Node& node, bool may_repeat);
-  void need(int index, Rect region);
+  void pass_on_needs(const Entry& entry);
   void make(int index);
+  void make_source(Entry& entry);
+  void make_constant(Entry& entry);
   void make_resize(Entry& entry, const ops::Resize& op);
-  Place settle(int index, Rect region);
+  Place settle(int index, Rect region, Rect touched = {});
   void finish(int index, const Output& output);
   bool retarget(int index, View view, const Stage& last);
   PointWork pending_steps(int index);
-  Place add_stage(Stage stage, const Format& format);
+  Place add_stage(Stage stage, const Format& format, Rect touched = {});
 
   Plan plan_;
   TableMaker tables_;

@@ -1,45 +1,74 @@
 #include "plan/tables.hpp"
 
 namespace headrace {
+namespace {
 
-std::size_t tabulated_tail(std::span<const PlannedStep> steps) {
-  std::size_t start = steps.size();
-  for (std::size_t i = steps.size(); i-- > 0;) {
-    bool tabulated = false;
-    steps[i].op.visit<PointOp>([&](const auto& op) { tabulated = op.tabulated; });
-    if (!tabulated) break;
-    if (!steps[i].in.is_float()) start = i;
-  }
-  return start;
+bool is_tabulated(const PlannedStep& step) {
+  // The store gives each channel its own table, so it cannot make several channels from one.
+  if (step.table == kOnHost) return step.other.channels <= step.in.channels();
+  bool tabulated = false;
+  step.op.visit<PointOp>([&](const auto& op) { tabulated = op.tabulated; });
+  return tabulated;
 }
 
-int TableMaker::table_for(std::span<const PlannedStep> steps, DType made, DType stored) {
-  for (std::size_t i = keys_.size(); i-- > 0 && keys_.size() - i <= kSharedTables;) {
-    const auto same = [](const Op& op, const Step& step) { return op == step.op; };
-    if (keys_[i].stored == stored &&
-        std::equal(keys_[i].ops.begin(), keys_[i].ops.end(), steps.begin(), steps.end(), same)) {
-      return static_cast<int>(i);
-    }
-  }
+Table tabulate(std::span<const PlannedStep> steps, DType made, DType stored) {
   std::array<Pixel, 256> pixels;
   for (std::uint32_t value = 0; value < pixels.size(); ++value) pixels[value].bytes = value * 0x01010101;
-  Key& key = keys_.emplace_back(Key{{}, stored});
-  for (const Step& step : steps) {
-    key.ops.push_back(step.op);
-    step.op.visit<PointOp>([&](const auto& op) {
-      if constexpr (std::decay_t<decltype(op)>::tabulated) {
-        for (Pixel& pixel : pixels) op.apply(pixel, step.in);
+  for (const PlannedStep& step : steps) {
+    step.op.visit<PointOp>([&]<class T>(const T& op) {
+      if constexpr (T::tabulated || std::is_same_v<T, ops::LookUp>) {
+        for (Pixel& pixel : pixels) apply_at(op, step.in, step.other, pixel, 0, 0);
       }
     });
   }
-  Table& table = tables_.emplace_back();
+  Table table{};
   for (std::size_t i = 0; i < table.size(); ++i) {
     const Pixel& pixel = pixels[i % 256];
     const int c = static_cast<int>(i / 256);
     table[i] =
         element_bits(stored, is_float(made) ? pixel.floats[c] : static_cast<float>(byte_of(pixel.bytes, c)));
   }
-  return static_cast<int>(tables_.size()) - 1;
+  return table;
+}
+
+}  // namespace
+
+std::size_t tabulated_tail(std::span<const PlannedStep> steps) {
+  std::size_t start = steps.size();
+  for (std::size_t i = steps.size(); i-- > 0 && is_tabulated(steps[i]);) {
+    if (!steps[i].in.is_float()) start = i;
+  }
+  return start;
+}
+
+int TableMaker::table_for(std::span<const PlannedStep> steps, DType made, DType stored) {
+  const auto same = [](const Step& a, const Step& b) {
+    return a.op == b.op && a.other.origin == b.other.origin && a.other.channels == b.other.channels;
+  };
+  for (const Recipe& recipe : recipes_) {
+    if (recipe.stored == stored && may_share(recipe.table) && std::ranges::equal(recipe.steps, steps, same))
+      return recipe.table;
+  }
+  // Images often bring their own copies of one table.
+  const Table table = tabulate(steps, made, stored);
+  const auto recent = tables_.end() - static_cast<std::ptrdiff_t>(std::min(tables_.size(), kSharedTables));
+  const auto index = static_cast<int>(std::find(recent, tables_.end(), table) - tables_.begin());
+  if (index == std::ssize(tables_)) tables_.push_back(table);
+  if (recipes_.size() == kSharedTables) recipes_.pop_back();
+  recipes_.push_front({{steps.begin(), steps.end()}, stored, index});
+  return index;
+}
+
+void TableMaker::adopt_host_tables(std::span<PlannedStep> steps) {
+  for (PlannedStep& step : steps) {
+    if (step.table != kOnHost) continue;
+    const DType dtype = step.other.dtype == DType::UInt8 ? DType::UInt8 : DType::Float32;
+    step.table = table_for({&step, 1}, dtype, dtype);
+    step.other = {.step_x = sizeof(Table::value_type),
+                  .step_channel = sizeof(Table) / kMaxChannels,
+                  .dtype = dtype,
+                  .channels = step.other.channels};
+  }
 }
 
 }  // namespace headrace

@@ -6,6 +6,7 @@
 #include "core/errors.hpp"
 #include "core/rect.hpp"
 #include "graph/record_colour.hpp"
+#include "graph/record_composite.hpp"
 #include "headrace/transforms/policies.hpp"
 #include "transforms/distributions.hpp"
 #include "transforms/step.hpp"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from headrace._runtime import _pickles
 
 _RECORDED_FILTERS = range(6)
 _PALETTE_MODES = ("P", "PA")
+_MASK_MODES = ("1", "L", "LA", "RGBA")
 _REFUSALS = (ArithmeticError, TypeError, ValueError)
 _Box = tuple[float, float, float, float]
 _ImageT = TypeVar("_ImageT", bound="Image")
@@ -236,17 +237,20 @@ class Image(Deferred):
         return tuple(Image._computed(band, self.matrix) for band in self._plain().split())
 
     def paste(self, im: Any, box: Any = None, mask: PIL.Image.Image | None = None) -> None:
-        """As in Pillow. Without a mask, pasting a colour or an `hr.Image` into a lazy image is recorded."""
-        plain = self._recorded() is not None and mask is None and not isinstance(box, PIL.Image.Image)
-        node = self._node_of_bytes(_arguments.CONTINUOUS_MODES) if plain else None
+        """As in Pillow, and recorded on a lazy image."""
+        if isinstance(box, PIL.Image.Image) and mask is None:
+            box, mask = None, box
+        smears = mask is not None and (im is self or mask is self)  # Pillow reads what it has just written.
+        records = self._recorded() is not None and not smears
+        node = self._node_of_bytes(_arguments.CONTINUOUS_MODES) if records else None
         try:
-            pasted = None if node is None else _pasted(node, im, (0, 0) if box is None else tuple(box))
+            pasted = None if node is None else _pasted(node, im, (0, 0) if box is None else tuple(box), mask)
         except _REFUSALS:
             pasted = None
         if pasted is None:
             super().paste(im, box, mask)
             return
-        blank = self._blank and not isinstance(im, Image)
+        blank = self._blank and not isinstance(im, Image) and not isinstance(mask, Image)
         self._write(pasted)
         self._blank = blank
         self._shorten()
@@ -337,21 +341,38 @@ def _unless_past_limit(error: Exception, size: Callable[[], Any] = tuple) -> str
     return str(error) if isinstance(error, ValueError) else ""
 
 
-def _pasted(node: _core.Node, content: Any, box: tuple[Any, ...]) -> _core.Node | None:
+def _node_in(modes: Container[str], image: object) -> _core.Node | None:
+    """The node of a lazy image in one of these modes, or a copy of a plain image's pixels."""
+    if isinstance(image, Image):
+        return image._node_of_bytes(modes)
+    if not isinstance(image, PIL.Image.Image):
+        return None
+    image.load()  # This may change the mode.
+    return _pillow.snapshot(image) if image.mode in modes else None
+
+
+def _pasted(node: _core.Node, content: Any, box: tuple[Any, ...], mask: object) -> _core.Node | None:
     """The node after `paste`, or None to leave the work, or the complaint, to Pillow."""
     if len(box) not in (2, 4) or not all(isinstance(edge, int | np.integer) for edge in box):
         return None
-    if isinstance(content, int | str | tuple):
+    weights = _node_in(_MASK_MODES, mask)
+    if mask is not None and weights is None:
+        return None
+    patch = None
+    if not isinstance(content, int | str | tuple):
+        # Pillow converts the patch, except that it pastes the bytes of LA and RGBA into RGB as they are.
+        as_it_is = (node.mode, "LA", "RGBA", "RGBa") if node.mode == "RGB" else (node.mode,)
+        if isinstance(content, PIL.Image.Image) and content.mode not in as_it_is:
+            content = content.convert(node.mode)
+        patch = _node_in((node.mode, "RGBA"), content)
+    elif weights is None:
         ordered = len(box) == 4 and box[0] <= box[2] and box[1] <= box[3]
         return node.erase(box, _arguments.fill(node, content)) if ordered else None
-    other = content._node_of_bytes([node.mode]) if isinstance(content, Image) else None
-    if other is None:
+    elif "A" not in node.mode:  # Pillow blends a colour with transparent pixels by another rule.
+        patch = _core.constant(weights.size, _arguments.fill(node, content)[: node.channels], node.mode)
+    if patch is None or box[2:] not in ((), (box[0] + patch.size[0], box[1] + patch.size[1])):
         return None
-    (x, y), (width, height) = box[:2], node.size
-    whole = (x, y, x + content.width, y + content.height)
-    if len(box) == 4 and box != whole:
-        return None
-    return node.paste(other.crop((-x, -y, width - x, height - y)), whole)
+    return node.paste_at(patch.convert(node.mode), box[0], box[1], weights)
 
 
 _pickles.register("image", 1, Image._restored)

@@ -90,10 +90,8 @@ def new(mode: str, size: Any, color: _arguments.Colour = 0) -> Image:
         or min(size) < 1
     ):
         return Image._computed(PIL.Image.new(mode, size, color))
-    size = _arguments.size(size)
-    pixel = _pillow.snapshot(PIL.Image.new(mode, (1, 1), color))
-    assert pixel is not None
-    image = Image._lazy(pixel.crop((0, 0, *size), _arguments.fill(pixel, color)))
+    pixel: Any = PIL.Image.new(mode, (1, 1), color).getpixel((0, 0))
+    image = Image._lazy(_core.constant(_arguments.size(size), pixel, mode))
     image._blank = True
     return image
 

@@ -30,6 +30,8 @@ template <class Point>
   }
 }
 
+Address table_at(const Plan& plan, int table) { return table < 0 ? 0 : address_of(&plan.tables[table]); }
+
 struct Runner {
   const Plan& plan;
   Rect region;
@@ -50,7 +52,7 @@ struct Runner {
 
   void operator()(const ResampleWork& work) const { resample(work, region, input, store); }
 
-  View other_of(const PlannedStep& step) const { return Place{step.other, step.other_producer}.in(scratch); }
+  View other_of(const PlannedStep& step) const { return step.other_in(scratch, table_at(plan, step.table)); }
 
   // Makes the region from rows of Pixels, or of uint8 pixels packed into 32-bit words.
   template <class Element>
@@ -133,10 +135,9 @@ struct Runner {
 void run_stage(const Plan& plan, const Stage& stage, Address scratch) {
   // A bad file is an error even if none of its pixels are needed.
   if (is_empty(stage.region) && !std::holds_alternative<LoadWork>(stage.work)) return;
-  std::visit(
-      Runner{plan, stage.region, stage.input.in(scratch),
-             stage.store(scratch, stage.table < 0 ? 0 : address_of(&plan.tables[stage.table])), scratch},
-      stage.work);
+  std::visit(Runner{plan, stage.region, stage.input.in(scratch),
+                    stage.store(scratch, table_at(plan, stage.table)), scratch},
+             stage.work);
 }
 
 }  // namespace headrace::cpu

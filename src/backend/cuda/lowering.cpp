@@ -70,12 +70,12 @@ class Lowering {
       append(level.resamples_for(input, *resample),
              {input, stage.region, store, taps.memory, resample->dtype, resample->vertical});
     } else if (const auto* warp = std::get_if<WarpWork>(&stage.work)) {
-      append(level.warps, {input, stage.region, store, warp->step.in_scratch(scratch)});
+      append(level.warps, {input, stage.region, store, placed(warp->step, scratch)});
     } else if (const auto* reduce = std::get_if<ReduceWork>(&stage.work)) {
       append(level.reductions, {input, store, reduce->step, cursor_.take(slice_bytes(*reduce))});
     } else if (const auto* point = std::get_if<PointWork>(&stage.work)) {
       steps_.clear();
-      for (const PlannedStep& step : plan_.steps_of(*point)) steps_.push_back(step.in_scratch(scratch));
+      for (const PlannedStep& step : plan_.steps_of(*point)) steps_.push_back(placed(step, scratch));
       const Address steps = commands_.put<Step>(steps_);
       append(level.points, {input, stage.region, store, steps, static_cast<int>(point->step_count)});
     } else if (const std::optional<View> pixels = place_load(stage, store)) {
@@ -104,6 +104,10 @@ class Lowering {
   std::optional<View> place_load(const Stage& stage, const Store& store) {
     while (next_load_->stage != &stage) ++next_load_;
     return next_load_->decoding->place(*next_load_, store, cursor_);
+  }
+
+  Step placed(const PlannedStep& step, Address scratch) {
+    return {step.op, step.in, step.other_in(scratch, table_at(step.table))};
   }
 
   Address table_at(int table) {

@@ -4,8 +4,9 @@
 
 namespace headrace::ops {
 
-/// Replaces each byte with that channel of the other image's pixel at that x. The other image is 256x1.
-/// An image of one channel takes all of the table's, as with a palette.
+/// Replaces each byte with that channel of the other image's pixel at that x. The other image is 256x1, and
+/// gives the result its type. An image of one channel takes all of the table's, as with a palette, and a
+/// table of one channel serves all of the image's.
 struct LookUp : PointOp {
   static constexpr std::string_view name = "look_up";
   static constexpr bool binary = true;
@@ -13,24 +14,27 @@ struct LookUp : PointOp {
   static void fields(auto&& /*visit*/) {}
 
   static Format output(const Format& in, const Format& table) {
-    if (in.dtype != DType::UInt8 || table.dtype != DType::UInt8 || table.size != kLevelsSize ||
-        (in.channels() != 1 && in.channels() != table.channels())) {
-      refuse("look_up: a uint8 image needs a uint8 table of 256x1 with as many channels");
+    if (in.dtype != DType::UInt8 || table.size != kLevelsSize ||
+        (in.channels() != 1 && table.channels() != 1 && in.channels() != table.channels())) {
+      refuse("look_up: the image must be uint8, and its table 256x1 with one channel or as many");
     }
-    return in.with(table.mode);
+    return (table.channels() < in.channels() ? in : in.with(table.mode)).with(table.dtype);
   }
 
   static Rect needs_of_other(Rect /*wanted*/) { return whole(kLevelsSize); }
 
   HR_SHARED static void apply(Pixel& pixel, const Site& site) {
     const std::uint32_t old = site.in.channels() == 1 ? (pixel.bytes & 255) * 0x01010101 : pixel.bytes;
+    View channel = site.other;
+    channel.channels = 1;
+    channel.packed_u8 = false;
     pixel.bytes = 0;
     HR_UNROLL
     for (int c = 0; c < kMaxChannels; ++c) {
-      if (c >= site.other.channels) break;
-      const Address entry =
-          site.other.at(byte_of(old, c), 0) + static_cast<Address>(c * site.other.step_channel);
-      pixel.bytes |= std::uint32_t{*pointer_to<const std::uint8_t>(entry)} << (8 * c);
+      const Pixel entry = load(channel, byte_of(old, c), 0);
+      pixel.bytes |= entry.bytes << (8 * c);
+      pixel.floats[c] = entry.floats[0];
+      if (c + 1 < site.other.channels) channel.origin += static_cast<Address>(channel.step_channel);
     }
   }
 };

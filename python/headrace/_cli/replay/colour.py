@@ -91,7 +91,8 @@ def permute(picture: Picture, mode: str, order: Any) -> Picture:
 
 
 def look_up(picture: Picture, other: Picture) -> Picture:
-    return other.with_pixels(other.pixels[0][picture.pixels, np.arange(other.pixels.shape[2])])
+    pixels = other.pixels[0][picture.pixels, np.arange(other.pixels.shape[2])]
+    return Picture(pixels, (other if pixels.shape[2] == other.pixels.shape[2] else picture).mode, other.dtype)
 
 
 def box_pass(picture: Picture, vertical: int, radius: float) -> Picture:
@@ -140,10 +141,35 @@ def erase(picture: Picture, fill: Any, noisy: int, seed: int, **box: int) -> Pic
     )
 
 
-def paste(picture: Picture, x: int, y: int, width: int, height: int, other: Picture) -> Picture:
-    pixels, part = picture.pixels.copy(), np.s_[y : y + height, x : x + width]
-    pixels[part] = other.pixels[part]
+def paste(
+    picture: Picture, other: Picture, left: int = 0, top: int = 0, mask: int = -1, kept: int = 0, **box: int
+) -> Picture:
+    x, y, width, height = (box[key] for key in ("x", "y", "width", "height"))
+    pixels = picture.pixels.copy()
+    below = pixels[y : y + height, x : x + width]
+    above = other.pixels[y - top : y - top + height, x - left : x - left + width]
+    weight = above[..., mask].astype(np.float32) if mask >= 0 else np.float32(255)
+    for channel in range(pixels.shape[2]):
+        if mask < 0 or not kept >> channel & 1:
+            old, new = below[..., channel], above[..., channel]
+            blended = (old * (255 - weight) + new * weight) / 255
+            blended = blended if picture.real else np.rint(blended)
+            old[...] = np.where(weight == 255, new, np.where(weight == 0, old, blended))
     return picture.with_pixels(pixels)
+
+
+def take_channels(picture: Picture, mask: int, other: Picture) -> Picture:
+    taken = mask >> np.arange(picture.pixels.shape[2]) & 1
+    return picture.with_pixels(np.where(taken, other.pixels, picture.pixels))
+
+
+def combine(picture: Picture, operator: int, dtype: str, rounding: int, other: Picture) -> Picture:
+    function = (np.add, np.subtract, np.multiply, np.divide)[operator]
+    values = function(picture.pixels.astype(np.float32), other.pixels.astype(np.float32))
+    if dtype == "uint8":
+        whole = np.trunc(values) if rounding % 2 else np.rint(values)
+        values = whole % 256 if rounding >= 2 else whole.clip(0, 255)
+    return replace(picture, dtype=dtype).with_pixels(values)
 
 
 def mix(picture: Picture, weight: float, other_weight: float, other: Picture) -> Picture:

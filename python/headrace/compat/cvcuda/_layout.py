@@ -165,10 +165,7 @@ def merge(
 def _merged(*bands: _core.Node) -> _core.Node:
     if any(band.channels != 1 for band in bands):
         raise ValueError("merge: every band must have one channel; use split first")
-    result, *others = (band.permute([0] * len(bands)) for band in bands)
-    for channel, other in enumerate(others, 1):
-        result = result.record("take_channels", other, mask=1 << channel)
-    return result
+    return _core.join_channels(bands)
 
 
 stack_into = into_form(stack)

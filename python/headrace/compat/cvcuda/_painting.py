@@ -96,8 +96,8 @@ def _erase_region(
     if not patches.size:
         return nodes
     return [
-        tones.pasted(
-            node, steps.like(_core.from_pixels(patch.copy()), node, Round.TRUNCATE_WRAP), across[0], down[0]
+        node.paste_at(
+            steps.like(_core.from_pixels(patch.copy()), node, Round.TRUNCATE_WRAP), across[0], down[0]
         )
         for node, patch in zip(nodes, patches, strict=True)
     ]

@@ -54,12 +54,7 @@ def sharpness(node: Node, factor: float) -> Node:
         return node
     kernel = np.full((3, 3), (1 - factor) / 13)
     kernel[1, 1] = 5 * kernel[1, 1] + factor
-    return pasted(node, in_range(steps.correlated(node, kernel.tolist()), node), 1, 1)
-
-
-def pasted(node: Node, patch: Node, x: int, y: int) -> Node:
-    placed = patch.crop((-x, -y, node.size[0] - x, node.size[1] - y))
-    return node.paste(placed, (x, y, x + patch.size[0], y + patch.size[1]))
+    return node.paste_at(in_range(steps.correlated(node, kernel.tolist()), node), 1, 1)
 
 
 def autocontrast(node: Node) -> Node:
