@@ -99,8 +99,15 @@ Foreign from_capsule(nb::handle capsule) {
   return foreign;
 }
 
+// DLPack's type and number of the device. To answer for a tensor on the CPU, torch asks CUDA whether it is
+// pinned, which fails in a forked worker. That makes no difference here.
+nb::object dlpack_device_of(nb::handle array) {
+  if (nb::getattr(array, "is_cpu", nb::none()).ptr() == Py_True) return nb::make_tuple(+dlpack::kCpu, 0);
+  return array.attr("__dlpack_device__")();
+}
+
 Foreign from_dlpack(nb::handle array, const Stream& stream, const char* what) {
-  const nb::object place = array.attr("__dlpack_device__")();
+  const nb::object place = dlpack_device_of(array);
   const int kind = nb::cast<int>(nb::int_(place[0]));
   const bool on_gpu = kind == dlpack::kCuda || kind == dlpack::kManaged;
   if (!on_gpu && kind != dlpack::kCpu && kind != dlpack::kPinnedHost) {
@@ -138,7 +145,7 @@ Foreign from_dlpack(nb::handle array, const Stream& stream, const char* what) {
 Foreign describe(nb::handle array, const Stream& stream, const char* what) {
   // JAX and CuPy offer the buffer protocol also for arrays on a GPU, and then fail.
   const bool on_gpu = nb::hasattr(array, "__dlpack_device__") &&
-                      nb::cast<int>(nb::int_(array.attr("__dlpack_device__")()[0])) != dlpack::kCpu;
+                      nb::cast<int>(nb::int_(dlpack_device_of(array)[0])) != dlpack::kCpu;
   if (!on_gpu && PyObject_CheckBuffer(array.ptr()) != 0) {
     const nb::object view = nb::module_::import_("numpy").attr("asarray")(array);
     return from_interface(view, view.attr("__array_interface__"));

@@ -281,3 +281,16 @@ def test_a_batch_whose_second_fetch_times_out_still_comes(device):
                 timed_out.set()
     assert timed_out.is_set()
     assert sorted(labels) == [0, 1, 2]
+
+
+def test_a_tensor_on_the_cpu_is_taken_without_asking_cuda(monkeypatch):
+    """In a worker forked from a process that has pinned memory, `is_pinned` raises."""
+
+    def fail(tensor):
+        raise RuntimeError("CUDA error: initialization error")
+
+    pixels = torch.arange(60, dtype=torch.uint8).view(4, 5, 3)
+    monkeypatch.setattr(torch.Tensor, "is_pinned", fail)
+    out = torch.empty(1, 3, 4, 5, dtype=torch.uint8)
+    hr.stack([hr.from_array(pixels)], out=out)
+    assert out[0].equal(pixels.permute(2, 0, 1))
