@@ -3,6 +3,7 @@
 import runpy
 
 import headrace as hr
+import PIL.Image
 import pytest
 import torch
 from checks import jpeg, pillow
@@ -13,6 +14,7 @@ from manual import ROOT
 from support import encode, noise_photo
 
 transformers = pytest.importorskip("transformers")
+convert_to_rgb = pytest.importorskip("transformers.image_transforms").convert_to_rgb
 
 # Torchvision's rounding gives another crop of the first two, and another size of the next two.
 FILES = [jpeg(*size) for size in [(227, 224), (64, 97), (100, 44), (29, 90), (50, 50), (640, 427)]]
@@ -47,6 +49,9 @@ def test_on_real_photos(example, model, photos, device):
 
 
 def test_transparent_images_lie_on_white(example):
+    clear = PIL.Image.new("RGBA", (1, 1))
+    if convert_to_rgb(clear).getpixel((0, 0)) != (255, 255, 255):
+        pytest.skip("this version of transformers drops the alpha channel")
     picture = noise_photo(50, 40, mode="RGBA")
     for file in (encode(each, "PNG") for each in (picture, picture.convert("LA"), picture.quantize(9))):
         theirs = transformers.CLIPImageProcessorPil()(pillow(file), return_tensors="pt")["pixel_values"][0]

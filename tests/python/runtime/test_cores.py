@@ -25,6 +25,7 @@ static const char* mocked(const char* path) {
   snprintf(moved, sizeof moved, "%s%s", machine, path);
   return moved;
 }
+FILE* fopen(const char* path, const char* mode) { return REAL(fopen)(mocked(path), mode); }
 FILE* fopen64(const char* path, const char* mode) { return REAL(fopen64)(mocked(path), mode); }
 int glob(const char* pattern, int flags, int (*failed)(const char*, int), glob_t* found) {
   char children[4096];
