@@ -14,6 +14,7 @@ if(HEADRACE_DEVELOP)
 endif()
 set(HEADRACE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING
   "GPUs to compile for, the first also as PTX; native means those of this machine, and as the first, PTX for all")
+set(HEADRACE_KERNELS "" CACHE FILEPATH "The kernels.fatbin of another build of these sources, to save compiling it")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

@@ -112,3 +112,6 @@ system-test: system
 build/%/build.ninja: CMakePresets.json .venv/.has-build | system
 	cmake --preset $*
 	@touch $@
+
+# These take their kernels from the development build.
+build/asan/build.ninja build/tsan/build.ninja: | build

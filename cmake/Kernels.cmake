@@ -33,9 +33,7 @@ function(headrace_architectures result)
   set(${result} ${architectures} PARENT_SCOPE)
 endfunction()
 
-# Compiles `kernels`, and gives `embedder` the result's path as HEADRACE_FATBIN.
-function(headrace_embed_kernels target kernels embedder)
-  set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/kernels.fatbin)
+function(headrace_compile_kernels kernels fatbin)
   headrace_architectures(architectures)
   list(GET HEADRACE_CUDA_ARCHITECTURES 0 oldest)
   string(REPLACE native 75 oldest ${oldest})
@@ -54,6 +52,15 @@ function(headrace_embed_kernels target kernels embedder)
     DEPFILE ${fatbin}.d
     COMMAND_EXPAND_LISTS
     COMMENT "Compiling the CUDA kernels")
+endfunction()
+
+# Compiles `kernels`, unless HEADRACE_KERNELS has them, and gives `embedder` the result's path as HEADRACE_FATBIN.
+function(headrace_embed_kernels target kernels embedder)
+  set(fatbin ${HEADRACE_KERNELS})
+  if(NOT fatbin)
+    set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/kernels.fatbin)
+    headrace_compile_kernels(${kernels} ${fatbin})
+  endif()
   target_sources(${target} PRIVATE ${fatbin})
   set_source_files_properties(${embedder} PROPERTIES
     OBJECT_DEPENDS ${fatbin} COMPILE_DEFINITIONS HEADRACE_FATBIN="${fatbin}")
