@@ -14,8 +14,19 @@
 
 namespace headrace {
 
-/// What the channels mean, as in Pillow. P holds palette indices, and Bilevel holds 0 or 255.
-enum class Mode : std::int32_t { L = 0, LA = 1, RGB = 2, RGBA = 3, CMYK = 4, P = 5, Bilevel = 6 };
+/// What the channels mean, as in Pillow. P holds palette indices, Bilevel holds 0 or 255, and I16 is grey of
+/// uint16. A tensor has None: its channels are only numbered.
+enum class Mode : std::int32_t {
+  None = -1,
+  L = 0,
+  LA = 1,
+  RGB = 2,
+  RGBA = 3,
+  CMYK = 4,
+  P = 5,
+  Bilevel = 6,
+  I16 = 7
+};
 
 /// Pillow's filters, with Pillow's numbers.
 enum class Resampling : std::int32_t {
@@ -58,8 +69,8 @@ struct Node;
 ///
 /// The C++ library has no Pillow to fall back on. It decodes JPEG, PNG and WebP, and throws DecodeError for
 /// other formats and for files that Pillow might refuse: a PNG with a wrong checksum or very long text, and a
-/// JPEG with odd metadata, no end marker or, before libjpeg-turbo 3, missing scans. A 16-bit grey PNG opens
-/// as L, clipped. `convert` looks palettes up, and refuses to turn a single transparent colour into alpha.
+/// JPEG with odd metadata, no end marker or, before libjpeg-turbo 3, missing scans. `convert` looks palettes
+/// up, and refuses to turn a single transparent colour into alpha.
 class Image {
  public:
   /// Reads a file and its header. Throws DecodeError, or std::filesystem::filesystem_error.
@@ -67,7 +78,8 @@ class Image {
   /// Reads the header of an encoded file. The bytes are copied unless `owner` keeps them alive and unchanged.
   static Image from_bytes(std::span<const std::uint8_t> bytes, std::shared_ptr<const void> owner = nullptr,
                           const std::string& name = {});
-  /// Copies an HW or HWC tensor of uint8 or float32, on its own device. The mode follows the channels.
+  /// Copies an HW or HWC tensor of uint8, uint16 or float32, on its own device. The mode follows the
+  /// channels.
   static Image from_pixels(const Tensor& pixels, std::optional<Mode> mode = std::nullopt,
                            const Stream& stream = {});
 

@@ -11,7 +11,15 @@
 namespace headrace {
 
 /// The type of a tensor's elements. The numbers are part of the format of serialised images.
-enum class DType : std::int32_t { UInt8 = 0, Int32 = 1, Int64 = 2, Float16 = 3, BFloat16 = 4, Float32 = 5 };
+enum class DType : std::int32_t {
+  UInt8 = 0,
+  Int32 = 1,
+  Int64 = 2,
+  Float16 = 3,
+  BFloat16 = 4,
+  Float32 = 5,
+  UInt16 = 6
+};
 
 using Shape = std::vector<std::int64_t>;
 

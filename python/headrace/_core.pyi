@@ -173,7 +173,7 @@ class Tensor:
     @property
     def shape(self) -> tuple[int, ...]: ...
     @property
-    def dtype(self) -> Literal["uint8", "int32", "int64", "float16", "bfloat16", "float32"]: ...
+    def dtype(self) -> Literal["uint8", "uint16", "int32", "int64", "float16", "bfloat16", "float32"]: ...
     @property
     def device(self) -> Device: ...
     @property
@@ -298,7 +298,9 @@ class Node:
     @property
     def size(self) -> tuple[int, int]: ...
     @property
-    def mode(self) -> str: ...
+    def mode(self) -> str:
+        """Pillow's mode. It is empty unless the form is a picture."""
+
     @property
     def channels(self) -> int: ...
     @property
@@ -307,6 +309,12 @@ class Node:
     def form(self) -> str:
         """
         What it stands for in Python: a Pillow image, a CHW tensor, or a `tv_tensors.Image`.
+        """
+
+    @property
+    def wide(self) -> bool:
+        """
+        Whether it holds integers up to 65535. Other integer nodes hold bytes, whatever their type.
         """
 
     @property
@@ -361,12 +369,6 @@ class Node:
     @property
     def decoder_reason(self) -> str:
         """Why a JPEG is not for the GPU, or nothing."""
-
-    @property
-    def clipped(self) -> bool:
-        """
-        Whether the file is 16-bit grey, which the source holds as Pillow converts it to L.
-        """
 
     @property
     def transparent(self) -> bool:
@@ -532,7 +534,9 @@ def open_bytes(data: bytes, name: object = "") -> Node | None:
 def from_pixels(
     pixels: object, mode: str | None = None, name: object = "", stream: object | None = None
 ) -> Node:
-    """Copies an HW or HWC array of uint8 or float32, on its own device."""
+    """
+    Copies an HW or HWC array of uint8, uint16 or float32, on its own device.
+    """
 
 def with_palette(arg0: Node, arg1: bytes, arg2: bytes, /) -> Node:
     """A source of mode P, with the palette that `convert` looks up."""

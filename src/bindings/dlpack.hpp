@@ -40,10 +40,10 @@ struct Versioned {
 
 inline Type type_of(DType dtype) {
   using Code = nanobind::dlpack::dtype_code;
-  const Code code = dtype == DType::UInt8      ? Code::UInt
-                    : dtype == DType::BFloat16 ? Code::Bfloat
-                    : is_float(dtype)          ? Code::Float
-                                               : Code::Int;
+  const Code code = dtype == DType::UInt8 || dtype == DType::UInt16 ? Code::UInt
+                    : dtype == DType::BFloat16                      ? Code::Bfloat
+                    : is_float(dtype)                               ? Code::Float
+                                                                    : Code::Int;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 

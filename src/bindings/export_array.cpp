@@ -60,7 +60,7 @@ void make_ready_for_jax(const Tensor& tensor) {
 }  // namespace
 
 const char* typestr_of(DType dtype) {
-  constexpr std::array<const char*, 6> kTypestrs = {"|u1", "<i4", "<i8", "<f2", nullptr, "<f4"};
+  constexpr std::array<const char*, 7> kTypestrs = {"|u1", "<i4", "<i8", "<f2", nullptr, "<f4", "<u2"};
   return kTypestrs.at(static_cast<std::size_t>(dtype));
 }
 

@@ -26,8 +26,8 @@ struct Foreign {
 
 template <class Matches>
 std::optional<DType> find_dtype(Matches matches) {
-  for (const DType dtype :
-       {DType::UInt8, DType::Int32, DType::Int64, DType::Float16, DType::BFloat16, DType::Float32}) {
+  for (const DType dtype : {DType::UInt8, DType::UInt16, DType::Int32, DType::Int64, DType::Float16,
+                            DType::BFloat16, DType::Float32}) {
     if (matches(dtype)) return dtype;
   }
   return std::nullopt;
@@ -162,7 +162,7 @@ Foreign describe(nb::handle array, const Stream& stream, const char* what) {
 Tensor import_foreign(nb::handle array, const Stream& stream, const char* what) {
   Foreign foreign = describe(array, stream, what);
   if (!foreign.dtype) {
-    refuse("{} has the type {}, but must be uint8, int32, int64, float16, bfloat16 or float32", what,
+    refuse("{} has the type {}, but must be uint8, uint16, int32, int64, float16, bfloat16 or float32", what,
            nb::str(nb::getattr(array, "dtype", nb::str("?"))).c_str());
   }
   return without_gil([&] {

@@ -40,12 +40,17 @@ void bind_node(nb::module_& module) {
   node.def_prop_ro(
           "size", [](const Image& self) { return nb::make_tuple(self.size().width, self.size().height); },
           nb::sig("def size(self) -> tuple[int, int]"))
-      .def_prop_ro("mode", [](const Image& self) { return name_of(self.mode()); })
+      .def_prop_ro(
+          "mode", [](const Image& self) { return name_of(self.mode()); },
+          "Pillow's mode. It is empty unless the form is a picture.")
       .def_prop_ro("channels", &Image::channels)
       .def_prop_ro("dtype", [](const Image& self) { return name_of(self.dtype()); })
       .def_prop_ro(
           "form", [](const Image& self) { return name_of(node_of(self).format.form); },
           "What it stands for in Python: a Pillow image, a CHW tensor, or a `tv_tensors.Image`.")
+      .def_prop_ro(
+          "wide", [](const Image& self) { return node_of(self).format.wide; },
+          "Whether it holds integers up to 65535. Other integer nodes hold bytes, whatever their type.")
       .def_prop_ro("matrix", &Image::matrix)
       .def_prop_ro(
           "name", [](const Image& self) { return to_text(node_of(self).source->description()); },
@@ -108,8 +113,6 @@ void bind_node(nb::module_& module) {
           "decoder_reason",
           [](const Image& self) { return std::string(route_of(*node_of(self).source).reason); },
           "Why a JPEG is not for the GPU, or nothing.")
-      .def_prop_ro("clipped", is_clipped,
-                   "Whether the file is 16-bit grey, which the source holds as Pillow converts it to L.")
       .def_prop_ro("transparent", names_transparency,
                    "Whether the file names transparent colours or palette entries.")
       .def_prop_ro(

@@ -32,8 +32,7 @@ struct Opening {
     try {
       if (!path.empty()) file = read_file(path);
       std::optional<Image> opened = open_file(file, path);
-      if (opened && (mode || !is_clipped(*opened)))
-        image = mode ? opened->convert(*mode) : *std::move(opened);
+      if (opened) image = mode ? opened->convert(*mode) : *std::move(opened);
     } catch (const std::exception&) {
       image.reset();
     }
@@ -119,7 +118,7 @@ void bind_opening(nb::module_& module) {
         return adopt_pixels(std::get<Tensor>(node_of(copy).source->content), mode, from_text(name));
       },
       "pixels"_a, "mode"_a = nb::none(), "name"_a = "", "stream"_a = nb::none(),
-      "Copies an HW or HWC array of uint8 or float32, on its own device.");
+      "Copies an HW or HWC array of uint8, uint16 or float32, on its own device.");
   module.def(
       "with_palette",
       [](const Image& indices, const nb::bytes& colours, const nb::bytes& alphas) {

@@ -39,8 +39,9 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("shape", [](const Tensor& self) { return to_python(self.shape()); })
       .def_prop_ro(
           "dtype", [](const Tensor& self) { return name_of(self.dtype()); },
-          nb::sig("def dtype(self) -> typing.Literal['uint8', 'int32', 'int64', 'float16', 'bfloat16', "
-                  "'float32']"))
+          nb::sig(
+              "def dtype(self) -> typing.Literal['uint8', 'uint16', 'int32', 'int64', 'float16', 'bfloat16', "
+              "'float32']"))
       .def_prop_ro("device", [](const Tensor& self) { return self.device(); })
       .def_prop_ro(
           "failures", [](const Tensor& self) { return to_python(self.failures()); },

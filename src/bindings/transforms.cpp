@@ -43,7 +43,7 @@ nb::list run_sample(const tr::Transform& transform, const std::vector<Image>& im
   tr::Sample sample = draws_at(position, index, trace);
   sample.items.reserve(images.size());
   for (const Image& image : images) sample.items.push_back({.image = image, .sharing = tr::Sharing::Object});
-  tr::Step::of(transform).run(sample);
+  tr::run_on_sample(transform, sample);
   nb::list results;
   for (std::size_t i = 0; i < images.size(); ++i) results.append(outcome(sample, i));
   return results;
@@ -62,7 +62,7 @@ std::vector<Content> run_items(const tr::Transform& transform, const std::vector
     before.back().sharing = tr::Sharing::Object;
   }
   tr::Sample sample{.items = before, .position = position, .index = index, .trace = trace};
-  tr::Step::of(transform).run(sample);
+  tr::run_on_sample(transform, sample);
   std::vector<Content> results;
   results.reserve(before.size());
   for (std::size_t i = 0; i < before.size(); ++i) {

@@ -30,8 +30,6 @@ struct EncodedFile : SharedBytes {
   const FileFormat* format;
   Size size;
   Mode mode = Mode::L;
-  /// The file is 16-bit grey, which is decoded as Pillow converts it to L.
-  bool clipped = false;
   /// The file names transparent colours or palette entries.
   bool transparent = false;
 
@@ -85,8 +83,8 @@ class FileFormat {
   /// Whether both Headrace and Pillow are certain to decode the file. Nothing if only decoding can tell.
   virtual std::optional<bool> decodes(const EncodedFile& /*file*/) const { return std::nullopt; }
 
-  /// Decodes `region` on the host, into packed uint8 pixels whose rows are contiguous. Throws BadFile
-  /// wherever Pillow might refuse the file, even if the region is empty.
+  /// Decodes `region` on the host, into contiguous rows of packed uint8 pixels, or of floats for mode I16.
+  /// Throws BadFile wherever Pillow might refuse the file, even if the region is empty.
   virtual void decode(const EncodedFile& file, Rect region, const View& out) const = 0;
 
   /// May read the whole file.

@@ -7,8 +7,8 @@
 namespace headrace {
 namespace {
 
-constexpr std::array<std::string_view, 6> kNames = {"uint8",   "int32",    "int64",
-                                                    "float16", "bfloat16", "float32"};
+constexpr std::array<std::string_view, 7> kNames = {"uint8",    "int32",   "int64", "float16",
+                                                    "bfloat16", "float32", "uint16"};
 
 }  // namespace
 

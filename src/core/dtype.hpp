@@ -11,6 +11,7 @@ namespace headrace {
 HR_SHARED int size_of(DType dtype) {
   switch (dtype) {
     case DType::UInt8: return 1;
+    case DType::UInt16:
     case DType::Float16:
     case DType::BFloat16: return 2;
     case DType::Int64: return 8;

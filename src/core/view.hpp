@@ -10,7 +10,8 @@ constexpr int kMaxChannels = 4;
 /// A quad is four pixels of a row, from a multiple of four on.
 constexpr int kQuad = 4;
 
-/// One pixel. Integer images use `bytes`, channel 0 lowest; float images use `floats`.
+/// One pixel. Images of bytes use `bytes`, channel 0 lowest. All others use `floats`, which hold uint16
+/// exactly.
 struct Pixel {
   std::uint32_t bytes = 0;
   float floats[kMaxChannels] = {};
@@ -41,7 +42,7 @@ HR_SHARED void write_element(Address address, int size, std::uint32_t bits) {
   }
 }
 
-/// Reads from a view of uint8 or float32.
+/// Reads from a view of uint8, uint16 or float32.
 HR_SHARED Pixel load(const View& view, int x, int y) {
   Pixel pixel;
   const Address address = view.at(x, y);
@@ -56,7 +57,9 @@ HR_SHARED Pixel load(const View& view, int x, int y) {
     if (view.dtype == DType::UInt8) {
       pixel.bytes |= std::uint32_t{*pointer_to<const std::uint8_t>(element)} << (8 * c);
     } else {
-      pixel.floats[c] = *pointer_to<const float>(element);
+      pixel.floats[c] = view.dtype == DType::UInt16
+                            ? static_cast<float>(*pointer_to<const std::uint16_t>(element))
+                            : *pointer_to<const float>(element);
     }
   }
   return pixel;

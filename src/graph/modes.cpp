@@ -44,11 +44,6 @@ Image palette_table(const Palette& palette, Mode mode) {
 
 }  // namespace
 
-bool is_clipped(const Image& image) {
-  const EncodedFile* file = node_of(image).source->encoded();
-  return file != nullptr && file->clipped;
-}
-
 bool names_transparency(const Image& image) {
   const EncodedFile* file = node_of(image).source->encoded();
   return file != nullptr && file->transparent;

@@ -8,9 +8,6 @@ namespace headrace {
 /// Whether Image::convert() records this conversion.
 bool can_convert(const Image& image, Mode mode);
 
-/// Whether the image's file is 16-bit grey, which a node holds only as L.
-bool is_clipped(const Image& image);
-
 /// Whether the image's file names transparent colours or palette entries.
 bool names_transparency(const Image& image);
 

@@ -77,6 +77,8 @@ Image record(const Image& input, const Op& op, const std::optional<Image>& other
   if (other) join(node, *other);
   op.visit([&]<class T>(const T& operation) {
     if (other.has_value() != BinaryOp<T>) refuse("{}: wrong number of inputs", T::name);
+    if (!TakesUInt16<T> && (from.format.wide || (other && node_of(*other).format.wide)))
+      refuse("{}: it takes no 16-bit integers; cast them to a float type first", T::name);
     if constexpr (BinaryOp<T>) {
       node.format = operation.output(from.format, node.other->format);
     } else {

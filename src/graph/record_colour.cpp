@@ -54,8 +54,7 @@ Image equalize(const Image& image) { return look_up(image, record(image, ops::Eq
 Image look_up(const Image& image, const Image& table) { return record(image, ops::LookUp{}, table); }
 
 Image permute_channels(const Image& image, std::span<const int> order) {
-  ops::Permute op{
-      {}, std::ssize(order) == image.channels() ? image.mode() : mode_with_channels(std::ssize(order))};
+  ops::Permute op{{}, node_of(image).format.with_channels(std::ssize(order)).with(Form::Picture).mode};
   std::copy(order.begin(), order.end(), op.order);
   return record(image, op);
 }

@@ -83,8 +83,8 @@ Image constant(Size size, const std::array<float, 4>& values, Mode mode, DType d
 
 Image paste_at(const Image& canvas, const Image& patch, int x, int y, const std::optional<Image>& mask) {
   if (patch.channels() != canvas.channels() || patch.dtype() != canvas.dtype()) {
-    refuse("paste: the canvas is {} {} and the patch {} {}, but they must have one type and as many channels",
-           name_of(canvas.dtype()), name_of(canvas.mode()), name_of(patch.dtype()), name_of(patch.mode()));
+    refuse("paste: the canvas is {} and the patch {}, but they must have one type and as many channels",
+           node_of(canvas).format.description(), node_of(patch).format.description());
   }
   if (mask && (mask->size() != patch.size() || mask->dtype() != DType::UInt8))
     refuse("paste: the mask must be uint8, and as large as the patch");

@@ -13,7 +13,7 @@ inline Resampling filter_for(const Image& image, Resampling asked) {
 /// Records an operation that interpolates, so that transparent pixels lend no colour to their neighbours.
 inline Image record_premultiplied(const Image& image, const Op& op) {
   const Format& in = node_of(image).format;
-  if (!has_alpha(in.mode) || in.form != Form::Picture || in.is_float()) return record(image, op);
+  if (!has_alpha(in.mode) || in.in_floats()) return record(image, op);
   return record(record(record(image, ops::Premultiply{}), op), ops::Premultiply{{}, 1});
 }
 

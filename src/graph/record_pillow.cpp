@@ -61,6 +61,11 @@ Image Image::resize(Size size, Resampling filter, std::optional<Box> box) const 
   op.vertical_first = shrinks_height_first(in.size, size) ? 1 : 0;
   if (!op.changes(false, in) && !op.changes(true, in)) return *this;
   op.filter = filter_for(*this, filter);
+  if (op.filter == Resampling::Nearest && in.mode == Mode::I16) {
+    const Axis across = op.axis(false, in);
+    const Axis down = op.axis(true, in);
+    return affine(size, {across.scale, 0, across.start, 0, down.scale, down.start});
+  }
   return op.filter == Resampling::Nearest ? record(*this, op) : record_premultiplied(*this, op);
 }
 

@@ -30,6 +30,11 @@ Image record_warp(const Image& image, Size size, const std::array<double, Count>
       const Rect rect{static_cast<int>(inverse[2]), static_cast<int>(inverse[5]), size.width, size.height};
       return crop_padded(image, rect, Border::Constant, fill);
     }
+    // For this mode Pillow works each position out afresh, as it does for a perspective.
+    if (image.mode() == Mode::I16) {
+      const auto [a, b, c, d, e, f] = inverse;
+      return image.perspective(size, {a, b, c, d, e, f, 0, 0}, filter, fill);
+    }
     op.prepare();
   }
   return op.filter == Resampling::Nearest ? record(image, op) : record_premultiplied(image, op);

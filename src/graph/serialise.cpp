@@ -24,6 +24,8 @@ enum class Kind : std::uint8_t {
   Operation = 3,
   Binary = 4,
   Indices = 5,
+  /// A 16-bit grey file. As a File it stands for its conversion to L, which is how version 0.1.0 opened it.
+  DeepFile = 6,
   Lent = 255
 };
 
@@ -136,14 +138,14 @@ class Unpacker {
     if (kind == Kind::Operation) return read_operation(std::nullopt);
     if (kind == Kind::Binary) return read_operation(earlier_node());
     const bool is_lent = kind == Kind::Lent && !shared_.empty();
-    if (kind > Kind::Indices && !is_lent) refuse_newer();
+    if (kind > Kind::DeepFile && !is_lent) refuse_newer();
     std::string name = graph_.text();
     if (kind == Kind::StandIn) return stand_in(std::move(name), graph_.text());
     if (kind == Kind::Pixels) return read_pixels(std::move(name), std::nullopt);
     if (kind == Kind::Indices) return read_pixels(std::move(name), Palette{graph_.text(), graph_.text()});
     std::optional<Image> image = open_file(is_lent ? lent_file() : blob(), std::move(name));
     if (!image) refuse_damaged();
-    return *std::move(image);
+    return kind == Kind::File && image->mode() == Mode::I16 ? image->convert(Mode::L) : *std::move(image);
   }
 
   Image read_pixels(std::string name, std::optional<Palette> palette) {
@@ -238,7 +240,7 @@ void Packed::add_source(const std::shared_ptr<const Node>& node) {
     put(graph_, std::array<std::uint64_t, 2>{offset, file->bytes.size()});
     lent_.push_back(*file);
   } else if (file != nullptr) {
-    start(Kind::File);
+    start(node->format.wide ? Kind::DeepFile : Kind::File);
     add_blob(*file);
   } else if (const auto* tensor = std::get_if<Tensor>(&source.content)) {
     const Tensor pixels = tensor->to(Device::cpu());

@@ -25,7 +25,7 @@ Image from_source(Source source, const Format& format) {
 
 Format format_of_file(const Source& source) {
   const EncodedFile& file = std::get<EncodedFile>(source.content);
-  return {file.size, file.mode};
+  return {file.size, file.mode, file.mode == Mode::I16 ? DType::UInt16 : DType::UInt8};
 }
 
 std::optional<Image> open_file(SharedBytes file, std::string name) {
@@ -56,15 +56,15 @@ Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name,
     refuse("from_array: the shape is ({}), but must be (H, W) or (H, W, C) with 1 to 4 channels",
            listed(shape));
   }
-  if (pixels.dtype() != DType::UInt8 && pixels.dtype() != DType::Float32) {
-    refuse("from_array: the type is {}, but must be uint8 or float32", name_of(pixels.dtype()));
+  if (pixels.dtype() != DType::UInt8 && pixels.dtype() != DType::UInt16 && pixels.dtype() != DType::Float32) {
+    refuse("from_array: the type is {}, but must be uint8, uint16 or float32", name_of(pixels.dtype()));
   }
-  const Format format{{static_cast<int>(shape[1]), static_cast<int>(shape[0])},
-                      mode.value_or(mode_with_channels(channels)),
-                      pixels.dtype()};
-  if (const std::string_view mode_name = name_of(format.mode); format.channels() != channels) {
-    refuse("from_array: mode {} has {} channels, but the pixels have {}", mode_name, format.channels(),
-           channels);
+  const Format format = Format{{static_cast<int>(shape[1]), static_cast<int>(shape[0])}}
+                            .with(pixels.dtype())
+                            .with(mode.value_or(mode_with_channels(channels)));
+  if (format.channels() != channels) {
+    refuse("from_array: mode {} has {} channels, but the pixels have {}", name_of(format.mode),
+           format.channels(), channels);
   }
   check_size("from_array", format.size);
   return from_source({std::move(pixels), std::move(name), std::move(palette)}, format);

@@ -19,8 +19,9 @@ HR_SHARED Pixel pixel_of(const float (&values)[kMaxChannels], const Format& form
   Pixel pixel;
   HR_UNROLL
   for (int c = 0; c < kMaxChannels; ++c) {
-    if (format.is_float()) {
-      pixel.floats[c] = rounded_to(format.dtype, values[c]);
+    if (format.in_floats()) {
+      pixel.floats[c] = format.wide ? truncf(lesser(greater(0.0F, values[c]), 65535.0F))
+                                    : rounded_to(format.dtype, values[c]);
     } else {
       pixel.bytes |= truncated_to_byte(values[c]) << (8 * c);
     }
@@ -28,11 +29,11 @@ HR_SHARED Pixel pixel_of(const float (&values)[kMaxChannels], const Format& form
   return pixel;
 }
 
-/// How a float becomes a byte. The first two saturate, and the others keep the low bits.
+/// How a float becomes an integer. The first two saturate, and the others keep the low bits.
 enum class Rounding : std::int32_t { Nearest = 0, Truncate = 1, NearestWrap = 2, TruncateWrap = 3 };
 
 HR_SHARED float channel_value(const Pixel& pixel, const Format& in, int c) {
-  return in.is_float() ? pixel.floats[c] : static_cast<float>(byte_of(pixel.bytes, c));
+  return in.in_floats() ? pixel.floats[c] : static_cast<float>(byte_of(pixel.bytes, c));
 }
 
 /// `values` as both floats and bytes, so that it is a pixel of either type.
@@ -47,6 +48,14 @@ HR_SHARED Pixel with_bytes(Pixel values, Rounding rounding = Rounding::Nearest) 
     values.bytes |= (rounding >= Rounding::NearestWrap ? level & 255U : clamp_to_byte(level)) << (8 * c);
   }
   return values;
+}
+
+/// The uint16 that `value` becomes.
+HR_SHARED float rounded_to_uint16(float value, Rounding rounding) {
+  constexpr float kWidest = 0x1p30F;
+  const bool rounds = rounding == Rounding::Nearest || rounding == Rounding::NearestWrap;
+  const int level = static_cast<int>(lesser(greater(-kWidest, rounds ? rintf(value) : value), kWidest));
+  return static_cast<float>(rounding >= Rounding::NearestWrap ? level & 65535 : clamped(level, 0, 65535));
 }
 
 inline Format require_plain_type(std::string_view operation, const Format& format) {

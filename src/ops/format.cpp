@@ -8,13 +8,45 @@
 namespace headrace {
 namespace {
 
-constexpr std::array<std::string_view, 7> kModes = {"L", "LA", "RGB", "RGBA", "CMYK", "P", "1"};
+constexpr std::array<std::string_view, 8> kModes = {"L", "LA", "RGB", "RGBA", "CMYK", "P", "1", "I;16"};
 constexpr std::array<std::string_view, 3> kForms = {"picture", "tensor", "tv_image"};
+
+// Grey is the one mode that Pillow names by its type.
+Format labelled(Format format) {
+  if (format.form != Form::Picture) format.mode = Mode::None;
+  if (format.mode == Mode::L || format.mode == Mode::I16)
+    format.mode = format.dtype == DType::UInt16 ? Mode::I16 : Mode::L;
+  return format;
+}
 
 }  // namespace
 
+Format Format::with(Mode other) const {
+  name_in(kModes, other, "mode");
+  return labelled({size, other, dtype, form, static_cast<std::int16_t>(channels_of(other)), wide});
+}
+
+Format Format::with(DType other) const {
+  const bool stays_wide = wide && (other == DType::Int32 || other == DType::Int64);
+  return labelled({size, mode, other, form, channel_count, stays_wide || other == DType::UInt16});
+}
+
+Format Format::with(Form other) const {
+  const Mode label = mode == Mode::None ? mode_with_channels(channel_count) : mode;
+  return labelled({size, label, dtype, other, channel_count, wide});
+}
+
+Format Format::with_channels(std::int64_t count) const {
+  return count == channel_count ? *this : with(mode_with_channels(count));
+}
+
+std::string Format::description() const {
+  return mode == Mode::None ? fmt::format("{}-channel {}", channel_count, name_of(dtype))
+                            : fmt::format("{} {}", name_of(dtype), name_of(mode));
+}
+
 std::span<const std::string_view> mode_names() { return kModes; }
-std::string_view name_of(Mode mode) { return name_in(kModes, mode, "mode"); }
+std::string_view name_of(Mode mode) { return mode == Mode::None ? "" : name_in(kModes, mode, "mode"); }
 std::string_view name_of(Form form) { return name_in(kForms, form, "form"); }
 Form form_named(std::string_view name) { return named<Form>(kForms, name, "form"); }
 

@@ -7,6 +7,7 @@
 //   matrix(in)               how it moves coordinates
 //
 // and the one function that its kind asks for. That function is the arithmetic of both back ends.
+// It is given no wide integers (see Format) unless it says `takes_uint16 = true`.
 #pragma once
 
 #include "core/errors.hpp"
@@ -53,7 +54,9 @@ struct IndexMap {
 
 /// Picks pixels and changes none, so it costs nothing. `IndexMap map(in)` gives each output pixel's input
 /// pixel. Its needs() and matrix() follow from that.
-struct ViewOp {};
+struct ViewOp {
+  static constexpr bool takes_uint16 = true;
+};
 
 /// Where a point step is applied.
 struct Site {
@@ -111,6 +114,9 @@ struct ReduceOp {
 
 template <class T>
 concept BinaryOp = T::binary;
+
+template <class T>
+concept TakesUInt16 = T::takes_uint16;
 
 /// A separable filter, run as one pass for each axis: `Axis axis(bool vertical, in)`.
 struct ResampleOp {};

@@ -10,10 +10,9 @@ struct PairOp : PointOp {
   static constexpr bool positional = true;
 
   static Format alike(std::string_view operation, const Format& a, const Format& b) {
-    if (a.size != b.size || a.channels() != b.channels() || a.dtype != b.dtype) {
-      refuse("{}: one image is {}x{} {} {} and the other {}x{} {} {}, but they must be alike", operation,
-             a.size.width, a.size.height, name_of(a.dtype), name_of(a.mode), b.size.width, b.size.height,
-             name_of(b.dtype), name_of(b.mode));
+    if (a.size != b.size || a.channels() != b.channels() || a.dtype != b.dtype || a.wide != b.wide) {
+      refuse("{}: one image is {}x{} {} and the other {}x{} {}, but they must be alike", operation,
+             a.size.width, a.size.height, a.description(), b.size.width, b.size.height, b.description());
     }
     return a;
   }

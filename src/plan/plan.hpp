@@ -153,7 +153,7 @@ struct Plan {
 /// A stage that sets `region` of an output to one value.
 Stage fill_stage(const View& output, int result, Rect region, float value);
 
-/// The layout of `region` in scratch memory, from address 0 on: packed uint8 for integers, else interleaved
+/// The layout of `region` in scratch memory, from address 0 on: packed uint8 for bytes, else interleaved
 /// floats. Rows hold whole, aligned quads.
 View scratch_view(Rect region, int channels, bool is_float);
 

@@ -85,7 +85,7 @@ void Planner::make_source(Entry& entry) {
     entry.place = {view_of(*pixels)};
   } else if (is_empty(entry.touched) && std::holds_alternative<Tensor>(node.source->content)) {
     // A file, in contrast, is loaded even so, since it may be bad.
-    entry.place = {scratch_view({}, node.format.channels(), node.format.is_float())};
+    entry.place = {scratch_view({}, node.format.channels(), node.format.in_floats())};
   } else {
     entry.place = add_stage({LoadWork{node.source}, entry.needed, {}, {}}, node.format, entry.touched);
   }
@@ -141,8 +141,12 @@ void Planner::make(int index) {
 void Planner::make_resize(Entry& entry, const ops::Resize& op) {
   const Format& in = entry.node->input->format;
   const auto pass = [&](bool vertical, Rect region, Rect touched) {
-    entry.place = add_stage(
-        {ResampleWork{op.axis(vertical, in), vertical, in.dtype}, region, entry.place, {}}, in, touched);
+    entry.place =
+        add_stage({ResampleWork{op.axis(vertical, in), vertical, in.wide ? DType::UInt16 : in.dtype},
+                   region,
+                   entry.place,
+                   {}},
+                  in, touched);
   };
   entry.place = settle(entry.input, entry.node->needs(entry.needed));
   const bool first = op.vertical_first != 0;
@@ -202,16 +206,18 @@ void Planner::finish(int index, const Output& output) {
   PointWork work = pending_steps(index);
   const auto steps = std::span(plan_.steps).subspan(work.first_step);
   work.step_count = tabulated_tail(steps);
-  const bool tabulate = work.step_count < steps.size() || (!format.is_float() && is_float(output.view.dtype));
-  const Stage last{
-      .work = work,
-      .region = whole(size),
-      .input = entries_[index].place,
-      .output = {output.view},
-      .is_float = format.is_float() && !tabulate,
-      .table =
-          tabulate ? tables_.table_for(steps.subspan(work.step_count), format.dtype, output.view.dtype) : -1,
-      .result = output.result};
+  const bool tabulate =
+      work.step_count < steps.size() || (!format.in_floats() && is_float(output.view.dtype));
+  const Stage last{.work = work,
+                   .region = whole(size),
+                   .input = entries_[index].place,
+                   .output = {output.view},
+                   .is_float = format.in_floats() && !tabulate,
+                   .table = tabulate ? tables_.table_for(steps.subspan(work.step_count),
+                                                         format.in_floats() ? DType::Float32 : DType::UInt8,
+                                                         output.view.dtype)
+                                     : -1,
+                   .result = output.result};
   plan_.steps.resize(work.first_step + work.step_count);
   if (work.step_count > 0 || !retarget(index, output.view, last)) plan_.stages.push_back(last);
 }
@@ -238,7 +244,7 @@ bool Planner::retarget(int index, View view, const Stage& last) {
 // Adds a stage that writes pixels like `format` to scratch memory, which has room for `touched` too.
 Place Planner::add_stage(Stage stage, const Format& format, Rect touched) {
   const Rect extent = bounding(touched, stage.region);
-  stage.is_float = format.is_float();
+  stage.is_float = format.in_floats();
   stage.output = {scratch_view(extent, format.channels(), stage.is_float),
                   static_cast<int>(plan_.stages.size())};
   stage.bytes = scratch_bytes(stage.output.view, extent);

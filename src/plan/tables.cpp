@@ -36,7 +36,7 @@ Table tabulate(std::span<const PlannedStep> steps, DType made, DType stored) {
 std::size_t tabulated_tail(std::span<const PlannedStep> steps) {
   std::size_t start = steps.size();
   for (std::size_t i = steps.size(); i-- > 0 && is_tabulated(steps[i]);) {
-    if (!steps[i].in.is_float()) start = i;
+    if (!steps[i].in.in_floats()) start = i;
   }
   return start;
 }

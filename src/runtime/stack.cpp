@@ -34,18 +34,22 @@ void require_inputs(DeviceChoice& choice, const Batch& batch) {
   }
 }
 
-void check_dtype(std::string_view operation, DType made, DType stored) {
-  if (is_float(made) && !is_float(stored)) {
+void check_dtype(std::string_view operation, const Format& made, DType stored) {
+  if (made.wide && stored == DType::UInt8)
+    refuse("{}: dtype is uint8, but the images have 16 bits; ask for a larger type, or convert them to L",
+           operation);
+  if (made.is_float() && !is_float(stored)) {
     refuse("{}: dtype is {}, but the images are {}; ask for a float type", operation, name_of(stored),
-           name_of(made));
+           name_of(made.dtype));
   }
 }
 
 float checked_pad(double pad, DType dtype) {
   // The value travels as a float32, which holds every whole number up to this limit.
   constexpr double kExactInFloat = 1 << 24;
-  const double low = dtype == DType::UInt8 ? 0 : -kExactInFloat;
-  const double high = dtype == DType::UInt8 ? 255 : kExactInFloat;
+  const bool is_unsigned = dtype == DType::UInt8 || dtype == DType::UInt16;
+  const double low = is_unsigned ? 0 : -kExactInFloat;
+  const double high = is_unsigned ? (1 << 8 * size_of(dtype)) - 1 : kExactInFloat;
   if (!is_float(dtype) && !(pad >= low && pad <= high && pad == std::floor(pad))) {
     refuse("stack: pad is {}, but for {} it must be a whole number from {} to {}", pad, name_of(dtype), low,
            high);
@@ -120,7 +124,8 @@ void check_out(const StackRequest& request) {
       refuse("stack: out repeats its elements along dimension {}; give it memory of its own", d);
     }
   }
-  check_dtype("stack", wanted.dtype, request.out.dtype());
+  for (const Image& image : request.batch.images())
+    check_dtype("stack", node_of(image).format, request.out.dtype());
 }
 
 }  // namespace
@@ -152,9 +157,9 @@ Stacked stacked(const Batch& batch, Layout layout, bool padded) {
     }
     if (other.channels() != format.channels() || other.dtype != format.dtype) {
       refuse(
-          "stack: image {} is {} {} but image {} is {} {}; convert them to one mode and type, or use "
+          "stack: image {} is {} but image {} is {}; convert them to one mode and type, or use "
           "compute()",
-          i, name_of(other.dtype), name_of(other.mode), first, name_of(format.dtype), name_of(format.mode));
+          i, other.description(), first, format.description());
     }
     size = {std::max(size.width, other.size.width), std::max(size.height, other.size.height)};
   }
@@ -217,7 +222,7 @@ std::vector<Tensor> compute(const Batch& batch, const ComputeOptions& options) {
   std::vector<std::size_t> offsets{0};
   for (const Image& image : images) {
     const DType dtype = options.dtype.value_or(image.dtype());
-    check_dtype("compute", image.dtype(), dtype);
+    check_dtype("compute", node_of(image).format, dtype);
     shapes.push_back(with_image({}, image.size(), image.channels(), options.layout));
     offsets.push_back(offsets.back() + round_up(bytes_of(shapes.back(), dtype), kScratchAlignment));
   }

@@ -42,9 +42,9 @@ void require_pixels(std::string_view transform, const Sample& sample, Pixels pix
     const bool bytes = item.image.dtype() == DType::UInt8;
     const bool alpha_is_fine = pixels == Pixels::WithAlpha && item.role() == Role::Picture;
     if (mode <= Mode::RGBA && (pixels == Pixels::Channels || (bytes && alpha_is_fine))) continue;
-    if (bytes && (mode == Mode::L || mode == Mode::RGB)) continue;
-    refuse<Unrecordable>("{}: it is not recorded for {} {} images; {}", transform,
-                         name_of(item.image.dtype()), name_of(mode),
+    if (bytes && mode <= Mode::RGB && item.image.channels() % 2 == 1) continue;
+    refuse<Unrecordable>("{}: it is not recorded for {} images; {}", transform,
+                         node_of(item.image).format.description(),
                          bytes ? "convert them to RGB or L first" : "put it before ToTensor or ToDtype");
   }
 }

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "graph/node.hpp"
+
 namespace headrace::transforms {
 namespace {
 
@@ -19,9 +21,18 @@ namespace {
 
 }  // namespace
 
+void run_on_sample(const Transform& transform, Sample& sample) {
+  for (const Item& item : sample.items) {
+    if (node_of(item.image).format.wide)
+      throw Unrecordable(
+          "transforms are not recorded for 16-bit integers; convert the image to L or RGB first");
+  }
+  Step::of(transform).run(sample);
+}
+
 Image Transform::operator()(const Image& image, std::uint64_t seed) const {
   Sample sample{.items = {{image}}, .position = first_position(seed)};
-  step_->run(sample);
+  run_on_sample(*this, sample);
   return sample.items.front().image;
 }
 
@@ -44,7 +55,7 @@ Batch run_on_batch(const Transform& transform, const Batch& batch, Sample first)
     sample.items.clear();
     for (std::size_t frame = 0; frame < frames; ++frame) sample.items.push_back({images[i * frames + frame]});
     try {
-      Step::of(transform).run(sample);
+      run_on_sample(transform, sample);
     } catch (const std::invalid_argument& error) {
       blame_sample(i, error);
     }

@@ -67,6 +67,10 @@ Transform unrecordable(std::string message);
 /// Where the draws for a user's seed start. Neighbouring seeds must not share positions.
 constexpr std::uint64_t first_position(std::uint64_t seed) noexcept { return derive(0, seed); }
 
+/// Runs a transform on a caller's sample. Throws Unrecordable for 16-bit images, for which torchvision has
+/// rules of its own.
+void run_on_sample(const Transform& transform, Sample& sample);
+
 /// Runs a transform on each sample of a batch. `first` holds the position, trace and index of the first.
 Batch run_on_batch(const Transform& transform, const Batch& batch, Sample first);
 

@@ -15,7 +15,6 @@ from headrace import _core
 from headrace._cli import inputs, options, progress
 from headrace._cli.errors import CommandError, needing_memory, one_line, printable
 from headrace._lazy import _open
-from headrace._lazy._image_file import DeepGreyFile
 
 _QUEUED_FILES = 1024
 _EXAMPLES = 5
@@ -51,7 +50,7 @@ def _examine(source: str, device: hr.Device) -> _Finding:
         with needing_memory([source]):
             image = hr.open(source)
             # Pillow has already decoded a file that has no node.
-            node = image._clipped if isinstance(image, DeepGreyFile) else image._content
+            node = image._content
             if node is not None:
                 _core.compute(_core.Batch([node]), device, None, None, "CHW", "raise")
             decoder, reason = _route(image, node)

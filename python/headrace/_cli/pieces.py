@@ -130,7 +130,7 @@ def compute(piece: Piece, job: Job, device: hr.Device) -> tuple[list[Stack], dic
     """The pixels of a piece's good sources, on the host, and the errors of the others."""
     alike, stacks, errors = defaultdict(list), [], dict(piece.errors)
     for place, node in piece.images.items():
-        alike[node.size, node.mode, node.dtype].append(place)
+        alike[node.size, node.as_form("picture").mode, node.dtype].append(place)
     for (size, mode, made), places in alike.items():
         if job.format != "npy" and (made != "uint8" or mode not in _PICTURE_MODES[job.format]):
             raise CommandError(

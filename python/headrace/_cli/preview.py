@@ -42,7 +42,7 @@ def _picture(batch: hr.Batch, device: hr.Device) -> Image.Image:
     node = batch._batch[0]
     if node.dtype == "uint8":
         pixels = hr.stack(batch, device=device, layout="NHWC").numpy()[0]
-        return _pillow.to_image(pixels, node.mode).convert("RGB")
+        return _pillow.to_image(pixels, node.as_form("picture").mode).convert("RGB")
     values = hr.stack(batch, device=device, dtype="float32", layout="NHWC").numpy()[0]
     levels = np.rint(np.nan_to_num(_as_levels(values, node))).clip(0, 255).astype(np.uint8)
     return Image.fromarray(levels[..., :3] if levels.shape[2] >= 3 else levels[..., 0]).convert("RGB")

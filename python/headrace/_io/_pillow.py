@@ -97,9 +97,7 @@ def decode_sources(sources: list[_core.Node]) -> list[_core.Node | str]:
             file = decode(source.encoded() or b"", source.name)
         except _core.DecodeError as error:
             return error.reason
-        return (
-            snapshot(file.convert("L") if source.clipped else file, source.name) or f"its mode is {file.mode}"
-        )
+        return snapshot(file, source.name) or f"its mode is {file.mode}"
 
     return in_parallel(pixels_of, sources)
 

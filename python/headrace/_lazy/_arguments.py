@@ -23,6 +23,11 @@ COEFFICIENTS: dict[int, int] = {
 MOST_RADIUS = 60_000
 
 
+def fits_pillow(node: _core.Node) -> bool:
+    """Whether Pillow has a mode for a picture's type."""
+    return node.dtype == "uint8" or node.mode == "I;16"
+
+
 def size(sides: Any) -> tuple[int, int]:
     """A width and height. Pillow takes no floats for them."""
     width, height = sides
@@ -56,7 +61,7 @@ def fill(
     """The four values of a colour in the node's mode, or in the one in which Pillow interpolates it."""
     if colour is None:
         return BLACK
-    if node.dtype != "uint8":
+    if not fits_pillow(node) or not node.mode:
         return (*np.broadcast_to(np.asarray(colour, float), node.channels).tolist(), *BLACK)[:4]
     mode = node.mode if resample == PIL.Image.Resampling.NEAREST else node.mode.replace("A", "a")
     return _ink(mode, tuple(colour) if isinstance(colour, list) else colour)

@@ -164,14 +164,17 @@ class Batch(Sequence[Any]):
         """Records `Image.point` for every image, with one function or table."""
         table = cache(partial(_arguments.table, lut))
         nodes = [
-            node if node.error else node.record("look_up", table(node.mode)) for node in self._batch.nodes()
+            node if node.error else node.record("look_up", table(node.as_form("picture").mode))
+            for node in self._batch.nodes()
         ]
         return Batch._of(_core.Batch(nodes, self.shape))
 
     def getchannel(self, channel: ArrayLike) -> Batch:
         """Records `Image.getchannel` for every image."""
         if isinstance(channel, str):
-            channel = [_arguments.channel(channel, node.mode) for node in self._batch.nodes()]
+            channel = [
+                _arguments.channel(channel, node.as_form("picture").mode) for node in self._batch.nodes()
+            ]
         return Batch._of(self._batch.getchannel(self._rows("getchannel", "channel", channel)))
 
     def _fills(self, operation: str, colour: Any, filters: NDArray[np.float64]) -> NDArray[np.float64]:

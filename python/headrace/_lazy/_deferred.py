@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from headrace import _core
 from headrace._io import _exif, _pillow
+from headrace._lazy import _arguments
 from headrace._lazy._cell import Cell
 from headrace._runtime import _forcing
 
@@ -152,7 +153,7 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
     def _compute(self) -> Any:
         node = self._content
         assert node is not None
-        if node.dtype != "uint8":
+        if not _arguments.fits_pillow(node):
             raise TypeError(f"load: Pillow cannot hold {self.mode} pixels of {node.dtype}; use hr.compute()")
         return _pillow.to_image(self._pixels(node), node.mode).im
 

@@ -65,7 +65,8 @@ class Image(Deferred):
 
     def _record_convert(self, mode: str) -> Image | None:
         unread = self._info is None and self._content is not None and self._content.transparent
-        if self._mode != "P" and not unread and "transparency" not in (self._info or ()):
+        has_key = unread or "transparency" in (self._info or ())
+        if self._mode == "I;16" or not (self._mode == "P" or has_key):
             node = self._node_for_pillow()
             return Image._lazy(node.convert(mode), self) if node and node.can_convert(mode) else None
         node = self._node_of_bytes(_core.modes) if self._memory is None else None
@@ -259,7 +260,7 @@ class Image(Deferred):
         self, call: Callable[[PIL.Image.Image], PIL.Image.Image], refusal: str | None
     ) -> PIL.Image.Image:
         """Makes an unrecorded call in Pillow. If Pillow raises too, `refusal` is added to its message."""
-        if refusal is not None and (node := self._recorded()) and node.dtype != "uint8":
+        if refusal is not None and (node := self._recorded()) and not _arguments.fits_pillow(node):
             raise ValueError(refusal)
         plain = self._plain()
         try:

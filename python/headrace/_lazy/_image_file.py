@@ -278,31 +278,3 @@ def _restored(state: dict[str, Any]) -> ImageFile:
 
 
 _pickles.register("image file", 1, _restored)
-
-
-class DeepGreyFile(ImageFile):
-    """A 16-bit grey file. No node holds such pixels, so only the way to L and RGB is recorded."""
-
-    _clipped: _core.Node
-
-    @classmethod
-    def _of(cls, clipped: _core.Node) -> DeepGreyFile:
-        image = cls.__new__(cls)
-        image._origin = image._clipped = clipped
-        image._size, image._mode = clipped.size, "I;16"
-        data = clipped.encoded() or b""
-        with _pillow.naming_failures(data, clipped.name):
-            image._info = _pillow.read_metadata(data).info
-        return image
-
-    def _compute(self) -> Any:
-        return _pillow.decode(self._clipped.encoded() or b"", self._clipped.name).im
-
-    def _settle_mode(self) -> None:
-        pass
-
-    def _record_convert(self, mode: str) -> Image | None:
-        if self._memory is None and mode in ("L", "RGB"):
-            self._loaded = True
-            return Image._lazy(self._clipped.convert(mode), self)
-        return None

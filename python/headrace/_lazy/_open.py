@@ -12,7 +12,7 @@ import PIL.Image
 from headrace import _core
 from headrace._io import _checking, _pillow, _reading
 from headrace._lazy._image import Image
-from headrace._lazy._image_file import DeepGreyFile, ImageFile
+from headrace._lazy._image_file import ImageFile
 from headrace._runtime._context import holding
 
 _stood_in: ContextVar[list[_core.DecodeError] | None] = ContextVar("stood_in", default=None)
@@ -27,10 +27,7 @@ def open(source: object) -> Image:
     """
     try:
         content, name = _read(source)
-        if isinstance(content, bytes):
-            image = _decoded(content, name)
-        else:
-            image = DeepGreyFile._of(content) if content.clipped else ImageFile._lazy(content)
+        image = _decoded(content, name) if isinstance(content, bytes) else ImageFile._lazy(content)
     except OSError as error:
         if _stood_in.get() is None:
             raise

@@ -8,7 +8,7 @@ from headrace._lazy._batch import Batch
 from headrace._lazy._deferred import Deferred
 from headrace._lazy._tensor import Lazy, as_batch
 
-_ITEM_BYTES = {"uint8": 1, "int32": 4, "int64": 8, "float16": 2, "bfloat16": 2, "float32": 4}
+_ITEM_BYTES = {"uint8": 1, "uint16": 2, "int32": 4, "int64": 8, "float16": 2, "bfloat16": 2, "float32": 4}
 
 
 def register(sizeof: Any) -> None:

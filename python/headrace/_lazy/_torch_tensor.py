@@ -22,7 +22,8 @@ from headrace._lazy._value_type import IMAGES, LABEL, MASK, TV_MASK
 from headrace._runtime._optional import tv_class
 
 _DTYPES = {
-    name: getattr(torch, name) for name in ("uint8", "int32", "int64", "float16", "bfloat16", "float32")
+    name: getattr(torch, name)
+    for name in ("uint8", "uint16", "int32", "int64", "float16", "bfloat16", "float32")
 }
 _NAMES: dict[torch.dtype, Any] = {dtype: name for name, dtype in _DTYPES.items()}
 # The first protocol that torch.save does not use. torch.load refuses classes that it does not know.

@@ -59,13 +59,13 @@ def tensor_nodes(operation: str, tensor: Any) -> Flat:
     if tensor.ndim > 3:
         return join(operation, [tensor_nodes(operation, item) for item in tensor])
     dtype = dtype_name(tensor.dtype)
-    if tensor.ndim < 3 or dtype not in ("uint8", "float16", "bfloat16", "float32"):
+    if tensor.ndim < 3 or dtype not in ("uint8", "uint16", "float16", "bfloat16", "float32"):
         raise ValueError(
             f"{operation}: a tensor of {dtype} has shape {tuple(tensor.shape)}, but an image is CHW, "
-            "of uint8, float16, bfloat16 or float32"
+            "of uint8, uint16, float16, bfloat16 or float32"
         )
     if isinstance(tensor, np.ndarray):
-        pixels = tensor.transpose(1, 2, 0).astype(np.uint8 if dtype == "uint8" else np.float32)
+        pixels = tensor.transpose(1, 2, 0).astype(np.float32 if "float" in dtype else dtype)
     else:
-        pixels = (tensor if dtype == "uint8" else tensor.float()).detach().permute(1, 2, 0)
+        pixels = (tensor.float() if "float" in dtype else tensor).detach().permute(1, 2, 0)
     return [_core.from_pixels(pixels).as_form("tensor").cast(dtype)], ()

@@ -58,7 +58,11 @@ def pil_to_tensor(pic: Any) -> Any:
 
 def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     node = pic._recorded_images() if isinstance(pic, Lazy) else None
-    if not isinstance(node, _core.Node) or node.dtype != "uint8" or mode not in (None, node.mode):
+    if (
+        not isinstance(node, _core.Node)
+        or node.dtype != "uint8"
+        or mode not in (None, node.as_form("picture").mode)
+    ):
         return NotImplemented
     return _from_array(node.as_form("picture"))
 

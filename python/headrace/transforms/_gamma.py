@@ -40,7 +40,7 @@ class Gamma(Transform):
         with contextlib.suppress(Unrecordable):
             images = images_of(_NAME, inpt)
             if images[0].dtype == "uint8":
-                levels = table(self._levels * images[0].channels, images[0].mode)
+                levels = table(self._levels * images[0].channels, images[0].as_form("picture").mode)
                 return value_of(images, images.record("look_up", levels).nodes(), inpt)
         theirs = torchvision_v2(f"{_NAME}: it is recorded only for pictures and uint8 images")
         return theirs.functional.adjust_gamma(inpt, self.gamma, self.gain)

@@ -27,7 +27,11 @@ class ToPILImage(Transform):
         node = node_of(inpt)
         if node is None and isinstance(inpt, np.ndarray) and is_picture_array(inpt, ("uint8",)):
             node = _core.from_pixels(inpt)
-        if node is None or node.dtype not in ("uint8", "float32") or self.mode not in (None, node.mode):
+        if (
+            node is None
+            or node.dtype not in ("uint8", "float32")
+            or self.mode not in (None, node.as_form("picture").mode)
+        ):
             reason = f"ToPILImage: a {type(inpt).__name__} for mode {self.mode} is not recorded"
             return torchvision_v2(reason).functional.to_pil_image(inpt, self.mode)
         if node.dtype == "float32":

@@ -16,6 +16,7 @@ template <class Warp>
                                  std::span<std::uint32_t> row) {
   input.packed_u8 = true;
   in.dtype = DType::UInt8;
+  in.wide = false;
   for (std::uint32_t& word : row) word = sample_at(op, input, in, other, x++, y).bytes;
 }
 
@@ -23,6 +24,7 @@ template <class Point>
 [[gnu::flatten]] void apply_to_words(const Point op, const View other, Format in, int x, int y,
                                      std::span<std::uint32_t> row) {
   in.dtype = DType::UInt8;
+  in.wide = false;
   for (std::uint32_t& word : row) {
     Pixel pixel{word};
     apply_at(op, in, other, pixel, x++, y);
@@ -107,7 +109,7 @@ struct Runner {
       return;
     }
     const auto steps = plan.steps_of(work);
-    const auto reads_floats = [](const PlannedStep& step) { return step.in.is_float(); };
+    const auto reads_floats = [](const PlannedStep& step) { return step.in.in_floats(); };
     if (!store.is_float && std::none_of(steps.begin(), steps.end(), reads_floats)) {
       return by_rows<std::uint32_t>([&, view = input](int y, auto row) {
         for (int i = 0, x = region.x; i < std::ssize(row); ++i) row[i] = load(view, x + i, y).bytes;

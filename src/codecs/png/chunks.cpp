@@ -54,7 +54,7 @@ std::string_view take_field(std::string_view& text) {
 std::optional<Mode> mode_of(std::size_t colour_type, std::size_t depth) {
   const bool packed = depth == 1 || depth == 2 || depth == 4;
   if (!packed && depth != 8 && depth != 16) return {};
-  if (colour_type == kGrey) return depth == 1 ? Mode::Bilevel : Mode::L;
+  if (colour_type == kGrey) return depth == 1 ? Mode::Bilevel : depth == 16 ? Mode::I16 : Mode::L;
   if (colour_type == kIndexed && depth != 16) return Mode::P;
   if (packed) return {};
   if (colour_type == kColour) return Mode::RGB;
@@ -106,7 +106,6 @@ struct ChunkReader {
       return false;
     file.size = {static_cast<int>(width), static_cast<int>(height)};
     file.mode = *mode;
-    file.clipped = *mode == Mode::L && depth == 16;
     return number_at(body, 10, 3) <= 1;  // The only compression and filter methods, interlaced or not.
   }
 

@@ -61,7 +61,7 @@ class PngDecoder {
     } else if (png_get_bit_depth(state_, info_) < 8) {
       png_set_expand_gray_1_2_4_to_8(state_);
     }
-    if (!file_.clipped) png_set_strip_16(state_);
+    if (file_.mode != Mode::I16) png_set_strip_16(state_);
     if (file_.mode == Mode::RGBA && png_get_channels(state_, info_) == 2) png_set_gray_to_rgb(state_);
     const int passes = png_set_interlace_handling(state_);
     png_read_update_info(state_, info_);
@@ -72,7 +72,7 @@ class PngDecoder {
   // Each pass of an interlaced file adds to every row, so the region's are kept until the last.
   void read_rows(int passes, Rect region, const View& out) {
     const std::size_t stride = png_get_rowbytes(state_, info_);
-    const int step = file_.clipped ? 2 : png_get_channels(state_, info_);
+    const int step = file_.mode == Mode::I16 ? 2 : png_get_channels(state_, info_);
     rows_.resize(stride * static_cast<std::size_t>(passes > 1 && !is_empty(region) ? region.height : 1));
     for (int pass = 1; pass <= passes; ++pass) {
       for (int y = 0; y < file_.size.height; ++y) {
@@ -82,10 +82,11 @@ class PngDecoder {
         if (!wanted || pass < passes) continue;
         auto* target = pointer_to<std::uint32_t>(out.at(region.x, y));
         pack_row(step, row + std::ptrdiff_t{region.x} * step, region.width, target);
-        if (!file_.clipped) continue;
+        if (file_.mode != Mode::I16) continue;
         // The high byte comes first.
-        std::transform(target, target + region.width, target,
-                       [](std::uint32_t word) { return (word & 255) != 0 ? 255 : word >> 8; });
+        std::transform(target, target + region.width, target, [](std::uint32_t word) {
+          return same_bits<std::uint32_t>(static_cast<float>(byte_of(word, 0) << 8 | byte_of(word, 1)));
+        });
       }
     }
   }

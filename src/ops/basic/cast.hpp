@@ -4,9 +4,10 @@
 
 namespace headrace::ops {
 
-/// Changes the type. Integer images of any width hold bytes until they are stored.
+/// Changes the type. From uint16 to uint8 it keeps the low byte, as NumPy and torch do.
 struct Cast : PointOp {
   static constexpr std::string_view name = "cast";
+  static constexpr bool takes_uint16 = true;
   static constexpr bool tabulated = true;
   DType dtype = DType::Float32;
 
@@ -23,8 +24,9 @@ struct Cast : PointOp {
     HR_UNROLL
     for (int c = 0; c < kMaxChannels; ++c) {
       pixel.floats[c] =
-          in.is_float() ? rounded_to(dtype, pixel.floats[c]) : static_cast<float>(byte_of(pixel.bytes, c));
+          in.in_floats() ? rounded_to(dtype, pixel.floats[c]) : static_cast<float>(byte_of(pixel.bytes, c));
     }
+    if (in.wide) pixel = with_bytes(pixel, Rounding::TruncateWrap);
   }
 };
 

@@ -8,6 +8,7 @@ namespace headrace::ops {
 /// Arithmetic whose operand is the other image's pixel. The two images may differ in type.
 struct Combine : PairOp {
   static constexpr std::string_view name = "combine";
+  static constexpr bool takes_uint16 = true;
   Arithmetic::Operator by = Arithmetic::Operator::Add;
   DType dtype = DType::Float32;
   Rounding rounding = Rounding::Nearest;
@@ -15,7 +16,7 @@ struct Combine : PairOp {
   void fields(auto&& visit) { visit("operator", by), visit("dtype", dtype), visit("rounding", rounding); }
 
   Format output(const Format& in, const Format& other) const {
-    alike(name, in, other.with(in.dtype));
+    alike(name, in.with(dtype), other.with(dtype));
     return Arithmetic{{}, by, {}, dtype, rounding}.output(in);
   }
 

@@ -37,10 +37,7 @@ struct Linear : PointOp {
 
   void fields(auto&& visit) { visit("rows", rows), visit("mode", mode), visit("dtype", dtype); }
 
-  Format output(const Format& in) const {
-    name_of(mode);
-    return require_plain_type(name, in.with(mode).with(dtype));
-  }
+  Format output(const Format& in) const { return require_plain_type(name, in.with(mode).with(dtype)); }
 
   HR_SHARED void apply(Pixel& pixel, const Format& in) const {
     const Pixel old = pixel;

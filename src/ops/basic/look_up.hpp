@@ -18,7 +18,9 @@ struct LookUp : PointOp {
         (in.channels() != 1 && table.channels() != 1 && in.channels() != table.channels())) {
       refuse("look_up: the image must be uint8, and its table 256x1 with one channel or as many");
     }
-    return (table.channels() < in.channels() ? in : in.with(table.mode)).with(table.dtype);
+    if (table.channels() < in.channels()) return in.with(table.dtype);
+    return (table.mode == Mode::None ? in.with_channels(table.channels()) : in.with(table.mode))
+        .with(table.dtype);
   }
 
   static Rect needs_of_other(Rect /*wanted*/) { return whole(kLevelsSize); }

@@ -8,6 +8,7 @@ namespace headrace::ops {
 /// Crops to a rectangle that may overhang the image, and fills the rest by the rule `border`.
 struct Pad : WarpOp {
   static constexpr std::string_view name = "pad";
+  static constexpr bool takes_uint16 = true;
   Rect rect;
   Border border = Border::Constant;
   float fill[kMaxChannels] = {};

@@ -7,6 +7,7 @@ namespace headrace::ops {
 /// Takes `rect` from the other image, whose corner lies at (left, top).
 struct Paste : PointOp {
   static constexpr std::string_view name = "paste";
+  static constexpr bool takes_uint16 = true;
   static constexpr bool binary = true;
   static constexpr bool positional = true;
   Rect rect;
@@ -27,8 +28,9 @@ struct Paste : PointOp {
       refuse("paste: the rectangle lies outside one of the images");
     }
     if (mask < -1 || mask >= other.channels()) refuse("paste: there is no channel {} to be the mask", mask);
-    if (other.dtype != in.dtype || other.channels() < in.channels())
+    if (other.dtype != in.dtype || other.wide != in.wide || other.channels() < in.channels())
       refuse("paste: the pasted image must have the type and the channels of the one below");
+    if (mask >= 0 && in.wide) refuse("paste: 16-bit integers take no mask");
     return in;
   }
 

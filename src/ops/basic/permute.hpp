@@ -4,16 +4,16 @@
 
 namespace headrace::ops {
 
-/// Makes an image of `mode` whose channel c is the input's channel order[c].
+/// Makes an image with the channels of `mode`, whose channel c is the input's channel order[c].
 struct Permute : PointOp {
   static constexpr std::string_view name = "permute";
+  static constexpr bool takes_uint16 = true;
   Mode mode = Mode::RGB;
   std::int32_t order[kMaxChannels] = {};
 
   void fields(auto&& visit) { visit("mode", mode), visit("order", order); }
 
   Format output(const Format& in) const {
-    name_of(mode);
     for (const int channel : order) {
       if (channel < 0 || channel >= in.channels())
         refuse("permute: there is no channel {} among {}", channel, in.channels());

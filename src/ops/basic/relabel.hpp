@@ -13,7 +13,7 @@ struct Relabel : ViewOp {
 
   Format output(const Format& in) const {
     name_of(form);
-    return {in.size, form == Form::Picture ? in.mode : mode_with_channels(in.channels()), in.dtype, form};
+    return in.with(form);
   }
 
   static IndexMap map(const Format& /*in*/) { return {}; }

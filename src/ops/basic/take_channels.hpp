@@ -7,6 +7,7 @@ namespace headrace::ops {
 /// Replaces channel c with the other image's wherever bit c of `mask` is set.
 struct TakeChannels : PairOp {
   static constexpr std::string_view name = "take_channels";
+  static constexpr bool takes_uint16 = true;
   std::int32_t mask = 0;
 
   void fields(auto&& visit) { visit("mask", mask); }

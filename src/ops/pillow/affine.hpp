@@ -10,6 +10,7 @@ namespace headrace::ops {
 /// or in doubles, and the errors of that decide some pixels.
 struct Affine : WarpOp {
   static constexpr std::string_view name = "affine";
+  static constexpr bool takes_uint16 = true;
   Size size;
   double inverse[6] = {};
   float fill[kMaxChannels] = {};
@@ -42,7 +43,7 @@ struct Affine : WarpOp {
   }
 
   Format output(const Format& in) const {
-    warp_margin(name, filter);
+    check_warp_filter(name, filter, in);
     require_finite(name, inverse);
     return in.with(size);
   }

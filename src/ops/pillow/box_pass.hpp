@@ -17,8 +17,7 @@ struct BoxPass : FilterOp {
     if (!(radius >= 0 && radius <= kMostRadius))
       refuse("blur: the radius is {}, but must be 0 to {}", radius, kMostRadius);
     if (in.dtype != DType::UInt8 || in.mode > Mode::CMYK) {
-      refuse("blur: the image is {} {}, but must be uint8 L, LA, RGB, RGBA or CMYK", name_of(in.dtype),
-             name_of(in.mode));
+      refuse("blur: the image is {}, but must be uint8 L, LA, RGB, RGBA or CMYK", in.description());
     }
     return in;
   }

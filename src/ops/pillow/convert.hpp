@@ -22,26 +22,31 @@ namespace ops {
 /// Pillow's conversions between modes that have no palette and need no dithering.
 struct Convert : PointOp {
   static constexpr std::string_view name = "convert";
+  static constexpr bool takes_uint16 = true;
   Mode mode = Mode::RGB;
 
   void fields(auto&& visit) { visit("mode", mode); }
 
   static bool knows(const Format& in, Mode to) {
-    return in.dtype == DType::UInt8 && in.mode != Mode::P && to >= Mode::L && to <= Mode::CMYK;
+    if (in.mode == Mode::I16) return to == Mode::L || to == Mode::RGB;
+    // A tensor of one or three channels counts as grey or RGB. Others have no meaning.
+    const bool has_colours = in.mode == Mode::None ? in.channels() % 2 == 1 : in.mode != Mode::P;
+    return in.dtype == DType::UInt8 && has_colours && to >= Mode::L && to <= Mode::CMYK;
   }
 
   Format output(const Format& in) const {
     if (!knows(in, mode)) {
       refuse(
-          "convert: cannot go from {} {} to {}; uint8 images without a palette go to L, LA, RGB, RGBA or "
+          "convert: cannot go from {} to {}; uint8 images without a palette go to L, LA, RGB, RGBA or "
           "CMYK",
-          name_of(in.dtype), name_of(in.mode), name_of(mode));
+          in.description(), name_of(mode));
     }
-    return in.with(mode);
+    return in.with(DType::UInt8).with(mode);
   }
 
   HR_SHARED void apply(Pixel& pixel, const Format& in) const {
-    const std::uint32_t rgba = to_rgba(pixel.bytes, in.mode);
+    if (in.wide) pixel.bytes = truncated_to_byte(pixel.floats[0]);
+    const std::uint32_t rgba = to_rgba(pixel.bytes, in.channels() == 3 ? Mode::RGB : in.mode);
     if (mode == Mode::CMYK) {
       pixel.bytes = in.channels() < 3 ? ~rgba << 24 : ~rgba & 0xFFFFFF;
     } else {

@@ -26,11 +26,10 @@ HR_SHARED std::uint32_t blend_bytes(std::uint32_t plain, std::uint32_t value, fl
   return pack_bytes(channel(0), channel(1), channel(2), channel(3));
 }
 
-/// Refuses all but uint8 L, LA, RGB and RGBA.
+/// Refuses all but uint8 tensors, and uint8 pictures in L, LA, RGB and RGBA.
 inline Format require_colours(std::string_view operation, const Format& in) {
   if (in.dtype != DType::UInt8 || in.mode > Mode::RGBA) {
-    refuse("{}: the image is {} {}, but must be uint8 L, LA, RGB or RGBA", operation, name_of(in.dtype),
-           name_of(in.mode));
+    refuse("{}: the image is {}, but must be uint8 L, LA, RGB or RGBA", operation, in.description());
   }
   return in;
 }

@@ -8,6 +8,7 @@ namespace headrace::ops {
 /// Pillow's perspective transform.
 struct Perspective : WarpOp {
   static constexpr std::string_view name = "perspective";
+  static constexpr bool takes_uint16 = true;
   Size size;
   double inverse[8] = {};
   float fill[kMaxChannels] = {};
@@ -19,7 +20,7 @@ struct Perspective : WarpOp {
   }
 
   Format output(const Format& in) const {
-    warp_margin(name, filter);
+    check_warp_filter(name, filter, in);
     require_finite(name, inverse);
     return in.with(size);
   }

@@ -10,6 +10,7 @@ namespace headrace::ops {
 /// Scales `box` to `size`. As in Pillow, floats are summed in double, and each pass rounds its result.
 struct Resize : ResampleOp {
   static constexpr std::string_view name = "resize";
+  static constexpr bool takes_uint16 = true;
   Size size;
   Resampling filter = Resampling::Bicubic;
   float box[4] = {};
@@ -32,6 +33,7 @@ struct Resize : ResampleOp {
       refuse("resize: the filter is {}, but must be a Resampling, 0 to 5", static_cast<int>(filter));
     }
     check_resize(size);
+    if (in.wide && antialias == 0) refuse("resize: the image is {}, so it must antialias", in.description());
     const auto fits = [](float low, float high, int length) {
       return low >= 0 && low <= high && high <= static_cast<float>(length);
     };

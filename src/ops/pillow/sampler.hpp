@@ -23,6 +23,13 @@ inline double warp_margin(std::string_view operation, Resampling filter) {
   }
 }
 
+/// Refuses a filter that a warp does not have for this image.
+inline void check_warp_filter(std::string_view operation, Resampling filter, const Format& in) {
+  warp_margin(operation, filter);
+  if (in.wide && filter != Resampling::Nearest)
+    refuse("{}: the image is {}, so the filter must be NEAREST (0)", operation, in.description());
+}
+
 // Differences are taken in the values' own type, which shows in float images.
 template <class T>
 HR_SHARED double between(const T (&v)[2], double t) {

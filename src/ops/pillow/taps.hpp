@@ -156,7 +156,7 @@ HR_SHARED Pixel resample_pixel(const View& in, DType dtype, bool vertical, const
   double sums[kMaxChannels] = {};
   for (int k = 0; k < span.count; ++k) {
     const Pixel tap = vertical ? load(in, x, span.first + k) : load(in, span.first + k, y);
-    if (is_float(dtype)) {
+    if (is_float(dtype) || dtype == DType::UInt16) {
       HR_UNROLL
       for (int c = 0; c < kMaxChannels; ++c)
         sums[c] += tap.floats[c] * taps.float_weights()[taps.index(i, k)];
@@ -167,7 +167,9 @@ HR_SHARED Pixel resample_pixel(const View& in, DType dtype, bool vertical, const
   Pixel sum;
   sum.bytes = bytes.result();
   HR_UNROLL
-  for (int c = 0; c < kMaxChannels; ++c) sum.floats[c] = static_cast<float>(sums[c]);
+  for (int c = 0; c < kMaxChannels; ++c)
+    sum.floats[c] =
+        static_cast<float>(dtype == DType::UInt16 ? clamped(floor(sums[c] + 0.5), 0.0, 65535.0) : sums[c]);
   return sum;
 }
 

@@ -8,6 +8,7 @@ namespace headrace::ops {
 /// Sets a rectangle to one colour, or to standard normal noise.
 struct Erase : PointOp {
   static constexpr std::string_view name = "erase";
+  static constexpr bool takes_uint16 = true;
   static constexpr bool positional = true;
   Rect rect;
   float fill[kMaxChannels] = {};
@@ -21,6 +22,8 @@ struct Erase : PointOp {
 
   Format output(const Format& in) const {
     if (!lies_in(rect, in.size)) refuse("erase: the rectangle lies outside the image");
+    if (noisy != 0 && in.wide)
+      refuse("erase: 16-bit integers take no noise; cast them to a float type first");
     return in;
   }
 

@@ -9,6 +9,7 @@ namespace headrace::ops {
 /// torch's "nearest" resize, which takes the pixel at each corner, or "nearest-exact", at each centre.
 struct ResizeNearest : WarpOp {
   static constexpr std::string_view name = "resize_nearest";
+  static constexpr bool takes_uint16 = true;
   Size size;
   std::int32_t exact = 0;
 

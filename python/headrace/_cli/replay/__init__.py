@@ -31,4 +31,4 @@ def _source(source: _core.Node) -> Picture:
         )
         return Picture(pixels.numpy()[0], source.mode, source.dtype)
     image = _pillow.decode(data, source.name)
-    return Picture(_pillow.to_array(image.convert("L") if source.clipped else image), source.mode, "uint8")
+    return Picture(_pillow.to_array(image), source.mode, source.dtype)

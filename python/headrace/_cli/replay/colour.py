@@ -14,7 +14,7 @@ _MODES_BY_CHANNELS = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 
 def convert(picture: Picture, mode: str) -> Picture:
-    return replace(picture.converted(picture.mode, mode), mode=mode)
+    return replace(picture, mode=mode, dtype="uint8").converted(picture.mode, mode)
 
 
 def premultiply(picture: Picture, undo: int) -> Picture:

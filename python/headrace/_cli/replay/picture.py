@@ -15,7 +15,7 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True)
 class Picture:
-    pixels: Array  # HWC, of uint8 for every integer type and float32 for every float type
+    pixels: Array  # HWC, of uint16, or else uint8 for every integer type and float32 for every float type
     mode: str
     dtype: str
 
@@ -38,7 +38,7 @@ class Picture:
     def colour(self, fill: Any) -> Array:
         """A fill as one of this picture's pixels."""
         values = np.array(fill[: self.pixels.shape[2]], np.float32)
-        return rounded(values if self.real else values.clip(0, 255), self.dtype)
+        return rounded(values if self.real else values.clip(0, np.iinfo(self.pixels.dtype).max), self.dtype)
 
     @property
     def real(self) -> bool:
@@ -47,7 +47,7 @@ class Picture:
 
 def rounded(values: Array, dtype: str) -> Array:
     if "float" not in dtype:
-        return values.astype(np.uint8)
+        return values.astype(np.uint16 if dtype == "uint16" else np.uint8)
     if dtype != "bfloat16":
         return values.astype(dtype).astype(np.float32)
     bits = values.astype(np.float32).view(np.uint32)
