@@ -160,7 +160,8 @@ def commands() -> Iterator[str]:
             f"- `{usage}`: {meaning}" for usage, meaning in options[name] if counts[usage, meaning] == 1
         )
         shared = [usage.split()[0] for usage, meaning in options[name] if counts[usage, meaning] > 1]
-        yield f"Shared options: {listed(shared)}."
+        if shared:
+            yield f"Shared options: {listed(shared)}."
     yield "### Shared options"
     yield from (f"- `{usage}`: {meaning}" for (usage, meaning), count in counts.items() if count > 1)
 

@@ -29,6 +29,8 @@ def main() -> int:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     from headrace import _cli
 
+    if sys.argv[1:2] == ["exec"]:  # This process becomes the script, which must inherit none of the below.
+        return _cli.main()
     # A handler waits for the main thread to return to Python, but this pipe is written at once.
     signals, announced = os.pipe()
     os.set_blocking(announced, False)

@@ -26,6 +26,7 @@ from headrace._lazy._open import from_array, open, open_rgb
 from headrace._lazy._stack import compute, stack
 from headrace._runtime import _pickles
 from headrace._runtime import _tensor_transfer as _tensor_transfer
+from headrace._runtime._installing import install
 from headrace._runtime._profiling import trace
 from headrace._runtime._random import seed
 
@@ -48,6 +49,7 @@ __all__ = [
     "devices",
     "empty_cache",
     "from_array",
+    "install",
     "launch",
     "memory_info",
     "open",
@@ -60,7 +62,7 @@ __all__ = [
 
 # Pickles then name these here, wherever they are defined.
 _unpickle = _pickles.unpickle
-for _public in Batch, Image, Mask, compute, from_array, open, open_rgb, seed, stack, trace:
+for _public in Batch, Image, Mask, compute, from_array, install, open, open_rgb, seed, stack, trace:
     _public.__module__ = __name__
 
 if TYPE_CHECKING:

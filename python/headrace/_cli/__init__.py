@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from headrace import __version__
-from headrace._cli import bench, check, doctor, preview, run, worker
+from headrace._cli import bench, check, doctor, exec, preview, run, worker
 from headrace._cli.errors import CommandError, one_line
 
 _COMMANDS = {
+    "exec": exec,
     "run": run,
     "bench": bench,
     "preview": preview,
@@ -42,8 +43,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A path may hold characters that stdout's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     name = "headrace"
+    arguments = sys.argv[1:] if arguments is None else arguments
+    ours, scripts = exec.split(arguments) if "exec" in arguments[:1] else (arguments, ())
     try:
-        args = _parser().parse_args(arguments)
+        args = _parser().parse_args(ours, argparse.Namespace(scripts_arguments=scripts))
         name += f" {args.command}"
         _COMMANDS[args.command].main(args)
         sys.stdout.flush()

@@ -13,6 +13,7 @@ from headrace import _core
 from headrace._io import _checking, _pillow, _reading
 from headrace._lazy._image import Image
 from headrace._lazy._image_file import ImageFile
+from headrace._runtime import _forcing
 from headrace._runtime._context import holding
 
 _stood_in: ContextVar[list[_core.DecodeError] | None] = ContextVar("stood_in", default=None)
@@ -71,6 +72,7 @@ def sound_node(source: object) -> _core.Node | None:
         content, _ = _read(source)
     except (OSError, TypeError, ValueError):
         return None
+    _forcing.watcher().opened(is_lazy=not isinstance(content, bytes))
     return None if isinstance(content, bytes) else content
 
 

@@ -1,14 +1,13 @@
 """Finds on the stack which call has asked for pixels, and which of the user's lines led to it."""
 
-import functools
 import os
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import NamedTuple
 
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_STANDARD = os.path.dirname(os.__file__) + os.sep
 # These packages touch pixels for others, so the call of interest is the one into them.
 _LOWEST = frozenset({"PIL", "cv2", "numpy", "torch"})
 # The stack above these modules belongs to whoever iterates, or in a forked worker to its parent.
@@ -37,16 +36,24 @@ def cause(stack: Iterable[Line] | None = None) -> Cause:
     call, library = "", None
     for frame, line in stack or outwards(sys._getframe(1)):
         file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
-        if module in _FETCHERS:
+        if is_fetcher(frame):
             break
         if file.startswith(_OURS) or module.partition(".")[0] in _LOWEST:
             call = call if library else _called(frame) or call
-        elif not _is_installed(file):
+        elif not (is_ours_or_pythons(file) or _is_in_packages(file)):
             return Cause(file, line, library.call if library else call)
         elif library is None:
             inside = f"{module}.{_name(frame)}"
             library = Cause(file, line, f"{call} in {inside}" if call else inside)
     return library or Cause(file, line, call)
+
+
+def is_fetcher(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__") in _FETCHERS
+
+
+def is_ours_or_pythons(file: str) -> bool:
+    return file.startswith((_OURS, "<frozen ")) or (file.startswith(_STANDARD) and not _is_in_packages(file))
 
 
 def outwards(frame: FrameType | None) -> Iterator[Line]:
@@ -72,8 +79,5 @@ def _name(frame: FrameType) -> str:
     return getattr(frame.f_code, "co_qualname", frame.f_code.co_name)
 
 
-@functools.cache
-def _is_installed(file: str) -> bool:
-    parts = file.split(os.sep)
-    is_standard = file.startswith(("<frozen ", sysconfig.get_path("stdlib") + os.sep))
-    return is_standard or "site-packages" in parts or "dist-packages" in parts
+def _is_in_packages(file: str) -> bool:
+    return "/site-packages/" in file or "/dist-packages/" in file

@@ -16,12 +16,17 @@ ALREADY_COMPUTED = "<pixels of the dataset>"
 class Watcher:
     """Is told of the pixels that are made on the host during a fetch."""
 
+    is_unedited = False
+    """Whether the script knows nothing of Headrace, and so must get a library's own errors."""
+
     rounding_would_help = False
     """Whether a call has been left unrecorded for want of `allow_rounding`, since pixels were last made."""
 
     def forced(self, images: int) -> None:
         """Is called before that many images are made from files. It may raise."""
-        raise NotImplementedError
+
+    def opened(self, is_lazy: bool) -> None:
+        """Is called for each file that a recorder has opened, or has left to the library to decode."""
 
 
 class _LineWatcher(Watcher):
@@ -37,6 +42,14 @@ _allows_rounding = ContextVar("allows_rounding", default=False)
 _zeroed: ContextVar[list[_core.DecodeError] | None] = ContextVar("zeroed", default=None)
 
 
+elsewhere = Watcher()
+"""Is told of the pixels that are made outside every fetch."""
+
+
+def watcher() -> Watcher:
+    return _watcher.get() or elsewhere
+
+
 def on_forced(callback: Callable[[str, int], None]) -> AbstractContextManager[None]:
     """Calls `callback(file, line)` before foreign code in this context computes lazy pixels. It may raise."""
     return watching(_LineWatcher(callback))
@@ -48,7 +61,7 @@ def watching(watcher: Watcher) -> AbstractContextManager[None]:
 
 def unreported() -> AbstractContextManager[None]:
     """For pixels that Headrace makes for its own purposes."""
-    return holding(_watcher, None)
+    return watching(Watcher())
 
 
 def allowing_rounding(allowed: bool) -> AbstractContextManager[None]:
@@ -64,8 +77,7 @@ def may_round() -> bool:
     """As `rounding_allowed`, for a recorder's last check. A refusal makes the report name the option."""
     if _allows_rounding.get():
         return True
-    if (watcher := _watcher.get()) is not None:
-        watcher.rounding_would_help = True
+    watcher().rounding_would_help = True
     return False
 
 
@@ -82,8 +94,11 @@ def is_fetching() -> bool:
 
 def announce(images: int = 1) -> None:
     """Says that lazy pixels are about to be computed."""
-    if (watcher := _watcher.get()) is not None:
-        watcher.forced(images)
+    watcher().forced(images)
+
+
+def images_from_files(batch: _core.Batch) -> int:
+    return sum(node.first_byte is not None for node in batch.nodes())
 
 
 def force(

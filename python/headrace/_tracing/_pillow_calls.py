@@ -18,6 +18,7 @@ from headrace._io import _exif, _pillow
 from headrace._lazy import _arguments, _open
 from headrace._lazy._image import Image
 from headrace._lazy._image_file import ImageFile
+from headrace._runtime import _forcing
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPAQUE_MODES = ("L", "RGB")
@@ -62,6 +63,8 @@ def open(fp: Any, mode: str = "r", formats: Any = None) -> Any:
         or not (isinstance(fp, str | bytes | os.PathLike) or hasattr(fp, "read"))
     ):
         return NotImplemented
+    if _forcing.watcher().is_unedited:
+        return _open_if_sound(fp)
     try:
         image = _open.open(os.fsdecode(fp) if isinstance(fp, bytes) else fp)
     except _core.DecodeError as error:
@@ -71,6 +74,19 @@ def open(fp: Any, mode: str = "r", formats: Any = None) -> Any:
         raise error.__cause__ or kind(error.source, error.reason) from None
     if isinstance(image, ImageFile):
         image._defers_load = True
+    return image
+
+
+def _open_if_sound(fp: Any) -> Any:
+    """Leaves to Pillow every file for which it might raise or warn, and a stream that cannot seek."""
+    is_path = isinstance(fp, str | bytes | os.PathLike)
+    if not (os.path.isfile(fp) if is_path else getattr(fp, "seekable", bool)()):
+        return NotImplemented
+    node, most = _open.sound_node(os.fsdecode(fp) if is_path else fp), PIL.Image.MAX_IMAGE_PIXELS
+    if node is None or (most is not None and math.prod(node.size) > most):
+        return NotImplemented
+    image = ImageFile._lazy(node)
+    image.filename, image._defers_load = os.fspath(fp) if is_path else "", True
     return image
 
 

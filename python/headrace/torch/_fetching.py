@@ -26,7 +26,8 @@ from headrace.torch._draws import Draws, Given, Seeded, Unseeded
 from headrace.torch._parcel import pack
 from headrace.torch._pipes import Pipes, Ticket
 from headrace.torch._ring import Ring
-from headrace.torch._structure import lazy_values
+from headrace.torch._structure import lazy_values, pictures_in
+from headrace.torch._unseen import UNSEEN, holds_images, is_any_lazy
 
 if TYPE_CHECKING:
     from headrace.torch._loader import DataLoader
@@ -132,6 +133,7 @@ class Fetcher:
         self._remembered_batches = (loader.prefetch_factor or 0) * max(loader.num_workers, 1) + MOST_AHEAD
         self._ring, self._pipes = ring, pipes
         self._worker = 0
+        self._has_seen_images = False
         self._draws: Draws | None = None
 
     def start_worker(self, worker: int) -> None:
@@ -205,11 +207,19 @@ class Fetcher:
                 fetched.batch = make_batch(Fetch(fetched, draws, reading))
         except Again as stop:
             fetched.need = stop.args[0]
+        if self._strict and fetched.need is None and fetched.batch is not FAILED:
+            self._refuse_unseen(fetched, reading)
         if fetched.need is Need.THOROUGH:
             # Later would be too late: the next batch would have taken the draws that this one did not reach.
             fetched.need, fetched.is_thorough = None, True
             return self._filled(fetched, ticket, make_batch, again=True)
         return None if fetched.batch is FAILED else fetched
+
+    def _refuse_unseen(self, fetched: Fetched, reading: Reading) -> None:
+        """Raises if no image has been lazy so far, and this batch has images."""
+        self._has_seen_images = self._has_seen_images or reading.files > 0 or is_any_lazy(fetched.batch)
+        if not self._has_seen_images and holds_images(pictures_in(fetched.batch), fetched.samples):
+            raise ForcedError(f"DataLoader: {UNSEEN}; open them with hr.open, or pass strict=False")
 
     def _for_sending(self, error: Exception) -> Exception | ExceptionWrapper:
         """As torch does, this keeps only the text of an exception. A DecodeError keeps its fields."""

@@ -39,20 +39,27 @@ def _is_small(tensor: torch.Tensor) -> bool:
         and tensor.is_cpu
         and tensor.layout is torch.strided
         and not (tensor.requires_grad or tensor.is_quantized or tensor.is_nested)
-        and tensor.nbytes <= SMALL_TENSOR_BYTES
+        and _span(tensor) * tensor.itemsize <= SMALL_TENSOR_BYTES
     )
+
+
+def _span(tensor: torch.Tensor) -> int:
+    """How many elements lie between a tensor's first and last in memory, with those two."""
+    last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+    return last + 1 if tensor.numel() else 0
 
 
 def _small_tensor(
     data: bytearray,
     dtype: torch.dtype,
     shape: tuple[int, ...],
+    strides: tuple[int, ...],
     kind: type[torch.Tensor],
     state: dict[str, Any],
 ) -> torch.Tensor:
-    tensor = torch.frombuffer(data, dtype=dtype) if data else torch.empty(shape, dtype=dtype, device="cpu")
-    if tensor.shape != shape:
-        tensor = tensor.view(shape)
+    # The copy has memory of torch's own, which can be resized.
+    span = torch.frombuffer(data, dtype=dtype).clone() if data else torch.empty(0, dtype=dtype, device="cpu")
+    tensor = span.as_strided_(shape, strides)
     if kind is not torch.Tensor:
         tensor = tensor.as_subclass(kind)
     vars(tensor).update(state)
@@ -83,9 +90,16 @@ class _Pickler(ForkingPickler):
     def reducer_override(self, value: object) -> Any:
         if not isinstance(value, torch.Tensor):
             return reduce_holder(value)
-        plain = value.as_subclass(torch.Tensor).resolve_conj().resolve_neg().contiguous()
-        data = bytearray(plain.as_strided([plain.numel()], [1]).view(torch.uint8).numpy())
-        return _small_tensor, (data, plain.dtype, tuple(plain.shape), type(value), vars(value))
+        plain = value.as_subclass(torch.Tensor).resolve_conj().resolve_neg()
+        data = bytearray(plain.as_strided([_span(plain)], [1]).view(torch.uint8).numpy())
+        return _small_tensor, (
+            data,
+            plain.dtype,
+            tuple(plain.shape),
+            plain.stride(),
+            type(value),
+            vars(value),
+        )
 
 
 class _Unpickler(pickle.Unpickler):
@@ -109,12 +123,18 @@ def pack(batch: object, ring: Ring) -> Parcel:
     return Parcel(ring.send(*content) or pickle.dumps(content), shapes, pickler.tensors)
 
 
-def unpack(parcel: Parcel, ring: Ring, compute: Callable[[list[Pending]], list[torch.Tensor]]) -> Any:
-    """Rebuilds the batch around `compute`'s tensors, and frees its place in the ring."""
+def unpack(
+    parcel: Parcel, ring: Ring, compute: Callable[[list[Pending]], list[Any]], keeps_images: bool = False
+) -> Any:
+    """Rebuilds the batch around `compute`'s tensors, and frees its place in the ring.
+
+    With `keeps_images`, those tensors may be lazy, and the place is freed once nothing refers to its images.
+    """
     content = parcel.content
-    reading = (
-        ring.read(content) if isinstance(content, Place) else contextlib.nullcontext(pickle.loads(content))
-    )
+    if not isinstance(content, Place):
+        reading: Any = contextlib.nullcontext(pickle.loads(content))
+    else:
+        reading = contextlib.nullcontext(ring.borrow(content)) if keeps_images else ring.read(content)
     with reading as (images, structure):
         batches, start = [], 0
         for shape, value_type in parcel.shapes:

@@ -36,13 +36,7 @@ class Ready:
 
 def prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> Ready:
     """For a GPU, this changes the thread's device and stream, so it runs only on the iterator's threads."""
-    stream = None
-    if target.device.type == "cuda":
-        torch.cuda.set_device(target.device)
-        # Otherwise torch's allocations here would break a CUDA graph that the loop is capturing.
-        _core.relax_capture_mode()
-        stream = _side_stream(target.device)
-        torch.cuda.set_stream(stream)
+    stream = enter_side_stream(target.device) if target.device.type == "cuda" else None
     ready = Ready(fetched)
 
     def compute(batches: list[Pending]) -> list[torch.Tensor]:
@@ -57,6 +51,16 @@ def prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> R
     ready.batch = pinned(batch) if pin and stream is not None else batch
     ready.filled = None if stream is None else stream.record_event()
     return ready
+
+
+def enter_side_stream(device: torch.device) -> torch.cuda.Stream:
+    """Has this thread, which must be one of ours, work beside the training loop from now on."""
+    torch.cuda.set_device(device)
+    # Otherwise torch's allocations here would break a CUDA graph that the loop is capturing.
+    _core.relax_capture_mode()
+    stream = _side_stream(device)
+    torch.cuda.set_stream(stream)
+    return stream
 
 
 @functools.cache

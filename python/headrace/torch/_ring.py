@@ -11,6 +11,7 @@ worker's pipe, which is slower. Tensors over 1 MiB travel as in torch, through /
 
 import _thread
 import contextlib
+import copy
 import fcntl
 import mmap
 import os
@@ -125,3 +126,8 @@ class Ring:
             yield ring.receive(place.numbers)
         finally:
             ring.release(place.numbers)
+
+    def borrow(self, place: Place) -> tuple[_core.Batch, bytes]:
+        """What was sent, for as long as anything refers to its images."""
+        with self.read(place) as (images, attached):
+            return copy.deepcopy(images), attached

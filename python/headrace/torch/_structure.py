@@ -72,25 +72,30 @@ def replace_lazy(value: Any, compute: Callable[[list[Pending]], list[torch.Tenso
             for leaf, images in zip(leaves, found, strict=True)
         ]
 
-    return _replaced(value, lambda leaf: isinstance(leaf, (Lazy, Batch, Image)), replacements)
+    return replaced(value, lambda leaf: isinstance(leaf, (Lazy, Batch, Image)), replacements)
 
 
 def lazy_values(value: Any) -> list[Pending]:
     """The images of each lazy value in a structure."""
-    leaves = (each for each in _holders(value, lambda leaf: False)[0].values() if isinstance(each, _LEAVES))
-    return [images for leaf in leaves if (images := images_of(leaf)) is not None]
+    return [images for leaf in pictures_in(value) if (images := images_of(leaf)) is not None]
+
+
+def pictures_in(value: Any) -> list[Any]:
+    """The tensors, arrays and images in a structure, lazy or not."""
+    objects = _holders(value, lambda leaf: False)[0].values()
+    return [each for each in objects if issubclass(type(each), (*_LEAVES, np.ndarray))]
 
 
 def pinned(value: Any) -> Any:
     """A structure with its host tensors in pinned memory."""
-    return _replaced(
+    return replaced(
         value,
         lambda leaf: isinstance(leaf, torch.Tensor) and leaf.is_cpu,
         lambda tensors: [tensor.pin_memory() for tensor in tensors],
     )
 
 
-def _replaced(
+def replaced(
     value: Any, is_wanted: Callable[[Any], bool], replacements: Callable[[list[Any]], list[Any]]
 ) -> Any:
     """A copy of `value` in which the leaves that are wanted have been replaced, all in one call."""

@@ -1,0 +1,175 @@
+"""The main process's side of one iterator: it starts the workers' `Job`, and hands batches to the script."""
+
+import dataclasses
+import sys
+import weakref
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+
+from headrace._exec import _envelope, _moving, _report
+from headrace._exec._envelope import Envelope
+from headrace._exec._fetching import History, Job
+from headrace._exec._lookahead import Lookahead
+from headrace._exec._moving import Habits, Move
+from headrace._exec._options import Options
+from headrace._exec._pacing import Pacer
+from headrace._exec._room import room_on
+from headrace._exec._settling import pending_tensor
+from headrace._exec._tally import Reason
+from headrace._exec._verifying import Verifier
+from headrace._runtime import _callers
+from headrace.torch._ring import Ring
+from headrace.torch._structure import pictures_in
+
+
+def has_gpu() -> bool:
+    """This must not start CUDA, since the script may yet fork or choose its GPUs."""
+    return torch.version.cuda is not None and torch.cuda.device_count() > 0
+
+
+@dataclasses.dataclass
+class _Learned:
+    """What outlasts one pass over a loader."""
+
+    pacer: Pacer
+    verifier: Verifier
+    habits: Habits = dataclasses.field(default_factory=Habits)
+    history: History = dataclasses.field(default_factory=History)
+
+
+_learned: dict[tuple[int, Options], _Learned] = {}
+
+
+class _InUse(NamedTuple):
+    """A batch that the script has, and the counts of reads and moves when it got it."""
+
+    move: Move | None
+    images: int
+    reads: int
+    moves: int
+
+
+class Feed:
+    """It has no reference to the iterator, which ends its workers as soon as it is dropped."""
+
+    def __init__(self, loader: Any, options: Options) -> None:
+        _report.start()
+        self._options, self._workers = options, loader.num_workers
+        self._loop = Reason.of(_callers.cause(_callers.outwards(sys._getframe(2)))).line
+        if (key := (id(loader), options)) not in _learned:
+            _learned[key] = _Learned(Pacer(), Verifier(options.verify, self._loop))
+            weakref.finalize(loader, _learned.pop, key)
+        self._loader = _learned[key]
+        self._has_gpu = has_gpu()
+        self._ring = Ring(self._workers) if self._workers and self._has_gpu else None
+        self._ahead = _Ahead(self._loader.habits)
+        # A prefetcher moves or reads a batch only after it has asked for the next.
+        self._in_use: deque[_InUse] = deque()
+
+    def job(self, collate_fn: Callable[[Any], Any]) -> Job:
+        loader, ring = self._loader, self._ring
+        if ring is not None:
+            _envelope.rings[id(ring)] = ring
+        mode, to_verify = loader.pacer.mode(is_shared=self._workers > 0), loader.verifier.left
+        return Job(
+            collate_fn,
+            self._options,
+            self._loop,
+            mode,
+            self._has_gpu,
+            loader.history,
+            to_verify,
+            ring,
+            id(ring),
+        )
+
+    def next_batch(self, iterator: Any, next_data: Callable[[Any], Any]) -> Any:
+        if len(self._in_use) > 1:
+            self._judge(self._in_use.popleft())
+        self._measure_room()
+        if self._ring is not None and not isinstance(iterator._data_queue, Lookahead):
+            iterator._data_queue = Lookahead(iterator._data_queue, self._ahead.add)
+        try:
+            envelope = next_data(iterator)
+        except StopIteration:
+            self._end_pass()
+            raise
+        if not isinstance(envelope, Envelope):
+            return envelope
+        self._deliver(envelope)
+        while self._ring is not None and self._ahead.wants_more() and iterator._data_queue.look():
+            pass
+        return envelope.batch
+
+    def _deliver(self, envelope: Envelope) -> None:
+        loader = self._loader
+        _report.totals.add(envelope.tally)
+        loader.pacer.note_fetch(envelope.tally)
+        if envelope.reference is not None:
+            loader.verifier.check(envelope.batch, envelope.reference)
+        move = self._ahead.deliver(envelope)
+        self._in_use.append(_InUse(move, envelope.tally.lazy, _report.reads.count, _moving.moves))
+
+    def _judge(self, batch: _InUse) -> None:
+        """Counts stand for the batch itself, since the script may read or move something made from it."""
+        if batch.move is not None:
+            batch.move.end()
+            was_read = 2 * (_report.reads.count - batch.reads) >= max(batch.images, 1)
+            self._loader.pacer.note_use(was_read, was_moved=_moving.moves > batch.moves)
+
+    def _measure_room(self) -> None:
+        habits = self._loader.habits
+        if habits.latest is None or habits.moved < _moving.FIRST_ON_HOST:
+            return
+        room = habits.room()
+        self._ahead.most = min(room, habits.depth.ahead + 1) if room > 1 else 0
+        self._loader.pacer.note_room(room > 0)
+        if room == 0:
+            _moving.give_back(habits.latest.device)
+
+    def _end_pass(self) -> None:
+        if (target := self._loader.habits.latest) is not None:
+            room_on(target.device).give_back()
+
+
+class _Ahead:
+    """Starts to make the lazy batches that the script will ask for next."""
+
+    def __init__(self, habits: Habits) -> None:
+        self.most = 0
+        """How many may be on the GPU before the script moves them."""
+        self._habits = habits
+        # Torch keeps them, in its queue or out of order, unless it abandons the pass.
+        self._arrived: weakref.WeakValueDictionary[int, Envelope] = weakref.WeakValueDictionary()
+
+    def add(self, number: Any, envelope: Any) -> None:
+        if isinstance(envelope, Envelope) and envelope.is_lazy:
+            envelope.move = self._move_of(envelope)
+            self._arrived[number] = envelope
+            self._start(self.most)
+
+    def deliver(self, envelope: Envelope) -> Move | None:
+        if not envelope.is_lazy:
+            return None
+        move = envelope.move or self._move_of(envelope)
+        for number in [number for number, each in self._arrived.items() if each is envelope]:
+            del self._arrived[number]
+        if self.most and not move.is_started:
+            move.start()
+        self._start(self.most - 1)
+        return move
+
+    def wants_more(self) -> bool:
+        return len(self._arrived) < self.most - 1
+
+    def _move_of(self, envelope: Envelope) -> Move:
+        return Move(list(filter(pending_tensor, pictures_in(envelope.batch))), self._habits)
+
+    def _start(self, most: int) -> None:
+        moves = [envelope.move for _, envelope in sorted(self._arrived.items())]
+        waiting = [move for move in moves if not move.is_started]
+        for move in waiting[: max(most - (len(moves) - len(waiting)), 0)]:
+            move.start()

@@ -1,0 +1,255 @@
+"""Runs torch's own fetcher under the tracer, in a worker or in the main process."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from torch.utils.data import IterableDataset, _DatasetKind, get_worker_info
+
+from headrace import _core
+from headrace._exec import _refusals
+from headrace._exec._envelope import Envelope
+from headrace._exec._options import Options
+from headrace._exec._pacing import PROBE_EVERY, Mode
+from headrace._exec._refusals import Raised
+from headrace._exec._rewinding import Rewinder
+from headrace._exec._settling import is_ours, pending_tensor, settled
+from headrace._exec._tally import Reason, Tally
+from headrace._exec._twins import Twins
+from headrace._exec._watching import FetchWatcher, strict_error
+from headrace._lazy._image import Image
+from headrace._runtime import _forcing
+from headrace._tracing import tracing
+from headrace.torch._parcel import pack
+from headrace.torch._ring import Ring
+from headrace.torch._structure import images_of, pictures_in
+from headrace.torch._unseen import UNSEEN, holds_images
+
+_TOO_LATE = "headrace: if a lazy value caused this, it came too late to start the IterableDataset again"
+
+
+@dataclasses.dataclass
+class History:
+    """What a process knows from its earlier fetches for one loader."""
+
+    fetches: int = 0
+    has_opened: bool = False
+    """Whether a recorder has opened a file lazily."""
+    may_keep_lazy_values: bool = False
+    """Whether there have been any, which the Dataset may have cached."""
+    harmless: set[_refusals.Place] = dataclasses.field(default_factory=set)
+    """Where the Dataset also raises and catches exceptions without Headrace."""
+
+
+@dataclasses.dataclass
+class Job:
+    """All that the fetches of one iterator need. Torch takes it for the `collate_fn`."""
+
+    collate_fn: Callable[[Any], Any]
+    options: Options
+    loop: str
+    """The line that iterates over the loader."""
+    mode: Any
+    """The pacer's mode, as a C integer."""
+    has_gpu: bool
+    history: History
+    to_verify: int
+    ring: Ring | None
+    ring_id: int
+    _has_started: bool = False
+
+    def __call__(self, samples: Any) -> Any:
+        return self.collate_fn(samples)
+
+    def fetcher(self, create: Callable[[], Any], dataset: Any, is_batched: bool) -> "Fetcher":
+        """Torch asks for one in each pass. `create` makes torch's own."""
+        worker = get_worker_info()
+        share = range(worker.id, self.to_verify, worker.num_workers) if worker else range(self.to_verify)
+        # These fork, which the ring does not like once it is in use.
+        twins = Twins(create, dataset, len(share)) if share and not self._has_started else None
+        if worker is not None and not self._has_started:
+            if self.ring is not None:
+                self.ring.start_worker(worker.id)
+            if "threads" not in _core.chosen_settings:
+                _core.settings.threads = 1  # As torch does, since the other workers have the other cores.
+        self._has_started = True
+        return Fetcher(self, create, dataset, is_batched, twins)
+
+
+class Fetcher:
+    def __init__(
+        self, job: Job, create: Callable[[], Any], dataset: Any, is_batched: bool, twins: Twins | None
+    ) -> None:
+        self._job, self._history, self._create, self._twins = job, job.history, create, twins
+        self._dataset, self._is_batched = dataset, is_batched
+        self._is_stream = isinstance(dataset, IterableDataset)
+        self._has_given_up = self._is_stream and job.mode.value >= Mode.PAUSED
+        self._rewinder: Rewinder | None = None
+        self._restart = None
+        if self._is_stream and not self._has_given_up:
+            self._restart = Rewinder(dataset, job.collate_fn).mark_stream()
+        self._torchs = create()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("_torchs"), name)
+
+    def fetch(self, indices: Any) -> Envelope:
+        reference = None if self._twins is None else self._twins.fetch(indices)
+        samples = len(indices) if self._is_batched and hasattr(indices, "__len__") else 1
+        mode = self._next_mode()
+        try:
+            if mode >= Mode.PAUSED:
+                envelope = self._untraced(indices, Tally(samples, untraced=samples))
+            else:
+                envelope = self._traced_or_again(indices, samples, mode)
+        finally:
+            self._restart = None
+        envelope.reference = reference
+        return envelope
+
+    def _next_mode(self) -> Mode:
+        worker, mode = get_worker_info(), Mode(self._job.mode.value)
+        turn = self._history.fetches * worker.num_workers + worker.id if worker else self._history.fetches
+        self._history.fetches += 1
+        if self._has_given_up:
+            return Mode.OFF
+        # A stream is not traced again, since it could not be rewound if that failed.
+        may_probe = mode is Mode.HOST or (mode is Mode.PAUSED and not self._is_stream)
+        if may_probe and (turn + 1) % PROBE_EVERY == 0:
+            mode = Mode.LAZY
+        return Mode.HOST if mode is Mode.LAZY and not self._job.has_gpu else mode
+
+    def _untraced(self, indices: Any, tally: Tally) -> Envelope:
+        with _forcing.unreported():
+            batch = self._torchs.fetch(indices)
+            if self._history.may_keep_lazy_values:
+                batch = settled(batch, on_host=True, keeps_images=not self._history.has_opened)
+        return Envelope(batch, tally)
+
+    def _traced_or_again(self, indices: Any, samples: int, mode: Mode) -> Envelope:
+        history, tally = self._history, Tally(samples)
+        rewind = self._restart if self._is_stream else self._generators().mark()
+        watcher, raised = FetchWatcher(tally, self._job.options.strict), Raised(history.harmless, True)
+        try:
+            envelope = self._traced(indices, tally, mode, watcher, raised)
+        except Exception as error:
+            if not self._may_be_due_to_laziness(error, watcher, raised):
+                raise
+            if rewind is None:
+                error.__notes__ = [*getattr(error, "__notes__", ()), _TOO_LATE]
+                raise
+            causes = [_refusals.cause_of(error)]
+        else:
+            causes = []
+            if raised.suspects and rewind is None:
+                self._has_given_up = True
+                tally.refused.update(Reason.of(cause) for cause in raised.suspects.values())
+            if not raised.suspects or rewind is None:
+                self._be_strict(watcher, tally)
+                return envelope
+        return self._again(indices, Tally(samples), rewind, causes, raised)
+
+    def _generators(self) -> Rewinder:
+        # A Dataset may make a generator as it runs, mostly in its first fetch.
+        if self._rewinder is None or self._history.fetches.bit_count() == 1:
+            self._rewinder = Rewinder(self._dataset, self._job.collate_fn)
+        return self._rewinder
+
+    def _may_be_due_to_laziness(self, error: Exception, watcher: FetchWatcher, raised: Raised) -> bool:
+        if isinstance(error, StopIteration | OSError) and not isinstance(error, _core.DecodeError):
+            return bool(raised.suspects) and (not self._is_stream or self._restart is not None)
+        return bool(raised.suspects) or self._history.has_opened or _refusals.involves_lazy_value(error)
+
+    def _traced(
+        self, indices: Any, tally: Tally, mode: Mode, watcher: FetchWatcher, raised: Raised
+    ) -> Envelope:
+        job, history = self._job, self._history
+        try:
+            with (
+                _forcing.watching(watcher),
+                _forcing.allowing_rounding(job.options.allow_rounding),
+                _refusals.noting(raised),
+                tracing(),
+            ):
+                batch = self._torchs.fetch(indices)
+        finally:
+            history.has_opened |= watcher.files > 0
+            history.may_keep_lazy_values |= watcher.files > 0 or bool(tally.forced)
+        pictures = pictures_in(batch)
+        ours = [each for each in pictures if is_ours(each)]
+        self._count(ours, tally, watcher)
+        if not history.has_opened and not tally.lazy and holds_images(pictures, tally.samples):
+            tally.unseen = tally.samples
+        if not ours:
+            return Envelope(batch, tally)
+        history.may_keep_lazy_values = True
+        # A Dataset that opens `hr.Image`s itself wants them in its batches.
+        keeps_images = not history.has_opened and any(
+            isinstance(each, Image) and _files(each) for each in ours
+        )
+        in_worker = get_worker_info() is not None
+        is_lazy = mode is Mode.LAZY and not keeps_images and any(map(pending_tensor, ours))
+        if not (is_lazy and all(map(pending_tensor, ours))):
+            with _forcing.unreported():
+                batch = settled(batch, not is_lazy, keeps_images)
+        if is_lazy and in_worker and job.ring is not None:
+            return Envelope(pack(batch, job.ring), tally, is_lazy, ring_id=job.ring_id)
+        return Envelope(batch, tally, is_lazy)
+
+    def _count(self, ours: list[Any], tally: Tally, watcher: FetchWatcher) -> None:
+        for value in ours:
+            if pending_tensor(value) is not None or not self._history.has_opened:
+                tally.lazy += _files(value)
+            elif images := _files(value):
+                kind = "a Pillow image" if isinstance(value, Image) else "a NumPy array"
+                watcher.note(Reason(self._job.loop, f"{kind} in a batch"), images)
+
+    def _be_strict(self, watcher: FetchWatcher, tally: Tally) -> None:
+        if watcher.error is not None:
+            errors, watcher.error = [watcher.error], None  # A variable would be in a cycle with this frame.
+            raise errors.pop()
+        if self._job.options.strict and tally.unseen:
+            raise strict_error(f"{self._job.loop}: {UNSEEN}")
+        if self._job.options.strict and tally.refused:
+            line, error, _ = next(iter(tally.refused))
+            raise strict_error(f"{line} raises {error} for a lazy value, so its pixels are made on the CPU")
+
+    def _again(
+        self, indices: Any, tally: Tally, rewind: Callable[[], None], causes: list[Any], first: Raised
+    ) -> Envelope:
+        """Fetches as without Headrace. If that raises too, the exception is the script's own."""
+        with _forcing.unreported():
+            _refusals.replace_kept_arrays()
+        rewind()
+        if self._is_stream:
+            self._torchs, self._has_given_up = self._create(), True
+        second = Raised(set(), is_traced=False)
+        with _refusals.noting(second):
+            envelope = self._untraced(indices, tally)
+        self._history.harmless |= second.places
+        causes = causes or [cause for place, cause in first.suspects.items() if place not in second.places]
+        if causes:
+            tally.refused[Reason.of(causes[0])] += 1
+        else:
+            tally.untraced, self._has_given_up = tally.samples, False
+        self._be_strict(FetchWatcher(tally, False), tally)
+        return envelope
+
+
+def _files(value: Any) -> int:
+    """How many images of a value are still to be made from files."""
+    images = images_of(value) if value._memory is None else None
+    return 0 if images is None else _forcing.images_from_files(images.batch)
+
+
+def _create_fetcher(kind: int, dataset: Any, auto_collation: bool, collate_fn: Any, drop_last: bool) -> Any:
+    create = functools.partial(_create_torchs, kind, dataset, auto_collation, drop_last=drop_last)
+    if not isinstance(collate_fn, Job):
+        return create(collate_fn)
+    return collate_fn.fetcher(functools.partial(create, collate_fn.collate_fn), dataset, auto_collation)
+
+
+# A process that has a `Job`, also by pickle, has imported this module.
+_create_torchs = _DatasetKind.create_fetcher
+_DatasetKind.create_fetcher = staticmethod(_create_fetcher)  # type: ignore[method-assign]

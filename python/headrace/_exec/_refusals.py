@@ -1,0 +1,130 @@
+"""Notices code that fails only because a value is lazy, such as a C extension that insists on a true ndarray.
+
+Such an exception may end the fetch. Or the Dataset catches it and takes another sample, which would silently
+change the batch. From Python 3.12 on, `sys.monitoring` shows those exceptions too.
+"""
+
+import contextlib
+import functools
+import gc
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from types import CodeType, FrameType
+from typing import Any
+
+from headrace._io import _pillow
+from headrace._lazy._cell import Cell
+from headrace._lazy._numpy_array import LazyArray
+from headrace._runtime import _callers
+
+Place = tuple[CodeType, int]
+"""An instruction that has raised."""
+
+_UNRELATED = (StopIteration, StopAsyncIteration, LookupError, OSError, ImportError, MemoryError)
+_TOOLS = (4, 3)  # Python reserves the others, for debuggers and the like.
+_monitoring: Any = getattr(sys, "monitoring", None)
+
+
+class Raised:
+    """The exceptions of one fetch, caught or not."""
+
+    def __init__(self, harmless: set[Place], is_traced: bool) -> None:
+        self.places: set[Place] = set()
+        self.suspects: dict[Place, _callers.Cause] = {}
+        """Those that laziness may have caused."""
+        self._harmless, self._is_traced = harmless, is_traced
+
+    def note(self, frame: FrameType, place: Place, error: BaseException) -> None:
+        self.places.add(place)
+        if self._is_traced and place not in self._harmless and _concerns_lazy_array(frame, error):
+            cause = _callers.cause(_callers.outwards(frame))
+            self.suspects.setdefault(place, cause._replace(call=type(error).__name__))
+            # A Dataset that tries samples until one works would otherwise never return.
+            _pillow.this_thread.redirected = False
+
+
+class _ThisThread(threading.local):
+    raised: Raised | None = None
+
+
+_this_thread = _ThisThread()
+
+
+def _on_raise(code: CodeType, offset: int, error: BaseException) -> None:
+    raised = _this_thread.raised
+    if raised is None or not isinstance(error, Exception) or isinstance(error, _UNRELATED):
+        return
+    if not _callers.is_ours_or_pythons(code.co_filename):
+        raised.note(sys._getframe(1), (code, offset), error)
+
+
+@functools.cache
+def _tool() -> int | None:
+    tool = next((tool for tool in _TOOLS if _monitoring and _monitoring.get_tool(tool) is None), None)
+    if tool is not None:
+        _monitoring.use_tool_id(tool, "headrace")
+        _monitoring.register_callback(tool, _monitoring.events.RAISE, _on_raise)
+    return tool
+
+
+_watched: list[Raised] = []
+
+
+@contextlib.contextmanager
+def noting(raised: Raised) -> Iterator[None]:
+    """Adds this thread's exceptions to `raised`. Python only reports them while some thread is in here."""
+    if (tool := _tool()) is None:
+        yield
+        return
+    outer, _this_thread.raised = _this_thread.raised, raised
+    _watched.append(raised)
+    _monitoring.set_events(tool, _monitoring.events.RAISE)
+    try:
+        yield
+    finally:
+        _this_thread.raised = outer
+        _watched.remove(raised)
+        _monitoring.set_events(tool, _monitoring.events.RAISE if _watched else 0)
+
+
+def _concerns_lazy_array(frame: FrameType, error: BaseException) -> bool:
+    """Lazy images and tensors are true subclasses, so only arrays are ever refused."""
+    if any(type(value) is LazyArray for value in frame.f_locals.values()):
+        return True
+    return getattr(LazyArray, "made", 0) > 0 and any("array" in str(each).lower() for each in error.args)
+
+
+def cause_of(error: BaseException) -> _callers.Cause:
+    lines = list(traceback.walk_tb(error.__traceback__))
+    return _callers.cause(reversed(lines))._replace(call=type(error).__name__)
+
+
+def involves_lazy_value(error: BaseException) -> bool:
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(issubclass(type(value), Cell) for frame in frames for value in frame.f_locals.values())
+
+
+def replace_kept_arrays() -> None:
+    """Puts true ndarrays wherever a Dataset has cached lazy ones, which would be refused again."""
+    _replace([(each, each._force()) for each in gc.get_objects() if type(each) is LazyArray])
+
+
+def _replace(pairs: list[tuple[Any, Any]]) -> None:
+    """In lists, dicts and attributes. A tuple is replaced in turn, by a copy."""
+    new, tuples = {id(old): value for old, value in pairs}, []
+    olds, own = tuple(old for old, _ in pairs), set(map(id, pairs))
+    for holder in gc.get_objects() if pairs else ():
+        if id(holder) in own or holder is olds or new.keys().isdisjoint(map(id, gc.get_referents(holder))):
+            continue
+        if isinstance(holder, tuple):
+            if type(holder) is tuple or hasattr(holder, "_fields"):
+                tuples.append((holder, tuple.__new__(type(holder), [new.get(id(x), x) for x in holder])))
+        elif isinstance(holder, list):
+            holder[:] = [new.get(id(member), member) for member in holder]
+        elif not isinstance(holder, Cell):
+            items = holder if isinstance(holder, dict) else getattr(holder, "__dict__", {})
+            items.update({key: new[id(member)] for key, member in items.items() if id(member) in new})
+    if tuples:
+        _replace(tuples)

@@ -1,0 +1,122 @@
+"""Puts random generators back as they were, so that a fetch can be run again with the same draws.
+
+Besides the global ones, a Dataset and its transforms may have generators of their own, as Albumentations'
+do. Those are found by following references from the Dataset and `collate_fn`.
+"""
+
+import gc
+import io
+import queue
+import random
+import socket
+import sys
+import types
+from collections.abc import Callable, Iterator
+from multiprocessing import connection, queues
+from typing import Any
+
+import numpy as np
+import torch
+
+from headrace._runtime import _generators
+
+# Longer containers are a dataset's samples.
+_MOST_MEMBERS, _MOST_OBJECTS = 64, 5000
+_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator, torch.Generator)
+_QUEUES = (queue.Queue, queue.SimpleQueue, queues.Queue, queues.SimpleQueue)
+_CHANNELS = (*_QUEUES, io.IOBase, socket.socket, connection.Connection, types.GeneratorType)
+_OPAQUE = (*_GENERATORS, *_CHANNELS, str, bytes, int, float, type, types.ModuleType, torch.Tensor)
+
+
+class Rewinder:
+    def __init__(self, *roots: object) -> None:
+        self._objects = _reachable(roots)
+        self._generators = [each for each in self._objects + _globals(self._objects) if _is_generator(each)]
+
+    def mark(self) -> Callable[[], None]:
+        """Returns a function that rewinds all generators to now."""
+        shared, own = _generators.states(), [(each, _state(each)) for each in self._generators]
+
+        def rewind() -> None:
+            _generators.restore(shared)
+            for generator, state in own:
+                _set_state(generator, state)
+
+        return rewind
+
+    def mark_stream(self) -> Callable[[], None] | None:
+        """As `mark`, for a stream that is about to start, so it also rewinds counters, such as of epochs.
+
+        Returns None if the stream holds something that reading uses up, and so cannot start twice.
+        """
+        if any(issubclass(type(each), (Iterator, *_CHANNELS)) for each in self._objects):
+            return None
+        rewind_generators = self.mark()
+        holders = [vars(each) for each in self._objects if _has_attributes(each)]
+        counters = [{name: n for name, n in holder.items() if type(n) is int} for holder in holders]
+
+        def rewind() -> None:
+            rewind_generators()
+            for holder, values in zip(holders, counters, strict=True):
+                holder.update(values)
+
+        return rewind
+
+
+def _has_attributes(value: object) -> bool:
+    return not issubclass(type(value), _OPAQUE) and type(value).__dictoffset__ != 0
+
+
+def _reachable(roots: tuple[object, ...]) -> list[Any]:
+    found, seen = list(roots), set(map(id, roots))
+    for holder in found:
+        if len(found) > _MOST_OBJECTS:
+            break
+        for member in _members(holder):
+            if id(member) not in seen:
+                seen.add(id(member))
+                found.append(member)
+    return found
+
+
+def _members(holder: Any) -> list[Any]:
+    kind = type(holder)
+    if kind is types.FunctionType:
+        return [holder.__closure__, holder.__defaults__]
+    if issubclass(kind, _OPAQUE) or kind.__module__ in ("logging", "threading"):
+        return []
+    if issubclass(kind, (list, tuple, dict, set)) and len(holder) > _MOST_MEMBERS:
+        return []
+    attributes = list(vars(holder).values()) if _has_attributes(holder) else []
+    return attributes + gc.get_referents(holder)
+
+
+def _globals(objects: list[Any]) -> list[Any]:
+    """The values in the modules that define these functions, or these objects' classes."""
+    names = {(each if type(each) is types.FunctionType else type(each)).__module__ for each in objects}
+    names -= sys.stdlib_module_names - {"__main__"}
+    return [value for name in names & sys.modules.keys() for value in vars(sys.modules[name]).values()]
+
+
+def _is_generator(value: Any) -> bool:
+    kind = type(value)
+    if issubclass(kind, torch.Generator):
+        return value.device.type == "cpu"  # type: ignore[no-any-return]
+    return issubclass(kind, _GENERATORS) and not issubclass(kind, random.SystemRandom)
+
+
+def _state(generator: Any) -> Any:
+    if isinstance(generator, np.random.Generator):
+        return generator.bit_generator.state
+    if isinstance(generator, np.random.RandomState):
+        return generator.get_state(legacy=False)
+    return generator.getstate() if isinstance(generator, random.Random) else generator.get_state()
+
+
+def _set_state(generator: Any, state: Any) -> None:
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = state
+    elif isinstance(generator, random.Random):
+        generator.setstate(state)
+    else:
+        generator.set_state(state)

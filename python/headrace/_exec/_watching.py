@@ -1,0 +1,51 @@
+"""Counts the pixels that a fetch makes on the host, and makes the error that `strict` raises for them."""
+
+import itertools
+import sys
+from types import TracebackType
+
+from headrace._exec._tally import Reason, Tally
+from headrace._runtime import _callers
+from headrace._runtime._forcing import Watcher
+from headrace.torch._fetching import ForcedError
+
+
+def strict_error(problem: str) -> ForcedError:
+    return ForcedError(f"headrace: {problem}; change that, or run without strict")
+
+
+class FetchWatcher(Watcher):
+    """It never raises, since the Dataset could catch that. The fetch raises `error` when it ends."""
+
+    is_unedited = True
+
+    def __init__(self, tally: Tally, strict: bool) -> None:
+        self.files = 0
+        self.error: ForcedError | None = None
+        self._tally, self._strict = tally, strict
+
+    def opened(self, is_lazy: bool) -> None:
+        self.files += is_lazy
+        if not is_lazy:
+            cause = _callers.cause()._replace(call="opening a damaged file, or one of another format")
+            self._tally.forced[Reason.of(cause)] += 1
+
+    def forced(self, images: int) -> None:
+        self.note(Reason.of(_callers.cause(), self.rounding_would_help), images)
+        self.rounding_would_help = False
+
+    def note(self, reason: Reason, images: int) -> None:
+        self._tally.forced[reason] += images
+        if self._strict and self.error is None:
+            hint = " (allow_rounding would keep it lazy)" * reason.rounding_would_help
+            problem = f"{reason.line} needs an image's pixels on the CPU, for {reason.call}{hint}"
+            self.error = strict_error(problem).with_traceback(_traceback_from_fetch())
+
+
+def _traceback_from_fetch() -> TracebackType | None:
+    """The frames between the fetch and the caller, as an exception would have collected them."""
+    stack = _callers.outwards(sys._getframe(2))
+    traceback = None
+    for frame, line in itertools.takewhile(lambda each: not _callers.is_fetcher(each[0]), stack):
+        traceback = TracebackType(traceback, frame, frame.f_lasti, line)
+    return traceback

@@ -1,0 +1,53 @@
+"""Datasets that know nothing of Headrace. They are in a module so that spawned workers can import them."""
+
+import io
+
+import numpy as np
+from PIL import Image
+from support import encode, noise_photo
+from torch.utils.data import Dataset, IterableDataset, get_worker_info
+from torchvision import transforms as V
+
+FILES = [encode(noise_photo(40 + 3 * n, 60 - 2 * n, seed=n)) for n in range(12)]
+
+
+def augment():
+    normalize = V.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    return V.Compose([V.RandomResizedCrop(16), V.RandomHorizontalFlip(), V.ToTensor(), normalize])
+
+
+class Photos(Dataset):
+    def __init__(self, transform=None, files=FILES, length=None):
+        self.transform, self.files, self.length = transform or augment(), files, length or len(files)
+
+    def __len__(self):
+        return self.length
+
+    def open(self, index):
+        return Image.open(io.BytesIO(self.files[index % len(self.files)])).convert("RGB")
+
+    def __getitem__(self, index):
+        return self.transform(self.open(index)), index
+
+
+class Streamed(IterableDataset):
+    def __init__(self, photos=None):
+        self.photos = photos or Photos()
+
+    def __iter__(self):
+        worker = get_worker_info()
+        first, step = (worker.id, worker.num_workers) if worker else (0, 1)
+        for index in range(first, len(self.photos), step):
+            yield self.photos[index]
+
+
+def needs_pixels(image):
+    image.entropy()
+    return augment()(image)
+
+
+def true_arrays_only(array):
+    """As a C extension does."""
+    if type(array) is not np.ndarray:
+        raise TypeError(f"expected numpy.ndarray, got {type(array).__name__}")
+    return array
