@@ -1,11 +1,9 @@
 """Files and pixels on their way to and from Pillow."""
 
 import io
-import threading
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from contextvars import copy_context
 from typing import IO, TypeVar
 
@@ -15,28 +13,14 @@ import PIL.ImageFile
 from numpy.typing import NDArray
 
 from headrace import _core
+from headrace._runtime._context import redirected as redirected
+from headrace._runtime._context import this_thread as this_thread
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _MOST_SIDE = 2**31 - 1
 
 _APPLE_DOUBLE = b"\0\5\x16\7"
-
-
-class _ThisThread(threading.local):
-    redirected = False  # whether Pillow's own functions record; see _tracing/
-
-
-this_thread = _ThisThread()
-
-
-@contextmanager
-def redirected(value: bool) -> Iterator[None]:
-    earlier, this_thread.redirected = this_thread.redirected, value
-    try:
-        yield
-    finally:
-        this_thread.redirected = earlier
 
 
 def read_header(data: bytes) -> PIL.ImageFile.ImageFile:

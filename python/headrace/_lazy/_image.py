@@ -15,8 +15,10 @@ import PIL.ImageTransform
 from headrace import _core
 from headrace._io import _exif, _pillow
 from headrace._lazy import _arguments
+from headrace._lazy import _pillow_trials as trials
 from headrace._lazy._deferred import Deferred, inner_palette
 from headrace._runtime import _pickles
+from headrace._runtime._proofs import Trial
 
 _RECORDED_FILTERS = range(6)
 _PALETTE_MODES = ("P", "PA")
@@ -68,7 +70,10 @@ class Image(Deferred):
         has_key = unread or "transparency" in (self._info or ())
         if self._mode == "I;16" or not (self._mode == "P" or has_key):
             node = self._node_for_pillow()
-            return Image._lazy(node.convert(mode), self) if node and node.can_convert(mode) else None
+            if node is None or not node.can_convert(mode):
+                return None
+            is_trusted = trials.trusted(trials.conversions, self._mode, mode)
+            return Image._lazy(node.convert(mode), self) if is_trusted else None
         node = self._node_of_bytes(_core.modes) if self._memory is None else None
         if node is None or (node.channels > 1 and not node.can_convert(mode)):
             return None
@@ -110,7 +115,7 @@ class Image(Deferred):
         if resample is None:
             resample = PIL.Image.Resampling.BICUBIC
         refusal = None
-        if reducing_gap is None and resample in _RECORDED_FILTERS and (node := self._node_for_pillow()):
+        if reducing_gap is None and (node := self._node_to_filter(trials.resizes, resample)):
             try:
                 return Image._lazy(node.resize(_arguments.size(size), resample, box), self)
             except _REFUSALS as error:
@@ -158,7 +163,7 @@ class Image(Deferred):
     ) -> Image:
         """As in Pillow, and recorded."""
         arguments = (angle, resample, bool(expand), center, translate)
-        node, refusal = self._node_for_pillow(fillcolor), None
+        node, refusal = self._node_to_filter(trials.warps, resample, fillcolor), None
         if node is not None:
             try:
                 degrees, colour = _arguments.angle(angle), _arguments.fill(node, fillcolor, resample)
@@ -184,7 +189,7 @@ class Image(Deferred):
         if data is None or method not in _arguments.COEFFICIENTS:
             result = self._plain().transform(size, method, data, resample, fill, fillcolor)
             return Image._computed(result, np.full((3, 3), np.nan))
-        node, refusal = self._node_for_pillow(fillcolor), None
+        node, refusal = self._node_to_filter(trials.warps, resample, fillcolor), None
         if node is not None:
             try:
                 colour = _arguments.fill(node, fillcolor, resample)
@@ -203,7 +208,8 @@ class Image(Deferred):
     def filter(self, filter: Any) -> Image:
         """As in Pillow, and recorded for GaussianBlur and BoxBlur."""
         blur = _arguments.blur(filter)
-        if blur is not None and (node := self._node_of_bytes(_arguments.CONTINUOUS_MODES)) is not None:
+        node = None if blur is None else self._node_of_bytes(_arguments.CONTINUOUS_MODES)
+        if blur is not None and node is not None and trials.trusted(trials.blurs, self._mode):
             return Image._lazy(node.blur(*blur), self)
         return Image._computed(self._plain().filter(filter), self.matrix)
 
@@ -244,6 +250,8 @@ class Image(Deferred):
         smears = mask is not None and (im is self or mask is self)  # Pillow reads what it has just written.
         records = self._recorded() is not None and not smears
         node = self._node_of_bytes(_arguments.CONTINUOUS_MODES) if records else None
+        if node is not None and mask is not None and not trials.trusted(trials.masked_pastes, self._mode):
+            node = None
         try:
             pasted = None if node is None else _pasted(node, im, (0, 0) if box is None else tuple(box), mask)
         except _REFUSALS:
@@ -255,6 +263,11 @@ class Image(Deferred):
         self._write(pasted)
         self._blank = blank
         self._shorten()
+
+    def _node_to_filter(self, trial: Trial, resample: Any, fill: object = None) -> _core.Node | None:
+        """The node for a resize or a warp, unless this filter is left to Pillow."""
+        node = self._node_for_pillow(fill) if resample in _RECORDED_FILTERS else None
+        return node if node is not None and trials.trusted(trial, self._mode, resample) else None
 
     def _in_pillow(
         self, call: Callable[[PIL.Image.Image], PIL.Image.Image], refusal: str | None

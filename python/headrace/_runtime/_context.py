@@ -1,5 +1,6 @@
 """State that holds for one `with` block, on one thread or task."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,3 +16,19 @@ def holding(variable: ContextVar[_Value], value: _Value) -> Iterator[None]:
         yield
     finally:
         variable.reset(token)
+
+
+class _ThisThread(threading.local):
+    redirected = False  # whether other libraries' own functions record; see _tracing/
+
+
+this_thread = _ThisThread()
+
+
+@contextmanager
+def redirected(value: bool) -> Iterator[None]:
+    earlier, this_thread.redirected = this_thread.redirected, value
+    try:
+        yield
+    finally:
+        this_thread.redirected = earlier

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from types import ModuleType
 from typing import Any
 
 from headrace import _core
 from headrace._runtime import _pickles
+from headrace._runtime._imports import ImportWatcher
 
 _REDUCTION = "multiprocessing.reduction"
 
@@ -62,31 +60,12 @@ def _receive(ticket: Any, *description: Any) -> _core.Tensor:
         os.close(file)
 
 
-class _RegisteringLoader(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        module.register(_core.Tensor, _send)
+def _register() -> None:
+    sys.modules[_REDUCTION].register(_core.Tensor, _send)
 
 
-class _ReductionFinder:
-    """Registers `_send` when multiprocessing is imported, which is too slow to do for everyone."""
-
-    @staticmethod
-    def find_spec(
-        name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name != _REDUCTION:
-            return None
-        spec = PathFinder.find_spec(name, path, target)
-        if spec is None or not isinstance(spec.loader, SourceFileLoader):
-            return None
-        spec.loader = _RegisteringLoader(name, spec.loader.path)
-        return spec
-
-
+# multiprocessing is too slow to import for everyone.
 if _REDUCTION in sys.modules:
-    from multiprocessing.reduction import register
-
-    register(_core.Tensor, _send)
+    _register()
 else:
-    sys.meta_path.insert(0, _ReductionFinder)
+    sys.meta_path.insert(0, ImportWatcher([_REDUCTION], _register))

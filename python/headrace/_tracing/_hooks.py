@@ -1,71 +1,105 @@
-"""The table of hooks, and how a recorder gets in front of a library's function.
+"""The table of hooks: which of a library's functions are recorded, and by what.
 
 A recorder takes the function's arguments. It returns `NotImplemented` unless it can give the same bytes.
 The function then runs, and computes what pixels it needs. Hooks stay, and act only on a tracing thread.
 """
 
+import functools
 import importlib
-import inspect
-import os
 import sys
-import threading
+import warnings
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-from headrace._tracing._pillow_calls import before
+from headrace._runtime._imports import ImportWatcher, is_imported
+from headrace._runtime._proofs import Trial, proven
+from headrace._tracing import _compiled, _diverting
 
-# Once the module on the left is loaded, `install()` of the file on the right hooks its functions.
-_WAITING = {
+_Recorder = TypeVar("_Recorder", bound=Callable[..., Any])
+
+# Once the module on the left is loaded, the file on the right is imported, which hooks its functions.
+LIBRARIES = {
     "PIL.Image": "_pillow",
     "torchvision.transforms.functional": "_torchvision",
     "torchvision.transforms.v2": "_torchvision_v2",
 }
-_installing = threading.Lock()
-os.register_at_fork(
-    before=_installing.acquire, after_in_parent=_installing.release, after_in_child=_installing.release
-)
+
+
+class Row(NamedTuple):
+    """A row of the manual's list of what stays lazy."""
+
+    library: str
+    calls: str
+    says: str
+    rounds: str
+
+
+ROWS: list[Row] = []
+_waiting = dict(LIBRARIES)
 
 
 def install() -> None:
-    """Hooks the libraries that have been imported since the last call."""
-    if not any(library in sys.modules for library in tuple(_WAITING)):
-        return
-    with _installing:
-        for library in [library for library in _WAITING if library in sys.modules]:
-            importlib.import_module(f"{__package__}.{_WAITING[library]}").install()
-            del _WAITING[library]
+    """Hooks the libraries that are loaded, and the others as soon as they are."""
+    if _watcher not in sys.meta_path:
+        sys.meta_path.insert(0, _watcher)
+    for library, file in tuple(_waiting.items()):
+        if library in sys.modules and is_imported(library):
+            try:
+                importlib.import_module(f"{__package__}.{file}")
+            except (ImportError, AttributeError) as error:  # The user's own import must not fail for this.
+                warnings.warn(f"Headrace cannot trace this version of {library}: {error}", stacklevel=2)
+            _waiting.pop(library, None)
 
 
-def hook(owner: object, **recorders: Callable[..., Any]) -> None:
-    """Hooks these functions of a module or class.
+_watcher = ImportWatcher({*LIBRARIES, *(name.partition(".")[0] for name in LIBRARIES)}, install)
 
-    The function object itself changes, so the hook is reached through every name, registry and partial.
-    One that this version of the library lacks, or whose arguments differ, is left alone. So is a
-    replacement that someone else put in its place, which may do anything.
+
+def hook(
+    owner: Any,
+    *names: str,
+    says: str | None = None,
+    rounds: str = "",
+    proof: Trial | None = None,
+    always: bool = False,
+) -> Callable[[_Recorder], _Recorder]:
+    """Puts a recorder in front of these functions of a module or class, where this version has them.
+
+    `says` and `rounds` are the manual's sentences on which calls stay lazy, and which need `allow_rounding`.
+    With a `proof`, the recorder is used only if that holds. With `always`, it also runs outside a fetch.
     """
-    home = owner.__module__ if isinstance(owner, type) else vars(owner)["__name__"]
-    for name, recorder in recorders.items():
-        function = inspect.unwrap(getattr(owner, name, hook))
-        is_theirs = isinstance(function, FunctionType) and function.__globals__["__name__"] == home
-        if is_theirs and not function.__closure__ and _options(function) == _options(recorder):
-            _divert(function, recorder)
+    if says is not None:
+        home = f"{owner.__module__}.{owner.__name__}" if isinstance(owner, type) else owner.__name__
+        library, _, inside = home.partition(".")
+        calls = ", ".join(f"`{inside}.{name}`" if inside else f"`{name}`" for name in names)
+        listed(library, calls, says, rounds)
+
+    def attach(recorder: _Recorder) -> _Recorder:
+        trusted = recorder if proof is None else _once_proven(recorder, proof)
+        for name in names:
+            function = getattr(owner, name, None)
+            if isinstance(function, FunctionType):
+                _diverting.divert(owner, function, trusted, always)
+            elif function is not None:
+                _compiled.replace(owner, name, trusted, always)
+        return recorder
+
+    return attach
 
 
-def _options(function: Callable[..., Any]) -> list[str]:
-    return list(inspect.signature(function).parameters)[1:]
+def listed(library: str, calls: str, says: str = "", rounds: str = "") -> None:
+    """Adds a row to the manual, for calls that stay lazy without a hook of that name."""
+    ROWS.append(Row(library, calls, says, rounds))
 
 
-def _divert(function: FunctionType, recorder: Callable[..., Any]) -> None:
-    original = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
-    original.__kwdefaults__, original.__annotations__ = function.__kwdefaults__, function.__annotations__
-    either = before(recorder, original, always=False)
-    # `inspect`, and so TorchScript, go on seeing the original's signature and source.
-    vars(function).update(__signature__=inspect.signature(function), __wrapped__=original)
-    function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), "_hook": either}
-    function.__code__ = _diverted.__code__
+def original(function: Any) -> Any:
+    """What a hooked function was before."""
+    return function.original if type(function) is _compiled.Replacement else _diverting.original(function)
 
 
-def _diverted(*args: Any, _hook: Callable[..., Any], **kwargs: Any) -> Any:
-    """This code runs with the library's globals, so it can name nothing of ours."""
-    return _hook(*args, **kwargs)
+def _once_proven(recorder: Callable[..., Any], proof: Trial) -> Callable[..., Any]:
+    @functools.wraps(recorder)
+    def trusted(*args: Any, **kwargs: Any) -> Any:
+        return recorder(*args, **kwargs) if proven(proof) else NotImplemented
+
+    return trusted

@@ -10,13 +10,17 @@ from headrace import _core
 from headrace._io import _pillow
 from headrace._lazy._image import Image
 from headrace._lazy._tensor import Lazy, make
+from headrace._runtime import _proofs
 from headrace._runtime._forcing import ALREADY_COMPUTED
-from headrace._tracing._tensors import after, padded, sides_of
+from headrace._tracing._tensors import after, images_in, padded, sides_of
 
 _TO_TENSOR = _core.transforms.to_tensor()
 # torchvision makes its results from arrays, which keeps only these modes.
 _ARRAY_MODES = ("L", "LA", "RGB", "RGBA")
 _BYTE_MODES = (*_ARRAY_MODES, "P", "CMYK")
+
+
+_proofs.twins.setdefault(torch.Tensor, images_in)
 
 
 def _bytes_of(picture: object) -> _core.Node | None:

@@ -3,11 +3,10 @@
 Each takes the arguments of its namesake, and returns `NotImplemented` to leave the call to Pillow.
 """
 
-import functools
 import math
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -20,23 +19,8 @@ from headrace._lazy._image import Image
 from headrace._lazy._image_file import ImageFile
 from headrace._runtime import _forcing
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPAQUE_MODES = ("L", "RGB")
 _ENHANCED_MODES = ("L", "LA", "RGB", "RGBA")
-
-
-def before(recorder: Callable[..., Any], original: _Function, always: bool = True) -> _Function:
-    """Tries `recorder` before Pillow's `original`: always, or while Pillow is redirected."""
-
-    @functools.wraps(original)
-    def either(*args: Any, **kwargs: Any) -> Any:
-        if always or _pillow.this_thread.redirected:
-            result = recorder(*args, **kwargs)
-            if result is not NotImplemented:
-                return result
-        return original(*args, **kwargs)
-
-    return cast(_Function, either)
 
 
 def _node(image: object, modes: tuple[str, ...]) -> _core.Node | None:
@@ -207,16 +191,6 @@ def exif_transpose(image: object, *, in_place: bool = False) -> Any:
     return None
 
 
-IMAGE_OPS: tuple[Callable[..., Any], ...] = (
-    autocontrast,
-    equalize,
-    exif_transpose,
-    expand,
-    invert,
-    pad,
-    posterize,
-    solarize,
-)
 _ENHANCEMENTS: dict[str, Callable[[_core.Node, float], _core.Node]] = {
     "Brightness": lambda node, factor: node.record("brightness", factor=factor),
     "Color": lambda node, factor: node.record("saturation", factor=factor),
@@ -226,23 +200,23 @@ _ENHANCEMENTS: dict[str, Callable[[_core.Node, float], _core.Node]] = {
 ENHANCERS = tuple(_ENHANCEMENTS)
 
 
-def make_recording(enhancer: Any, name: str, always: bool = True) -> None:
-    """Makes the class of Pillow's enhancer `name`, or a subclass, record."""
-    step = _ENHANCEMENTS[name]
+def _enhanced(name: str, source: Image, factor: float) -> Image:
+    assert source._content is not None
+    result = Image._lazy(_ENHANCEMENTS[name](source._content, factor), source)
+    if name in ("Brightness", "Contrast"):
+        result.info = {}  # Pillow blends with a new image, and keeps that one's.
+    return result
 
-    def enhanced(source: Image, factor: float) -> Image:
-        assert source._content is not None
-        result = Image._lazy(step(source._content, factor), source)
-        if name in ("Brightness", "Contrast"):
-            result.info = {}  # Pillow blends with a new image, and keeps that one's.
-        return result
+
+def enhancer_start(name: str) -> Callable[[Any, Any], Any]:
+    """The recorder for `__init__` of Pillow's enhancer of this name."""
 
     def start(self: Any, image: Any) -> Any:
         node = _node(image, _ENHANCED_MODES)
         if node is None or _has_key(image, node):
             return NotImplemented
-        self.image, self._source = image, Image._lazy(node, image)
-        self.degenerate = enhanced(self._source, 0)
+        self.image, self._source, self._name = image, Image._lazy(node, image), name
+        self.degenerate = _enhanced(name, self._source, 0)
         self._nodes = image._content, self.degenerate._content
         if name == "Color":
             self.intermediate_mode = "LA" if "A" in node.mode else "L"
@@ -250,17 +224,17 @@ def make_recording(enhancer: Any, name: str, always: bool = True) -> None:
                 self.degenerate = image
         return None
 
-    def enhance(self: Any, factor: float) -> Any:
-        if not hasattr(self, "_source"):
-            return NotImplemented
-        pair = self.image, self.degenerate
-        unchanged = all(
-            isinstance(image, Image) and image._memory is None and image._content is node
-            for image, node in zip(pair, self._nodes, strict=True)
-        )
-        if unchanged and isinstance(factor, int | float) and math.isfinite(factor):
-            return enhanced(self._source, factor)
-        return blend(self.degenerate, self.image, factor)
+    return start
 
-    enhancer.__init__ = before(start, enhancer.__init__, always)
-    enhancer.enhance = before(enhance, enhancer.enhance, always)
+
+def enhance(self: Any, factor: float) -> Any:
+    if not hasattr(self, "_source"):
+        return NotImplemented
+    pair = self.image, self.degenerate
+    unchanged = all(
+        isinstance(image, Image) and image._memory is None and image._content is node
+        for image, node in zip(pair, self._nodes, strict=True)
+    )
+    if unchanged and isinstance(factor, int | float) and math.isfinite(factor):
+        return _enhanced(self._name, self._source, factor)
+    return blend(self.degenerate, self.image, factor)

@@ -24,26 +24,6 @@ _TIMES_1_255TH = {
 _STANDS_FOR: dict[type, type] = {Image: PIL.Image.Image, LazyTensor: torch.Tensor}
 
 
-def install() -> None:
-    hook(_misc, normalize_image=_tensors.normalize, to_dtype_image=_to_dtype)
-    hook(_augment, erase_image=_tensors.erase)
-    hook(_color, permute_channels_image=_permute_channels)
-    hook(
-        _geometry,
-        horizontal_flip_image=_tensors.hflip,
-        vertical_flip_image=_tensors.vflip,
-        _pad_with_scalar_fill=_pad,
-        resize_image=_resize,
-    )
-    hook(tv_tensors.TVTensor, _to_tensor=_as_tensor)
-    hook(v2.Transform, _call_kernel=_on_tv_image)
-    hook(v2.MixUp, transform=_mix_up)
-    hook(v2.CutMix, transform=_cut_mix)
-    # These two look a value's exact class up in a dict of the user's.
-    hook(_utils, _get_fill=_fill_for)
-    hook(v2.ToDtype, transform=_to_dtype_by_class)
-
-
 def _to_dtype(image: Any, dtype: torch.dtype = torch.float, scale: bool = False) -> Any:
     if not scale or image.dtype != torch.uint8 or dtype not in _TIMES_1_255TH:
         return NotImplemented
@@ -142,3 +122,19 @@ def _to_dtype_by_class(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
         return NotImplemented
     dtype = self.dtype[torch.Tensor]
     return inpt if dtype is None else v2.functional.to_dtype(inpt, dtype, self.scale)
+
+
+hook(_misc, "normalize_image")(_tensors.normalize)
+hook(_misc, "to_dtype_image")(_to_dtype)
+hook(_augment, "erase_image")(_tensors.erase)
+hook(_color, "permute_channels_image")(_permute_channels)
+hook(_geometry, "horizontal_flip_image")(_tensors.hflip)
+hook(_geometry, "vertical_flip_image")(_tensors.vflip)
+hook(_geometry, "_pad_with_scalar_fill")(_pad)
+hook(_geometry, "resize_image")(_resize)
+hook(tv_tensors.TVTensor, "_to_tensor")(_as_tensor)
+hook(v2.Transform, "_call_kernel")(_on_tv_image)
+hook(v2.MixUp, "transform")(_mix_up)
+hook(v2.CutMix, "transform")(_cut_mix)
+hook(_utils, "_get_fill")(_fill_for)
+hook(v2.ToDtype, "transform")(_to_dtype_by_class)

@@ -66,7 +66,7 @@ RECORDED = [
     lambda m, image: m.ImageOps.colorize(image.convert("L"), "navy", "gold"),
     lambda m, image: image.filter(m.ImageFilter.GaussianBlur(1.3)),
     lambda m, image: m.Image.blend(image, m.ImageOps.flip(image), 0.3),
-    lambda m, image: m.Image.blend(PIL.Image.new(image.mode, image.size, 90), image, 1.3),
+    lambda m, image: m.Image.blend(noise_photo(*image.size, 1, image.mode), image, 1.3),
     in_place(lambda m, image: m.ImageOps.exif_transpose(image, in_place=True)),
     in_place(lambda m, image: image.paste("red", (-3, 4, 20, 99))),
     in_place(lambda m, image: image.paste(image.resize((20, 20)), (30, -4))),

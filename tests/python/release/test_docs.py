@@ -15,6 +15,7 @@ import torch
 from checks import never_computed
 from dask_support import cluster_client
 from headrace import transforms as T
+from headrace._tracing import _hooks
 from manual import PAGES, ROOT, anchors, blocks, inline_scripts, links, prose
 from manual_reader import Reader
 from support import noise_photo
@@ -167,6 +168,13 @@ def test_the_reference_is_current():
     pytest.importorskip("distributed")
     text = runpy.run_path(ROOT / "scripts" / "reference.py")["text"]()
     assert PAGES["reference"].read_text() == text, "run: python scripts/reference.py"
+
+
+def test_the_list_of_lazy_calls_is_current():
+    for library in _hooks.LIBRARIES:
+        pytest.importorskip(library)
+    text = runpy.run_path(ROOT / "scripts" / "lazy_calls.py")["text"]()
+    assert PAGES["lazy"].read_text() == text, "run: python scripts/lazy_calls.py"
 
 
 def test_the_reference_has_every_public_name_and_header():

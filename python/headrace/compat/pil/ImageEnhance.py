@@ -3,6 +3,7 @@
 import PIL.ImageEnhance
 
 from headrace._tracing import _pillow_calls
+from headrace._tracing._diverting import before
 from headrace.compat.pil._module import stand_in_for
 
 
@@ -22,7 +23,9 @@ class Sharpness(PIL.ImageEnhance.Sharpness):
     """As in Pillow, and recorded."""
 
 
-for _enhancer in (Brightness, Color, Contrast, Sharpness):
-    _pillow_calls.make_recording(_enhancer, _enhancer.__name__)
+for _name in _pillow_calls.ENHANCERS:
+    _enhancer = globals()[_name]
+    _enhancer.__init__ = before(_pillow_calls.enhancer_start(_name), _enhancer.__init__)
+    _enhancer.enhance = before(_pillow_calls.enhance, _enhancer.enhance)
 
 stand_in_for(PIL.ImageEnhance, __name__)
