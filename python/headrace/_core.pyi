@@ -507,6 +507,10 @@ class Batch:
         """Whether an image's header says that a GPU cannot decode it."""
 
     @property
+    def images_from_files(self) -> int:
+        """How many images have an encoded file among their sources."""
+
+    @property
     def packed_bytes(self) -> int:
         """
         The size of its pickled state, in which shared sources and operations are written once.
@@ -591,8 +595,10 @@ class Ring:
         """Returns the batch's place, or None where there is no room."""
 
     def reclaim(self, arg: bool, /) -> None: ...
-    def receive(self, place: Sequence[int], /) -> tuple[Batch, bytes]:
-        """The batch points into the ring, and is good until `release`."""
+    def receive(self, place: Sequence[int], owner: object = None) -> tuple[Batch, bytes]:
+        """
+        The batch points into the ring, and is good until `release`. Its sources keep `owner` alive.
+        """
 
     def release(self, arg: Sequence[int], /) -> None: ...
 

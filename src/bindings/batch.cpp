@@ -7,6 +7,7 @@
 #include "core/storage.hpp"
 #include "graph/node.hpp"
 #include "graph/serialise.hpp"
+#include "graph/walk.hpp"
 
 namespace headrace::bindings {
 namespace {
@@ -22,8 +23,10 @@ Batch take(const Batch& batch, std::size_t start, Shape shape) {
 }
 
 bool needs_host_decoder(const Batch& batch) {
-  return std::ranges::any_of(
-      batch.images(), [](const Image& image) { return cuda::needs_host_decoder(*node_of(image).source); });
+  SourceSets sets(batch.images().size());
+  for (const Image& image : batch.images()) sets.add(&node_of(image));
+  return std::ranges::any_of(sets.sources(),
+                             [](const auto& found) { return cuda::needs_host_decoder(*found.source); });
 }
 
 }  // namespace
@@ -53,6 +56,13 @@ void bind_batch(nb::module_& module) {
       .def("take", take)
       .def_prop_ro("needs_host_decoder", needs_host_decoder,
                    "Whether an image's header says that a GPU cannot decode it.")
+      .def_prop_ro(
+          "images_from_files",
+          [](const Batch& self) {
+            return std::ranges::count_if(self.images(),
+                                         [](const Image& image) { return node_of(image).has_file; });
+          },
+          "How many images have an encoded file among their sources.")
       .def_prop_ro(
           "packed_bytes", [](const Batch& self) { return Packed(self).size(); },
           "The size of its pickled state, in which shared sources and operations are written once.")

@@ -14,21 +14,20 @@
 namespace headrace::bindings {
 namespace {
 
-nb::list describe_operations(const Image& image) {
+nb::list describe_operations(Image image) {
   nb::list operations;
-  for (const Node* node = &node_of(image); node->input; node = node->input.get()) {
-    auto [name, fields] = name_and_fields(node->op);
-    if (node->other) fields["other"] = ImageAccess::make(node->other);
+  for (; node_of(image).input != nullptr; image = input_of(image)) {
+    auto [name, fields] = name_and_fields(node_of(image).op);
+    if (node_of(image).other != nullptr) fields["other"] = other_input_of(image);
     operations.append(nb::make_tuple(name, fields));
   }
   operations.reverse();
   return operations;
 }
 
-Image source_of(const Image& image) {
-  std::shared_ptr<const Node> node = ImageAccess::node(image);
-  while (node->input) node = node->input;
-  return ImageAccess::make(node);
+Image source_of(Image image) {
+  while (node_of(image).input != nullptr) image = input_of(image);
+  return image;
 }
 
 }  // namespace
@@ -131,8 +130,7 @@ void bind_node(nb::module_& module) {
              return is_mode(mode) && can_convert(self, to_mode(mode));
            })
       .def(
-          "content",
-          [](const Image& self) { return packed_bytes(Packed(Batch({self}), {}, /*named=*/false)); },
+          "content", [](const Image& self) { return packed_bytes(Packed(Batch({self}), /*named=*/false)); },
           "Its pickled state without the sources' names. Equal content gives equal pixels.")
       .def("__getstate__", [](const Image& self) { return pack_to_bytes(Batch({self})); })
       .def("__setstate__", [](Image& self, const nb::bytes& state) {

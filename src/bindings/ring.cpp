@@ -38,12 +38,15 @@ void bind_ring(nb::module_& module) {
       .def("reclaim", &Ring::reclaim)
       .def(
           "receive",
-          [](const Ring& self, const PlaceNumbers& place) {
-            auto [batch, attached] = without_gil([&] { return self.receive(to_place(place)); });
+          [](const Ring& self, const PlaceNumbers& place, nb::handle owner) {
+            const std::shared_ptr<void> held = owner.is_none() ? nullptr : hold(owner);
+            auto [batch, attached] = without_gil([&] { return self.receive(to_place(place), held); });
             return nb::make_tuple(std::move(batch), nb::bytes(attached.data(), attached.size()));
           },
-          "The batch points into the ring, and is good until `release`.",
-          nb::sig("def receive(self, place: collections.abc.Sequence[int], /) -> tuple[Batch, bytes]"))
+          nb::arg("place"), nb::arg("owner") = nb::none(),
+          "The batch points into the ring, and is good until `release`. Its sources keep `owner` alive.",
+          nb::sig("def receive(self, place: collections.abc.Sequence[int], owner: object = None) -> "
+                  "tuple[Batch, bytes]"))
       .def("release", [](const Ring& self, const PlaceNumbers& place) { self.release(to_place(place)); });
 }
 

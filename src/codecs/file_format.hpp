@@ -23,11 +23,8 @@ struct Palette {
   std::string alphas;
 };
 
-/// A file's bytes, and what its header says.
-struct EncodedFile : SharedBytes {
-  EncodedFile(SharedBytes file, const FileFormat& format) : SharedBytes(std::move(file)), format(&format) {}
-
-  const FileFormat* format;
+/// What a file's header says. It holds no pointers, so it can pass between processes as it is.
+struct FileHeader {
   Size size;
   Mode mode = Mode::L;
   /// The file names transparent colours or palette entries.
@@ -50,6 +47,14 @@ struct EncodedFile : SharedBytes {
 
  private:
   alignas(std::uint64_t) std::array<std::byte, 96> header_{};
+};
+
+/// A file's bytes, and what its header says.
+struct EncodedFile : SharedBytes, FileHeader {
+  EncodedFile(SharedBytes file, const FileFormat& format, const FileHeader& header = {})
+      : SharedBytes(std::move(file)), FileHeader(header), format(&format) {}
+
+  const FileFormat* format;
 };
 
 /// What `headrace check` reports about a source. It is the same in builds without CUDA.

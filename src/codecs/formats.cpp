@@ -21,6 +21,14 @@ const FileFormat* find_file_format(std::string_view start) {
   return nullptr;
 }
 
+int number_of(const FileFormat& format) {
+  int number = 0;
+  while (&file_format_at(number) != &format) ++number;
+  return number;
+}
+
+const FileFormat& file_format_at(int number) { return kFileFormats.at(number)(); }
+
 std::string file_format_names() {
   std::string names;
   for (std::size_t i = 0; i < kFileFormats.size(); ++i) {

@@ -49,7 +49,9 @@ std::optional<Source> open_source(SharedBytes file, std::string name) {
 void load_on_host(const Source& source, Rect region, const View& out) try {
   errno = 0;
   if (const EncodedFile* file = source.encoded()) {
-    file->format->decode(*file, region, out);
+    // A file of which nothing shows is only checked.
+    if (!is_empty(region) || !file->format->decodes(*file).value_or(false))
+      file->format->decode(*file, region, out);
   } else if (const auto* pixels = std::get_if<Tensor>(&source.content)) {
     copy_pixels(view_of(*pixels), region, out);
   } else {

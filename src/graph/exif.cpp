@@ -12,7 +12,7 @@ int known_orientation(int tag) { return tag >= 2 && tag <= 8 ? tag : 1; }
 
 int orientation_of(const Image& image) {
   std::optional<int> tag;
-  for (const Node* node = &node_of(image); node->input && !tag; node = node->input.get())
+  for (const Node* node = &node_of(image); node->input != nullptr && !tag; node = node->input)
     node->op.visit<ops::Orientation>([&](const auto& op) { tag = op.tag; });
   return known_orientation(tag ? *tag : read_orientation(*node_of(image).source));
 }

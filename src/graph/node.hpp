@@ -8,31 +8,28 @@
 
 namespace headrace {
 
+/// A node never changes. A recorded one owns its inputs, and those of a flat batch share one owner.
 struct Node {
   Format format;
   Op op;
   /// Null for a source.
-  std::shared_ptr<const Node> input;
+  const Node* input = nullptr;
   /// The second input of a binary operation.
-  std::shared_ptr<const Node> other = nullptr;
-  /// The source at the start of the chain of first inputs. The inputs keep `source`, `partner` and `on_gpu`
-  /// alive.
+  const Node* other = nullptr;
+  /// The source at the start of the chain of first inputs.
   const Source* source = nullptr;
-  /// Another source that it is mixed with, if any.
-  const Source* partner = nullptr;
   /// A source's pixels on a GPU, if any. All such are on one device.
   const Tensor* on_gpu = nullptr;
   int depth = 0;
+  /// A second input leads to another source than `source`.
+  bool is_mixed = false;
+  /// One of its sources is a file.
+  bool has_file = false;
+  bool owns_inputs = false;
 
-  explicit Node(const Format& of_source) : format(of_source) {}
-  /// The caller sets `format` afterwards.
-  Node(const Op& operation, const std::shared_ptr<const Node>& from)
-      : op(operation),
-        input(from),
-        source(from->source),
-        partner(from->partner),
-        on_gpu(from->on_gpu),
-        depth(from->depth + 1) {}
+  Node(const Format& format, const Source& source)
+      : format(format), source(&source), on_gpu(source.on_gpu()), has_file(source.encoded() != nullptr) {}
+  Node(const Format& format, const Op& op, const Node& input, const Node* other);
 
   /// The part of the input from which `wanted` is made.
   Rect needs(Rect wanted) const;
@@ -45,6 +42,13 @@ struct ImageAccess {
 };
 
 inline const Node& node_of(const Image& image) { return *ImageAccess::node(image); }
+
+/// An image that does not keep its node alive.
+inline Image borrowed(const Node& node) { return ImageAccess::make({std::shared_ptr<void>(), &node}); }
+
+/// The inputs of an image's last operation, which must have them.
+Image input_of(const Image& image);
+Image other_input_of(const Image& image);
 
 /// The image that `op` makes of `input`, and of `other` if it is binary.
 Image record(const Image& input, const Op& op, const std::optional<Image>& other = std::nullopt);

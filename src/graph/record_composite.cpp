@@ -17,10 +17,7 @@ struct Band {
 // Looks through a choice of channels, so that bands which were split from one image are known as such.
 Band band_of(const Image& image, int channel) {
   Band band{image, channel};
-  const Node& node = node_of(image);
-  node.op.visit<ops::Permute>([&](const auto& op) {
-    band = {ImageAccess::make(node.input), op.order[channel]};
-  });
+  node_of(image).op.visit<ops::Permute>([&](const auto& op) { band = {input_of(image), op.order[channel]}; });
   return band;
 }
 

@@ -39,7 +39,7 @@ DType Image::dtype() const noexcept { return node_->format.dtype; }
 
 Matrix Image::matrix() const {
   Matrix total = kIdentity;
-  for (const Node* node = node_.get(); node->input; node = node->input.get()) {
+  for (const Node* node = node_.get(); node->input != nullptr; node = node->input) {
     node->op.visit([&]<class T>(const T& op) {
       if constexpr (std::is_base_of_v<ViewOp, T>) {
         total = product(total, op.map(node->input->format).inverse().matrix());

@@ -26,7 +26,6 @@ enum class Kind : std::uint8_t {
   Indices = 5,
   /// A 16-bit grey file. As a File it stands for its conversion to L, which is how version 0.1.0 opened it.
   DeepFile = 6,
-  Lent = 255
 };
 
 using Bytes = std::vector<std::uint8_t>;
@@ -47,10 +46,11 @@ void put_text(Bytes& out, const std::string& text) {
   out.insert(out.end(), text.begin(), text.end());
 }
 
-void put_operation(Bytes& out, const Node& node, std::uint32_t input, std::uint32_t other) {
-  put(out, node.other ? Kind::Binary : Kind::Operation);
-  if (node.other) put(out, other);
-  put(out, input);
+void put_operation(Bytes& out, const Listed& listed) {
+  const Node& node = *listed.node;
+  put(out, node.other != nullptr ? Kind::Binary : Kind::Operation);
+  if (node.other != nullptr) put(out, listed.other);
+  put(out, listed.input);
   put(out, static_cast<std::uint16_t>(node.op.index()));
   put(out, std::uint16_t{0});
   const std::size_t start = out.size();
@@ -97,8 +97,7 @@ class Reader {
 
 class Unpacker {
  public:
-  Unpacker(const SharedBytes& data, std::span<const std::uint8_t> shared)
-      : data_(data), shared_(shared), blobs_(data.bytes), graph_({}) {
+  explicit Unpacker(const SharedBytes& data) : data_(data), blobs_(data.bytes), graph_({}) {
     if (blobs_.get<std::array<char, 3>>() != kMagic) refuse_damaged();
     if (blobs_.get<std::uint8_t>() > kVersion) refuse_newer();
     graph_ = Reader(blobs_.take(blobs_.get<std::uint64_t>()));
@@ -127,23 +126,16 @@ class Unpacker {
     return {blobs_.take(graph_.get<std::uint64_t>()), data_.owner};
   }
 
-  SharedBytes lent_file() {
-    Reader memory(shared_);
-    memory.take(graph_.get<std::uint64_t>());
-    return {memory.take(graph_.get<std::uint64_t>()), data_.owner};
-  }
-
   Image read_node() {
     const auto kind = graph_.get<Kind>();
     if (kind == Kind::Operation) return read_operation(std::nullopt);
     if (kind == Kind::Binary) return read_operation(earlier_node());
-    const bool is_lent = kind == Kind::Lent && !shared_.empty();
-    if (kind > Kind::DeepFile && !is_lent) refuse_newer();
+    if (kind > Kind::DeepFile) refuse_newer();
     std::string name = graph_.text();
     if (kind == Kind::StandIn) return stand_in(std::move(name), graph_.text());
     if (kind == Kind::Pixels) return read_pixels(std::move(name), std::nullopt);
     if (kind == Kind::Indices) return read_pixels(std::move(name), Palette{graph_.text(), graph_.text()});
-    std::optional<Image> image = open_file(is_lent ? lent_file() : blob(), std::move(name));
+    std::optional<Image> image = open_file(blob(), std::move(name));
     if (!image) refuse_damaged();
     return kind == Kind::File && image->mode() == Mode::I16 ? image->convert(Mode::L) : *std::move(image);
   }
@@ -176,7 +168,6 @@ class Unpacker {
   }
 
   const SharedBytes& data_;
-  std::span<const std::uint8_t> shared_;
   Reader blobs_;
   Reader graph_;
   std::vector<Image> nodes_;
@@ -184,45 +175,27 @@ class Unpacker {
 
 }  // namespace
 
-Packed::Packed(const Batch& batch, std::span<const std::uint8_t> shared, bool named)
-    : shared_(shared), named_(named) {
+Packed::Packed(const Batch& batch, bool named) : named_(named) {
   put(graph_, kMagic);
   put(graph_, kVersion);
   put(graph_, std::uint64_t{0});
   put(graph_, static_cast<std::uint32_t>(batch.shape().size()));
   for (const std::int64_t length : batch.shape()) put(graph_, length);
-  const std::size_t count_at = graph_.size();
-  put(graph_, std::uint32_t{0});
-  std::vector<std::uint32_t> roots;
-  for (const Image& image : batch.images()) roots.push_back(add(ImageAccess::node(image)));
-  for (const std::uint32_t root : roots) put(graph_, root);
-  put_at(graph_, count_at, count_);
+  NodeList list;
+  std::vector<int> roots;
+  for (const Image& image : batch.images())
+    roots.push_back(list.add(node_of(image), batch.images().size() == 1));
+  put(graph_, static_cast<std::uint32_t>(list.nodes().size()));
+  for (const Listed& listed : list.nodes())
+    listed.input < 0 ? add_source(*listed.node) : put_operation(graph_, listed);
+  for (const int root : roots) put(graph_, root);
   put_at(graph_, kPreamble - sizeof(std::uint64_t), std::uint64_t{graph_.size() - kPreamble});
   size_ = graph_.size();
   for (const SharedBytes& blob : blobs_) size_ = round_up(size_, kBlobAlignment) + blob.bytes.size();
 }
 
-std::uint32_t Packed::add(const std::shared_ptr<const Node>& node) {
-  // A node with only one owner cannot be reached twice, so it needs no entry in the map.
-  const auto is_shared = [](const Reached& reached) { return reached.holder->use_count() > 1; };
-  const auto known = [&](const Reached& reached) -> std::optional<std::uint32_t> {
-    const auto found = is_shared(reached) ? numbers_.find(reached.node) : numbers_.end();
-    return found != numbers_.end() ? std::optional(found->second) : std::nullopt;
-  };
-  const auto write = [&](const Reached& reached, std::uint32_t input, std::uint32_t other) {
-    if (reached.node->input) {
-      put_operation(graph_, *reached.node, input, other);
-    } else {
-      add_source(*reached.holder);
-    }
-    if (is_shared(reached)) numbers_.emplace(reached.node, count_);
-    return count_++;
-  };
-  return fold({node.get(), &node}, std::uint32_t{0}, known, write);
-}
-
-void Packed::add_source(const std::shared_ptr<const Node>& node) {
-  const Source& source = *node->source;
+void Packed::add_source(const Node& node) {
+  const Source& source = *node.source;
   const auto start = [&](Kind kind) {
     put(graph_, kind);
     put_text(graph_, named_ ? source.name : std::string());
@@ -231,16 +204,8 @@ void Packed::add_source(const std::shared_ptr<const Node>& node) {
     put(graph_, std::uint64_t{blob.bytes.size()});
     blobs_.push_back(std::move(blob));
   };
-  const SharedBytes* file = source.encoded();
-  // An address before the shared memory wraps around, to an offset past it.
-  const std::uint64_t offset =
-      file != nullptr ? address_of(file->bytes.data()) - address_of(shared_.data()) : 0;
-  if (file != nullptr && offset < shared_.size()) {
-    start(Kind::Lent);
-    put(graph_, std::array<std::uint64_t, 2>{offset, file->bytes.size()});
-    lent_.push_back(*file);
-  } else if (file != nullptr) {
-    start(node->format.wide ? Kind::DeepFile : Kind::File);
+  if (const SharedBytes* file = source.encoded()) {
+    start(node.format.wide ? Kind::DeepFile : Kind::File);
     add_blob(*file);
   } else if (const auto* tensor = std::get_if<Tensor>(&source.content)) {
     const Tensor pixels = tensor->to(Device::cpu());
@@ -251,7 +216,7 @@ void Packed::add_source(const std::shared_ptr<const Node>& node) {
     }
     add_blob({{static_cast<const std::uint8_t*>(pixels.data()), extent_of(pixels).bytes},
               TensorAccess::storage(pixels)});
-    const Format& format = node->format;
+    const Format& format = node.format;
     put(graph_, std::array{format.size.height, format.size.width});
     put(graph_, format.mode);
     put(graph_, format.dtype);
@@ -271,8 +236,6 @@ void Packed::write(std::span<std::uint8_t> out) const {
   }
 }
 
-Batch unpack(const SharedBytes& data, std::span<const std::uint8_t> shared) {
-  return Unpacker(data, shared).read();
-}
+Batch unpack(const SharedBytes& data) { return Unpacker(data).read(); }
 
 }  // namespace headrace

@@ -1,4 +1,4 @@
-// Batches as bytes, for pickles and for the way from a worker process.
+// Batches as bytes, for pickles.
 //
 // Format 1, little-endian, with no padding but what is stated:
 //
@@ -11,13 +11,11 @@
 //     3 operation u32 input node, u16 position in Op, u16 length, its fields() in order
 //     4 binary    u32 other node, and then as 3
 //     5 indices   text name, text RGB palette, text alphas, and then as 1 after its name
-//   255 lent      text name, u64 offset, u64 length of a file in shared memory; this is never stored
 //   text:      u32 length, bytes
 //
 // A later release may append fields to an operation; those that are missing keep their defaults.
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
 #include "graph/node.hpp"
@@ -28,31 +26,22 @@ namespace headrace {
 /// A batch that is ready to be written. Shared sources and operations are written once.
 class Packed {
  public:
-  /// Files that lie in `shared`, which the reader can see too, are left there. Unless `named`, the
-  /// sources' names are left out.
-  explicit Packed(const Batch& batch, std::span<const std::uint8_t> shared = {}, bool named = true);
+  /// Unless `named`, the sources' names are left out.
+  explicit Packed(const Batch& batch, bool named = true);
 
   std::size_t size() const { return size_; }
   void write(std::span<std::uint8_t> out) const;
-  /// The files that were left, which must be kept until they have been read.
-  const std::vector<SharedBytes>& lent() const { return lent_; }
 
  private:
-  std::uint32_t add(const std::shared_ptr<const Node>& node);
-  void add_source(const std::shared_ptr<const Node>& node);
+  void add_source(const Node& node);
 
-  std::span<const std::uint8_t> shared_;
   bool named_;
   std::vector<std::uint8_t> graph_;
   std::vector<SharedBytes> blobs_;
-  std::vector<SharedBytes> lent_;
-  std::unordered_map<const Node*, std::uint32_t> numbers_;
-  std::uint32_t count_ = 0;
   std::size_t size_ = 0;
 };
 
-/// Reads a batch whose sources point into `data`, or into `shared`, which `data.owner` must keep too.
-/// Every argument is checked as when it was recorded.
-Batch unpack(const SharedBytes& data, std::span<const std::uint8_t> shared = {});
+/// Reads a batch whose sources point into `data`. Every argument is checked as when it was recorded.
+Batch unpack(const SharedBytes& data);
 
 }  // namespace headrace

@@ -8,13 +8,9 @@ namespace {
 // Large enough for the usual crops, so that a batch of nothing but bad files still gets its recipe's shape.
 constexpr Size kStandInSize{512, 512};
 
-struct SourceNode : Node {
-  SourceNode(Source&& pixels, const Format& format) : Node(format), owned(std::move(pixels)) {
-    source = &owned;
-    on_gpu = owned.on_gpu();
-  }
-
-  Source owned;
+// The source is a base, so that it exists before the node that points to it.
+struct SourceNode : Source, Node {
+  SourceNode(Source&& pixels, const Format& format) : Source(std::move(pixels)), Node(format, *this) {}
 };
 
 }  // namespace

@@ -1,59 +1,66 @@
 // Going through a graph of nodes without recursion, since a chain can be longer than any thread's stack.
 #pragma once
 
-#include <optional>
 #include <vector>
 
+#include "core/address_map.hpp"
 #include "graph/node.hpp"
 
 namespace headrace {
 
-/// A node as a walk reaches it.
-struct Reached {
+/// A node, and the places of its inputs in a NodeList, or -1.
+struct Listed {
   const Node* node;
-  /// The pointer that led here, or null at the root.
-  const std::shared_ptr<const Node>* holder = nullptr;
-  /// A binary operation lies between it and the root, so the walk may reach it again.
-  bool below_binary = false;
+  int input = -1;
+  int other = -1;
+  /// How often it is a root or an input.
+  int uses = 1;
 };
 
-/// The value that `make(reached, input, other)` gives `root`, from the values of its inputs, which are made
-/// first and in that order. `none` stands for an input that a node lacks. Where `known(reached)` has a value,
-/// the walk takes that and goes no deeper.
-template <class Value, class Known, class Make>
-Value fold(Reached root, const Value& none, Known known, Make make) {
-  struct Waiting {
-    Reached reached;
-    std::optional<Value> input = std::nullopt;
-  };
-  constexpr std::size_t kUsualDepth = 16;
-  std::vector<Waiting> path;
-  path.reserve(kUsualDepth);
+/// A graph as one array, with each node once and after its inputs.
+class NodeList {
+ public:
+  /// Lists what is new of the nodes under `root`, and gives the root's place. If it is the `only_root`, a
+  /// plain chain is listed without any search.
+  int add(const Node& root, bool only_root = false);
+  /// Keeps the memory.
+  void clear();
 
-  // Follows first inputs to a node whose value needs no others.
-  const auto descend = [&](Reached reached) -> Value {
-    while (true) {
-      if (std::optional<Value> value = known(reached)) return *std::move(value);
-      const Node& node = *reached.node;
-      if (!node.input) return make(reached, none, none);
-      path.push_back({reached});
-      reached = {node.input.get(), &node.input, reached.below_binary || node.other != nullptr};
-    }
+  const std::vector<Listed>& nodes() const { return nodes_; }
+
+ private:
+  std::vector<Listed> nodes_;
+  /// From the root to the node in hand.
+  std::vector<Listed> path_;
+  AddressMap places_;
+};
+
+/// Finds the sources of images, and sorts the images into sets so that no two sets share a costly one.
+class SourceSets {
+ public:
+  struct Found {
+    const Source* source;
+    int member;
   };
 
-  Value value = descend(root);
-  while (!path.empty()) {
-    Waiting& last = path.back();
-    const Node& node = *last.reached.node;
-    if (node.other && !last.input) {
-      last.input = std::move(value);
-      value = descend({node.other.get(), &node.other, true});
-    } else {
-      value = last.input ? make(last.reached, *last.input, value) : make(last.reached, value, none);
-      path.pop_back();
-    }
-  }
-  return value;
-}
+  explicit SourceSets(std::size_t images) : members_(images) {}
+
+  /// Gives a member of the image's set. Null stands for an image without sources.
+  int add(const Node* image);
+  /// The lowest member of a set, which names it until the next add().
+  int set_of(int member);
+  /// Each once, in the order of the images that brought them. Tables and constants may be missing.
+  const std::vector<Found>& sources() const { return sources_; }
+
+ private:
+  int new_member();
+  int member_for(const Node& node);
+
+  /// Members are sources and mixed nodes. Each points to a lower one of its set, or to itself.
+  std::vector<int> parents_;
+  AddressMap members_;
+  std::vector<Found> sources_;
+  std::vector<const Node*> waiting_;
+};
 
 }  // namespace headrace

@@ -2,6 +2,28 @@
 
 namespace headrace {
 
+void Plan::append(const Plan& later, std::span<const int> table_places) {
+  const std::size_t first_stage = stages.size();
+  const std::size_t first_step = steps.size();
+  const auto move_producer = [&](int& producer) {
+    producer += producer >= 0 ? static_cast<int>(first_stage) : 0;
+  };
+  const auto move_table = [&](int& table) { table = table >= 0 ? table_places[table] : table; };
+  for (const Task& task : later.tasks) tasks.emplace_back(task).first_stage += first_stage;
+  for (const PlannedStep& step : later.steps) {
+    move_producer(steps.emplace_back(step).other_producer);
+    move_table(steps.back().table);
+  }
+  for (const Stage& original : later.stages) {
+    Stage& stage = stages.emplace_back(original);
+    move_producer(stage.input.producer);
+    move_producer(stage.output.producer);
+    move_table(stage.table);
+    if (auto* warp = std::get_if<WarpWork>(&stage.work)) move_producer(warp->step.other_producer);
+    if (auto* point = std::get_if<PointWork>(&stage.work)) point->first_step += first_step;
+  }
+}
+
 std::vector<Failure> Plan::abandon(const Task& task, std::size_t load, const std::string& reason) {
   const Source* source = std::get<LoadWork>(stages[load].work).source;
   std::vector<Failure> failures;

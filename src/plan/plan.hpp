@@ -145,6 +145,9 @@ struct Plan {
     }
   }
 
+  /// Adds the tasks of another plan, whose table i is already here as `table_places[i]`.
+  void append(const Plan& later, std::span<const int> table_places);
+
   /// Drops a load that failed and all that reads it, and has the outputs among those filled with zeros.
   /// It changes only that task's stages.
   std::vector<Failure> abandon(const Task& task, std::size_t load, const std::string& reason);

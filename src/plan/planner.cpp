@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "core/storage.hpp"
-#include "graph/walk.hpp"
 
 namespace headrace {
 namespace {
 
 // The pixels of a look-up's table, if they are a source's on the host. The plan then holds the table.
 const Tensor* host_table(const Node& node) {
-  if (!node.other || node.other->input || node.other->on_gpu != nullptr || !node.op.is<ops::LookUp>())
+  if (node.other == nullptr || node.other->input != nullptr || node.other->on_gpu != nullptr ||
+      !node.op.is<ops::LookUp>())
     return nullptr;
   return std::get_if<Tensor>(&node.other->source->content);
 }
@@ -20,20 +20,12 @@ const Tensor* host_table(const Node& node) {
 const Task& Planner::add_task(std::span<const Output> outputs) {
   Task task{.first_stage = plan_.stages.size()};
   const std::size_t earlier_tables = plan_.tables.size();
-  entries_.clear();
-  roots_.clear();
-  if (!entered_.empty()) entered_ = {};
-  for (const Output& output : outputs) {
-    roots_.push_back(output.node != nullptr ? enter(*output.node, outputs.size() > 1) : -1);
-    if (output.node == nullptr) continue;
-    Entry& root = entries_[roots_.back()];
-    root.needed = root.touched = whole(output.node->format.size);
-  }
+  enter(outputs);
   for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) pass_on_needs(*entry);
-  const std::size_t first_step = plan_.steps.size();
+  first_step_ = plan_.steps.size();
   for (std::size_t i = 0; i < entries_.size(); ++i) make(static_cast<int>(i));
   for (std::size_t i = 0; i < outputs.size(); ++i) finish(roots_[i], outputs[i]);
-  tables_.adopt_host_tables(std::span(plan_.steps).subspan(first_step));
+  tables_.adopt_host_tables(std::span(plan_.steps).subspan(first_step_));
   task.stage_count = plan_.stages.size() - task.first_stage;
   task.new_tables = plan_.tables.size() - earlier_tables;
   buffers_.place(plan_, task);
@@ -42,23 +34,30 @@ const Task& Planner::add_task(std::span<const Output> outputs) {
 
 void Planner::remove_task() {
   plan_.stages.resize(plan_.tasks.back().first_stage);
+  plan_.steps.resize(first_step_);
+  tables_.remove(plan_.tasks.back().new_tables);
   plan_.tasks.pop_back();
 }
 
-// Lists each node after its inputs, and counts its users.
-int Planner::enter(const Node& node, bool may_repeat) {
-  const auto known = [&](const Reached& reached) -> std::optional<int> {
-    const auto found = reached.below_binary || may_repeat ? entered_.find(reached.node) : entered_.end();
-    if (found == entered_.end()) return std::nullopt;
-    ++entries_[found->second].uses;
-    return found->second;
-  };
-  return fold({&node}, -1, known, [&](const Reached& reached, int input, int other) {
-    const int index = static_cast<int>(entries_.size());
-    entries_.push_back({reached.node, input, other, 1});
-    if (reached.below_binary || may_repeat) entered_.emplace(reached.node, index);
-    return index;
-  });
+void Planner::append(const Planner& later) {
+  std::vector<int> tables;
+  tables.reserve(later.plan_.tables.size());
+  for (const Table& table : later.plan_.tables) tables.push_back(tables_.share(table));
+  plan_.append(later.plan_, tables);
+  std::ranges::copy(later.sources_on_gpu_, std::back_inserter(sources_on_gpu_));
+}
+
+// Makes an entry for each node, after those of its inputs.
+void Planner::enter(std::span<const Output> outputs) {
+  list_.clear();
+  roots_.clear();
+  for (const Output& output : outputs)
+    roots_.push_back(output.node != nullptr ? list_.add(*output.node, outputs.size() == 1) : -1);
+  entries_.clear();
+  for (const Listed& listed : list_.nodes()) entries_.push_back({listed});
+  for (const int root : roots_) {
+    if (root >= 0) entries_[root].needed = entries_[root].touched = whole(entries_[root].node->format.size);
+  }
 }
 
 void Planner::pass_on_needs(const Entry& entry) {

@@ -1,9 +1,7 @@
 // From chains of operations to stages.
 #pragma once
 
-#include <unordered_map>
-
-#include "graph/node.hpp"
+#include "graph/walk.hpp"
 #include "plan/buffers.hpp"
 #include "plan/plan.hpp"
 #include "plan/tables.hpp"
@@ -35,6 +33,8 @@ class Planner {
   const Task& add_task(std::span<const Output> outputs);
   /// Takes back the latest task.
   void remove_task();
+  /// Adds the tasks of another planner, and shares the tables that both have made.
+  void append(const Planner& later);
 
   Plan& plan() { return plan_; }
   /// The sources whose tensors the stages read in place.
@@ -42,11 +42,7 @@ class Planner {
 
  private:
   /// A node's pixels: those of entry `base`, seen through `place`, after the point steps between the two.
-  struct Entry {
-    const Node* node;
-    int input;
-    int other;
-    int uses = 0;
+  struct Entry : Listed {
     Rect needed = {};
     /// What may be read. It holds `needed`, and the pixels that a point stage reads only to paste over them.
     Rect touched = {};
@@ -58,7 +54,7 @@ class Planner {
     Place other_place = {};
   };
 
-  int enter(const Node& node, bool may_repeat);
+  void enter(std::span<const Output> outputs);
   void pass_on_needs(const Entry& entry);
   void make(int index);
   void make_source(Entry& entry);
@@ -73,10 +69,12 @@ class Planner {
   Plan plan_;
   TableMaker tables_;
   BufferPlacer buffers_;
+  /// Of the latest task.
+  std::size_t first_step_ = 0;
+  NodeList list_;
   std::vector<Entry> entries_;
   std::vector<int> roots_;
   std::vector<const Source*> sources_on_gpu_;
-  std::unordered_map<const Node*, int> entered_;
 };
 
 }  // namespace headrace

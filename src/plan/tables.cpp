@@ -50,13 +50,22 @@ int TableMaker::table_for(std::span<const PlannedStep> steps, DType made, DType 
       return recipe.table;
   }
   // Images often bring their own copies of one table.
-  const Table table = tabulate(steps, made, stored);
-  const auto recent = tables_.end() - static_cast<std::ptrdiff_t>(std::min(tables_.size(), kSharedTables));
-  const auto index = static_cast<int>(std::find(recent, tables_.end(), table) - tables_.begin());
-  if (index == std::ssize(tables_)) tables_.push_back(table);
+  const int index = share(tabulate(steps, made, stored));
   if (recipes_.size() == kSharedTables) recipes_.pop_back();
   recipes_.push_front({{steps.begin(), steps.end()}, stored, index});
   return index;
+}
+
+int TableMaker::share(const Table& table) {
+  const auto recent = tables_.end() - static_cast<std::ptrdiff_t>(std::min(tables_.size(), kSharedTables));
+  const auto index = static_cast<int>(std::find(recent, tables_.end(), table) - tables_.begin());
+  if (index == std::ssize(tables_)) tables_.push_back(table);
+  return index;
+}
+
+void TableMaker::remove(std::size_t count) {
+  tables_.resize(tables_.size() - count);
+  recipes_.clear();
 }
 
 void TableMaker::adopt_host_tables(std::span<PlannedStep> steps) {

@@ -22,6 +22,11 @@ class TableMaker {
   /// The index of the table that takes bytes through `steps`, which give `made`, to elements of `stored`.
   int table_for(std::span<const PlannedStep> steps, DType made, DType stored);
 
+  /// The index of an equal table among the latest, or else of a new copy.
+  int share(const Table& table);
+  /// Takes back the latest tables.
+  void remove(std::size_t count);
+
   /// Has the look-ups that are kOnHost read a table of the plan instead, which any device can.
   void adopt_host_tables(std::span<PlannedStep> steps);
 

@@ -33,6 +33,7 @@ class Replacements {
       if (pixels == nullptr || (pixels->size() == images[i].size() && pixels->mode() == images[i].mode()))
         answers_.at(asked[i]) = decoded[i];
     }
+    list_.clear();
     rebuilt_.clear();
   }
 
@@ -48,32 +49,27 @@ class Replacements {
     return found != originals_.end() ? found->second : source;
   }
 
-  /// The same operations on the new pixels, valid until the next ask(). Null where nothing changes.
-  std::shared_ptr<const Node> rebuild(const Node& root) {
-    using Rebuilt = std::shared_ptr<const Node>;
-    const auto known = [&](const Reached& reached) -> std::optional<Rebuilt> {
-      const auto found = rebuilt_.find(reached.node);
-      return found != rebuilt_.end() ? std::optional(found->second) : std::nullopt;
-    };
-    const auto make = [&](const Reached& reached, const Rebuilt& input, const Rebuilt& other) -> Rebuilt {
-      const Node& node = *reached.node;
-      if (!node.input) {
-        const auto* pixels = std::get_if<Image>(answer_for(node.source));
-        return pixels != nullptr ? ImageAccess::node(*pixels) : nullptr;
+  /// The same operations on the new pixels, valid until the next ask().
+  const Node& rebuild(const Node& root) {
+    const int place = list_.add(root);
+    for (const Listed& listed : std::span(list_.nodes()).subspan(rebuilt_.size())) {
+      if (listed.input < 0) {
+        const auto* pixels = std::get_if<Image>(answer_for(listed.node->source));
+        rebuilt_.push_back(pixels != nullptr ? *pixels : borrowed(*listed.node));
+      } else {
+        const auto other = listed.other >= 0 ? std::optional(rebuilt_[listed.other]) : std::nullopt;
+        rebuilt_.push_back(record(rebuilt_[listed.input], listed.node->op, other));
       }
-      if (!input && !other) return rebuilt_[&node];
-      std::optional<Image> second;
-      if (node.other) second = ImageAccess::make(other ? other : node.other);
-      return rebuilt_[&node] =
-                 ImageAccess::node(record(ImageAccess::make(input ? input : node.input), node.op, second));
-    };
-    return fold({&root}, Rebuilt(), known, make);
+    }
+    return node_of(rebuilt_[place]);
   }
 
  private:
   std::unordered_map<const Source*, Decoded> answers_;
   std::unordered_map<const Source*, const Source*> originals_;
-  std::unordered_map<const Node*, std::shared_ptr<const Node>> rebuilt_;
+  NodeList list_;
+  /// One for each node of the list.
+  std::vector<Image> rebuilt_;
 };
 
 }  // namespace
@@ -95,7 +91,7 @@ std::vector<Failure> submit_with_fallback_decoder(std::span<const Output> output
       const Decoded* answer = failure.past_limit ? nullptr : replacements.answer_for(failure.source);
       if (std::get_if<Image>(answer) != nullptr) {
         Output& output = again.emplace_back(outputs[failure.result]);
-        output.node = replacements.rebuild(*output.node).get();
+        output.node = &replacements.rebuild(*output.node);
         continue;
       }
       if (const auto* reason = std::get_if<std::string>(answer)) failure.reason = *reason;

@@ -6,7 +6,7 @@
 #include <atomic>
 
 #include "core/portable.hpp"
-#include "graph/serialise.hpp"
+#include "graph/flat.hpp"
 
 namespace headrace {
 namespace {
@@ -31,18 +31,18 @@ std::optional<Ring::Place> Ring::send(const Batch& batch, std::span<const std::u
   const auto slot = static_cast<std::size_t>(
       std::ranges::find_if(held_, [](const auto& held) { return held.empty(); }) - held_.begin());
   if (slot == kSlots) return std::nullopt;
-  const Packed packed(batch, arena_->memory());
-  const Arena::Block block = arena_->allocate(packed.size() + attached.size());
+  const FlatBatch flat(batch, arena_->memory());
+  const Arena::Block block = arena_->allocate(flat.size() + attached.size());
   if (!block) return std::nullopt;
-  packed.write({block.get(), packed.size()});
-  std::ranges::copy(attached, block.get() + packed.size());
+  flat.write(block.get());
+  std::ranges::copy(attached, block.get() + flat.size());
 
   if (slot == held_.size()) held_.emplace_back();
-  held_[slot] = packed.lent();
+  held_[slot] = flat.lent();
   held_[slot].push_back({{}, block});
   flag_of(*arena_, slot) = 1;
   const auto offset = static_cast<std::size_t>(block.get() - arena_->memory().data());
-  return Place{slot, offset, packed.size(), attached.size()};
+  return Place{slot, offset, flat.size(), attached.size()};
 }
 
 void Ring::reclaim(bool all) {
@@ -51,9 +51,12 @@ void Ring::reclaim(bool all) {
   }
 }
 
-std::pair<Batch, std::span<const std::uint8_t>> Ring::receive(const Place& place) const {
+std::pair<Batch, std::span<const std::uint8_t>> Ring::receive(const Place& place,
+                                                              std::shared_ptr<void> owner) const {
   const std::span<const std::uint8_t> memory = arena_->memory();
-  return {unpack({memory.subspan(place.offset, place.batch_bytes), arena_}, memory),
+  const auto owners =
+      std::make_shared<std::pair<std::shared_ptr<Arena>, std::shared_ptr<void>>>(arena_, std::move(owner));
+  return {read_flat({memory, owners}, place.offset),
           memory.subspan(place.offset + place.batch_bytes, place.attached_bytes)};
 }
 

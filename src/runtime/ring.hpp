@@ -38,8 +38,9 @@ class Ring {
   /// Takes back the memory of the batches that were released, or of all where nobody will read the rest.
   void reclaim(bool all);
 
-  /// The result points into the ring, and is good until `release`.
-  std::pair<Batch, std::span<const std::uint8_t>> receive(const Place& place) const;
+  /// The result points into the ring, and is good until `release`. Its sources keep `owner` alive.
+  std::pair<Batch, std::span<const std::uint8_t>> receive(const Place& place,
+                                                          std::shared_ptr<void> owner = nullptr) const;
   void release(const Place& place) const;
 
  private:

@@ -1,50 +1,15 @@
 #include "runtime/submit.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <thread>
 
+#include "core/thread_pool.hpp"
 #include "core/trace.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/grouping.hpp"
 
 namespace headrace {
 namespace {
-
-const Source* source_of(const Output& output) {
-  return output.node != nullptr ? output.node->source : nullptr;
-}
-
-using Grouped = std::vector<std::pair<std::size_t, std::size_t>>;
-
-// Each output's group and index, sorted. Outputs of one source, or of sources that are mixed, form a group.
-// The groups whose first source runs last are numbered from `outputs.size()`.
-Grouped grouped_by_source(std::span<const Output> outputs, const Backend& backend) {
-  std::unordered_map<const Source*, std::size_t> groups(outputs.size());
-  Grouped order;
-  order.reserve(outputs.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Source* source = source_of(outputs[i]);
-    const Source* partner = source != nullptr ? outputs[i].node->partner : nullptr;
-    const auto known = partner != nullptr ? groups.find(partner) : groups.end();
-    const bool last = source != nullptr && backend.runs_last(*source);
-    const std::size_t fresh = last ? outputs.size() + i : i;
-    const std::size_t group =
-        groups.try_emplace(source, known != groups.end() ? known->second : fresh).first->second;
-    if (partner != nullptr) groups.try_emplace(partner, group);
-    order.emplace_back(group, i);
-  }
-  std::sort(order.begin(), order.end());
-  return order;
-}
-
-std::vector<const Source*> sources_in(const Grouped& order, std::span<const Output> outputs) {
-  std::vector<const Source*> sources;
-  sources.reserve(order.size());
-  for (const auto& [group, index] : order) {
-    const Source* source = source_of(outputs[index]);
-    if (source != nullptr && (sources.empty() || sources.back() != source)) sources.push_back(source);
-  }
-  return sources;
-}
 
 // The image between a resize's two passes can be far larger than both its input and its output.
 void check_passes(std::span<const Stage> stages) {
@@ -54,37 +19,33 @@ void check_passes(std::span<const Stage> stages) {
   }
 }
 
+// Plans groups as tasks that each fit in scratch memory.
 class JobBuilder {
  public:
-  JobBuilder(Backend& backend, std::span<const Output> outputs)
-      : backend_(backend), limits_(backend.limits(outputs.size())) {
-    const TraceRange range("headrace: plan");
+  JobBuilder(Backend& backend, const JobLimits& limits, std::size_t groups)
+      : backend_(backend), limits_(limits) {
     constexpr std::size_t kUsualStages = 3;
-    planner_.plan().stages.reserve(outputs.size() * kUsualStages);
-    const Grouped order = grouped_by_source(outputs, backend);
-    // A small job is soon planned, and gains more where one part is launched while the next is copied.
-    constexpr std::size_t kSlowToPlan = 100;
-    if (outputs.size() >= kSlowToPlan) head_start_ = backend.start_on(sources_in(order, outputs));
-    std::vector<Output> task;
-    std::size_t sources = 0;
-    for (std::size_t i = 0; i < order.size(); ++i) {
-      const Output& output = outputs[order[i].second];
-      sources += task.empty() || source_of(task.back()) != source_of(output) ? 1 : 0;
-      task.push_back(output);
-      const bool full =
-          task.size() == limits_.outputs_in_task ||
-          (output.node != nullptr && output.node->partner != nullptr && sources >= limits_.sources_in_task);
-      if (full || i + 1 == order.size() || order[i + 1].first != order[i].first) {
-        add(task);
-        if (order[i].first < outputs.size()) first_on_host_ = task_bytes_.size();
-        task.clear();
-        sources = 0;
-      }
+    planner_.plan().stages.reserve(groups * kUsualStages);
+    planner_.plan().tasks.reserve(groups);
+    task_bytes_.reserve(groups);
+  }
+
+  void add(std::span<const Grouping::Group> groups) {
+    for (const Grouping::Group& group : groups) {
+      add(group.outputs);
+      if (!group.runs_last) first_on_host_ = task_bytes_.size();
     }
   }
 
-  Job job(Storages writes, const Stream& stream) {
-    Job job{planner_.plan(), {}, {}, std::move(writes), stream, head_start_.get()};
+  void append(const JobBuilder& later) {
+    if (later.first_on_host_ > 0) first_on_host_ = task_bytes_.size() + later.first_on_host_;
+    planner_.append(later.planner_);
+    std::ranges::copy(later.task_bytes_, std::back_inserter(task_bytes_));
+    std::ranges::copy(later.oversized_, std::back_inserter(oversized_));
+  }
+
+  Job job(Storages writes, const Stream& stream, HeadStart* head_start) {
+    Job job{planner_.plan(), {}, {}, std::move(writes), stream, head_start};
     add_parts(job, 0, first_on_host_);
     add_parts(job, first_on_host_, task_bytes_.size());
     for (const Source* source : planner_.sources_on_gpu())
@@ -117,7 +78,8 @@ class JobBuilder {
     const auto largest =
         std::ranges::max_element(stages, {}, [](const Stage& stage) { return area(stage.region); });
     const auto* load = std::get_if<LoadWork>(&largest->work);
-    if (load == nullptr) refuse("image {} ({}): {}", output.result, source_of(output)->description(), reason);
+    if (load == nullptr)
+      refuse("image {} ({}): {}", output.result, output.node->source->description(), reason);
     oversized_.push_back({output.result, load->source, reason, true});
     planner_.remove_task();
     output.node = nullptr;
@@ -139,7 +101,6 @@ class JobBuilder {
 
   Backend& backend_;
   JobLimits limits_;
-  std::unique_ptr<HeadStart> head_start_;
   Planner planner_;
   std::vector<std::size_t> task_bytes_;
   /// The first of the tasks that are kept apart for their host decodes.
@@ -147,18 +108,62 @@ class JobBuilder {
   std::vector<Failure> oversized_;
 };
 
+// Plans ranges of the groups on the pool. While no other thread helps, the caller adds its ranges straight to
+// `job`, which saves copying them there.
+void plan_in_ranges(JobBuilder& job, std::span<const Grouping::Group> groups, Backend& backend,
+                    const JobLimits& limits) {
+  // This many take some 30 microseconds, which is worth a thread's turn.
+  constexpr std::size_t kGroupsInRange = 32;
+  struct Range {
+    std::optional<JobBuilder> apart;
+    std::exception_ptr error;
+  };
+  std::vector<Range> ranges(std::max<std::size_t>(groups.size() / kGroupsInRange, 1));
+  const std::thread::id caller = std::this_thread::get_id();
+  std::size_t in_job = 0;
+  parallel_for(ranges.size(), [&](std::size_t i) {
+    const std::size_t first = groups.size() * i / ranges.size();
+    const std::size_t count = groups.size() * (i + 1) / ranges.size() - first;
+    const bool follows = std::this_thread::get_id() == caller && i == in_job;
+    if (follows) ++in_job;
+    try {
+      (follows ? job : ranges[i].apart.emplace(backend, limits, count)).add(groups.subspan(first, count));
+    } catch (const std::invalid_argument&) {
+      // The first image at fault is named, whichever thread was quickest.
+      ranges[i].error = std::current_exception();
+    }
+  });
+  for (const Range& range : ranges) {
+    if (range.error) std::rethrow_exception(range.error);
+    if (range.apart) job.append(*range.apart);
+  }
+}
+
+std::vector<Failure> plan_and_run(std::span<const Output> outputs, const Storages& writes, Backend& backend,
+                                  const Stream& stream) {
+  std::optional<TraceRange> planning("headrace: plan");
+  const JobLimits limits = backend.limits(outputs.size());
+  const Grouping grouping(outputs, backend, limits);
+  // A small job is soon planned, and gains more where one part is launched while the next is copied.
+  constexpr std::size_t kSlowToPlan = 100;
+  const auto head_start = outputs.size() >= kSlowToPlan ? backend.start_on(grouping.sources) : nullptr;
+  JobBuilder builder(backend, limits, grouping.groups.size());
+  plan_in_ranges(builder, grouping.groups, backend, limits);
+  planning.reset();
+
+  Job job = builder.job(writes, stream, head_start.get());
+  std::vector<Failure> failures = backend.run(job);
+  std::ranges::copy(builder.oversized(), std::back_inserter(failures));
+  return failures;
+}
+
 }  // namespace
 
 std::vector<Failure> submit(std::span<const Output> outputs, const Storages& writes, const Device& device,
                             const Stream& stream) {
   Backend& backend = backend_of(device);
-  std::vector<Failure> failures = with_room_on(device, [&] {
-    JobBuilder builder(backend, outputs);
-    Job job = builder.job(writes, stream);
-    std::vector<Failure> found = backend.run(job);
-    std::ranges::copy(builder.oversized(), std::back_inserter(found));
-    return found;
-  });
+  std::vector<Failure> failures =
+      with_room_on(device, [&] { return plan_and_run(outputs, writes, backend, stream); });
   std::ranges::stable_sort(failures, {}, &Failure::result);
   const auto same_result = [](const Failure& a, const Failure& b) { return a.result == b.result; };
   failures.erase(std::unique(failures.begin(), failures.end(), same_result), failures.end());

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "graph/record_colour.hpp"
+#include "graph/record_composite.hpp"
 #include "graph/record_torch.hpp"
 #include "support.hpp"
 
@@ -113,6 +115,41 @@ TEST_F(Planning, AFailedLoadZeroesOnlyWhatReadsIt) {
   ASSERT_EQ(failures.size(), 1U);
   EXPECT_EQ(failures[0].result, 0);
   EXPECT_EQ(failures[0].source, node_of(photo_).source);
+}
+
+TEST_F(Planning, AMosaicIsOnePixelAndOnePassOverWhatShowsOfItsTiles) {
+  const Image canvas = constant({400, 200}, {114, 114, 114}, Mode::RGB, DType::UInt8);
+  const Image other = Image::from_bytes(encode_jpeg(noise_picture({200, 100})));
+  add({paste_at(paste_at(canvas, photo_, -50, 0), other, 100, -10).crop({0, 0, 160, 80})});
+  ASSERT_EQ(kinds(), "WLLP");
+  EXPECT_EQ(stages()[0].region, (Rect{0, 0, 1, 1}));
+  EXPECT_EQ(stages()[1].region, (Rect{50, 0, 100, 80}));
+  EXPECT_EQ(stages()[2].region, (Rect{0, 10, 60, 80}));
+  // The first tile is read under the second too, so its buffer is larger than what is decoded.
+  EXPECT_GE(stages()[1].bytes, 150U * 80 * 4);
+}
+
+TEST_F(Planning, CopiesOfAHostTableBecomeOneTableOfThePlan) {
+  const auto looked_up = [&] { return look_up(photo_, noise_picture(kLevelsSize).image()); };
+  add({looked_up().transpose(Transpose::FlipLeftRight)});
+  add({looked_up().resize({200, 9})});
+  ASSERT_EQ(kinds(), "LLPR");
+  EXPECT_EQ(planner_.plan().tables.size(), 1U);
+  EXPECT_EQ(stages()[0].table, 0);
+  EXPECT_EQ(planner_.plan().steps.at(0).table, 0);
+}
+
+TEST_F(Planning, AnAppendedPlanReadsItsOwnStagesAndSharesTables) {
+  const Image image = normalised(paste_at(photo_, photo_.resize({200, 9}), 3, 3));
+  add({image}, DType::Float32);
+  Planner later;
+  later.add_task(std::array{Output{&node_of(image), {.dtype = DType::Float32}, image.size()}});
+  planner_.append(later);
+  ASSERT_EQ(kinds(), "LRPLRP");
+  EXPECT_EQ(planner_.plan().tasks[1].first_stage, 3U);
+  EXPECT_EQ(stages()[5].input.producer, 3);
+  EXPECT_EQ(planner_.plan().steps_of(std::get<PointWork>(stages()[5].work))[0].other_producer, 4);
+  EXPECT_EQ(planner_.plan().tables.size(), 1U);
 }
 
 TEST_F(Planning, TakesBackTheLatestTask) {

@@ -62,7 +62,7 @@ TEST(Serialise, RefusesCutBytes) {
 
 /// Too slow to compute thousands of times.
 bool is_large(const Image& image) {
-  for (const Node* node = &node_of(image); node != nullptr; node = node->input.get()) {
+  for (const Node* node = &node_of(image); node != nullptr; node = node->input) {
     if (std::max(node->format.size.width, node->format.size.height) > 200) return true;
   }
   return false;

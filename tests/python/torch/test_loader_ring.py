@@ -45,12 +45,13 @@ def on_disk(tmp_path):
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_every_start_method_reads_files_into_the_ring(device, method, ring_reads, on_disk):
     options = {"num_workers": 1, "multiprocessing_context": method, "persistent_workers": True}
-    photos = Photos(files=on_disk())
+    padding = 4096  # The files must be larger than a sample's operations.
+    photos = Photos(files=on_disk([file + bytes(padding) for file in FILES]))
     loader = DataLoader(Streamed(photos) if method == "spawn" else photos, 1, device=device, **options)
     for _ in range(2):
         assert_right(loader, range(12))
     assert len(ring_reads) == 24
-    assert max(copied for copied, _ in ring_reads) < min(map(len, FILES))
+    assert max(copied for copied, _ in ring_reads) < padding
 
 
 @pytest.mark.parametrize("paths", [False, True], ids=["bytes", "paths"])
