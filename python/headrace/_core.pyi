@@ -242,6 +242,19 @@ class Node:
         Records any operation, by the name and fields in its header. A binary one also takes `other`.
         """
 
+    def ipp_affine(
+        self,
+        inverse: Sequence[float],
+        size: Sequence[float],
+        linear: bool,
+        border: int,
+        fill: Sequence[float],
+        threads: int,
+    ) -> Node | None:
+        """
+        OpenCV's `warpAffine` where it uses IPP, or None where that cannot be matched.
+        """
+
     def crop(self, box: Sequence[float], fill: Sequence[float] = [0.0, 0.0, 0.0, 0.0]) -> Node:
         """Here and in `rotate`, `transform` and `erase`, a fill has four values."""
 

@@ -12,6 +12,7 @@
 #include "graph/node.hpp"
 #include "graph/record_colour.hpp"
 #include "graph/record_composite.hpp"
+#include "graph/record_opencv.hpp"
 #include "graph/record_torch.hpp"
 
 namespace headrace::bindings {
@@ -101,6 +102,14 @@ void bind_tensor_operations(nb::class_<Image>& node) {
       .def("mix", mix);
 }
 
+std::optional<Image> ipp_affine(const Image& self, const std::array<double, 6>& inverse, const Numbers& size,
+                                bool linear, int border, const Colour& fill, int threads) {
+  return warp_like_ipp(
+      self, inverse, to_size("warpAffine", size),
+      {{fill[0], fill[1], fill[2], fill[3]}, static_cast<Border>(border), static_cast<std::uint8_t>(linear)},
+      threads);
+}
+
 void bind_composites(nb::module_& module) {
   module.def(
       "constant",
@@ -137,6 +146,8 @@ void bind_node_operations(nb::module_& module, nb::class_<Image>& node) {
       "name"_a, "other"_a = nb::none(), "fields"_a,
       nb::sig("def record(self, name: str, other: Node | None = None, **fields: object) -> Node"),
       "Records any operation, by the name and fields in its header. A binary one also takes `other`.");
+  node.def("ipp_affine", ipp_affine, "inverse"_a, "size"_a, "linear"_a, "border"_a, "fill"_a, "threads"_a,
+           "OpenCV's `warpAffine` where it uses IPP, or None where that cannot be matched.");
   bind_pillow_geometry(node);
   bind_pillow_colour(node);
   bind_tensor_operations(node);

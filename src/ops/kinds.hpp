@@ -85,7 +85,10 @@ struct PointOp {
 
 /// Makes each pixel from anywhere in the input: `HR_SHARED Pixel sample(const View&, const Format& in, x,
 /// y)`. One that says it is `binary`, as a PointOp may, has `sample(const View&, const Site&)` instead.
-struct WarpOp {};
+struct WarpOp {
+  /// Its code is so long that a kernel should not repeat it for each of a thread's pixels.
+  static constexpr bool lengthy = false;
+};
 
 /// A WarpOp that reads around each pixel and moves nothing.
 struct FilterOp : WarpOp {
@@ -103,6 +106,8 @@ using Histogram = std::uint32_t[kMaxChannels][256];
 /// Makes a table of kLevelsSize from the histogram of a whole image of bytes, a channel at a time:
 /// `HR_SHARED void levels(const uint32_t* counts, bool alpha, uint8_t* table)`.
 struct ReduceOp {
+  /// One that divides the image into more tiles makes a table of each, one under another.
+  static Size tiles() { return {1, 1}; }
   static Rect needs(Rect /*wanted*/, const Format& in) {
     if (area(whole(in.size)) > UINT32_MAX) refuse("a histogram counts at most {} pixels", UINT32_MAX);
     return whole(in.size);

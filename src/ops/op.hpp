@@ -26,6 +26,14 @@
 #include "ops/cvcuda/scale_pass.hpp"
 #include "ops/cvcuda/warps.hpp"
 #include "ops/cvcuda/window.hpp"
+#include "ops/opencv/arithmetic.hpp"
+#include "ops/opencv/filter.hpp"
+#include "ops/opencv/hues.hpp"
+#include "ops/opencv/ipp_warp.hpp"
+#include "ops/opencv/lab.hpp"
+#include "ops/opencv/levels.hpp"
+#include "ops/opencv/resize_pass.hpp"
+#include "ops/opencv/warp.hpp"
 #include "ops/pillow/affine.hpp"
 #include "ops/pillow/blend.hpp"
 #include "ops/pillow/box_pass.hpp"
@@ -130,7 +138,10 @@ using Op =
           ops::cvcuda::EraseChannels, ops::cvcuda::Levels, ops::cvcuda::WindowSum, ops::cvcuda::WindowMean,
           ops::cvcuda::WindowRank, ops::cvcuda::Resize, ops::cvcuda::Rotate, ops::cvcuda::WarpPerspective,
           ops::cvcuda::Remap, ops::cvcuda::ScalePass, ops::TakeChannels, ops::ResizeBilinear, ops::Arithmetic,
-          ops::Combine>;
+          ops::Combine, ops::opencv::Resize, ops::opencv::ResizePass, ops::opencv::Warp, ops::opencv::Remap,
+          ops::opencv::IppScale, ops::opencv::IppAffine, ops::opencv::Hues, ops::opencv::Lab,
+          ops::opencv::Multiply, ops::opencv::AddWeighted, ops::opencv::Filter, ops::opencv::ClaheLevels,
+          ops::opencv::Clahe, ops::opencv::ContrastLevels>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

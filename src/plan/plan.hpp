@@ -62,6 +62,18 @@ struct WarpWork {
 
 struct ReduceWork {
   Step step;
+  Size tiles;
+
+  /// Calls `reduce(input, store, step)` for each tile, as if it were an image with one table.
+  void for_each_tile(const View& input, Store store, auto reduce) const {
+    Step part = step;
+    part.in.size = {step.in.size.width / tiles.width, step.in.size.height / tiles.height};
+    for (int i = 0; i < tiles.width * tiles.height; ++i, store.view.origin = store.view.at(0, 1)) {
+      const IndexMap corner{.x0 = i % tiles.width * part.in.size.width,
+                            .y0 = i / tiles.width * part.in.size.height};
+      reduce(corner.through(input), store, part);
+    }
+  }
 };
 
 /// A run of Plan::steps. With none, it only copies.

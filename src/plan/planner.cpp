@@ -117,8 +117,9 @@ void Planner::make(int index) {
       entry.place = add_stage({WarpWork{step}, entry.needed, from, {}}, node.format, entry.touched);
     } else if constexpr (std::is_base_of_v<ReduceOp, T>) {
       const Place from = settle(entry.input, node.needs(entry.needed));
-      const Rect table = is_empty(entry.needed) ? Rect{} : whole(kLevelsSize);
-      entry.place = add_stage({ReduceWork{{node.op, in}}, table, from, {}}, node.format, entry.touched);
+      const Rect table = is_empty(entry.needed) ? Rect{} : whole(node.format.size);
+      entry.place =
+          add_stage({ReduceWork{{node.op, in}, op.tiles()}, table, from, {}}, node.format, entry.touched);
     } else if constexpr (std::is_base_of_v<ResampleOp, T>) {
       make_resize(entry, op);
     } else if constexpr (std::is_base_of_v<ViewOp, T>) {

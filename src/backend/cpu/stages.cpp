@@ -1,6 +1,7 @@
 #include "backend/cpu/stages.hpp"
 
 #include "backend/cpu/box_blur.hpp"
+#include "backend/cpu/opencv_rows.hpp"
 #include "backend/cpu/resample.hpp"
 #include "backend/cpu/rows.hpp"
 #include "core/storage.hpp"
@@ -23,6 +24,7 @@ template <class Warp>
 template <class Point>
 [[gnu::flatten]] void apply_to_words(const Point op, const View other, Format in, int x, int y,
                                      std::span<std::uint32_t> row) {
+  if constexpr (std::is_same_v<Point, ops::opencv::Hues>) return opencv_row(op, in, x, row);
   in.dtype = DType::UInt8;
   in.wide = false;
   for (std::uint32_t& word : row) {
@@ -71,6 +73,11 @@ struct Runner {
     const Format& in = work.step.in;
     const View other = other_of(work.step);
     work.step.op.visit<WarpOp>([&]<class T>(const T& op) {
+      if constexpr (requires { opencv_rows(op, RowJob{}); }) {
+        constexpr bool kTakesFloats =
+            std::is_same_v<T, ops::opencv::ResizePass> || std::is_same_v<T, ops::opencv::Filter>;
+        if (input.packed_u8 || kTakesFloats) return opencv_rows(op, {in, region, input, other, store});
+      }
       if constexpr (std::is_same_v<T, ops::BoxPass>) {
         box_blur_rows(op, in, region, input, store);
       } else if (input.packed_u8 && !store.is_float) {
@@ -83,9 +90,11 @@ struct Runner {
     });
   }
 
-  void operator()(const ReduceWork& work) const {
-    work.step.op.visit<ReduceOp>([&](const auto& op) {
-      const Format in = work.step.in;
+  void operator()(const ReduceWork& work) const { work.for_each_tile(input, store, reduce); }
+
+  static void reduce(const View& input, const Store& store, const Step& step) {
+    step.op.visit<ReduceOp>([&](const auto& op) {
+      const Format in = step.in;
       Histogram histogram = {};
       for (int y = 0; y < in.size.height; ++y) {
         for (int x = 0; x < in.size.width; ++x) {

@@ -10,8 +10,8 @@ TapsItem taps_of(const Stage& stage, const ResampleWork& work) {
   return {work.axis, work.outputs(stage.region), 0, stage.is_float};
 }
 
-std::size_t slice_bytes(const ReduceWork& work) {
-  return ReduceItem::slice_count(work.step.in.size) * sizeof(Histogram);
+std::size_t slice_bytes(const Step& step) {
+  return ReduceItem::slice_count(step.in.size) * sizeof(Histogram);
 }
 
 // The stages that can run side by side.
@@ -72,7 +72,9 @@ class Lowering {
     } else if (const auto* warp = std::get_if<WarpWork>(&stage.work)) {
       append(level.warps, {input, stage.region, store, placed(warp->step, scratch)});
     } else if (const auto* reduce = std::get_if<ReduceWork>(&stage.work)) {
-      append(level.reductions, {input, store, reduce->step, cursor_.take(slice_bytes(*reduce))});
+      reduce->for_each_tile(input, store, [&](const View& tile, const Store& table, const Step& step) {
+        append(level.reductions, {tile, table, step, cursor_.take(slice_bytes(step))});
+      });
     } else if (const auto* point = std::get_if<PointWork>(&stage.work)) {
       steps_.clear();
       for (const PlannedStep& step : plan_.steps_of(*point)) steps_.push_back(placed(step, scratch));
@@ -141,7 +143,12 @@ Extras extras_of(const Plan& plan, const Task& task, std::size_t load_item_bytes
   for (const Stage& stage : plan.stages_of(task)) {
     if (const auto* point = std::get_if<PointWork>(&stage.work))
       extras.items += point->step_count * sizeof(Step);
-    if (const auto* work = std::get_if<ReduceWork>(&stage.work)) extras.work += slice_bytes(*work);
+    if (const auto* work = std::get_if<ReduceWork>(&stage.work)) {
+      work->for_each_tile({}, {}, [&](const View&, const Store&, const Step& step) {
+        extras.work += slice_bytes(step);
+        extras.items += sizeof(ReduceItem) + 2 * sizeof(int);
+      });
+    }
     if (const auto* work = std::get_if<ResampleWork>(&stage.work))
       extras.work += round_up(taps_of(stage, *work).bytes(), ScratchCursor::kAlignment);
   }

@@ -11,10 +11,20 @@ HR_KERNEL(kThreads, 2) hr_warp(const Launch<WarpItem> launch) {
   if (run.count == 0) return;
   Pixel pixels[kPixelRows];
   item.step.op.visit<WarpOp>([&](const auto& op) {
-    HR_UNROLL
-    for (int i = 0; i < kPixelRows; ++i) {
-      if (i < run.count)
-        pixels[i] = sample_at(op, item.input, item.step.in, item.step.other, run.x, run.y_of(i));
+    const auto make = [&](int i, Pixel& pixel) {
+      if (i < run.count) pixel = sample_at(op, item.input, item.step.in, item.step.other, run.x, run.y_of(i));
+    };
+    if constexpr (std::decay_t<decltype(op)>::lengthy) {
+      // The pixels move up a queue, since registers cannot be indexed.
+      HR_NO_UNROLL
+      for (int i = 0; i < kPixelRows; ++i) {
+        HR_UNROLL
+        for (int k = 1; k < kPixelRows; ++k) pixels[k - 1] = pixels[k];
+        make(i, pixels[kPixelRows - 1]);
+      }
+    } else {
+      HR_UNROLL
+      for (int i = 0; i < kPixelRows; ++i) make(i, pixels[i]);
     }
   });
   store_run(item.store, run, pixels);

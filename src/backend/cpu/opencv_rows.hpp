@@ -1,0 +1,30 @@
+// OpenCV's operations a row at a time, in loops that the compiler turns into vectors.
+#pragma once
+
+#include <span>
+
+#include "ops/op.hpp"
+
+namespace headrace::cpu {
+
+/// A stage whose input is uint8 pixels packed into words, or the floats of an earlier pass.
+struct RowJob {
+  Format in;
+  Rect region;
+  View input;
+  View other;
+  Store store;
+};
+
+/// Each makes the pixels of the operation's `sample`.
+void opencv_rows(const ops::opencv::Resize& op, const RowJob& job);
+void opencv_rows(const ops::opencv::ResizePass& op, const RowJob& job);
+void opencv_rows(const ops::opencv::Warp& op, const RowJob& job);
+void opencv_rows(const ops::opencv::IppScale& op, const RowJob& job);
+void opencv_rows(const ops::opencv::IppAffine& op, const RowJob& job);
+void opencv_rows(const ops::opencv::Filter& op, const RowJob& job);
+
+/// Applies the operation to the pixels of a row from column `x` on.
+void opencv_row(const ops::opencv::Hues& op, const Format& in, int x, std::span<std::uint32_t> row);
+
+}  // namespace headrace::cpu

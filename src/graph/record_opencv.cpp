@@ -1,0 +1,99 @@
+#include "graph/record_opencv.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "graph/node.hpp"
+
+namespace headrace {
+namespace {
+
+using ops::opencv::IppAffine;
+
+// A place this near to a tie is one in truth, such as 0.1 x 5, and no accident.
+constexpr double kTie = 1e-12;
+
+// Whether all sums along an axis are exact, since its coefficients have few bits.
+bool sums_exactly(const IppAffine& op, int axis) {
+  return std::ranges::all_of(std::span(op.inverse).subspan(axis == 0 ? 0 : 3, 3),
+                             [](double value) { return value * 0x1p24 == std::rint(value * 0x1p24); });
+}
+
+bool has_place_at(const IppAffine& op, int axis, double edge) {
+  const double step = op.inverse[axis == 0 ? 0 : 3];
+  const double columns_per_pixel = step == 0 ? 0 : 1 / step;
+  for (int y = 0; y < op.size.height; ++y) {
+    const double away = edge - op.place(axis, 0, y);
+    const auto x = static_cast<int>(std::clamp(away * columns_per_pixel + 0.5, 0.0, op.size.width - 1.0));
+    if (std::abs(step * x - away) < kTie) return true;
+  }
+  return false;
+}
+
+// Whether any pixel's place lies halfway between two of the input's.
+bool has_halfway_place(const IppAffine& op, int axis) {
+  const auto fraction = [](double value) { return value - std::floor(value); };
+  std::vector<double> along = {1};
+  for (int x = 0; x < op.size.width; ++x) along.push_back(fraction(op.inverse[axis == 0 ? 0 : 3] * x));
+  std::ranges::sort(along);
+  for (int y = 0; y < op.size.height; ++y) {
+    const double missing = fraction(0.5 - op.place(axis, 0, y));
+    if (*std::ranges::lower_bound(along, missing - kTie) < missing + kTie) return true;
+  }
+  return false;
+}
+
+bool is_certain(const IppAffine& op, int axis, int length) {
+  const bool exact = sums_exactly(op, axis);
+  if (op.sampler.linear != 0)
+    return exact || !(has_place_at(op, axis, 0) || has_place_at(op, axis, length - 1));
+  if (!exact) return !has_halfway_place(op, axis);
+  const bool upright = op.inverse[1] == 0 && op.inverse[3] == 0;
+  return upright || !(has_place_at(op, axis, -0.5) || has_place_at(op, axis, length - 0.5));
+}
+
+// OpenCV gives each thread a stripe of at least 64 KiB.
+int stripes_of(Size size, int channels, int threads) {
+  constexpr std::int64_t kLeastBytes = 65536;
+  if (threads <= 1) return 1;
+  const std::int64_t row_bytes = std::int64_t{size.width} * channels;
+  const int most = std::min(threads, size.height);
+  if (row_bytes * divide_up(size.height, most) >= kLeastBytes) return most;
+  return divide_up(size.height, static_cast<int>(std::max<std::int64_t>(kLeastBytes / row_bytes, 1)));
+}
+
+}  // namespace
+
+std::optional<Image> warp_like_ipp(const Image& image, const std::array<double, 6>& inverse, Size size,
+                                   const ops::opencv::Sampler& sampler, int threads) {
+  // Within this, IPP's sums stay within kDrift of the true places.
+  constexpr int kLongestSide = 4096;
+  check_resize(size);
+  const auto [xx, xy, x0, yx, yy, y0] = inverse;
+  const double determinant = xx * yy - xy * yx;
+  const bool blends_with_edge = sampler.linear != 0 && sampler.border != Border::Constant;
+  if (!(std::abs(determinant) > 1e-6 && std::isfinite(determinant + x0 + y0)) || blends_with_edge ||
+      std::min(image.size().width, image.size().height) < 2) {
+    return std::nullopt;
+  }
+  if (sampler.linear != 0 && xy == 0 && yx == 0) {
+    // IPP inverts the matrix, and then back again.
+    return record(image, ops::opencv::IppScale{{},
+                                               {-(yy * x0) / determinant, -(xx * y0) / determinant},
+                                               {1 / (yy / determinant), 1 / (xx / determinant)},
+                                               size,
+                                               sampler});
+  }
+  IppAffine op{{}, {xx, xy, x0, yx, yy, y0}, size, sampler, 0, stripes_of(size, image.channels(), threads)};
+  if (std::max(size.width, size.height) > kLongestSide || !is_certain(op, 0, image.size().width) ||
+      !is_certain(op, 1, image.size().height)) {
+    return std::nullopt;
+  }
+  while (sampler.border == Border::Constant && op.first_row < size.height &&
+         is_empty(op.columns_within(sampler.linear != 0 ? 1 : 0.5, op.first_row, image.size()))) {
+    ++op.first_row;
+  }
+  return record(image, op);
+}
+
+}  // namespace headrace

@@ -1,0 +1,144 @@
+// `warpAffine` where OpenCV leaves it to Intel's IPP. That is closed, so these rules come from its results.
+#pragma once
+
+#include "ops/opencv/sampler.hpp"
+#include "ops/pillow/repeated_sum.hpp"
+
+namespace headrace::ops::opencv {
+
+/// A linear warp that only scales and shifts: pixel i of an axis lies at (i - origin) step.
+struct IppScale : WarpOp {
+  static constexpr std::string_view name = "ipp_scale";
+  static constexpr bool lengthy = true;
+  double origin[2] = {};
+  double step[2] = {1, 1};
+  Size size;
+  Sampler sampler;
+
+  void fields(auto&& visit) {
+    visit("origin", origin), visit("step", step), visit("width", size.width), visit("height", size.height);
+    sampler.fields(visit);
+  }
+
+  Format output(const Format& in) const {
+    require_finite(name, origin), require_finite(name, step);
+    return sampler.checked(name, in).with(size);
+  }
+
+  Matrix backwards() const {
+    return {step[0], 0, -origin[0] * step[0], 0, step[1], -origin[1] * step[1], 0, 0, 1};
+  }
+  Rect needs(Rect wanted, const Format& in) const { return sampler.needs(backwards(), wanted, in); }
+  Matrix matrix(const Format& /*in*/) const { return Sampler::forwards(backwards()); }
+
+  HR_SHARED Spot spot(int x, int y, const Format& /*in*/) const {
+    return {split((x - origin[0]) * step[0]), split((y - origin[1]) * step[1])};
+  }
+
+  HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {
+    return sampler.at(view, in, spot(x, y, in));
+  }
+};
+
+/// Any other affine warp. IPP finds places in double, by adding steps from row to row and along each row.
+/// Between the outermost pixels' centres it rounds them to float32.
+struct IppAffine : WarpOp {
+  /// The most by which those sums may stray from the true place.
+  static constexpr double kDrift = 0x1p-27;
+
+  static constexpr std::string_view name = "ipp_affine";
+  static constexpr bool lengthy = true;
+  double inverse[6] = {1, 0, 0, 0, 1, 0};
+  Size size;
+  Sampler sampler;
+  /// The sums start at the first row that shows the input, and again in each thread's stripe of rows.
+  std::int32_t first_row = 0;
+  std::int32_t stripes = 1;
+
+  void fields(auto&& visit) {
+    visit("inverse", inverse), visit("width", size.width), visit("height", size.height),
+        sampler.fields(visit);
+    visit("first_row", first_row), visit("stripes", stripes);
+  }
+
+  Format output(const Format& in) const {
+    require_finite(name, inverse);
+    if (stripes < 1 || stripes > size.height)
+      refuse("{}: {} rows cannot make {} stripes", name, size.height, stripes);
+    return sampler.checked(name, in).with(size);
+  }
+
+  Rect needs(Rect wanted, const Format& in) const { return sampler.needs(completed(inverse, 6), wanted, in); }
+  Matrix matrix(const Format& /*in*/) const { return Sampler::forwards(completed(inverse, 6)); }
+
+  HR_SHARED double place(int axis, int x, int y) const {
+    const double* m = inverse + 3 * axis;
+    return m[0] * x + (m[1] * y + m[2]);
+  }
+
+  /// The columns of row `y` whose places lie from `margin` before the first pixel's centre to `margin` past
+  /// the last one's.
+  HR_SHARED Rect columns_within(double margin, int y, Size in) const {
+    double low = 0;
+    double high = size.width - 1;
+    HR_NO_UNROLL
+    for (int axis = 0; axis < 2; ++axis) {
+      const double step = inverse[3 * axis];
+      const double to_first = -margin - place(axis, 0, y);
+      const double to_last = (axis == 0 ? in.width : in.height) - 1 + margin - place(axis, 0, y);
+      if (step == 0 && (to_first > 0 || to_last < 0)) return {};
+      if (step == 0) continue;
+      low = greater(low, (step > 0 ? to_first : to_last) / step);
+      high = lesser(high, (step > 0 ? to_last : to_first) / step);
+    }
+    return from_edges(-split(-low).index, y, split(high).index + 1, y + 1);
+  }
+
+  /// place() with every rounding error of IPP's sums. Along a row it keeps 8 lanes, and it makes those of the
+  /// pixels that are left over from the first two.
+  HR_SHARED double summed_place(int axis, int x, int y, Size in) const {
+    const double* m = inverse + 3 * axis;
+    const std::int64_t stripe = (std::int64_t{y + 1} * stripes - 1 - stripes / 2) / size.height;
+    const int top = clamped(first_row, static_cast<int>((stripe * size.height + stripes / 2) / stripes), y);
+    const Rect run = columns_within(0, y, in);
+    const int i = clamped(x - run.x, 0, greater(run.width - 1, 0));
+    const bool left_over = i / 8 == run.width / 8 && (run.width % 8 < 4 || i % 8 >= 4);
+    const int late = left_over ? i & 6 : 0;
+    const int early = i % 8 - late;
+    double sum =
+        fma(m[0], static_cast<double>(x - i + early % 2), repeated_sum(m[1] * top + m[2], m[1], y - top));
+    sum = repeated_sum(sum + (early & 2) * m[0] + (early & 4) * m[0], 8 * m[0], i / 8);
+    return sum + (late & 4) * m[0] + (late & 2) * m[0];
+  }
+
+  HR_SHARED double rounded(double coordinate) const {
+    return sampler.linear != 0 ? static_cast<float>(coordinate) : floor(coordinate + 0.5);
+  }
+
+  HR_SHARED Spot spot(int x, int y, const Format& in) const {
+    double across = place(0, x, y);
+    double down = place(1, x, y);
+    if (!(across >= 0 && across < in.size.width - 1 && down >= 0 && down < in.size.height - 1)) {
+      // Both of the image's edges belong to it.
+      const auto pixel = [&](double at, int length) { return split(at == length - 0.5 ? at : at + 0.5); };
+      if (sampler.linear == 0) return {pixel(across, in.size.width), pixel(down, in.size.height)};
+      return {split(across), split(down)};
+    }
+    HR_NO_UNROLL
+    for (int axis = 0; axis < 2; ++axis) {
+      double at = axis == 0 ? across : down;
+      // The sums are slow, and only matter next to a tie.
+      if (rounded(at - kDrift) != rounded(at + kDrift))
+        at = clamped(summed_place(axis, x, y, in.size), at - kDrift, at + kDrift);
+      across = axis == 0 ? rounded(at) : across;
+      down = axis == 0 ? down : rounded(at);
+    }
+    return {split(across), split(down), true};
+  }
+
+  HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {
+    return sampler.at(view, in, spot(x, y, in));
+  }
+};
+
+}  // namespace headrace::ops::opencv
