@@ -1,5 +1,5 @@
-// As much of CUDA's runtime as torch needs to choose a GPU, allocate, and order streams, on the simulated
-// driver. Preloading it hides those functions of the real runtime. None of torch's kernels can run.
+// As much of CUDA's runtime as torch needs to choose a GPU, allocate, copy and order streams, on the
+// simulated driver. Preloading it hides those functions of the real runtime. None of torch's kernels can run.
 #include <cuda.h>
 
 namespace {
@@ -46,6 +46,15 @@ int cudaHostAlloc(void** pointer, size_t size, unsigned flags) {
   return start(), cuMemHostAlloc(pointer, size, flags);
 }
 int cudaFreeHost(void* pointer) { return start(), cuMemFreeHost(pointer); }
+
+int cudaMemcpyAsync(void* to, const void* from, size_t size, int kind, CUstream stream) {
+  constexpr int kHostToDevice = 1, kDeviceToHost = 2;
+  const auto target = reinterpret_cast<CUdeviceptr>(to), source = reinterpret_cast<CUdeviceptr>(from);
+  start();
+  if (kind == kHostToDevice) return cuMemcpyHtoDAsync(target, from, size, stream);
+  if (kind == kDeviceToHost) return cuMemcpyDtoHAsync(to, source, size, stream);
+  return cuMemcpyDtoDAsync(target, source, size, stream);
+}
 
 int cudaPointerGetAttributes(int* attributes, CUdeviceptr address) {
   // The kind of memory comes first, in the driver's numbers, and then the device.

@@ -38,7 +38,7 @@ def _members(value: Any) -> list[tuple[str, Any]]:
         return [(f"[{key!r}]", member) for key, member in value.items()]
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object):
         return [(f"[{place}]", member) for place, member in enumerate(value)]
-    if callable(value) or isinstance(value, PIL.Image.Image | torch.utils.data.Dataset):
+    if callable(value) or isinstance(value, PIL.Image.Image | torch.Tensor | torch.utils.data.Dataset):
         return []
     return [(f".{name}", member) for name, member in getattr(value, "__dict__", {}).items()]
 

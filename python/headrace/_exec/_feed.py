@@ -1,7 +1,6 @@
 """The main process's side of one iterator: it starts the workers' `Job`, and hands batches to the script."""
 
 import dataclasses
-import sys
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -12,17 +11,18 @@ import torch
 from headrace._exec import _envelope, _moving, _report
 from headrace._exec._envelope import Envelope
 from headrace._exec._fetching import History, Job
-from headrace._exec._lookahead import Lookahead
+from headrace._exec._lookahead import Ahead, Lookahead
 from headrace._exec._moving import Habits, Move
 from headrace._exec._options import Options
 from headrace._exec._pacing import Pacer
 from headrace._exec._room import room_on
-from headrace._exec._settling import pending_tensor
 from headrace._exec._tally import Reason
 from headrace._exec._verifying import Verifier
+from headrace._exec._watching import strict_error
 from headrace._runtime import _callers
 from headrace.torch._ring import Ring
 from headrace.torch._structure import pictures_in
+from headrace.torch._unseen import UNSEEN, holds_images
 
 
 def has_gpu() -> bool:
@@ -58,14 +58,14 @@ class Feed:
     def __init__(self, loader: Any, options: Options) -> None:
         _report.start()
         self._options, self._workers = options, loader.num_workers
-        self._loop = Reason.of(_callers.cause(_callers.outwards(sys._getframe(2)))).line
+        self._loop = Reason.of(_callers.cause()).line
         if (key := (id(loader), options)) not in _learned:
             _learned[key] = _Learned(Pacer(), Verifier(options.verify, self._loop))
             weakref.finalize(loader, _learned.pop, key)
         self._loader = _learned[key]
         self._has_gpu = has_gpu()
         self._ring = Ring(self._workers) if self._workers and self._has_gpu else None
-        self._ahead = _Ahead(self._loader.habits)
+        self._ahead = Ahead(self._loader.habits)
         # A prefetcher moves or reads a batch only after it has asked for the next.
         self._in_use: deque[_InUse] = deque()
 
@@ -135,41 +135,20 @@ class Feed:
             room_on(target.device).give_back()
 
 
-class _Ahead:
-    """Starts to make the lazy batches that the script will ask for next."""
+class Bystander:
+    """Takes a feed's place for an iterator that Headrace must leave alone, to say so if it gives images."""
 
-    def __init__(self, habits: Habits) -> None:
-        self.most = 0
-        """How many may be on the GPU before the script moves them."""
-        self._habits = habits
-        # Torch keeps them, in its queue or out of order, unless it abandons the pass.
-        self._arrived: weakref.WeakValueDictionary[int, Envelope] = weakref.WeakValueDictionary()
+    def __init__(self, loader: Any, options: Options) -> None:
+        _report.start()
+        self._is_strict, self._samples = options.strict, loader.batch_size or 1
+        self._loop = Reason.of(_callers.cause()).line
+        self._has_images: bool | None = None
 
-    def add(self, number: Any, envelope: Any) -> None:
-        if isinstance(envelope, Envelope) and envelope.is_lazy:
-            envelope.move = self._move_of(envelope)
-            self._arrived[number] = envelope
-            self._start(self.most)
-
-    def deliver(self, envelope: Envelope) -> Move | None:
-        if not envelope.is_lazy:
-            return None
-        move = envelope.move or self._move_of(envelope)
-        for number in [number for number, each in self._arrived.items() if each is envelope]:
-            del self._arrived[number]
-        if self.most and not move.is_started:
-            move.start()
-        self._start(self.most - 1)
-        return move
-
-    def wants_more(self) -> bool:
-        return len(self._arrived) < self.most - 1
-
-    def _move_of(self, envelope: Envelope) -> Move:
-        return Move(list(filter(pending_tensor, pictures_in(envelope.batch))), self._habits)
-
-    def _start(self, most: int) -> None:
-        moves = [envelope.move for _, envelope in sorted(self._arrived.items())]
-        waiting = [move for move in moves if not move.is_started]
-        for move in waiting[: max(most - (len(moves) - len(waiting)), 0)]:
-            move.start()
+    def next_batch(self, iterator: Any, next_data: Callable[[Any], Any]) -> Any:
+        batch = next_data(iterator)
+        if self._has_images is None:
+            self._has_images = holds_images(pictures_in(batch), self._samples)
+        _report.totals.unseen += self._samples * self._has_images
+        if self._has_images and self._is_strict:
+            raise strict_error(f"{self._loop}: {UNSEEN}, since {type(iterator).__name__} is not torch's")
+        return batch

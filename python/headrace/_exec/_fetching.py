@@ -240,7 +240,7 @@ class Fetcher:
 def _files(value: Any) -> int:
     """How many images of a value are still to be made from files."""
     images = images_of(value) if value._memory is None else None
-    return 0 if images is None else _forcing.images_from_files(images.batch)
+    return 0 if images is None else images.batch.images_from_files
 
 
 def _create_fetcher(kind: int, dataset: Any, auto_collation: bool, collate_fn: Any, drop_last: bool) -> Any:

@@ -5,51 +5,56 @@ pickle, and passes it to `create_fetcher`. The rest of this package is imported 
 """
 
 import functools
-from collections.abc import Callable
+import sys
 from typing import Any
 
 from headrace._exec import _options
 from headrace._runtime._forcing import is_fetching
 
-# An iterator with one of these of its own would see our envelopes where it expects batches.
+# An iterator with one of these of its own might see our envelopes where it expects batches.
 _DELIVERING = frozenset({"_next_data", "_process_data", "_get_data", "_try_get_data"})
+_TORCH, _TORCHDATA = "torch.utils.data.dataloader", "torchdata.stateful_dataloader.stateful_dataloader"
 
 
 @functools.cache
 def hook() -> None:
-    from torch.utils.data import dataloader
+    base = sys.modules[_TORCH]._BaseDataLoaderIter
+    start = base.__init__
 
-    base = dataloader._BaseDataLoaderIter
-    base.__init__ = _starting(base.__init__)  # type: ignore[method-assign]
-    for iterator in dataloader._SingleProcessDataLoaderIter, dataloader._MultiProcessingDataLoaderIter:
-        iterator._next_data = _delivering(iterator._next_data)  # type: ignore[method-assign]
-
-
-def _starting(start: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(start)
     def __init__(self: Any, loader: Any, *args: Any, **kwargs: Any) -> None:
         start(self, loader, *args, **kwargs)
         # A loader inside a Dataset is part of the outer loader's fetch.
         if _options.current is not None and not is_fetching():
-            from headrace._exec._feed import Feed
-            from headrace.torch._fetching import Fetcher
+            _adopt(self, loader, _options.current)
 
-            if _delivers_as_torch(type(self)) and not isinstance(loader.dataset, Fetcher):
-                self._headrace_feed = Feed(loader, _options.current)
-                self._collate_fn = self._headrace_feed.job(self._collate_fn)
-
-    return __init__
+    base.__init__ = __init__
 
 
-def _delivers_as_torch(kind: type) -> bool:
-    subclasses = (base for base in kind.__mro__ if base.__module__ != "torch.utils.data.dataloader")
-    return not any(_DELIVERING & vars(base).keys() for base in subclasses)
+def _adopt(iterator: Any, loader: Any, options: _options.Options) -> None:
+    from headrace._exec._feed import Bystander, Feed
+    from headrace.torch._fetching import Fetcher
+
+    if isinstance(loader.dataset, Fetcher):  # Headrace's own loader runs this one.
+        return
+    kinds = type(iterator).__mro__
+    _hook_delivery(next(kind for kind in kinds if "_next_data" in vars(kind)))
+    # torchdata saves a stream's buffers in checkpoints, which must hold no lazy values.
+    known = (_TORCH,) if iterator._dataset_kind else (_TORCH, _TORCHDATA)
+    if any(_DELIVERING & vars(kind).keys() for kind in kinds if kind.__module__ not in known):
+        iterator._headrace_feed = Bystander(loader, options)
+    else:
+        iterator._headrace_feed = feed = Feed(loader, options)
+        iterator._collate_fn = feed.job(iterator._collate_fn)
 
 
-def _delivering(next_data: Callable[[Any], Any]) -> Callable[[Any], Any]:
+@functools.cache
+def _hook_delivery(kind: Any) -> None:
+    next_data = kind._next_data
+
     @functools.wraps(next_data)
     def _next_data(self: Any) -> Any:
         feed = getattr(self, "_headrace_feed", None)
         return next_data(self) if feed is None else feed.next_batch(self, next_data)
 
-    return _next_data
+    kind._next_data = _next_data

@@ -1,9 +1,15 @@
-"""Sees the batches in an iterator's queue before torch takes them."""
+"""Sees the batches in an iterator's queue before torch takes them, and starts to make them."""
 
 import queue
+import weakref
 from collections import deque
 from collections.abc import Callable
 from typing import Any
+
+from headrace._exec._envelope import Envelope
+from headrace._exec._moving import Habits, Move
+from headrace._exec._settling import pending_tensor
+from headrace.torch._structure import pictures_in
 
 
 class Lookahead:
@@ -37,3 +43,44 @@ class Lookahead:
     def _seen(self, item: tuple[Any, Any]) -> tuple[Any, Any]:
         self._on_arrival(*item)
         return item
+
+
+class Ahead:
+    """Starts to make the lazy batches that the script will ask for next."""
+
+    def __init__(self, habits: Habits) -> None:
+        self.most = 0
+        """How many may be on the GPU before the script moves them."""
+        self._habits = habits
+        # Torch keeps them, in its queue or out of order, unless it abandons the pass.
+        self._arrived: weakref.WeakValueDictionary[int, Envelope] = weakref.WeakValueDictionary()
+
+    def add(self, number: Any, data: Any) -> None:
+        envelope = data[0] if type(data) is tuple else data  # torchdata sends the worker's state along.
+        if isinstance(envelope, Envelope) and envelope.is_lazy:
+            envelope.move = self._move_of(envelope)
+            self._arrived[number] = envelope
+            self._start(self.most)
+
+    def deliver(self, envelope: Envelope) -> Move | None:
+        if not envelope.is_lazy:
+            return None
+        move = envelope.move or self._move_of(envelope)
+        for number in [number for number, each in self._arrived.items() if each is envelope]:
+            del self._arrived[number]
+        if self.most and not move.is_started:
+            move.start()
+        self._start(self.most - 1)
+        return move
+
+    def wants_more(self) -> bool:
+        return len(self._arrived) < self.most - 1
+
+    def _move_of(self, envelope: Envelope) -> Move:
+        return Move(list(filter(pending_tensor, pictures_in(envelope.batch))), self._habits)
+
+    def _start(self, most: int) -> None:
+        moves = [envelope.move for _, envelope in sorted(self._arrived.items())]
+        waiting = [move for move in moves if not move.is_started]
+        for move in waiting[: max(most - (len(moves) - len(waiting)), 0)]:
+            move.start()

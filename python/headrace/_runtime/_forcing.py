@@ -97,10 +97,6 @@ def announce(images: int = 1) -> None:
     watcher().forced(images)
 
 
-def images_from_files(batch: _core.Batch) -> int:
-    return sum(node.first_byte is not None for node in batch.nodes())
-
-
 def force(
     batch: _core.Batch, layout: str, pad: float | None = None, out: object = None, quiet: bool = False
 ) -> _core.Tensor:

@@ -11,7 +11,6 @@ worker's pipe, which is slower. Tensors over 1 MiB travel as in torch, through /
 
 import _thread
 import contextlib
-import copy
 import fcntl
 import mmap
 import os
@@ -66,18 +65,36 @@ def _bytes_for_each(workers: int) -> int:
     return min(max(room // _SHARE_OF_ROOM // workers, _LEAST_BYTES), _MOST_BYTES)
 
 
-def _free_pages(files: list[_File], owner: int) -> None:
-    """Frees the files' pages. Closing is not enough, since processes forked meanwhile hold the files open."""
+class _Pages:
+    """The main process's claim on what is in a file. Its pages are freed when this is dropped."""
+
+    def __init__(self, file: _File) -> None:
+        weakref.finalize(self, _free_pages, file, os.getpid()).atexit = False
+
+
+class _Loan:
+    """Keeps a batch's memory from its worker until this is dropped, also after the worker has ended."""
+
+    def __init__(self, file: _File, pages: _Pages, numbers: list[int]) -> None:
+        weakref.finalize(self, _release, file, pages, numbers, os.getpid()).atexit = False
+
+
+def _release(file: _File, pages: _Pages, numbers: list[int], owner: int) -> None:
+    if os.getpid() == owner:
+        file.ring.release(numbers)
+
+
+def _free_pages(file: _File, owner: int) -> None:
+    """Closing is not enough, since processes forked meanwhile hold the file open."""
     if os.getpid() != owner:
         return
-    for file in files:
-        try:
-            _empty(file, fcntl.LOCK_NB)
-        except OSError:
-            # The file's worker still runs, so a thread waits for it. This may run inside the garbage
-            # collector, where the locks of `threading` could deadlock.
-            with contextlib.suppress(RuntimeError):
-                _thread.start_new_thread(_empty, (file, 0))
+    try:
+        _empty(file, fcntl.LOCK_NB)
+    except OSError:
+        # The file's worker still runs, so a thread waits for it. This may run inside the garbage
+        # collector, where the locks of `threading` could deadlock.
+        with contextlib.suppress(RuntimeError):
+            _thread.start_new_thread(_empty, (file, 0))
 
 
 def _empty(file: _File, flags: int) -> None:
@@ -98,7 +115,7 @@ class Ring:
             self._files = [_create(most_bytes) for _ in range(workers)]
         except (OSError, RuntimeError, AttributeError):
             self._files = []
-        weakref.finalize(self, _free_pages, self._files, os.getpid()).atexit = False
+        self._pages = [_Pages(file) for file in self._files]
 
     def start_worker(self, worker: int) -> None:
         """From now on this process sends, and reads image files straight into its shared memory."""
@@ -128,6 +145,6 @@ class Ring:
             ring.release(place.numbers)
 
     def borrow(self, place: Place) -> tuple[_core.Batch, bytes]:
-        """What was sent, for as long as anything refers to its images."""
-        with self.read(place) as (images, attached):
-            return copy.deepcopy(images), attached
+        """What was sent, for as long as anything refers to its images. `unread_too` does not wait."""
+        file = self._files[place.worker]
+        return file.ring.receive(place.numbers, _Loan(file, self._pages[place.worker], place.numbers))
