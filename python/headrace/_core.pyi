@@ -589,6 +589,16 @@ def open_batch(sources: object, shape: Sequence[int], mode: str | None, others: 
     `others` gets the rest, and those that cannot be read or are for Pillow, and gives their nodes.
     """
 
+class BufferExporter:
+    """Has the buffer of `self._force()`, on every version of Python."""
+
+def hook_indexing(arg0: type, arg1: type, arg2: object, /) -> None:
+    """
+    Sends `array[index]` to `recorder(array, index)` where the index is of this type.
+
+    NumPy has no protocol for an index. Any other costs one comparison more.
+    """
+
 class Ring:
     """
     One process's end of a shared-memory file that carries batches from a worker.

@@ -62,6 +62,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_node(module);
   bind_batch(module);
   bind_opening(module);
+  bind_lazy_array(module);
   bind_ring(module);
   bind_stack(module);
   bind_compat_arrays(module);

@@ -8,11 +8,13 @@
 
 #include "ops/basic/arithmetic.hpp"
 #include "ops/basic/cast.hpp"
+#include "ops/basic/clamp.hpp"
 #include "ops/basic/combine.hpp"
 #include "ops/basic/crop.hpp"
 #include "ops/basic/curve.hpp"
 #include "ops/basic/linear.hpp"
 #include "ops/basic/look_up.hpp"
+#include "ops/basic/look_up_pair.hpp"
 #include "ops/basic/pad.hpp"
 #include "ops/basic/paste.hpp"
 #include "ops/basic/permute.hpp"
@@ -20,6 +22,7 @@
 #include "ops/basic/relabel.hpp"
 #include "ops/basic/reorient.hpp"
 #include "ops/basic/take_channels.hpp"
+#include "ops/basic/unary.hpp"
 #include "ops/cvcuda/erase_channels.hpp"
 #include "ops/cvcuda/hsv.hpp"
 #include "ops/cvcuda/levels.hpp"
@@ -141,7 +144,7 @@ using Op =
           ops::Combine, ops::opencv::Resize, ops::opencv::ResizePass, ops::opencv::Warp, ops::opencv::Remap,
           ops::opencv::IppScale, ops::opencv::IppAffine, ops::opencv::Hues, ops::opencv::Lab,
           ops::opencv::Multiply, ops::opencv::AddWeighted, ops::opencv::Filter, ops::opencv::ClaheLevels,
-          ops::opencv::Clahe, ops::opencv::ContrastLevels>;
+          ops::opencv::Clahe, ops::opencv::ContrastLevels, ops::Clamp, ops::Unary, ops::LookUpPair>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

@@ -7,7 +7,7 @@ from typing import Any
 from torch.utils.data._utils.pin_memory import pin_memory
 
 from headrace._exec._tally import Tally
-from headrace._lazy._tensor import make
+from headrace._lazy._pending import lazy_of
 from headrace.torch._parcel import Parcel, unpack
 from headrace.torch._ring import Ring
 
@@ -36,4 +36,4 @@ class Envelope:
         """Unpacks at once, so that a batch which torch drops unread also frees its place in the ring."""
         vars(self).update(state)
         if isinstance(self.batch, Parcel) and (ring := rings.get(state["ring_id"])) is not None:
-            self.batch = unpack(self.batch, ring, lambda found: [make(*each) for each in found], True)
+            self.batch = unpack(self.batch, ring, lambda found: list(map(lazy_of, found)), True)

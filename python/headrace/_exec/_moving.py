@@ -12,9 +12,9 @@ from headrace import _core
 from headrace._exec import _report
 from headrace._exec._room import room_on
 from headrace._exec._settling import pending_tensor
+from headrace._lazy._pending import Pending
 from headrace.torch._depth import MOST_AHEAD, Depth
 from headrace.torch._preparing import enter_side_stream
-from headrace.torch._structure import Pending
 from headrace.torch._tensors import Target
 
 _CPU = torch.device("cpu")
@@ -107,7 +107,7 @@ class _Delivered(NamedTuple):
     def note(tensor: Any, move: Move, place: int) -> None:
         key, table = id(tensor), _delivered
         reference = weakref.ref(tensor, lambda _: table.pop(key, None))
-        table[key] = _Delivered(reference, tensor._recorded(), move, place)
+        table[key] = _Delivered(reference, tensor._storage.content, move, place)
 
 
 _delivered: dict[int, _Delivered] = {}
@@ -124,7 +124,7 @@ def moved(tensor: Any, device: torch.device, dtype: Any, memory_format: Any) -> 
     memory_format = memory_format if _RANKS.get(memory_format) == tensor.ndim else None
     target = Target(device, dtype if dtype in _FLOATS else None, memory_format, "raise")
     made, delivered = None, _delivered.get(id(tensor))
-    if delivered is not None and delivered.content is tensor._recorded():
+    if delivered is not None and delivered.content is tensor._storage.content:
         made = delivered.move.take(delivered.place, target)
     if made is None:
         images = pending_tensor(tensor)

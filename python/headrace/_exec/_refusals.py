@@ -17,6 +17,7 @@ from typing import Any
 from headrace._io import _pillow
 from headrace._lazy._cell import Cell
 from headrace._lazy._numpy_array import LazyArray
+from headrace._lazy._tensor import Lazy
 from headrace._runtime import _callers
 
 Place = tuple[CodeType, int]
@@ -93,7 +94,7 @@ def _concerns_lazy_array(frame: FrameType, error: BaseException) -> bool:
     """Lazy images and tensors are true subclasses, so only arrays are ever refused."""
     if any(type(value) is LazyArray for value in frame.f_locals.values()):
         return True
-    return getattr(LazyArray, "made", 0) > 0 and any("array" in str(each).lower() for each in error.args)
+    return LazyArray.made > 0 and any("array" in str(each).lower() for each in error.args)
 
 
 def cause_of(error: BaseException) -> _callers.Cause:
@@ -103,7 +104,7 @@ def cause_of(error: BaseException) -> _callers.Cause:
 
 def involves_lazy_value(error: BaseException) -> bool:
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(issubclass(type(value), Cell) for frame in frames for value in frame.f_locals.values())
+    return any(issubclass(type(value), Cell | Lazy) for frame in frames for value in frame.f_locals.values())
 
 
 def replace_kept_arrays() -> None:
@@ -123,7 +124,7 @@ def _replace(pairs: list[tuple[Any, Any]]) -> None:
                 tuples.append((holder, tuple.__new__(type(holder), [new.get(id(x), x) for x in holder])))
         elif isinstance(holder, list):
             holder[:] = [new.get(id(member), member) for member in holder]
-        elif not isinstance(holder, Cell):
+        elif not isinstance(holder, Cell | Lazy):
             items = holder if isinstance(holder, dict) else getattr(holder, "__dict__", {})
             items.update({key: new[id(member)] for key, member in items.items() if id(member) in new})
     if tuples:

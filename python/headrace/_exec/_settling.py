@@ -7,8 +7,9 @@ import torch
 
 from headrace._lazy._image import Image
 from headrace._lazy._image_file import ImageFile
+from headrace._lazy._pending import Pending
 from headrace._lazy._tensor import Lazy, forced
-from headrace.torch._structure import Pending, images_of, replaced
+from headrace.torch._structure import images_of, replaced
 from headrace.torch._tensors import Target
 
 _HOST = Target(torch.device("cpu"), None, None, "raise")

@@ -17,7 +17,6 @@ from numpy.typing import ArrayLike, NDArray
 from headrace import _core
 from headrace._io import _checking, _exif, _pillow
 from headrace._lazy import _arguments, _nesting, _open, _values
-from headrace._lazy._parts import grid_of
 from headrace._lazy._tensor import Lazy
 from headrace._runtime import _pickles
 
@@ -219,7 +218,8 @@ class Batch(Sequence[Any]):
         if isinstance(index, slice) or np.ndim(index) == 1:
             if not isinstance(index, slice):
                 index = np.asarray(index, None if len(index) else int)
-            grid = grid_of(self._batch)[index]
+            nodes = self._batch.nodes()
+            grid = np.fromiter(nodes, object, len(nodes)).reshape(self.shape)[index]
             return Batch._of(_core.Batch(grid.ravel().tolist(), grid.shape))
         index, (length, *rest) = operator.index(index), self.shape
         if not -length <= index < length:

@@ -162,8 +162,8 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
         if self.palette and self._mode == "P" and not self._put_inner_palette(self):
             self.palette.dirty = 1
 
-    def _set_content(self, content: _core.Node | None) -> None:
-        assert content is not None
+    def _write(self, content: _core.Node) -> None:
+        """Changes the recorded pixels in place."""
         self._content, self._size, self._blank = content, content.size, False
 
     def _put_inner_palette(self, image: PIL.Image.Image) -> bool:

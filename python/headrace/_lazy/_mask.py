@@ -6,9 +6,9 @@ import numpy as np
 import PIL.Image
 
 from headrace import _core
-from headrace._lazy import _snapshots, _values
-from headrace._lazy._tensor import Lazy, as_batch, forced, make
-from headrace._lazy._value_type import MASK, TV_MASK, ValueType
+from headrace._lazy import _snapshots, _stored, _values
+from headrace._lazy._content import Role, as_batch
+from headrace._lazy._tensor import Lazy, forced, make
 from headrace._runtime._optional import tv_class
 
 
@@ -20,7 +20,7 @@ class Mask(Lazy):
     type's `fill` unless it has an entry of its own. A `fill` outside 0 to 255 is clamped while it is uint8.
     """
 
-    _value_type = MASK
+    _role = Role.mask
 
     def __new__(cls, image: PIL.Image.Image) -> Any:
         if not isinstance(image, PIL.Image.Image):
@@ -28,7 +28,7 @@ class Mask(Lazy):
                 f"Mask: got {type(image).__name__}, but takes an image; use hr.open() for a file, "
                 "hr.from_array() for pixels, or tv_tensors.Mask for a tensor"
             )
-        return make(_labels_of(image).as_form("tensor"), MASK)
+        return make(_labels_of(image).as_form("tensor"), Role.mask)
 
     def __init__(self, image: PIL.Image.Image) -> None:
         pass
@@ -56,14 +56,14 @@ def _labels_of(image: PIL.Image.Image) -> _core.Node:
 def is_mask(value: object) -> bool:
     """Whether a value is a mask, or a lazy tensor that was made of masks."""
     tv_mask = tv_class("Mask")
-    return isinstance(value, tv_mask) or (isinstance(value, Lazy) and not value._value_type.has_channels)
+    return isinstance(value, tv_mask) or (isinstance(value, Lazy) and value._role is not None)
 
 
-def planes_of(mask: Any) -> tuple[_core.Batch, ValueType] | None:
-    """A node for each [H, W] plane of a mask, unless no node can hold its values."""
-    if isinstance(mask, Lazy) and mask._value_type.pad is None and (content := mask._recorded()) is not None:
-        return as_batch(content), mask._value_type
-    value_type = MASK if isinstance(mask, Mask) else TV_MASK
-    values = forced(mask)
-    planes = _snapshots.planes(values)
-    return None if planes is None else (planes, value_type._replace(empty=not values.shape[0]))
+def planes_of(mask: Any) -> tuple[_core.Batch, Role] | None:
+    """A node for each [H, W] plane of a mask, unless no node can hold its values. [0, H, W] gives one."""
+    if isinstance(mask, Lazy) and mask._role is not None:
+        content = _stored.planes_of_nothing(mask) or mask._recorded_slices()
+        if content is not None:
+            return as_batch(content), mask._role
+    planes = _snapshots.planes(forced(mask))
+    return None if planes is None else (planes, Role.mask if isinstance(mask, Mask) else Role.tv_mask)

@@ -5,16 +5,18 @@ from typing import Any
 
 from headrace import _core
 from headrace._lazy._batch import Batch
+from headrace._lazy._content import as_batch
 from headrace._lazy._deferred import Deferred
-from headrace._lazy._tensor import Lazy, as_batch
+from headrace._lazy._pending import pending_of
+from headrace._lazy._tensor import Lazy
 
 _ITEM_BYTES = {"uint8": 1, "uint16": 2, "int32": 4, "int64": 8, "float16": 2, "bfloat16": 2, "float32": 4}
 
 
 def register(sizeof: Any) -> None:
     def lazy_bytes(lazy: Lazy) -> Any:
-        content = lazy._recorded()
-        return sizeof(lazy._force()) if content is None else as_batch(content).packed_bytes
+        pending = pending_of(lazy)
+        return sizeof(lazy._force()) if pending is None else pending.batch.packed_bytes
 
     sizeof.register(_core.Tensor, lambda tensor: math.prod(tensor.shape) * _ITEM_BYTES[tensor.dtype])
     sizeof.register(Batch, lambda batch: batch._batch.packed_bytes)

@@ -3,9 +3,56 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from headrace import _core
+from headrace._lazy import _tables, _tiles
+from headrace._lazy._grid import Grid, tile_format
+from headrace._lazy._layout import Shape, Unrecorded
+from headrace._runtime._forcing import ALREADY_COMPUTED
 from headrace._runtime._optional import dtype_name, loaded
+
+# Constants up to this size are remembered.
+_SMALL = 16
+
+
+def grid_of(values: NDArray[Any], dtype: str, roles: str, shape: Shape) -> Grid:
+    """A copy of real values, broadcast to a shape. Those that all pixels share become constants."""
+    if values.size > _SMALL:
+        return _grid_of(values, dtype, roles, shape)
+    key = values.tobytes(), values.shape, dtype, roles, shape
+    return _tables.cached(key, lambda: _grid_of(values, dtype, roles, shape))
+
+
+def _grid_of(values: NDArray[Any], dtype: str, roles: str, shape: Shape) -> Grid:
+    if 0 in shape or tile_format(roles, shape)[1] > _tiles.MOST_CHANNELS:
+        raise Unrecorded
+    missing = "".join(role for role in "HWC" if role not in roles)
+    values = np.broadcast_to(values, shape)[(..., *[None] * len(missing))]
+    ranks = ["NHWC".index(role) for role in roles + missing]
+    frames = values.transpose(sorted(range(values.ndim), key=ranks.__getitem__))
+    made: dict[int, _tiles.Tile] = {}
+    tiles = []
+    for index in np.ndindex(frames.shape[:-3]):
+        offset = sum(each * stride for each, stride in zip(index, frames.strides, strict=False))
+        if offset not in made:
+            made[offset] = _tile_of(frames[index], dtype)
+        tiles.append(made[offset])
+    return Grid(tiles, roles, shape)
+
+
+def _tile_of(frame: NDArray[Any], dtype: str) -> _tiles.Tile:
+    (height, width, channels), (down, across, _) = frame.shape, frame.strides
+    if (height == 1 or not down) and (width == 1 or not across):
+        return _tiles.constant((width, height), channels, _tables.constant_of(frame[0, 0], dtype))
+    if dtype in ("uint8", "uint16", *_tables.FLOATS):
+        pixels = frame.astype(np.float32) if dtype == "float16" else frame
+        pixels = pixels if min(pixels.strides) > 0 else pixels.copy()
+        return _core.from_pixels(pixels, None, ALREADY_COMPUTED).as_form("tensor").cast(dtype)
+    if frame.dtype.kind == "f" or frame.min() < 0 or frame.max() > 255:
+        raise Unrecorded
+    levels = _core.from_pixels(frame.astype(np.uint8, "C"), None, ALREADY_COMPUTED)
+    return _tiles.Lookup(levels.as_form("tensor"), _tables.ramp_of(dtype))
 
 
 def images(array: Any, form: Any = "tensor") -> _core.Batch | None:

@@ -9,9 +9,9 @@ import PIL.Image
 from headrace import _core
 from headrace._lazy import _nesting, _values
 from headrace._lazy._batch import Batch
+from headrace._lazy._content import Role
 from headrace._lazy._mask import is_mask, planes_of
 from headrace._lazy._tensor import Lazy, make
-from headrace._lazy._value_type import IMAGES, LABEL, ValueType
 from headrace._runtime import _forcing
 from headrace._runtime._optional import loaded
 
@@ -38,11 +38,11 @@ def stack(
       captures a CUDA graph, since CUDA then forbids the default stream.
     - With `on_error="zeros"`, bad files give zeros and entries in the result's `failures`.
     """
-    batch, value_type = contents_of("stack", images)
+    batch, role = contents_of("stack", images)
     if pad is not None and may_wait(device, stream, layout, out, on_error):
-        return lazily(batch, value_type, dtype, pad)  # type: ignore[no-any-return]
+        return lazily(batch, role, dtype, pad)  # type: ignore[no-any-return]
     made = _core.stack(batch, device, stream, dtype, layout, pad, out, on_error)
-    return made if value_type == IMAGES else _without_channels(made, layout)
+    return made if role is None else _without_channels(made, layout)
 
 
 def may_wait(device: object, stream: object, layout: str, out: object, on_error: str) -> bool:
@@ -51,10 +51,10 @@ def may_wait(device: object, stream: object, layout: str, out: object, on_error:
     return is_plain and _forcing.is_fetching()
 
 
-def lazily(batch: _core.Batch, value_type: ValueType, dtype: Any, pad: float | None) -> Any:
+def lazily(batch: _core.Batch, role: Role | None, dtype: Any, pad: float | None) -> Any:
     """A stack as a lazy tensor."""
     batch = batch if dtype is None else batch.cast(dtype)
-    return make(batch, value_type if pad is None else value_type._replace(pad=float(pad)))
+    return make(batch, role, pad=None if pad is None else float(pad))
 
 
 def _without_channels(tensor: _core.Tensor, layout: str) -> _core.Tensor:
@@ -71,15 +71,15 @@ def compute(
     on_error: str = "raise",
 ) -> list[_core.Tensor]:
     """Makes a tensor of each image, whatever their sizes, in row-major order."""
-    batch, value_type = contents_of("compute", images)
+    batch, role = contents_of("compute", images)
     tensors = _core.compute(batch, device, stream, dtype, layout, on_error)
-    return tensors if value_type == IMAGES else [_without_channels(tensor, layout) for tensor in tensors]
+    return tensors if role is None else [_without_channels(tensor, layout) for tensor in tensors]
 
 
-def contents_of(operation: str, images: Iterable[Any]) -> tuple[_core.Batch, ValueType]:
+def contents_of(operation: str, images: Iterable[Any]) -> tuple[_core.Batch, Role | None]:
     """What `stack` and `compute` take, as C++ takes it, and whether it is images or masks."""
     if isinstance(images, Batch):
-        return images._batch, IMAGES
+        return images._batch, None
     if not isinstance(images, Lazy):
         images = _nesting.as_list(operation, images)
     elif images.ndim <= (2 if is_mask(images) else 3):  # type: ignore[attr-defined]
@@ -88,12 +88,12 @@ def contents_of(operation: str, images: Iterable[Any]) -> tuple[_core.Batch, Val
     batch = _core.Batch(*_nesting.flatten(operation, images, partial(_flatten, operation, planes)))
     if planes and len(planes) != len(batch):
         raise TypeError(f"{operation}: got both images and masks; pass them in separate calls")
-    return batch, LABEL if planes else IMAGES
+    return batch, Role.label if planes else None
 
 
 def _flatten_mask(operation: str, mask: Any) -> _nesting.Flat:
     found = planes_of(mask)
-    if found is None or found[1].empty:
+    if found is None or 0 in mask.shape:
         raise ValueError(
             f"{operation}: got a mask of {mask.dtype} and shape {tuple(mask.shape)}, but takes those on the "
             "CPU that have a plane, of float32 or of integers from 0 to 255; stack others with torch"
@@ -109,7 +109,7 @@ def _flatten(operation: str, planes: list[_core.Node], item: Any) -> _nesting.Fl
         flat = _flatten_mask(operation, item)
         planes += flat[0]
         return flat
-    if isinstance(item, (Lazy, loaded("torch", "Tensor"))):
+    if isinstance(item, loaded("torch", "Tensor")) or (isinstance(item, Lazy) and item._is_tensor):
         return _values.tensor_nodes(operation, item)
     if isinstance(item, Batch):
         return item._batch.nodes(), item.shape

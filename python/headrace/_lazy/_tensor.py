@@ -1,103 +1,197 @@
-"""What `ToTensor` gives: images that act as a [..., C, H, W] array and are computed on first use."""
+"""A lazy array or tensor: a strided view of a storage whose elements are computed on first use."""
 
 from __future__ import annotations
 
+import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar
 
-import numpy as np
-
 from headrace import _core
-from headrace._lazy import _nesting, _snapshots
-from headrace._lazy._cell import Cell, Part
-from headrace._lazy._parts import Content, Rows, in_form, nodes_of
-from headrace._lazy._value_type import IMAGES, MASK, Role, ValueType
-from headrace._runtime import _forcing, _pickles
+from headrace._lazy import _nesting, _regions, _replay, _snapshots, _tiles
+from headrace._lazy._content import Content, Role, nodes_of
+from headrace._lazy._grid import Grid
+from headrace._lazy._layout import Layout, Shape, Unrecorded, dense, order_of
+from headrace._lazy._library import NUMPY, Library
+from headrace._lazy._storage import Move, Moved, Site, Storage
+from headrace._runtime import _forcing
 
-# Any other attribute of a lazy tensor is the user's.
-_FIELDS = frozenset({*Cell.__annotations__, "_value_type", "_interleaved", "_mirrored", "_shape", "_dtype"})
 
-
-class Lazy(Cell[Content]):
+class Lazy:
     """What the faces for NumPy and for torch share."""
 
     # Set by the package, since the classes that it chooses from are built on this one.
     _class_for: ClassVar[Callable[[Role | None, bool, bool, bool], type[Lazy]]]
+    _library: ClassVar[Library] = NUMPY
+    # Whether Headrace's transforms take it as [..., C, H, W]. To them a NumPy array is a picture.
+    _is_tensor: ClassVar[bool] = True
+    _is_tv_image: ClassVar[bool] = False
 
-    _value_type: ValueType = IMAGES
+    _storage: Storage
+    _layout: Layout
+    _memory: Any = None
+    # Masks, and tensors that were made of masks, have a role, and are [..., H, W].
+    _role: Role | None = None
+    _is_writeable: bool = True
+    _is_detached: bool = False
+    _mirrored: object = None
+    # The view's grid, and the storage's content from which it was read.
+    _read: tuple[Any, Any] = (None, None)
+    # A view of real memory copies it whenever its grid is asked for. So it sees every write, and a loader
+    # can still make it on a GPU.
+    _borrowed: Any = None
 
     @classmethod
-    def _make(cls, content: Content, shape: tuple[int, ...], dtype: str) -> Lazy:
+    def _new(cls, storage: Storage, layout: Layout) -> Any:
         raise NotImplementedError
 
-    def _recorded_images(self) -> Content | None:
-        """The content, unless it has been computed, or is masks or a padded stack."""
-        return self._recorded() if self._value_type == IMAGES else None
+    def _is_pending(self) -> bool:
+        """Whether its pixels are still to be made."""
+        return self._memory is None and (self._storage.content is not None or self._borrowed is not None)
 
-    def _recorded_slices(self) -> Content | None:
-        """The content, unless it has been computed, or its nodes are not plain slices of the tensor."""
-        return self._recorded() if self._value_type.is_regular else None
+    def _alike(self, storage: Storage, layout: Layout) -> Any:
+        """A value of this one's class and role."""
+        result = self._new(storage, layout)
+        if self._role is Role.label:
+            result._role = Role.label
+        return result
 
-    def _set_content(self, content: Content) -> None:
-        """One image keeps its form, which chose the tensor's class."""
-        if isinstance(self._content, _core.Node):
-            content = in_form(content if isinstance(content, _core.Node) else content[0], self._content.form)
-        self._content = content
+    def _plain(self, storage: Storage, layout: Layout, is_mask: bool = True) -> Any:
+        """What a call on this value gives, which is none of `tv_tensors`. An `hr.Mask` may stay one."""
+        role = self._role
+        if not self._is_tv_image and (role is None or (role is Role.mask and is_mask)):
+            return self._new(storage, layout)
+        return of_role(storage, layout, None if role is None else Role.label)
 
-    def _snapshot(self, memory: Any) -> Content | None:
-        return _snapshots.images(memory) if self._value_type == IMAGES else _snapshots.planes(memory)
+    def _untyped(self) -> Any:
+        """What a call gives that would return a plain tensor itself."""
+        return self
 
-    def _store(self, memory: Any, content: Content) -> None:
-        pixels = _forcing.force(_with_rows(content), "NCHW", quiet=True)
-        values = (
-            pixels.numpy() if isinstance(memory, np.ndarray) else sys.modules["torch"].from_dlpack(pixels)
-        )
-        memory[...] = values.reshape(memory.shape)
+    def _view(self, layout: Layout, new: Callable[[Storage, Layout], Any] | None = None) -> Any:
+        storage = self._storage
+        if storage.content is None or not layout.shape:
+            raise Unrecorded
+        view = (new or self._plain)(storage, layout)
+        storage.share(self, view)
+        if layout == self._layout:
+            view._read = self._read
+        if not self._is_writeable and view._library is NUMPY:
+            view._is_writeable = False
+        return view
+
+    def _grid(self, layout: Layout | None = None) -> Grid:
+        """The elements as they are now, or those of another view of the same storage."""
+        content, is_own = self._storage.content, layout is None or layout == self._layout
+        if self._borrowed is not None and self._memory is None and is_own:
+            values = self._library.values(self._borrowed)
+            return _snapshots.grid_of(values, self._storage.dtype, self._roles(), values.shape)
+        if type(content) is not Grid or self._memory is not None:
+            raise Unrecorded
+        if not is_own:
+            return _regions.read(content, layout)  # type: ignore[arg-type]
+        if self._read[0] is not content:
+            self._read = content, _regions.read(content, self._layout)
+        return self._read[1]  # type: ignore[no-any-return]
+
+    def _padded(self) -> Grid | None:
+        """The grid of a stack of unequal sizes, if this is all of one."""
+        content = self._storage.content
+        is_padded = type(content) is Grid and content.pad is not None and self._layout == dense(content.shape)
+        return content if is_padded else None  # type: ignore[return-value]
+
+    def _copy(self, target: Layout, source: Layout | None = None) -> Storage:
+        """A new storage in the layout `target`, which has no gaps."""
+        storage = self._storage
+        try:
+            return stored(self._grid(source), target, storage.dtype, storage.blank)
+        except Unrecorded:
+            if storage.content is None or 0 in target.shape:
+                raise
+        moved = Moved((Move(storage.content, source or self._layout, target),), math.prod(target.shape))
+        return Storage(moved, target, storage.dtype, storage.blank)
+
+    def _record_write(self, layout: Layout, values: Grid) -> None:
+        storage = self._storage
+        if type(storage.content) is not Grid or not self._is_writeable:
+            raise Unrecorded
+        if storage.pictures and any(picture() is not None for picture in storage.pictures):
+            raise Unrecorded
+        storage.content = _regions.written(storage.content, layout, values)
+
+    def _force(self) -> Any:
+        """The real array or tensor. The first call serves every view of the storage."""
+        if self._memory is None:
+            self._compute()
+        return self._memory
+
+    def _compute(self) -> None:
+        storage, library = self._storage, self._library
+        if self._borrowed is not None:
+            self._set_memory(self._borrowed)
+        elif 0 in self._layout.shape:
+            self._set_memory(library.empty(dense(self._layout.shape), storage.dtype))
+        else:
+            if (content := storage.content) is not None:
+                memory = library.empty(storage.layout, storage.dtype)
+                _compute_into(library, content, storage, memory)
+                if storage.memory is None:  # Another thread may have been faster.
+                    storage.memory, storage.content = memory, None
+            # Views get their memory now, before the caller can reshape or replace the first one's.
+            for place, view in enumerate(storage.living_views() or [self]):
+                if view._memory is None:
+                    is_first = place == 0 and view._layout == storage.layout and view._library is library
+                    view._share(storage.memory, is_first)
+
+    def _share(self, memory: Any, owns: bool) -> None:
+        self._set_memory(memory if owns else self._library.strided(memory, self._layout))
+
+    def _set_memory(self, memory: Any) -> None:
+        self._memory, self._read = memory, (None, None)
 
     def _self_if_memory(self, result: Any) -> Any:
-        """An in-place call on the memory returns that memory, where the caller expects this tensor."""
+        """An in-place call on the memory returns that memory, where the caller expects this value."""
         return self if result is self._memory and result is not None else result
 
-    def _on_host(self, out: Any = None) -> _core.Tensor:
-        """Computes the content as NCHW. One image gets N = 1."""
-        return _forcing.force(_with_rows(self._content), "NCHW", self._value_type.pad, out)
+    def _roles(self) -> str:
+        """Those of [..., C, H, W] images, or of [..., H, W] masks."""
+        roles, dims = "CHW" if self._role is None else "HW", len(self._layout.shape)
+        if dims < len(roles):
+            raise Unrecorded
+        return roles.rjust(dims, "N")
+
+    def _recorded_slices(self) -> Content | None:
+        """The nodes of a tensor's images or a mask's planes, unless it is computed or no nodes hold it."""
+        if self._memory is not None or not self._is_tensor:
+            return None
+        try:
+            roles = self._roles()
+            nodes = [_tiles.node_of(tile) for tile in self._grid().in_roles(roles).tiles]
+        except ValueError:
+            return None
+        if leading := roles.count("N"):
+            return _core.Batch(nodes, self._layout.shape[:leading])
+        return nodes[0].as_form("tv_image" if self._is_tv_image else "tensor")
+
+    def _recorded_images(self) -> Content | None:
+        return self._recorded_slices() if self._role is None else None
 
     def _like(self, content: Content) -> Any:
-        """A new tensor of this one's value type, with other images."""
-        return make(content, self._value_type)
+        """A new tensor of other images. As in torch, it keeps this one's class and order in memory."""
+        return make(content, self._role, self._is_tv_image, order=self._layout.order())
 
-    def _view(self, content: Content, part: Part) -> Lazy:
-        """A view that is none of `tv_tensors`. `content` is what `part` picks of this tensor's content."""
-        content = content.as_form("tensor") if isinstance(content, _core.Node) else content
-        return make(content, self._value_type.plain())._as_view_of(self, part)
-
-    def __getitem__(self, index: Any) -> Any:
-        content = self._recorded_slices()
-        rows = None if content is None else Rows.at(index, content)
-        if content is None or rows is None:
-            return self._force()[forced(index)]
-        if isinstance(index, list | np.ndarray):
-            return make(rows.pick(content), self._value_type.plain())
-        return self._view(rows.pick(content), rows)
-
-    def __iter__(self) -> Iterator[Any]:
-        if self._borrowed is None and isinstance(content := self._recorded_slices(), _core.Batch):
-            return (self[index] for index in range(content.shape[0]))
-        rows: Iterator[Any] = iter(self._force())
-        return rows
+    def _write(self, content: Content) -> None:
+        """Changes the pixels in place."""
+        values = make(content, self._role and Role.label)
+        try:
+            self._record_write(self._layout, values._grid())
+        except ValueError:
+            memory = self._force()
+            with _forcing.unreported():
+                memory[...] = values._force()
 
     def _attributes(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in _FIELDS}
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        content = self._recorded()
-        if content is None and self._value_type == MASK:
-            content = _snapshots.planes(self._force()) if self._force().shape[0] else None
-        if content is None:
-            return self._force().__reduce_ex__(protocol)
-        fields, version = ((), 1) if self._value_type == IMAGES else (self._value_type.stored(), 2)
-        return *_pickles.reduced("tensor", content, *fields, version=version), self._attributes() or None
+        """Those that the user has set."""
+        return {name: value for name, value in vars(self).items() if name not in Lazy.__annotations__}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
@@ -106,40 +200,84 @@ class Lazy(Cell[Content]):
         return repr(self._force())
 
 
-def make(content: Content, value_type: ValueType = IMAGES, tv_image: bool = False) -> Lazy:
-    """A lazy tensor of the class that suits the libraries which are loaded.
+def stored(grid: Grid, layout: Layout, dtype: str, blank: Site | None = None) -> Storage:
+    """A storage with the grid's elements in a layout without gaps."""
+    is_in_order = layout is dense(layout.shape)
+    return Storage(grid if is_in_order else grid.transposed(order_of(layout.strides)), layout, dtype, blank)
 
-    It is a `tv_tensors.Image` if one image has that form, or for several if `tv_image` says so.
-    """
-    if type(content) is _core.Batch and not content.shape:
-        content = content[0]
-    has_torchvision = "torchvision" in sys.modules
-    if isinstance(content, _core.Node):
-        shape, dtype = content.stacked()
-        tv_image = has_torchvision and content.form == "tv_image"
-    else:
-        shape, dtype = content.stacked(padded=value_type.pad is not None)
-    lazy_class = Lazy._class_for(value_type.role, tv_image, "torch" in sys.modules, has_torchvision)
-    if value_type is IMAGES:
-        return lazy_class._make(content, shape, dtype)
-    lazy = lazy_class._make(content, value_type.shape(shape), dtype)
-    lazy._value_type = value_type
+
+def _compute_into(library: Library, content: Grid | Moved, storage: Storage, memory: Any) -> None:
+    nodes: list[_core.Node] = []
+    steps, replay = _replay.split(content, storage.dtype, nodes, {}), _replay.Replay()
+    result = library.strided(memory, dense(content.shape)) if isinstance(content, Grid) else memory
+    replay.add(library, _core.Batch(nodes), steps, storage.dtype, result)
+    for batch, out, pad in zip(replay.batches, replay.outs, replay.pads, strict=True):
+        _forcing.force(batch, "NCHW", pad, out, quiet=storage.blank is not None)
+    replay.finish()
+
+
+def of_role(storage: Storage, layout: Layout, role: Role | None, tv_image: bool = False) -> Any:
+    """A lazy tensor of the class that suits the libraries which are loaded."""
+    lazy_class = Lazy._class_for(role, tv_image, "torch" in sys.modules, "torchvision" in sys.modules)
+    lazy = lazy_class._new(storage, layout)
+    if role is Role.label:
+        lazy._role = role
     return lazy
 
 
-def as_batch(content: Content) -> _core.Batch:
-    """One image has shape ()."""
-    return _core.Batch([content], ()) if isinstance(content, _core.Node) else content
+def make(
+    content: Content,
+    role: Role | None = None,
+    tv_image: bool = False,
+    *,
+    channels_last: bool = False,
+    order: Shape | None = None,
+    pad: float | None = None,
+) -> Any:
+    """A lazy tensor of [..., C, H, W] images, or with a role of [..., H, W] planes.
+
+    It is a `tv_tensors.Image` if one image has that form, or for several if `tv_image` says so. `order`
+    lists its dimensions as they lie in memory. `pad` allows unequal sizes.
+    """
+    if type(content) is _core.Batch and not content.shape:
+        content = content[0]
+    if isinstance(content, _core.Node):
+        (shape, dtype), tv_image = content.stacked(), content.form == "tv_image"
+    else:
+        shape, dtype = content.stacked(padded=pad is not None)
+    roles = "N" * (len(shape) - 3) + "CHW"
+    if shape[-3] == 1:
+        Site.has_masks = True
+    if role is not None:
+        roles, shape = roles.replace("C", ""), (*shape[:-3], *shape[-2:])
+    if channels_last:
+        order = *range(len(shape) - 3), len(shape) - 2, len(shape) - 1, len(shape) - 3
+    grid = Grid(nodes_of(content), roles, shape, pad)
+    if order is None or len(order) != len(shape):
+        layout = dense(shape)
+        storage = Storage(grid, layout, dtype, None)
+    else:
+        storage = stored(grid, layout := dense(shape, order), dtype)
+    lazy = of_role(storage, layout, role, tv_image)
+    if pad is None:
+        lazy._read = storage.content, grid
+    return lazy
 
 
-def _with_rows(content: Content) -> _core.Batch:
-    """One image has shape (1,)."""
-    return content if isinstance(content, _core.Batch) and content.shape else _core.Batch(nodes_of(content))
+def no_masks(like: _core.Node, role: Role | None) -> Any:
+    """A lazy [0, H, W] tensor."""
+    layout = dense((0, *like.size[::-1]))
+    return of_role(Storage(Moved((), 0), layout, like.dtype, None), layout, role)
+
+
+def borrowing(like: Lazy, memory: Any) -> Any:
+    """A lazy tensor of the class of `like` that is a view of real memory."""
+    layout, dtype = like._library.describe(memory)
+    lazy = like._alike(Storage(None, layout, dtype, None), layout)
+    lazy._borrowed = memory
+    return lazy
 
 
 def forced(value: Any) -> Any:
-    """Replaces the lazy tensors in a function's arguments with their memory."""
+    """Replaces the lazy arrays and tensors in a function's arguments with their memory."""
     return _nesting.in_arguments(value, lambda leaf: leaf._force() if isinstance(leaf, Lazy) else leaf)
-
-
-_pickles.register("tensor", 2, lambda content, *fields: make(content, ValueType.restored(*fields)))

@@ -2,15 +2,15 @@
 
 from functools import cache
 
+from headrace._lazy._content import Role
 from headrace._lazy._mask import Mask
-from headrace._lazy._numpy_array import LazyArray
+from headrace._lazy._numpy_array import ArrayAsTensor
 from headrace._lazy._tensor import Lazy
-from headrace._lazy._value_type import Role
 
 
 @cache
 def class_for(role: Role | None, tv_image: bool, has_torch: bool, has_torchvision: bool) -> type[Lazy]:
-    base: type[Lazy] = LazyArray
+    base: type[Lazy] = ArrayAsTensor
     if has_torch:
         from headrace._lazy import _torch_tensor
 

@@ -7,9 +7,10 @@ import PIL.Image
 
 from headrace import _core
 from headrace._io import _pillow
+from headrace._lazy._content import as_batch
 from headrace._lazy._image import Image
 from headrace._lazy._nesting import Flat, join
-from headrace._lazy._tensor import Lazy, as_batch, make
+from headrace._lazy._tensor import Lazy, make
 from headrace._runtime._optional import dtype_name
 
 
@@ -47,7 +48,7 @@ def picture_node(operation: str, image: PIL.Image.Image) -> _core.Node:
 
 def tensor_nodes(operation: str, tensor: Any) -> Flat:
     """The nodes of a [..., C, H, W] tensor that is lazy, or once was."""
-    if isinstance(tensor, Lazy) and not tensor._value_type.has_channels:
+    if isinstance(tensor, Lazy) and tensor._role is not None:
         raise TypeError(f"{operation}: got a mask, but takes images; transform each with its own image")
     content = tensor._recorded_images() if isinstance(tensor, Lazy) else None
     if isinstance(content, _core.Node):

@@ -20,15 +20,17 @@ def holding(variable: ContextVar[_Value], value: _Value) -> Iterator[None]:
 
 class _ThisThread(threading.local):
     redirected = False  # whether other libraries' own functions record; see _tracing/
+    lazy_arrays = True  # whether they may give lazy NumPy arrays
 
 
 this_thread = _ThisThread()
 
 
 @contextmanager
-def redirected(value: bool) -> Iterator[None]:
-    earlier, this_thread.redirected = this_thread.redirected, value
+def redirected(value: bool, lazy_arrays: bool = True) -> Iterator[None]:
+    earlier = this_thread.redirected, this_thread.lazy_arrays
+    this_thread.redirected, this_thread.lazy_arrays = value, lazy_arrays
     try:
         yield
     finally:
-        this_thread.redirected = earlier
+        this_thread.redirected, this_thread.lazy_arrays = earlier

@@ -21,6 +21,8 @@ _Recorder = TypeVar("_Recorder", bound=Callable[..., Any])
 # Once the module on the left is loaded, the file on the right is imported, which hooks its functions.
 LIBRARIES = {
     "PIL.Image": "_pillow",
+    "numpy": "_numpy",
+    "torch": "_torch",
     "torchvision.transforms.functional": "_torchvision",
     "torchvision.transforms.v2": "_torchvision_v2",
 }

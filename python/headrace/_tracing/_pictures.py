@@ -55,9 +55,7 @@ def to_tensor(pic: Any) -> Any:
 def pil_to_tensor(pic: Any) -> Any:
     if (node := _bytes_of(pic)) is None:
         return NotImplemented
-    tensor: Any = make(node.as_form("tensor"))
-    tensor._interleaved = node.channels > 1
-    return tensor
+    return make(node.as_form("tensor"), channels_last=True)
 
 
 def to_pil_image(pic: Any, mode: str | None = None) -> Any:

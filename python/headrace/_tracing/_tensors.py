@@ -6,14 +6,11 @@ Resizing and colour are missing: for tensors torchvision has other arithmetic th
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import PIL.Image
 import torch
 
 from headrace import _core
-from headrace._lazy._assignment import assigned
-from headrace._lazy._parts import Content, mapped
+from headrace._lazy._content import Content, mapped
 from headrace._lazy._tensor import Lazy, make
-from headrace._lazy._torch_tensor import LazyTensor
 from headrace._runtime._forcing import ALREADY_COMPUTED
 from headrace._runtime._optional import dtype_name
 
@@ -29,15 +26,13 @@ def after(step: _steps.Step, node: _core.Node) -> _core.Node:
     return result.node if isinstance(result, _steps.Shared) else result or node
 
 
-def record(tensor: Any, function: Callable[[_core.Node], _core.Node], interleaved: bool | None = None) -> Any:
-    """A new tensor of `function` of each image or plane. Its order in memory is the input's, unless given."""
+def record(tensor: Any, function: Callable[[_core.Node], _core.Node], is_contiguous: bool = False) -> Any:
+    """A new tensor of `function` of each image or plane. Its order in memory is the input's, or plain."""
     content = tensor._recorded_slices() if isinstance(tensor, Lazy) else None
     if content is None or tensor._plain_class is not torch.Tensor:
         return NotImplemented
-    result = tensor._like(mapped(function, content))
-    if interleaved is not None:
-        result._interleaved = interleaved
-    return result
+    content = mapped(function, content)
+    return make(content, tensor._role) if is_contiguous else tensor._like(content)
 
 
 def images_in(tensor: Any) -> Any:
@@ -46,7 +41,7 @@ def images_in(tensor: Any) -> Any:
     With the copy, the rest of a recipe is recorded again after a step that needed pixels.
     """
     if isinstance(tensor, Lazy):
-        if tensor._recorded() is not None:
+        if tensor._is_pending():
             return tensor if tensor._recorded_images() is not None else None
         tensor = tensor._force()
     if type(tensor) is not torch.Tensor or tensor.dtype not in (torch.uint8, torch.float32):
@@ -58,9 +53,8 @@ def images_in(tensor: Any) -> Any:
     pixels = tensor.permute(1, 2, 0)
     if not (tensor.is_contiguous() or pixels.is_contiguous()):
         return None
-    lazy: Any = make(_core.from_pixels(pixels, None, ALREADY_COMPUTED).as_form("tensor"))
-    lazy._interleaved = not tensor.is_contiguous()
-    return lazy
+    node = _core.from_pixels(pixels, None, ALREADY_COMPUTED).as_form("tensor")
+    return make(node, channels_last=not tensor.is_contiguous())
 
 
 def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
@@ -102,30 +96,6 @@ def _per_channel(values: Any, image: _core.Node) -> Sequence[float] | None:
     return values if len(values) in (1, image.channels) else None
 
 
-def erase(image: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = False) -> Any:
-    """In place, torchvision only assigns, which is recorded."""
-    if inplace or not isinstance(image, Lazy):
-        return NotImplemented
-    content = assigned(image, (..., slice(i, i + h), slice(j, j + w)), v)
-    tensor: Any = image
-    is_plain = tensor._plain_class is torch.Tensor
-    return tensor._like(content) if content is not None and is_plain else NotImplemented
-
-
-def hflip(image: Any) -> Any:
-    return _flipped(image, PIL.Image.Transpose.FLIP_LEFT_RIGHT)
-
-
-def vflip(image: Any) -> Any:
-    return _flipped(image, PIL.Image.Transpose.FLIP_TOP_BOTTOM)
-
-
-def _flipped(image: Any, method: int) -> Any:
-    """`ten_crop` passes a `tv_tensors.Image` as it is, whose `flip` gives a plain tensor."""
-    plain = image._untyped() if isinstance(image, LazyTensor) else None
-    return record(plain, lambda node: node.transpose(method))
-
-
 def sides_of(padding: Any) -> list[int] | None:
     """The left, top, right and bottom of a padding, unless it cuts or is none that torchvision takes."""
     sides = list(padding) if isinstance(padding, tuple | list) else [padding]
@@ -151,4 +121,4 @@ def pad(image: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant")
         return NotImplemented
     if not (fill in range(256) or (tensor.dtype == torch.float32 and abs(fill) < 2**64)):
         return NotImplemented
-    return record(tensor, lambda node: padded(node, sides, padding_mode, fill), interleaved=False)
+    return record(tensor, lambda node: padded(node, sides, padding_mode, fill), is_contiguous=True)

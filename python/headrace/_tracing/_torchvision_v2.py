@@ -8,7 +8,7 @@ import torch
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms.v2 import _utils
-from torchvision.transforms.v2.functional import _augment, _color, _geometry, _misc
+from torchvision.transforms.v2.functional import _geometry, _misc
 
 from headrace import _core
 from headrace._lazy._image import Image
@@ -49,15 +49,6 @@ def _on_tv_image(self: Any, functional: Any, inpt: Any, *args: Any, **kwargs: An
     return NotImplemented if step is None else inpt._like(_tensors.after(step, node))
 
 
-def _permute_channels(image: Any, permutation: Any) -> Any:
-    if not isinstance(image, LazyTensor) or image._recorded_images() is None:
-        return NotImplemented
-    order = [int(channel) for channel in permutation]
-    if sorted(order) != list(range(image.shape[-3])):
-        return NotImplemented
-    return _tensors.record(image, lambda node: node.permute(order), interleaved=False)
-
-
 def _pad(image: Any, torch_padding: list[int], fill: float, padding_mode: str) -> Any:
     left, right, top, bottom = torch_padding
     return _tensors.pad(image, [left, top, right, bottom], fill, padding_mode)
@@ -75,20 +66,9 @@ def _resize(
         return NotImplemented
     old = image.shape[-2:]
     height, width = _geometry._compute_resized_output_size(old, size=size, max_size=max_size)
-    if (height, width) == old or min(height, width) < 1 or image._root()._interleaved:
+    if (height, width) == old or min(height, width) < 1 or not image.is_contiguous():
         return NotImplemented
     return _tensors.record(image, lambda node: node.resize_nearest((width, height), False))
-
-
-def _as_tensor(data: Any, dtype: Any = None, device: Any = None, requires_grad: Any = None) -> Any:
-    if (
-        not isinstance(data, LazyTensor)
-        or data._recorded_slices() is None
-        or device is not None
-        or requires_grad
-    ):
-        return NotImplemented
-    return data if dtype is None else data.to(dtype)
 
 
 def _mixed(inpt: Any, params: dict[str, Any], mix: Callable[[_core.Node, _core.Node], _core.Node]) -> Any:
@@ -126,13 +106,8 @@ def _to_dtype_by_class(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
 
 hook(_misc, "normalize_image")(_tensors.normalize)
 hook(_misc, "to_dtype_image")(_to_dtype)
-hook(_augment, "erase_image")(_tensors.erase)
-hook(_color, "permute_channels_image")(_permute_channels)
-hook(_geometry, "horizontal_flip_image")(_tensors.hflip)
-hook(_geometry, "vertical_flip_image")(_tensors.vflip)
 hook(_geometry, "_pad_with_scalar_fill")(_pad)
 hook(_geometry, "resize_image")(_resize)
-hook(tv_tensors.TVTensor, "_to_tensor")(_as_tensor)
 hook(v2.Transform, "_call_kernel")(_on_tv_image)
 hook(v2.MixUp, "transform")(_mix_up)
 hook(v2.CutMix, "transform")(_cut_mix)

@@ -6,13 +6,14 @@ A fetcher is a dataset of whole batches, which a plain torch loader runs in its 
 import contextlib
 import dataclasses
 import enum
+import functools
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.reduction import ForkingPickler
 from typing import TYPE_CHECKING, Any
 
 from torch._utils import ExceptionWrapper
-from torch.utils.data import default_collate, get_worker_info
+from torch.utils.data import ConcatDataset, Subset, default_collate, get_worker_info
 
 from headrace import _core
 from headrace._io._checking import Reading, refuse_bad
@@ -20,6 +21,7 @@ from headrace._lazy._open import failure_of, standing_in
 from headrace._runtime import _settings
 from headrace._runtime._forcing import on_forced, zeroing
 from headrace._runtime._random import derive
+from headrace._tracing import traced
 from headrace.torch._collate import collate
 from headrace.torch._depth import MOST_AHEAD
 from headrace.torch._draws import Draws, Given, Seeded, Unseeded
@@ -118,6 +120,15 @@ class _Settings:
         return _settings.restore, (_settings.snapshot(),)
 
 
+def _is_traced(dataset: Any) -> bool:
+    """Whether it is, or draws on, one from `wrap_dataset`."""
+    if isinstance(dataset, Subset):
+        return _is_traced(dataset.dataset)
+    if isinstance(dataset, ConcatDataset):
+        return any(map(_is_traced, dataset.datasets))
+    return hasattr(type(dataset), "_is_traced")
+
+
 class Fetcher:
     """What the fetchers for map-style and iterable datasets share."""
 
@@ -126,6 +137,8 @@ class Fetcher:
         self.dataset: Any = loader.dataset
         self._batched = loader.batch_sampler is not None
         self._collate = collate if loader.collate_fn is default_collate else loader.collate_fn
+        if _is_traced(self.dataset):
+            self._collate = functools.partial(traced, self._collate)
         self._init_worker = loader.worker_init_fn
         self._on_error = loader.on_error
         self._strict = loader.strict

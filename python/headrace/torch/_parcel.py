@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import torch
 
 from headrace import _core
-from headrace._lazy._value_type import ValueType
+from headrace._lazy._pending import Form, Pending
 from headrace.torch._holders import reduce_holder
 from headrace.torch._ring import Place, Ring
-from headrace.torch._structure import Pending, images_of
+from headrace.torch._structure import images_of
 
 SMALL_TENSOR_BYTES = 1 << 20
 
@@ -28,7 +28,7 @@ class Parcel(NamedTuple):
 
     content: Place | bytes
     """The images and the pickled structure: their place in the ring, or a pickle of both."""
-    shapes: list[tuple[tuple[int, ...], ValueType]]
+    shapes: list[tuple[tuple[int, ...], Form | None]]
     tensors: list[torch.Tensor]
     """Those that are left to torch."""
 
@@ -119,7 +119,7 @@ def pack(batch: object, ring: Ring) -> Parcel:
     lazy = [batch for batch, _ in pickler.batches]
     images = lazy[0] if len(lazy) == 1 else _core.Batch([node for batch in lazy for node in batch.nodes()])
     content = images, structure.getvalue()
-    shapes = [(batch.shape, value_type) for batch, value_type in pickler.batches]
+    shapes = [(batch.shape, form) for batch, form in pickler.batches]
     return Parcel(ring.send(*content) or pickle.dumps(content), shapes, pickler.tensors)
 
 
@@ -137,8 +137,8 @@ def unpack(
         reading = contextlib.nullcontext(ring.borrow(content)) if keeps_images else ring.read(content)
     with reading as (images, structure):
         batches, start = [], 0
-        for shape, value_type in parcel.shapes:
-            batches.append(Pending(images.take(start, shape), value_type))
+        for shape, form in parcel.shapes:
+            batches.append(Pending(images.take(start, shape), form))
             start += len(batches[-1].batch)
         tensors = compute(batches) if batches else []
     return _Unpickler(structure, tensors + parcel.tensors[::-1]).load()

@@ -7,10 +7,11 @@ from typing import Any
 import torch
 
 from headrace import _core
+from headrace._lazy._pending import Pending
 from headrace.torch._fetching import Fetched
 from headrace.torch._parcel import unpack
 from headrace.torch._ring import Ring
-from headrace.torch._structure import Pending, pinned, replace_lazy
+from headrace.torch._structure import pinned, replace_lazy
 from headrace.torch._tensors import Target
 
 

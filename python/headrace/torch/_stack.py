@@ -9,7 +9,6 @@ from torch.utils.dlpack import from_dlpack
 
 from headrace import _core
 from headrace._lazy._stack import contents_of, lazily, may_wait
-from headrace._lazy._value_type import IMAGES
 from headrace._runtime._optional import dtype_name
 from headrace.torch._tensors import current_stream, made_current, torch_device, with_failures
 
@@ -29,10 +28,10 @@ def stack(
 
     In a loader's Dataset or `collate_fn`, and with no device, the result is lazy.
     """
-    batch, value_type = contents_of("stack", images)
+    batch, role = contents_of("stack", images)
     if may_wait(device, stream, layout, out, on_error):
-        return lazily(batch, value_type, dtype, pad)  # type: ignore[no-any-return]
-    if value_type == IMAGES:
+        return lazily(batch, role, dtype, pad)  # type: ignore[no-any-return]
+    if role is None:
         return _stack(batch, device, stream, dtype, layout, pad, out, on_error)
     planes = out.unsqueeze(-3) if isinstance(out, torch.Tensor) else out
     made = _stack(batch, device, stream, dtype, "NCHW", pad, planes, on_error)

@@ -12,17 +12,17 @@ import io
 import pickle
 import types
 from collections.abc import Callable, Container
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import PIL.Image
 import torch
 
-from headrace import _core
 from headrace._lazy._batch import Batch
+from headrace._lazy._content import as_batch
 from headrace._lazy._image import Image
-from headrace._lazy._tensor import Lazy, as_batch, forced
-from headrace._lazy._value_type import IMAGES, ValueType
+from headrace._lazy._pending import Pending, pending_of
+from headrace._lazy._tensor import Lazy, forced
 from headrace._lazy._values import node_of
 from headrace.torch._holders import reduce_holder
 
@@ -41,18 +41,10 @@ _OPAQUE = (
 _NEVER_COPIED = (*_LEAVES, *_OPAQUE, bytes)
 
 
-class Pending(NamedTuple):
-    """What a lazy value needs to become a tensor."""
-
-    batch: _core.Batch
-    value_type: ValueType = IMAGES
-
-
 def images_of(value: object) -> Pending | None:
     """The images behind a lazy tensor, an `hr.Batch` or an `hr.Image`."""
     if isinstance(value, Lazy):
-        content = value._recorded()
-        return None if content is None else Pending(as_batch(content), value._value_type)
+        return pending_of(value)
     if isinstance(value, Batch):
         return Pending(value._batch)
     if isinstance(value, PIL.Image.Image) and (node := node_of(value)) is not None:

@@ -6,9 +6,15 @@ from typing import Any, NamedTuple
 import torch
 
 from headrace import _core
-from headrace._lazy._value_type import Role, ValueType
+from headrace._lazy import _torch_delivery
+from headrace._lazy._content import Role
+from headrace._lazy._layout import Layout, dense
+from headrace._lazy._library import NUMPY
+from headrace._lazy._pending import Form, Pending
+from headrace._lazy._replay import Stacked
+from headrace._lazy._torch_library import TORCH
 from headrace._runtime._optional import dtype_name
-from headrace.torch._structure import Pending, replace_lazy
+from headrace.torch._structure import replace_lazy
 
 _FLOATS = ("float32", "float16", "bfloat16")
 _FORMATS = (None, torch.contiguous_format, torch.channels_last, torch.channels_last_3d)
@@ -63,33 +69,39 @@ class Target(NamedTuple):
 
         `stream` must be torch's current one: fresh memory is only safe on the stream that allocated it.
         """
-        tensors = [self._empty(*pending) for pending in batches]
-        images, value_types = [batch for batch, _ in batches], [value_type for _, value_type in batches]
-        pads = [value_type.pad for value_type in value_types]
-        failures = _core.stack_into(images, tensors, pads, stream, self.on_error)
-        return list(map(_presented, tensors, value_types)), failures
+        forms = [pending.full_form() for pending in batches]
+        results = [self._empty(form) for form in forms]
+        failures = _torch_delivery.fill(batches, results, self.device, stream, self.on_error)
+        return list(map(self._presented, results, forms)), failures
 
-    def _empty(self, batch: _core.Batch, value_type: ValueType) -> torch.Tensor:
-        shape, own = batch.stacked(padded=value_type.pad is not None)
-        if not value_type.has_channels:
-            return torch.empty(shape, dtype=getattr(torch, own), device=self.device)
-        dtype = self.dtype if self.dtype is not None and own in _FLOATS else getattr(torch, own)
+    def _empty(self, form: Form) -> Any:
+        """Moves are made in the value's own layout and type. A NumPy array stays one, on the host."""
+        if form.is_array:
+            return NUMPY.empty(form.layout, form.dtype)
+        wanted = self._wanted(form) if isinstance(form.steps, Stacked) else (form.layout, form.dtype)
+        return TORCH.empty(*wanted, self.device)
+
+    def _wanted(self, form: Form) -> tuple[Layout, str]:
+        if form.role is not None:
+            return form.layout, form.dtype
+        shape = form.layout.shape
+        dtype = dtype_name(self.dtype) if self.dtype is not None and form.dtype in _FLOATS else form.dtype
         order = list(range(len(shape)))
         if self.memory_format == torch.channels_last_3d and len(shape) == 5:
             order.append(order.pop(1))
-        elif self.memory_format in (torch.channels_last, torch.channels_last_3d):
+        elif self.memory_format in (torch.channels_last, torch.channels_last_3d) and len(shape) > 2:
             order.append(order.pop(-3))
-        return torch.empty_permuted(shape, order, dtype=dtype, device=self.device)
+        return form.layout if self.memory_format is None else dense(shape, tuple(order)), dtype
 
+    def _presented(self, result: Any, form: Form) -> Any:
+        is_moved = not form.is_array and not isinstance(form.steps, Stacked)
+        if is_moved and (wanted := self._wanted(form)) != (form.layout, form.dtype):
+            result = TORCH.empty(*wanted, self.device).copy_(result)
+        if form.role is not Role.tv_mask:
+            return result
+        from torchvision import tv_tensors
 
-def _presented(stacked: torch.Tensor, value_type: ValueType) -> torch.Tensor:
-    tensor = value_type.present(stacked)
-    if value_type.role is not Role.tv_mask:
-        return tensor
-    from torchvision import tv_tensors
-
-    mask: torch.Tensor = tensor.as_subclass(tv_tensors.Mask)
-    return mask
+        return result.as_subclass(tv_tensors.Mask)
 
 
 def made_current(device: torch.device) -> contextlib.AbstractContextManager[Any]:
@@ -130,6 +142,6 @@ def to_device(
 
 
 def with_failures(tensor: torch.Tensor, failures: list[_core.DecodeError], on_error: str) -> torch.Tensor:
-    if on_error == "zeros":
+    if on_error == "zeros" and isinstance(tensor, torch.Tensor):
         tensor.failures = failures  # type: ignore[attr-defined]
     return tensor

@@ -5,13 +5,15 @@ from typing import Any
 
 from torch.utils.data import Dataset, IterableDataset
 
+from headrace._runtime import _forcing
+from headrace._runtime._context import this_thread
 from headrace._runtime._random import seeded_generators
-from headrace._tracing import tracing
+from headrace._tracing import traced, tracing
 from headrace.torch._map_fetching import fetches_batches
 
 
 def wrap_dataset(dataset: Any) -> Dataset[Any]:
-    """Makes `PIL.Image.open` lazy while a sample is fetched, and records what Pillow and torchvision do.
+    """Makes `PIL.Image.open` lazy while a sample is fetched, and records what the libraries do to it.
 
     The result calls `dataset` itself and shares its attributes, so it gives the same samples for a seed, and
     later edits take effect. Other threads, and code outside a fetch, see the libraries unchanged. Boxes,
@@ -34,6 +36,7 @@ class _Wrapped(Dataset[Any]):
     """Stored pickles name its two subclasses, so they keep their names and place."""
 
     _wrapped: Any
+    _is_traced = True
 
     def __init__(self, dataset: Any) -> None:
         vars(self)["_wrapped"] = dataset
@@ -58,21 +61,28 @@ class _Wrapped(Dataset[Any]):
 
 class _WrappedMap(_Wrapped):
     def __getitem__(self, index: Any) -> Any:
-        with seeded_generators(), tracing():
-            return self._wrapped[index]
+        return _fetched(self._wrapped.__getitem__, index)
 
     @property
     def __getitems__(self) -> Callable[[list[Any]], Any] | None:
         return self._get_batch if fetches_batches(self._wrapped) else None
 
     def _get_batch(self, indices: list[Any]) -> Any:
-        with seeded_generators(), tracing():
-            return self._wrapped.__getitems__(indices)
+        return _fetched(self._wrapped.__getitems__, indices)
+
+
+def _fetched(get: Callable[[Any], Any], index: Any) -> Any:
+    """Only Headrace's loader knows what to do with a lazy NumPy array."""
+    with seeded_generators():
+        if _forcing.watcher() is not _forcing.elsewhere and not this_thread.redirected:
+            return traced(get, index)
+        with tracing(arrays=False):
+            return get(index)
 
 
 class _WrappedIterable(_Wrapped, IterableDataset[Any]):
     def __iter__(self) -> Iterator[Any]:
-        with seeded_generators(), tracing():
+        with seeded_generators(), tracing(arrays=False):
             return _Samples(iter(self._wrapped))
 
 
@@ -83,5 +93,5 @@ class _Samples(Iterator[Any]):
         self._samples = samples
 
     def __next__(self) -> Any:
-        with seeded_generators(), tracing():
+        with seeded_generators(), tracing(arrays=False):
             return next(self._samples)

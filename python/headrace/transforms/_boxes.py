@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
+from headrace._lazy._content import Role
 from headrace._lazy._mask import planes_of
 from headrace._lazy._nesting import leaves_of, rebuilt
-from headrace._lazy._parts import content_of, grid_of
-from headrace._lazy._tensor import make
-from headrace._lazy._value_type import Role
+from headrace._lazy._tensor import make, no_masks
 from headrace._runtime._optional import loaded
 from headrace.transforms import _arguments as read
 from headrace.transforms._recorded import Recorded, Step
@@ -175,11 +174,12 @@ def _rows(leaf: Any, valid: Any, is_mask: bool) -> Any:
     """The rows of a tensor that `valid` picks, in its class."""
     from torchvision import tv_tensors
 
-    if is_mask and (planes := planes_of(leaf)) is not None and planes[1].is_regular:
-        batch, kind = planes
+    if is_mask and (planes := planes_of(leaf)) is not None and len(leaf):
+        batch, role = planes
         if valid.any():
-            return make(content_of(grid_of(batch)[valid]), kind)
+            rows = np.arange(len(batch)).reshape(batch.shape)[valid]
+            return make(_core.Batch([batch[place] for place in rows.ravel().tolist()], rows.shape), role)
         if leaf.ndim == 3:
-            return make(batch.take(0, (1,)), kind._replace(empty=True))
+            return no_masks(batch[0], role)
     rows = leaf[valid]
     return tv_tensors.wrap(rows, like=leaf) if isinstance(leaf, tv_tensors.TVTensor) else rows

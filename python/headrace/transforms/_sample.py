@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from headrace import _core
 from headrace._io import _pillow
 from headrace._lazy import _snapshots
+from headrace._lazy._arrays import image_node
+from headrace._lazy._content import Role, as_batch, in_form
 from headrace._lazy._mask import Mask
-from headrace._lazy._parts import in_form
-from headrace._lazy._tensor import Lazy, as_batch, forced
-from headrace._lazy._value_type import Role
+from headrace._lazy._tensor import Lazy, forced
 from headrace._lazy._values import lazy_batch_of, node_of
 from headrace._runtime._optional import dtype_name, loaded, tv_class
 from headrace.transforms._targets import role_of
@@ -31,9 +31,7 @@ def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
     tensor, tv_tensor = loaded("torch", "Tensor"), tv_class("TVTensor")
     known, plain = [], []
     for place, leaf in enumerate(leaves):
-        if isinstance(leaf, (PIL.Image.Image, tv_tensor)) or (
-            isinstance(leaf, Lazy) and leaf._value_type.role is not Role.label
-        ):
+        if isinstance(leaf, (PIL.Image.Image, tv_tensor)) or (isinstance(leaf, Lazy) and _is_subject(leaf)):
             known.append(place)
         elif isinstance(leaf, tensor):
             plain.append(place)
@@ -60,6 +58,12 @@ def subjects(name: str, leaves: Sequence[Any]) -> list[int]:
     return known
 
 
+def _is_subject(lazy: Lazy) -> bool:
+    if lazy._role is not None:
+        return lazy._role is not Role.label
+    return lazy._is_tensor and len(shape := lazy.shape) > 2 and shape[-3] <= 4  # type: ignore[attr-defined]
+
+
 def is_picture_array(array: NDArray[Any], dtypes: Container[str]) -> bool:
     """Whether it is HW or HWC pixels, of one of these types, that a node can hold."""
     has_channels = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
@@ -74,7 +78,8 @@ def images_of(name: str, leaf: Any) -> _core.Batch:
     if (batch := lazy_batch_of(leaf)) is not None:
         return as_batch(in_form(batch, form))
     if isinstance(leaf, np.ndarray):
-        return _core.Batch([_core.from_pixels(leaf)], ())
+        node = image_node(leaf)
+        return _core.Batch([node.as_form("picture") if node else _core.from_pixels(forced(leaf))], ())
     if not isinstance(leaf, PIL.Image.Image):
         return _images_of_tensor(name, forced(leaf), form)
     if (node := _pillow.snapshot(leaf)) is None:

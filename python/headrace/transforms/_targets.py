@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
+from headrace._lazy._content import Role
 from headrace._lazy._mask import Mask, planes_of
-from headrace._lazy._parts import WHOLE
-from headrace._lazy._tensor import Lazy, forced, make
-from headrace._lazy._value_type import Role
+from headrace._lazy._tensor import Lazy, borrowing, forced, make, no_masks
 from headrace._runtime._optional import dtype_name, loaded, tv_class
 from headrace.transforms._results import tensor_of
 
@@ -69,13 +68,12 @@ class Target:
         """A mask is lazy even if it is unchanged, so that those of a batch can be stacked without pixels."""
         content, role = results[0]
         if self._planes is not None:
-            planes, value_type = self._planes
-            value_type = value_type._replace(role=role) if role is Role.label else value_type
-            mask = tensor_of(planes, [outcome for outcome, _ in results], self._leaf, value_type)
-            if isinstance(mask, Lazy) and mask._memory is None:
+            planes, own = self._planes
+            role = role if role is Role.label else own
+            mask = tensor_of(planes, [outcome for outcome, _ in results], self._leaf, role)
+            if isinstance(mask, Lazy) and mask._is_pending():
                 return mask
-            lazy = make(planes, value_type)
-            return lazy if value_type.empty else lazy._as_view_of(mask, WHOLE)
+            return borrowing(make(planes, role), forced(mask)) if len(mask) else no_masks(planes[0], role)
         value = self._leaf
         if content is not None:
             value = _replayed(value, content) if content.deferred else _with_coordinates(value, content)

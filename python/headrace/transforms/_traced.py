@@ -64,14 +64,14 @@ class Traced(Transform):
         if mixes(self.original):
             return self._mix(value)
         frames = functools.partial(each_alike, self._call)
-        with tracing():
+        with tracing(arrays=False):
             return map_samples(type(self.original).__name__, frames, value, _random.each_seeded())
 
     def _call(self, *inputs: Any) -> Any:
         return self.original(*inputs)
 
     def _trace(self, *inputs: Any) -> Any:
-        with _random.seeded_generators(), tracing():
+        with _random.seeded_generators(), tracing(arrays=False):
             return self._call(*inputs)
 
     def _mix(self, value: Any) -> Any:

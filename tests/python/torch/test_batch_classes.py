@@ -102,7 +102,7 @@ CLASSES = [
 def collate(samples):
     images = torch.stack([image for image, _ in samples])
     computed = torch.stack([image for image, _ in samples])
-    computed += 1
+    computed.numpy()[...] += 1
     return [make(images) for make, _ in CLASSES], computed
 
 

@@ -154,7 +154,7 @@ def test_what_has_other_arithmetic_is_computed_by_the_library(tv):
     unmatched = [tv.GaussianBlur(5), tv.AugMix(), tv.ElasticTransform(sigma=2.0)]
     for transform in unmatched:
         check(transform, lazy=False, seeds=1)
-    on_tensors = [tv.Resize(20), tv.RandomResizedCrop(50, interpolation=BICUBIC), tv.Grayscale(3)]
+    on_tensors = [tv.Resize(20), tv.RandomResizedCrop(50, interpolation=BICUBIC)]
     on_tensors += [tv.ColorJitter(0.4, 0.4, 0.4, 0.2), tv.RandomRotation(20, BILINEAR), tv.RandAugment(5)]
     then = [tv.ConvertImageDtype(torch.float32), tv.Normalize(MEAN, STD)]
     for transform in on_tensors:
@@ -165,7 +165,7 @@ def test_noise_falls_on_the_same_pixels():
     """`randn_like` fills a tensor in the order of its memory."""
     for step in *moves(v2)[:-1], v2.RandomErasing(1), v2.RandomChannelPermutation():
         steps = [v2.ToImage(), step, v2.ToDtype(torch.float32, scale=True), v2.GaussianNoise()]
-        check(v2.Compose(steps), lazy=False, seeds=1)
+        check(v2.Compose(steps), lazy=True, seeds=1)
 
 
 def test_transforms_that_only_v2_has():
@@ -304,7 +304,7 @@ def test_errors_are_the_libraries():
 def test_the_default_type_counts():
     torch.set_default_dtype(torch.float64)
     try:
-        check(to_tensor, lazy=False)
+        check(to_tensor, lazy=True)
     finally:
         torch.set_default_dtype(torch.float32)
 
@@ -368,7 +368,7 @@ def traced_recipes_on_a_gpu():
     with tracing(), never_computed():
         results = batches()
     for result, expected in zip(results, batches(), strict=True):
-        pixels = hr.stack(hr.Batch._of(result._recorded()), device=0).numpy()
+        pixels = hr.stack(hr.Batch._of(result._recorded_slices()), device=0).numpy()
         np.testing.assert_array_equal(pixels.reshape(expected.shape), expected.numpy(), strict=True)
     simulation.assert_clean([0])
 

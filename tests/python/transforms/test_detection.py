@@ -147,7 +147,7 @@ def test_a_padded_batch_leaves_torchs_own_loader_lazily(device):
         dataset, 4, num_workers=1, collate_fn=lambda samples: stack(unzip(samples)[1], pad=255)
     )
     expected = padded([torch.tensor(np.array(labels_picture(*size, i))) for i, size in enumerate(SIZES)], 255)
-    assert masks._recorded() is not None
+    assert masks._is_pending()
     assert torch.equal(masks.to(device).cpu(), expected)
     assert torch.equal(masks[1], expected[1])
 

@@ -95,6 +95,21 @@ def look_up(picture: Picture, other: Picture) -> Picture:
     return Picture(pixels, (other if pixels.shape[2] == other.pixels.shape[2] else picture).mode, other.dtype)
 
 
+def look_up_pair(picture: Picture, other: Picture) -> Picture:
+    table = other.pixels.reshape(-1, other.pixels.shape[2])
+    return Picture(table[picture.pixels.astype(int), np.arange(table.shape[1])], picture.mode, other.dtype)
+
+
+def clamp(picture: Picture, low: list[float], high: list[float]) -> Picture:
+    return picture.with_pixels(
+        picture.pixels.clip(*np.array([low, high], np.float32)[:, : picture.pixels.shape[2]])
+    )
+
+
+def unary(picture: Picture, function: int) -> Picture:
+    return picture.with_pixels((np.rint, np.floor, np.ceil, np.trunc, np.abs)[function](picture.pixels))
+
+
 def box_pass(picture: Picture, vertical: int, radius: float) -> Picture:
     blur = ImageFilter.BoxBlur((0, radius) if vertical else (radius, 0))
     return picture.per_channel(lambda plane: plane.filter(blur))

@@ -12,19 +12,20 @@ from typing import Any, TypeVar, cast
 
 import torch
 
+from headrace._lazy._layout import Layout
 from headrace._lazy._tensor import Lazy
+from headrace._lazy._torch_library import CPU
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-CPU = torch.device("cpu")
 ASKS_DEVICE = torch.ops.prim.device.default
-OWN_STORAGE = object()
+OWN_MEMORY = object()
 _TRACER = torch._C.DispatchKeySet(torch._C._dispatch_key_parse("Tracer"))
 _make_wrapper, _guard_storage = torch.Tensor._make_wrapper_subclass, torch._C._set_throw_on_mutable_data_ptr
 
 
-def without_storage(cls: Any, shape: tuple[int, ...], dtype: torch.dtype) -> Any:
-    tensor = _make_wrapper(cls, shape, dtype=dtype, device=CPU, dispatch_device=True)
+def without_memory(cls: Any, layout: Layout, dtype: torch.dtype) -> Any:
+    tensor = _make_wrapper(cls, *layout, dtype=dtype, device=CPU, dispatch_device=True)
     _guard_storage(tensor)
     return tensor
 
@@ -57,7 +58,7 @@ def unobserved(tensor: torch.Tensor) -> Iterator[None]:
 def mirror(lazy: Any) -> None:
     """Gives a computed lazy tensor the storage and shape of its `_memory`, and passes gradients to that."""
     value = lazy._memory
-    if lazy._mirrored is OWN_STORAGE:
+    if lazy._mirrored is OWN_MEMORY:
         return
     with torch._C.DisableTorchFunction():
         place = value.untyped_storage()._cdata, value.storage_offset(), value.shape, value.stride()
