@@ -25,7 +25,7 @@ def leaves_of(batch: Any, computed: Callable[[torch.Tensor], torch.Tensor] = lam
     leaves: Leaves = {}
 
     def add(path: str, value: Any, parents: frozenset[int]) -> None:
-        leaves[path] = _leaf(computed(value) if isinstance(value, torch.Tensor) else value)
+        leaves[path] = _tensor(value, computed(value)) if isinstance(value, torch.Tensor) else _leaf(value)
         for step, member in () if id(value) in parents else _members(value):
             add(path + step, member, parents | {id(value)})
 
@@ -43,15 +43,18 @@ def _members(value: Any) -> list[tuple[str, Any]]:
     return [(f".{name}", member) for name, member in getattr(value, "__dict__", {}).items()]
 
 
+def _tensor(tensor: torch.Tensor, computed: torch.Tensor) -> Leaf:
+    if tensor.is_nested:
+        return Leaf("a nested tensor", b"".join(_tensor(row, row).data for row in tensor.unbind()))
+    strides = tensor.stride() if tensor.layout is torch.strided else tensor.layout
+    kind = f"{type(computed).__name__} of {tensor.dtype}, shape {tuple(tensor.shape)}, strides {strides}"
+    values = computed.detach().cpu().as_subclass(torch.Tensor).to_dense().flatten()
+    flat = torch.empty(values.shape, dtype=values.dtype, device="cpu").copy_(values)
+    return Leaf(kind, flat.view(torch.uint8).numpy().tobytes(), tensor.dtype)
+
+
 def _leaf(value: Any) -> Leaf:
     kind = type(value).__name__
-    if isinstance(value, torch.Tensor) and not value.is_nested:
-        strides = value.stride() if value.layout is torch.strided else value.layout
-        flat = value.detach().cpu().as_subclass(torch.Tensor).to_dense().resolve_conj().flatten().clone()
-        data = flat.as_strided([flat.numel()], [1]).view(torch.uint8).numpy().tobytes()
-        return Leaf(
-            f"{kind} of {value.dtype}, shape {tuple(value.shape)}, strides {strides}", data, value.dtype
-        )
     if isinstance(value, np.ndarray) and value.dtype != object:
         return Leaf(f"{kind} of {value.dtype}, shape {value.shape}", value.tobytes())
     if isinstance(value, PIL.Image.Image):

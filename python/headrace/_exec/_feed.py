@@ -110,6 +110,7 @@ class Feed:
         loader.pacer.note_fetch(envelope.tally)
         if envelope.reference is not None:
             loader.verifier.check(envelope.batch, envelope.reference)
+        loader.habits.note_delivery()
         move = self._ahead.deliver(envelope)
         self._in_use.append(_InUse(move, envelope.tally.lazy, _report.reads.count, _moving.moves))
 
@@ -122,17 +123,18 @@ class Feed:
 
     def _measure_room(self) -> None:
         habits = self._loader.habits
-        if habits.latest is None or habits.moved < _moving.FIRST_ON_HOST:
+        if habits.device is None or habits.steps + 1 < _moving.FIRST_ON_HOST:
             return
-        room = habits.room()
+        room = room_on(habits.device).batches(habits.nbytes)
         self._ahead.most = min(room, habits.depth.ahead + 1) if room > 1 else 0
         self._loader.pacer.note_room(room > 0)
         if room == 0:
-            _moving.give_back(habits.latest.device)
+            _report.totals.lacked_room += 1
+            _moving.give_back(habits.device)
 
     def _end_pass(self) -> None:
-        if (target := self._loader.habits.latest) is not None:
-            room_on(target.device).give_back()
+        if (device := self._loader.habits.device) is not None:
+            room_on(device).give_back()
 
 
 class Bystander:

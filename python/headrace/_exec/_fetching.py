@@ -14,7 +14,7 @@ from headrace._exec._options import Options
 from headrace._exec._pacing import PROBE_EVERY, Mode
 from headrace._exec._refusals import Raised
 from headrace._exec._rewinding import Rewinder
-from headrace._exec._settling import is_ours, pending_tensor, settled
+from headrace._exec._settling import as_views, is_ours, is_pending_tensor, settled
 from headrace._exec._tally import Reason, Tally
 from headrace._exec._twins import Twins
 from headrace._exec._watching import FetchWatcher, strict_error
@@ -188,18 +188,18 @@ class Fetcher:
         keeps_images = not history.has_opened and any(
             isinstance(each, Image) and _files(each) for each in ours
         )
-        in_worker = get_worker_info() is not None
-        is_lazy = mode is Mode.LAZY and not keeps_images and any(map(pending_tensor, ours))
-        if not (is_lazy and all(map(pending_tensor, ours))):
+        is_lazy = mode is Mode.LAZY and not keeps_images and any(map(is_pending_tensor, ours))
+        if not (is_lazy and all(map(is_pending_tensor, ours))):
             with _forcing.unreported():
                 batch = settled(batch, not is_lazy, keeps_images)
-        if is_lazy and in_worker and job.ring is not None:
-            return Envelope(pack(batch, job.ring), tally, is_lazy, ring_id=job.ring_id)
+        if is_lazy and job.ring is not None:
+            parcel = pack(batch, job.ring, as_views(list(filter(is_pending_tensor, ours))))
+            return Envelope(parcel, tally, is_lazy, ring_id=job.ring_id)
         return Envelope(batch, tally, is_lazy)
 
     def _count(self, ours: list[Any], tally: Tally, watcher: FetchWatcher) -> None:
         for value in ours:
-            if pending_tensor(value) is not None or not self._history.has_opened:
+            if is_pending_tensor(value) or not self._history.has_opened:
                 tally.lazy += _files(value)
             elif images := _files(value):
                 kind = "a Pillow image" if isinstance(value, Image) else "a NumPy array"
@@ -220,7 +220,7 @@ class Fetcher:
     ) -> Envelope:
         """Fetches as without Headrace. If that raises too, the exception is the script's own."""
         with _forcing.unreported():
-            _refusals.replace_kept_arrays()
+            Rewinder(self._dataset, self._job.collate_fn).replace_kept_arrays()
         rewind()
         if self._is_stream:
             self._torchs, self._has_given_up = self._create(), True
@@ -239,7 +239,9 @@ class Fetcher:
 
 def _files(value: Any) -> int:
     """How many images of a value are still to be made from files."""
-    images = images_of(value) if value._memory is None else None
+    if value._memory is not None or (isinstance(value, Image) and value._content is None):
+        return 0
+    images = images_of(value)
     return 0 if images is None else images.batch.images_from_files
 
 

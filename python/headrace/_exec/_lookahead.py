@@ -8,7 +8,7 @@ from typing import Any
 
 from headrace._exec._envelope import Envelope
 from headrace._exec._moving import Habits, Move
-from headrace._exec._settling import pending_tensor
+from headrace._exec._settling import is_pending_tensor
 from headrace.torch._structure import pictures_in
 
 
@@ -77,7 +77,7 @@ class Ahead:
         return len(self._arrived) < self.most - 1
 
     def _move_of(self, envelope: Envelope) -> Move:
-        return Move(list(filter(pending_tensor, pictures_in(envelope.batch))), self._habits)
+        return Move(list(filter(is_pending_tensor, pictures_in(envelope.batch))), self._habits)
 
     def _start(self, most: int) -> None:
         moves = [envelope.move for _, envelope in sorted(self._arrived.items())]

@@ -4,15 +4,18 @@ import functools
 import threading
 import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 
 from headrace import _core
-from headrace._exec import _report
+from headrace._exec import _options, _report
 from headrace._exec._room import room_on
-from headrace._exec._settling import pending_tensor
+from headrace._exec._settling import is_pending_tensor, pending
+from headrace._exec._watching import FetchWatcher
 from headrace._lazy._pending import Pending
+from headrace._lazy._torch_tensor import LazyTensor
+from headrace._runtime import _forcing
 from headrace.torch._depth import MOST_AHEAD, Depth
 from headrace.torch._preparing import enter_side_stream
 from headrace.torch._tensors import Target
@@ -28,17 +31,31 @@ FIRST_ON_HOST = 2
 class Habits:
     """What the script has done with one loader's batches."""
 
+    latest: ClassVar["Habits | None"] = None
+    """Those of the loader that last gave a batch. A tensor that the script has derived is taken for its."""
+
     def __init__(self) -> None:
-        self.latest: Target | None = None
+        self.device: torch.device | None = None
+        self.target: Target | None = None
         self.targets: dict[int, Target | None] = {}
         """For each lazy tensor of a batch, by its place among them. None if it was not moved."""
-        self.moved = 0
+        self.steps = 0
+        """The batches that the loader has given since the first move."""
         self.nbytes = 0
         self.depth = Depth(may_grow=True)
 
-    def room(self) -> int:
-        """How many batches may be on the GPU at once."""
-        return 0 if self.latest is None else room_on(self.latest.device).batches(self.nbytes)
+    def note_delivery(self) -> None:
+        Habits.latest = self
+        self.steps += self.device is not None
+
+    def may_use(self, device: torch.device, nbytes: int) -> bool:
+        """Notes a move, and says whether its pixels may be made on the GPU."""
+        self.device, self.nbytes = device, max(self.nbytes, nbytes)
+        if self.steps < FIRST_ON_HOST:
+            return False
+        has_room = room_on(device).batches(nbytes) > 0
+        _report.totals.lacked_room += not has_room
+        return has_room
 
 
 class Move:
@@ -47,19 +64,17 @@ class Move:
     def __init__(self, tensors: list[Any], habits: Habits) -> None:
         self.is_started = self.was_taken = False
         self._habits = habits
-        self._pending: dict[int, Pending] = {}
+        self._pending = dict(enumerate(map(pending, tensors)))
         self._nbytes = sum(tensor.nbytes for tensor in tensors)
         self._targets: dict[int, Target] = {}
         self._made: Future[dict[int, torch.Tensor]] | None = None
         for place, tensor in enumerate(tensors):
-            if (images := pending_tensor(tensor)) is not None:
-                self._pending[place] = images
-                _Delivered.note(tensor, self, place)
+            _Delivered.note(tensor, self, place)
 
     def start(self, on_host: bool = False) -> None:
         """Begins to make the tensors as those of the last batch were asked for."""
         habits, self.is_started = self._habits, True
-        targets = {place: habits.targets.get(place, habits.latest) for place in self._pending}
+        targets = {place: habits.targets.get(place, habits.target) for place in self._pending}
         self._targets = {place: target for place, target in targets.items() if target is not None}
         wanted = {place: (self._pending[place], target) for place, target in self._targets.items()}
         self._made = _submit(wanted, on_host) if wanted else None
@@ -68,11 +83,11 @@ class Move:
     def take(self, place: int, target: Target) -> torch.Tensor | None:
         """The tensor, on the GPU or else on the CPU, unless it was made for another target or is gone."""
         habits = self._habits
-        habits.latest = habits.targets[place] = target
+        habits.target = habits.targets[place] = target
         is_first, self.was_taken = not self.was_taken, True
-        habits.moved, habits.nbytes = habits.moved + is_first, self._nbytes
         if not self.is_started:
-            self.start(on_host=habits.moved <= FIRST_ON_HOST or not _has_room(habits.room()))
+            self.start(on_host=not habits.may_use(target.device, self._nbytes))
+        habits.device = target.device
         images, made = self._pending.pop(place, None), self._made
         if images is None or made is None or self._targets.get(place) != target:
             return None
@@ -100,6 +115,7 @@ class _Delivered(NamedTuple):
 
     tensor: weakref.ref[Any]
     content: object
+    layout: object
     move: Move
     place: int
 
@@ -107,7 +123,7 @@ class _Delivered(NamedTuple):
     def note(tensor: Any, move: Move, place: int) -> None:
         key, table = id(tensor), _delivered
         reference = weakref.ref(tensor, lambda _: table.pop(key, None))
-        table[key] = _Delivered(reference, tensor._storage.content, move, place)
+        table[key] = _Delivered(reference, tensor._storage.content, tensor._layout, move, place)
 
 
 _delivered: dict[int, _Delivered] = {}
@@ -118,20 +134,21 @@ moves = 0
 def moved(tensor: Any, device: torch.device, dtype: Any, memory_format: Any) -> torch.Tensor:
     """The pixels for `tensor.to(...)`. Torch does what is left, such as copying them from the CPU."""
     global moves
+    if _options.current is None or not is_pending_tensor(tensor):
+        return tensor._on_gpu(device, dtype, memory_format)  # type: ignore[no-any-return]
     moves += 1
     torch.cuda.init()  # type: ignore[no-untyped-call]
     device = torch.device("cuda", torch.cuda.current_device() if device.index is None else device.index)
     memory_format = memory_format if _RANKS.get(memory_format) == tensor.ndim else None
     target = Target(device, dtype if dtype in _FLOATS else None, memory_format, "raise")
-    made, delivered = None, _delivered.get(id(tensor))
-    if delivered is not None and delivered.content is tensor._storage.content:
-        made = delivered.move.take(delivered.place, target)
+    made, known = None, _delivered.get(id(tensor))
+    if known is not None and known.content is tensor._storage.content and known.layout == tensor._layout:
+        made = known.move.take(known.place, target)
     if made is None:
-        images = pending_tensor(tensor)
-        assert images is not None
-        made = _submit({0: (images, target)}, not _has_room(room_on(device).batches(tensor.nbytes))).result()[
-            0
-        ]
+        images, habits = pending(tensor), Habits.latest or Habits()
+        made = _submit({0: (images, target)}, on_host=not habits.may_use(device, tensor.nbytes)).result()[0]
+        if isinstance(watcher := _forcing.watcher(), FetchWatcher):
+            watcher.moved(images.batch.images_from_files)
     if made.is_cuda:
         # A prefetcher moves batches on a stream of its own, and the model reads them on the default one.
         for stream in {torch.cuda.current_stream(device), torch.cuda.default_stream(device)}:
@@ -139,9 +156,7 @@ def moved(tensor: Any, device: torch.device, dtype: Any, memory_format: Any) -> 
     return made if type(made) is tensor._plain_class else made.as_subclass(tensor._plain_class)
 
 
-def _has_room(batches: int) -> bool:
-    _report.totals.lacked_room += not batches
-    return batches > 0
+LazyTensor.mover = moved
 
 
 def give_back(device: torch.device) -> None:

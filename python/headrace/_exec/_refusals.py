@@ -6,7 +6,6 @@ change the batch. From Python 3.12 on, `sys.monitoring` shows those exceptions t
 
 import contextlib
 import functools
-import gc
 import sys
 import threading
 import traceback
@@ -105,27 +104,3 @@ def cause_of(error: BaseException) -> _callers.Cause:
 def involves_lazy_value(error: BaseException) -> bool:
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     return any(issubclass(type(value), Cell | Lazy) for frame in frames for value in frame.f_locals.values())
-
-
-def replace_kept_arrays() -> None:
-    """Puts true ndarrays wherever a Dataset has cached lazy ones, which would be refused again."""
-    _replace([(each, each._force()) for each in gc.get_objects() if type(each) is LazyArray])
-
-
-def _replace(pairs: list[tuple[Any, Any]]) -> None:
-    """In lists, dicts and attributes. A tuple is replaced in turn, by a copy."""
-    new, tuples = {id(old): value for old, value in pairs}, []
-    olds, own = tuple(old for old, _ in pairs), set(map(id, pairs))
-    for holder in gc.get_objects() if pairs else ():
-        if id(holder) in own or holder is olds or new.keys().isdisjoint(map(id, gc.get_referents(holder))):
-            continue
-        if isinstance(holder, tuple):
-            if type(holder) is tuple or hasattr(holder, "_fields"):
-                tuples.append((holder, tuple.__new__(type(holder), [new.get(id(x), x) for x in holder])))
-        elif isinstance(holder, list):
-            holder[:] = [new.get(id(member), member) for member in holder]
-        elif not isinstance(holder, Cell | Lazy):
-            items = holder if isinstance(holder, dict) else getattr(holder, "__dict__", {})
-            items.update({key: new[id(member)] for key, member in items.items() if id(member) in new})
-    if tuples:
-        _replace(tuples)

@@ -29,7 +29,8 @@ class _Reads(_forcing.Watcher):
 
     def forced(self, images: int) -> None:
         self.count += images
-        totals.read_on_host[Reason.of(_callers.cause())] += images
+        if images:
+            totals.read_on_host[Reason.of(_callers.cause())] += images
 
 
 reads = _Reads()

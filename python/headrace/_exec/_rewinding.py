@@ -1,11 +1,11 @@
-"""Puts random generators back as they were, so that a fetch can be run again with the same draws.
+"""Puts a Dataset back as it was, as far as that is safe, so that a fetch can run again with the same draws.
 
 Besides the global ones, a Dataset and its transforms may have generators of their own, as Albumentations'
 do. Those are found by following references from the Dataset and `collate_fn`.
 """
 
-import gc
 import io
+import itertools
 import queue
 import random
 import socket
@@ -18,19 +18,23 @@ from typing import Any
 import numpy as np
 import torch
 
+from headrace._lazy._nesting import PROGRAM, reachable, references
+from headrace._lazy._numpy_array import LazyArray
+from headrace._lazy._tensor import Lazy
 from headrace._runtime import _generators
 
 # Longer containers are a dataset's samples.
 _MOST_MEMBERS, _MOST_OBJECTS = 64, 5000
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator, torch.Generator)
 _QUEUES = (queue.Queue, queue.SimpleQueue, queues.Queue, queues.SimpleQueue)
-_CHANNELS = (*_QUEUES, io.IOBase, socket.socket, connection.Connection, types.GeneratorType)
-_OPAQUE = (*_GENERATORS, *_CHANNELS, str, bytes, int, float, type, types.ModuleType, torch.Tensor)
+_CHANNELS = (*_QUEUES, io.IOBase, socket.socket, connection.Connection)
+_OPAQUE = (*_GENERATORS, *_CHANNELS, *PROGRAM, np.ndarray, torch.Tensor, Lazy)
 
 
 class Rewinder:
     def __init__(self, *roots: object) -> None:
-        self._objects = _reachable(roots)
+        self._roots = roots
+        self._objects = [each for each, _ in itertools.islice(reachable(roots, _members), _MOST_OBJECTS)]
         self._generators = [each for each in self._objects + _globals(self._objects) if _is_generator(each)]
 
     def mark(self) -> Callable[[], None]:
@@ -62,40 +66,55 @@ class Rewinder:
 
         return rewind
 
+    def replace_kept_arrays(self) -> None:
+        """Puts true ndarrays wherever the Dataset has cached lazy ones, which would be refused again."""
+        if not LazyArray.made:
+            return
+        roots = [*self._roots, *(each for each in _globals(self._objects) if type(each) in (dict, list))]
+        found = list(reachable(roots, lambda holder: _members(holder, sys.maxsize)))
+        holders = {id(each): own for each, own in found}
+        new = {id(each): each._force() for each, _ in found if type(each) is LazyArray}
+        changed = {id(holder): holder for key in new for holder in holders[key]}
+        while changed:
+            key, holder = changed.popitem()
+            if (copy := _with_members(holder, new)) is not holder:
+                new[key] = copy
+                changed |= {id(outer): outer for outer in holders[key]}
+
+
+def _with_members(holder: Any, new: dict[int, Any]) -> Any:
+    """Replaces members by their ids, in place. A tuple is copied."""
+    if isinstance(holder, tuple):
+        return tuple.__new__(type(holder), [new.get(id(member), member) for member in holder])
+    if isinstance(holder, list):
+        holder[:] = [new.get(id(member), member) for member in holder]
+    else:
+        items = holder if isinstance(holder, dict) else getattr(holder, "__dict__", {})
+        items.update({key: new[id(member)] for key, member in items.items() if id(member) in new})
+    return holder
+
 
 def _has_attributes(value: object) -> bool:
     return not issubclass(type(value), _OPAQUE) and type(value).__dictoffset__ != 0
 
 
-def _reachable(roots: tuple[object, ...]) -> list[Any]:
-    found, seen = list(roots), set(map(id, roots))
-    for holder in found:
-        if len(found) > _MOST_OBJECTS:
-            break
-        for member in _members(holder):
-            if id(member) not in seen:
-                seen.add(id(member))
-                found.append(member)
-    return found
-
-
-def _members(holder: Any) -> list[Any]:
+def _members(holder: Any, most: int = _MOST_MEMBERS) -> list[Any]:
     kind = type(holder)
     if kind is types.FunctionType:
         return [holder.__closure__, holder.__defaults__]
     if issubclass(kind, _OPAQUE) or kind.__module__ in ("logging", "threading"):
         return []
-    if issubclass(kind, (list, tuple, dict, set)) and len(holder) > _MOST_MEMBERS:
+    if issubclass(kind, (list, tuple, dict, set)) and len(holder) > most:
         return []
     attributes = list(vars(holder).values()) if _has_attributes(holder) else []
-    return attributes + gc.get_referents(holder)
+    return [*attributes, *references(holder)]
 
 
 def _globals(objects: list[Any]) -> list[Any]:
     """The values in the modules that define these functions, or these objects' classes."""
     names = {(each if type(each) is types.FunctionType else type(each)).__module__ for each in objects}
     names -= sys.stdlib_module_names - {"__main__"}
-    return [value for name in names & sys.modules.keys() for value in vars(sys.modules[name]).values()]
+    return [value for name in names for value in getattr(sys.modules.get(name), "__dict__", {}).values()]
 
 
 def _is_generator(value: Any) -> bool:

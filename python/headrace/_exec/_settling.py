@@ -1,5 +1,6 @@
 """Ends a fetch: whatever a script could tell from the real thing becomes the real thing."""
 
+from collections import Counter
 from typing import Any
 
 import PIL.Image
@@ -7,20 +8,31 @@ import torch
 
 from headrace._lazy._image import Image
 from headrace._lazy._image_file import ImageFile
-from headrace._lazy._pending import Pending
-from headrace._lazy._tensor import Lazy, forced
-from headrace.torch._structure import images_of, replaced
+from headrace._lazy._layout import Layout
+from headrace._lazy._pending import Pending, pending_of
+from headrace._lazy._tensor import Lazy, of_role
+from headrace._lazy._torch_tensor import LazyTensor
+from headrace.torch._structure import replaced
 from headrace.torch._tensors import Target
 
 _HOST = Target(torch.device("cpu"), None, None, "raise")
 
 
-def pending_tensor(value: Any) -> Pending | None:
-    return images_of(value) if isinstance(value, Lazy) and isinstance(value, torch.Tensor) else None
-
-
 def is_ours(value: Any) -> bool:
     return issubclass(type(value), (Lazy, Image))
+
+
+def is_pending_tensor(value: Any) -> bool:
+    """Whether it is a tensor that holds images whose pixels are still to be made."""
+    if not issubclass(type(value), LazyTensor) or value._memory is not None:
+        return False
+    return value._storage.content is not None and value._storage.blank is None
+
+
+def pending(tensor: Any) -> Pending:
+    images = pending_of(tensor)
+    assert images is not None
+    return images
 
 
 def settled(batch: Any, on_host: bool, keeps_images: bool) -> Any:
@@ -32,31 +44,37 @@ def settled(batch: Any, on_host: bool, keeps_images: bool) -> Any:
     def is_wanted(value: Any) -> bool:
         if isinstance(value, Image):
             return not keeps_images
-        return isinstance(value, Lazy) and (on_host or pending_tensor(value) is None)
+        return isinstance(value, Lazy) and (on_host or not is_pending_tensor(value))
 
     def replacements(values: list[Any]) -> list[Any]:
-        found = [pending_tensor(value) for value in values]
-        pending = [images for images in found if images is not None]
-        tensors = iter(_HOST.fill(pending, None)[0] if pending else ())
-        return [
-            _plain(value) if images is None else _with_attributes(next(tensors), value)
-            for value, images in zip(values, found, strict=True)
-        ]
+        _compute_together(list(filter(is_pending_tensor, values)))
+        return list(map(_plain, values))
 
     return replaced(batch, is_wanted, replacements)
 
 
-def _with_attributes(tensor: torch.Tensor, lazy: Any) -> torch.Tensor:
-    if type(tensor) is not lazy._plain_class:
-        tensor = tensor.as_subclass(lazy._plain_class)
-    vars(tensor).update(lazy._attributes())
-    return tensor
+def _whole(tensor: Any) -> Any:
+    """All of a tensor's storage."""
+    return of_role(tensor._storage, tensor._storage.layout, None)
+
+
+def _compute_together(tensors: list[Any]) -> None:
+    """In one job, so that a shared file is decoded once. Views, also in a Dataset's cache, go on sharing."""
+    distinct = list({id(tensor._storage): tensor for tensor in tensors}.values())
+    made = _HOST.fill([pending(_whole(tensor)) for tensor in distinct], None)[0] if distinct else []
+    for tensor, memory in zip(distinct, made, strict=True):
+        storage = tensor._storage
+        storage.memory, storage.content = memory.as_strided_(*storage.layout), None
+        tensor._force()
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Image):
         return _plain_image(value)
-    return _with_attributes(forced(value), value) if isinstance(value, torch.Tensor) else forced(value)
+    memory = value._force()
+    if isinstance(memory, torch.Tensor):
+        vars(memory).update(value._attributes())
+    return memory
 
 
 def _plain_image(image: Image) -> PIL.Image.Image:
@@ -68,3 +86,30 @@ def _plain_image(image: Image) -> PIL.Image.Image:
     file.im, file._mode, file._size = plain.im, plain.mode, plain.size
     file.info, file.palette = plain.info, plain.palette
     return file
+
+
+def as_views(tensors: list[Any]) -> dict[int, tuple[Any, ...]]:
+    """How to pickle those lazy tensors that are more than their elements, by their ids.
+
+    Such a tensor has gaps, attributes, or a storage that another one shares. It travels as a view.
+    """
+    sharing = Counter(id(tensor._storage) for tensor in tensors)
+    wholes: dict[int, Any] = {}
+    reductions = {}
+    for tensor in tensors:
+        key, layout, attributes = id(tensor._storage), tensor._layout, tensor._attributes()
+        if sharing[key] > 1 or layout != layout.without_gaps() or attributes:
+            if key not in wholes:
+                wholes[key] = _whole(tensor)
+            reductions[id(tensor)] = (
+                _view,
+                (wholes[key], layout, tensor._role, tensor._is_tv_image, attributes),
+            )
+    return reductions
+
+
+def _view(whole: Any, layout: Layout, role: Any, tv_image: bool, attributes: dict[str, Any]) -> Any:
+    view = of_role(whole._storage, layout, role, tv_image)
+    whole._storage.share(whole, view)
+    vars(view).update(attributes)
+    return view

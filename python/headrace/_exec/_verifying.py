@@ -7,7 +7,7 @@ import torch
 
 from headrace._exec import _report
 from headrace._exec._comparing import difference, leaves_of
-from headrace._exec._settling import pending_tensor
+from headrace._exec._settling import is_pending_tensor, pending
 from headrace._runtime._forcing import unreported
 from headrace.torch._tensors import Target, current_stream
 
@@ -41,13 +41,12 @@ class Verifier:
         _report.say(verdict)
 
 
-def _computed(tensor: Any) -> Any:
+def _computed(tensor: Any) -> torch.Tensor:
     """A lazy tensor's pixels, from the GPU if the script has started one. The tensor stays lazy."""
-    if (images := pending_tensor(tensor)) is None:
-        return tensor
+    if not is_pending_tensor(tensor):
+        return tensor  # type: ignore[no-any-return]
     is_started = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
     device = torch.device("cuda", torch.cuda.current_device()) if is_started else torch.device("cpu")
     with unreported():
-        (made,), _ = Target(device, None, None, "raise").fill([images], current_stream(device))
-    on_host = torch.empty_strided(made.shape, made.stride(), dtype=made.dtype, device="cpu")
-    return on_host.copy_(made).as_subclass(tensor._plain_class)
+        (made,), _ = Target(device, None, None, "raise").fill([pending(tensor)], current_stream(device))
+    return made.as_subclass(tensor._plain_class)

@@ -31,8 +31,13 @@ class FetchWatcher(Watcher):
             self._tally.forced[Reason.of(cause)] += 1
 
     def forced(self, images: int) -> None:
-        self.note(Reason.of(_callers.cause(), self.rounding_would_help), images)
+        if images:
+            self.note(Reason.of(_callers.cause(), self.rounding_would_help), images)
         self.rounding_would_help = False
+
+    def moved(self, images: int) -> None:
+        """The Dataset or `collate_fn` has itself sent lazy images to a GPU."""
+        self._tally.lazy += images
 
     def note(self, reason: Reason, images: int) -> None:
         self._tally.forced[reason] += images

@@ -1,14 +1,28 @@
-"""The one walker of nested values, and its uses: samples, the arguments of a call, and lists of images."""
+"""All walking of nested values: samples, a call's arguments, lists of images, and objects of any class."""
 
 import copy
+import gc
 import operator
+import types
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any
 
+import numpy as np
+
 # The leaves of nested lists in row-major order, and the lists' lengths.
 Flat = tuple[list[Any], tuple[int, ...]]
 _IN_SAMPLES = (tuple, list, deque, MutableMapping)
+SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
+PROGRAM = (
+    type,
+    types.ModuleType,
+    types.FunctionType,
+    types.BuiltinFunctionType,
+    types.GeneratorType,
+    types.FrameType,
+)
+"""The references of these lead out of a value, into the rest of the program."""
 
 
 def walk(
@@ -26,6 +40,29 @@ def walk(
 
 def _members(container: Any) -> Any:
     return container if isinstance(container, (tuple, list, deque)) else container.values()
+
+
+def references(holder: Any) -> Iterable[Any]:
+    """What an object of any class holds, as the garbage collector sees it."""
+    is_grid = issubclass(type(holder), np.ndarray) and holder.dtype == object
+    return holder.flat if is_grid else gc.get_referents(holder)  # type: ignore[no-any-return]
+
+
+def reachable(value: Any, members: Callable[[Any], Iterable[Any]]) -> Iterator[tuple[Any, list[Any]]]:
+    """Each object but scalars, once and nearest first, and a list that in the end has all its holders.
+
+    Unlike `walk`, this allows shared members and cycles.
+    """
+    holders: dict[int, list[Any]] = {id(value): []}
+    queue = [value]
+    for holder in queue:
+        yield holder, holders[id(holder)]
+        for member in members(holder):
+            if type(member) not in SCALARS:
+                if id(member) not in holders:
+                    holders[id(member)] = []
+                    queue.append(member)
+                holders[id(member)].append(holder)
 
 
 def leaves_of(sample: Any) -> list[Any]:

@@ -23,7 +23,7 @@ class Watcher:
     """Whether a call has been left unrecorded for want of `allow_rounding`, since pixels were last made."""
 
     def forced(self, images: int) -> None:
-        """Is called before that many images are made from files. It may raise."""
+        """Is called before pixels are made, of which that many images come from files. It may raise."""
 
     def opened(self, is_lazy: bool) -> None:
         """Is called for each file that a recorder has opened, or has left to the library to decode."""
@@ -101,7 +101,8 @@ def force(
     batch: _core.Batch, layout: str, pad: float | None = None, out: object = None, quiet: bool = False
 ) -> _core.Tensor:
     """Stacks a batch in host memory: in `out`, unless a GPU holds a source. Announces it unless `quiet`."""
-    if not quiet and (images := sum(node.name != ALREADY_COMPUTED for node in batch.nodes())):
+    images = batch.images_from_files
+    if not quiet and (images or any(node.name != ALREADY_COMPUTED for node in batch.nodes())):
         announce(images)
     # Pixels that a GPU holds are worked on there; only the result travels.
     device = next((node.device for node in batch.nodes() if node.device is not None), None)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import torch
 
 from headrace import _core
+from headrace._lazy._nesting import SCALARS
 from headrace._lazy._pending import Form, Pending
 from headrace.torch._holders import reduce_holder
 from headrace.torch._ring import Place, Ring
@@ -69,13 +70,16 @@ def _small_tensor(
 class _Pickler(ForkingPickler):
     """A persistent id of n stands for the nth lazy value, and one of ~n for the nth large tensor."""
 
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, reductions: dict[int, Any]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.batches: list[Pending] = []
         self.tensors: list[torch.Tensor] = []
+        self._reductions = reductions
         self._seen: dict[int, tuple[object, int]] = {}
 
     def persistent_id(self, value: object) -> int | None:
+        if type(value) in SCALARS or id(value) in self._reductions:
+            return None
         if id(value) not in self._seen:
             if (images := images_of(value)) is not None:
                 self._seen[id(value)] = value, len(self.batches)
@@ -90,6 +94,8 @@ class _Pickler(ForkingPickler):
     def reducer_override(self, value: object) -> Any:
         if not isinstance(value, torch.Tensor):
             return reduce_holder(value)
+        if id(value) in self._reductions:
+            return self._reductions[id(value)]
         plain = value.as_subclass(torch.Tensor).resolve_conj().resolve_neg()
         data = bytearray(plain.as_strided([_span(plain)], [1]).view(torch.uint8).numpy())
         return _small_tensor, (
@@ -111,10 +117,13 @@ class _Unpickler(pickle.Unpickler):
         return self._tensors[number]
 
 
-def pack(batch: object, ring: Ring) -> Parcel:
-    """Writes a batch into the ring, or into the parcel itself where that has no room."""
+def pack(batch: object, ring: Ring, reductions: dict[int, Any] | None = None) -> Parcel:
+    """Writes a batch into the ring, or into the parcel itself where that has no room.
+
+    `reductions` says how to pickle some of its tensors, by their ids.
+    """
     structure = io.BytesIO()
-    pickler = _Pickler(structure)
+    pickler = _Pickler(structure, reductions or {})
     pickler.dump(batch)
     lazy = [batch for batch, _ in pickler.batches]
     images = lazy[0] if len(lazy) == 1 else _core.Batch([node for batch in lazy for node in batch.nodes()])

@@ -1,17 +1,14 @@
 """Finds and replaces the lazy values in whatever a collate_fn returns.
 
-A batch may be an object of any class, with shared members and cycles, so this follows the garbage collector's
-references instead of using `_lazy._nesting`. The objects that hold a lazy value are rebuilt by pickle, as
-they are when they come from a worker, so that a batch is the same either way. All others are passed on as
-they are, and need not be picklable.
+A batch may be an object of any class, with shared members and cycles. The objects that hold a lazy value are
+rebuilt by pickle, as they are when they come from a worker, so that a batch is the same either way. All
+others are passed on as they are, and need not be picklable.
 """
 
 import copyreg
-import gc
 import io
 import pickle
-import types
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,24 +18,16 @@ import torch
 from headrace._lazy._batch import Batch
 from headrace._lazy._content import as_batch
 from headrace._lazy._image import Image
+from headrace._lazy._nesting import PROGRAM, SCALARS, reachable, references
 from headrace._lazy._pending import Pending, pending_of
 from headrace._lazy._tensor import Lazy, forced
 from headrace._lazy._values import node_of
 from headrace.torch._holders import reduce_holder
 
-_SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
 _LEAVES = (torch.Tensor, PIL.Image.Image, Batch, Lazy)
-# These are not searched: their references lead out of the batch, into the rest of the program.
-_OPAQUE = (
-    torch.nn.Module,
-    type,
-    types.ModuleType,
-    types.FunctionType,
-    types.BuiltinFunctionType,
-    types.GeneratorType,
-    types.FrameType,
-)
-_NEVER_COPIED = (*_LEAVES, *_OPAQUE, bytes)
+_NOT_ENTERED = (*_LEAVES, *PROGRAM, torch.nn.Module)
+_NEVER_COPIED = (*_NOT_ENTERED, bytes)
+_PICTURES = (*_LEAVES, np.ndarray)
 
 
 def images_of(value: object) -> Pending | None:
@@ -74,8 +63,7 @@ def lazy_values(value: Any) -> list[Pending]:
 
 def pictures_in(value: Any) -> list[Any]:
     """The tensors, arrays and images in a structure, lazy or not."""
-    objects = _holders(value, lambda leaf: False)[0].values()
-    return [each for each in objects if issubclass(type(each), (*_LEAVES, np.ndarray))]
+    return [each for each, _ in reachable(value, _members) if issubclass(type(each), _PICTURES)]
 
 
 def pinned(value: Any) -> Any:
@@ -104,31 +92,16 @@ def replaced(
     return _Unpickler(file, kept | new).load()
 
 
+def _members(holder: Any) -> Iterable[Any]:
+    return () if issubclass(type(holder), _NOT_ENTERED) else references(holder)
+
+
 def _holders(value: Any, is_wanted: Callable[[Any], bool]) -> tuple[dict[int, Any], set[int]]:
     """All objects in `value` by id, and the ids of those that lead to a wanted leaf."""
-    seen, found = {id(value): value}, []
-    parents: dict[int, list[int]] = {id(value): []}
-    queue = [value]
-    for holder in queue:
-        key, kind = id(holder), type(holder)
-        if issubclass(kind, _LEAVES):
-            if is_wanted(holder):
-                found.append(key)
-        elif not issubclass(kind, _OPAQUE):
-            is_grid = issubclass(kind, np.ndarray) and holder.dtype == object
-            for member in holder.flat if is_grid else gc.get_referents(holder):
-                if type(member) in _SCALARS:
-                    continue
-                if id(member) not in seen:
-                    seen[id(member)], parents[id(member)] = member, []
-                    queue.append(member)
-                parents[id(member)].append(key)
-    holders = set(found)
-    for key in found:
-        new = set(parents[key]) - holders
-        holders |= new
-        found += new
-    return seen, holders
+    seen = {id(each): (each, holders) for each, holders in reachable(value, _members)}
+    wanted = [each for each, _ in seen.values() if issubclass(type(each), _LEAVES) and is_wanted(each)]
+    upwards = reachable(wanted, lambda each: wanted if each is wanted else seen[id(each)][1])
+    return seen, {id(each) for each, _ in upwards} - {id(wanted)}
 
 
 class _Pickler(pickle.Pickler):
@@ -141,7 +114,7 @@ class _Pickler(pickle.Pickler):
 
     def persistent_id(self, value: Any) -> int | None:
         key, kind = id(value), type(value)
-        if kind in _SCALARS and kind is not bytes:
+        if kind in SCALARS and kind is not bytes:
             return None
         if not issubclass(kind, _NEVER_COPIED) and (key in self._holders or key not in self._seen):
             return None

@@ -1,8 +1,11 @@
 """Datasets that know nothing of Headrace. They are in a module so that spawned workers can import them."""
 
+import contextlib
 import io
+from unittest import mock
 
 import numpy as np
+import pytest
 from PIL import Image
 from support import encode, noise_photo
 from torch.utils.data import Dataset, IterableDataset, get_worker_info
@@ -51,3 +54,14 @@ def true_arrays_only(array):
     if type(array) is not np.ndarray:
         raise TypeError(f"expected numpy.ndarray, got {type(array).__name__}")
     return array
+
+
+@pytest.fixture(params=["as it is", "lazy batches"])
+def delivery(request):
+    """Without a GPU, the fetch makes the pixels. This also has batches reach the script lazily."""
+    with lazy_batches() if request.param == "lazy batches" else contextlib.nullcontext():
+        yield
+
+
+def lazy_batches():
+    return mock.patch("headrace._exec._feed.has_gpu", return_value=True)

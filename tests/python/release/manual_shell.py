@@ -19,6 +19,7 @@ SMALL = {
     "bench/run.py": "--seconds 0.01 --runs 1 --pool-mb 0.1 --no-nvjpeg",
     "bench/loader.py": "--seconds 0 --repeats 1 --workers 1 --batch-size 2",
     "bench/training.py": "--seconds 0 --repeats 1 --workers 0 --batch-size 2 --models resnet18",
+    "bench/unedited.py": "--seconds 0 --workers 0 --batch-size 2 --script imagenet",
     "bench/scaling.py": "--count 1 --side 16",
     "bench/dask_rate.py": "--seconds 0.01",
     "examples/train_imagenet.py": "--model resnet18 --size 32 --epochs 1 --workers 1",
@@ -43,6 +44,15 @@ def run_script(launcher, script, arguments):
     done = subprocess.run(command, capture_output=True, text=True, timeout=250)
     assert done.returncode == 0 or VERDICT.search(done.stderr), done.stdout + done.stderr
     return done.stdout
+
+
+def check_exec(launcher, arguments):
+    """The reader's script gets its arguments, and Headrace waits for its imports."""
+    Path("train.py").write_text("import sys; print('_headrace_exec' in sys.modules, *sys.argv[1:])")
+    command = [sys.executable, *launcher, "-m", "headrace", "exec", *arguments]
+    script = next(place for place, word in enumerate(arguments) if word in ("train", "train.py"))
+    printed = subprocess.check_output(command, text=True, timeout=100)
+    assert printed.split() == ["True", *arguments[script + 1 :]]
 
 
 def check_make(arguments):
@@ -83,6 +93,10 @@ class Shell:
                 self.start_scheduler()
             case ["headrace", "worker", address]:
                 self.join(re.sub(r"//[\d.]+:8786$", f"//127.0.0.1:{self.port}", address))
+            case ["headrace", "exec", *arguments]:
+                check_exec([], arguments)
+            case ["torchrun", "--nproc-per-node", _, "-m", "headrace", "exec", *arguments]:
+                check_exec(torchrun(1), arguments)
             case ["headrace", command, *arguments]:
                 small = SMALL.get(command, "").split()
                 assert _cli.main([command, *arguments, "--device", self.device, *small]) == 0

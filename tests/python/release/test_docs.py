@@ -93,7 +93,7 @@ def check_result(page, reader):
         case "README":
             check_first_batch(names["images"])
         case "training":
-            check_first_batch(after["Training with PyTorch"]["images"])
+            check_first_batch(after["Headrace's own loader"]["images"])
             check_first_batch(after["Transforms"]["images"])
             images, targets = after["Detection"]["images"], after["Detection"]["targets"]
             assert [image.shape[1:] for image in images] == [each["boxes"].canvas_size for each in targets]
