@@ -89,7 +89,8 @@ class Feed:
     def next_batch(self, iterator: Any, next_data: Callable[[Any], Any]) -> Any:
         if len(self._in_use) > 1:
             self._judge(self._in_use.popleft())
-        self._measure_room()
+        if self._loader.habits.device is not None:
+            self._measure_room(self._loader.habits.device)
         if self._ring is not None and not isinstance(iterator._data_queue, Lookahead):
             iterator._data_queue = Lookahead(iterator._data_queue, self._ahead.add)
         try:
@@ -121,16 +122,16 @@ class Feed:
             was_read = 2 * (_report.reads.count - batch.reads) >= max(batch.images, 1)
             self._loader.pacer.note_use(was_read, was_moved=_moving.moves > batch.moves)
 
-    def _measure_room(self) -> None:
+    def _measure_room(self, device: torch.device) -> None:
         habits = self._loader.habits
-        if habits.device is None or habits.steps + 1 < _moving.FIRST_ON_HOST:
+        if habits.steps + 1 < _moving.FIRST_ON_HOST:
             return
-        room = room_on(habits.device).batches(habits.nbytes)
+        room = room_on(device).batches(habits.nbytes)
         self._ahead.most = min(room, habits.depth.ahead + 1) if room > 1 else 0
         self._loader.pacer.note_room(room > 0)
         if room == 0:
             _report.totals.lacked_room += 1
-            _moving.give_back(habits.device)
+            _moving.give_back(device)
 
     def _end_pass(self) -> None:
         if (device := self._loader.habits.device) is not None:

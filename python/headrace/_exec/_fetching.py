@@ -94,10 +94,13 @@ class Fetcher:
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("_torchs"), name)
 
-    def fetch(self, indices: Any) -> Envelope:
+    def fetch(self, indices: Any) -> Any:
+        """The batch in an `Envelope`, or by itself if there is nothing to say about it."""
         reference = None if self._twins is None else self._twins.fetch(indices)
-        samples = len(indices) if self._is_batched and hasattr(indices, "__len__") else 1
         mode = self._next_mode()
+        if mode == Mode.NO_IMAGES and reference is None and not self._history.may_keep_lazy_values:
+            return self._torchs.fetch(indices)
+        samples = len(indices) if self._is_batched and hasattr(indices, "__len__") else 1
         try:
             if mode >= Mode.PAUSED:
                 envelope = self._untraced(indices, Tally(samples, untraced=samples))
@@ -108,17 +111,17 @@ class Fetcher:
         envelope.reference = reference
         return envelope
 
-    def _next_mode(self) -> Mode:
-        worker, mode = get_worker_info(), Mode(self._job.mode.value)
-        turn = self._history.fetches * worker.num_workers + worker.id if worker else self._history.fetches
+    def _next_mode(self) -> int:
         self._history.fetches += 1
+        worker, mode, fetches = get_worker_info(), int(self._job.mode.value), self._history.fetches
         if self._has_given_up:
-            return Mode.OFF
+            return max(mode, Mode.OFF)
+        turn = fetches if worker is None else (fetches - 1) * worker.num_workers + worker.id + 1
+        is_probe = fetches.bit_count() == 1 if mode == Mode.NO_IMAGES else turn % PROBE_EVERY == 0
         # A stream is not traced again, since it could not be rewound if that failed.
-        may_probe = mode is Mode.HOST or (mode is Mode.PAUSED and not self._is_stream)
-        if may_probe and (turn + 1) % PROBE_EVERY == 0:
+        if is_probe and mode != Mode.OFF and (mode == Mode.HOST or not self._is_stream):
             mode = Mode.LAZY
-        return Mode.HOST if mode is Mode.LAZY and not self._job.has_gpu else mode
+        return Mode.HOST if mode == Mode.LAZY and not self._job.has_gpu else mode
 
     def _untraced(self, indices: Any, tally: Tally) -> Envelope:
         with _forcing.unreported():
@@ -127,7 +130,7 @@ class Fetcher:
                 batch = settled(batch, on_host=True, keeps_images=not self._history.has_opened)
         return Envelope(batch, tally)
 
-    def _traced_or_again(self, indices: Any, samples: int, mode: Mode) -> Envelope:
+    def _traced_or_again(self, indices: Any, samples: int, mode: int) -> Envelope:
         history, tally = self._history, Tally(samples)
         rewind = self._restart if self._is_stream else self._generators().mark()
         watcher, raised = FetchWatcher(tally, self._job.options.strict), Raised(history.harmless, True)
@@ -137,7 +140,8 @@ class Fetcher:
             if not self._may_be_due_to_laziness(error, watcher, raised):
                 raise
             if rewind is None:
-                error.__notes__ = [*getattr(error, "__notes__", ()), _TOO_LATE]
+                if raised.suspects:
+                    error.__notes__ = [*getattr(error, "__notes__", ()), _TOO_LATE]
                 raise
             causes = [_refusals.cause_of(error)]
         else:
@@ -162,7 +166,7 @@ class Fetcher:
         return bool(raised.suspects) or self._history.has_opened or _refusals.involves_lazy_value(error)
 
     def _traced(
-        self, indices: Any, tally: Tally, mode: Mode, watcher: FetchWatcher, raised: Raised
+        self, indices: Any, tally: Tally, mode: int, watcher: FetchWatcher, raised: Raised
     ) -> Envelope:
         job, history = self._job, self._history
         try:
@@ -188,7 +192,7 @@ class Fetcher:
         keeps_images = not history.has_opened and any(
             isinstance(each, Image) and _files(each) for each in ours
         )
-        is_lazy = mode is Mode.LAZY and not keeps_images and any(map(is_pending_tensor, ours))
+        is_lazy = mode == Mode.LAZY and not keeps_images and any(map(is_pending_tensor, ours))
         if not (is_lazy and all(map(is_pending_tensor, ours))):
             with _forcing.unreported():
                 batch = settled(batch, not is_lazy, keeps_images)

@@ -82,14 +82,16 @@ class Move:
 
     def take(self, place: int, target: Target) -> torch.Tensor | None:
         """The tensor, on the GPU or else on the CPU, unless it was made for another target or is gone."""
+        if place not in self._pending:
+            return None
         habits = self._habits
         habits.target = habits.targets[place] = target
         is_first, self.was_taken = not self.was_taken, True
         if not self.is_started:
             self.start(on_host=not habits.may_use(target.device, self._nbytes))
         habits.device = target.device
-        images, made = self._pending.pop(place, None), self._made
-        if images is None or made is None or self._targets.get(place) != target:
+        images, made = self._pending.pop(place), self._made
+        if made is None or self._targets.get(place) != target:
             return None
         if is_first:
             habits.depth.note(not made.done() and images.batch.needs_host_decoder, self._nbytes)
@@ -102,8 +104,7 @@ class Move:
         self.drop()
 
     def drop(self) -> None:
-        if self._made is not None:
-            self._made.cancel()
+        """Its tensors are freed as soon as they are finished."""
         self._made = None
 
 

@@ -25,6 +25,8 @@ class Mode(enum.IntEnum):
     """Nothing is traced, apart from probes."""
     OFF = enum.auto()
     """Nothing is traced."""
+    NO_IMAGES = enum.auto()
+    """Torch's fetcher runs bare, apart from ever rarer probes."""
 
 
 class Pacer:
@@ -34,7 +36,7 @@ class Pacer:
         self._mode: Any = ctypes.c_int(Mode.LAZY)
         self._is_shared = False
         self._unpaid = self._refused = self._read = 0
-        self._has_room = True
+        self._has_room, self._has_images = True, False
 
     def mode(self, is_shared: bool) -> Any:
         """The mode as a C integer that stays up to date, in shared memory if workers are to read it."""
@@ -45,6 +47,7 @@ class Pacer:
     def note_fetch(self, tally: Tally) -> None:
         if tally.untraced:
             return
+        self._has_images |= bool(tally.images or tally.unseen or tally.refused)
         pays = tally.lazy > _LEAST_LAZY_SHARE * tally.images
         self._unpaid = 0 if pays else self._unpaid + max(tally.samples, tally.images)
         self._refused = self._refused + 1 if tally.refused else 0
@@ -63,6 +66,6 @@ class Pacer:
         if self._refused >= _MOST_REFUSED:
             self._mode.value = Mode.OFF
         elif self._unpaid >= _TRIAL_SAMPLES:
-            self._mode.value = Mode.PAUSED
+            self._mode.value = Mode.PAUSED if self._has_images else Mode.NO_IMAGES
         else:
             self._mode.value = Mode.LAZY if self._read < _MOST_READ and self._has_room else Mode.HOST
