@@ -10,7 +10,8 @@ import torch
 
 from headrace._exec import _envelope, _moving, _report
 from headrace._exec._envelope import Envelope
-from headrace._exec._fetching import History, Job
+from headrace._exec._fetching import History
+from headrace._exec._job import Job
 from headrace._exec._lookahead import Ahead, Lookahead
 from headrace._exec._moving import Habits, Move
 from headrace._exec._options import Options

@@ -1,30 +1,30 @@
 """Runs torch's own fetcher under the tracer, in a worker or in the main process."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from torch.utils.data import IterableDataset, _DatasetKind, get_worker_info
+from torch.utils.data import IterableDataset, get_worker_info
 
 from headrace import _core
 from headrace._exec import _refusals
 from headrace._exec._envelope import Envelope
-from headrace._exec._options import Options
 from headrace._exec._pacing import PROBE_EVERY, Mode
 from headrace._exec._refusals import Raised
 from headrace._exec._rewinding import Rewinder
 from headrace._exec._settling import as_views, is_ours, is_pending_tensor, settled
 from headrace._exec._tally import Reason, Tally
 from headrace._exec._twins import Twins
-from headrace._exec._watching import FetchWatcher, strict_error
+from headrace._exec._watching import FetchWatcher
 from headrace._lazy._image import Image
 from headrace._runtime import _forcing
 from headrace._tracing import tracing
 from headrace.torch._parcel import pack
-from headrace.torch._ring import Ring
 from headrace.torch._structure import images_of, pictures_in
-from headrace.torch._unseen import UNSEEN, holds_images
+from headrace.torch._unseen import holds_images
+
+if TYPE_CHECKING:
+    from headrace._exec._job import Job
 
 _TOO_LATE = "headrace: if a lazy value caused this, it came too late to start the IterableDataset again"
 
@@ -36,50 +36,17 @@ class History:
     fetches: int = 0
     has_opened: bool = False
     """Whether a recorder has opened a file lazily."""
+    has_seen_images: bool = False
+    """Whether an image from such a file has reached a batch, or had its pixels made."""
     may_keep_lazy_values: bool = False
     """Whether there have been any, which the Dataset may have cached."""
     harmless: set[_refusals.Place] = dataclasses.field(default_factory=set)
     """Where the Dataset also raises and catches exceptions without Headrace."""
 
 
-@dataclasses.dataclass
-class Job:
-    """All that the fetches of one iterator need. Torch takes it for the `collate_fn`."""
-
-    collate_fn: Callable[[Any], Any]
-    options: Options
-    loop: str
-    """The line that iterates over the loader."""
-    mode: Any
-    """The pacer's mode, as a C integer."""
-    has_gpu: bool
-    history: History
-    to_verify: int
-    ring: Ring | None
-    ring_id: int
-    _has_started: bool = False
-
-    def __call__(self, samples: Any) -> Any:
-        return self.collate_fn(samples)
-
-    def fetcher(self, create: Callable[[], Any], dataset: Any, is_batched: bool) -> "Fetcher":
-        """Torch asks for one in each pass. `create` makes torch's own."""
-        worker = get_worker_info()
-        share = range(worker.id, self.to_verify, worker.num_workers) if worker else range(self.to_verify)
-        # These fork, which the ring does not like once it is in use.
-        twins = Twins(create, dataset, len(share)) if share and not self._has_started else None
-        if worker is not None and not self._has_started:
-            if self.ring is not None:
-                self.ring.start_worker(worker.id)
-            if "threads" not in _core.chosen_settings:
-                _core.settings.threads = 1  # As torch does, since the other workers have the other cores.
-        self._has_started = True
-        return Fetcher(self, create, dataset, is_batched, twins)
-
-
 class Fetcher:
     def __init__(
-        self, job: Job, create: Callable[[], Any], dataset: Any, is_batched: bool, twins: Twins | None
+        self, job: "Job", create: Callable[[], Any], dataset: Any, is_batched: bool, twins: Twins | None
     ) -> None:
         self._job, self._history, self._create, self._twins = job, job.history, create, twins
         self._dataset, self._is_batched = dataset, is_batched
@@ -131,13 +98,14 @@ class Fetcher:
         return Envelope(batch, tally)
 
     def _traced_or_again(self, indices: Any, samples: int, mode: int) -> Envelope:
+        """Fetches again if laziness may have caused an exception, whether or not the Dataset caught that."""
         history, tally = self._history, Tally(samples)
         rewind = self._restart if self._is_stream else self._generators().mark()
         watcher, raised = FetchWatcher(tally, self._job.options.strict), Raised(history.harmless, True)
         try:
             envelope = self._traced(indices, tally, mode, watcher, raised)
         except Exception as error:
-            if not self._may_be_due_to_laziness(error, watcher, raised):
+            if not self._may_be_due_to_laziness(error, raised):
                 raise
             if rewind is None:
                 if raised.suspects:
@@ -150,7 +118,7 @@ class Fetcher:
                 self._has_given_up = True
                 tally.refused.update(Reason.of(cause) for cause in raised.suspects.values())
             if not raised.suspects or rewind is None:
-                self._be_strict(watcher, tally)
+                watcher.be_strict(self._job.loop)
                 return envelope
         return self._again(indices, Tally(samples), rewind, causes, raised)
 
@@ -160,7 +128,7 @@ class Fetcher:
             self._rewinder = Rewinder(self._dataset, self._job.collate_fn)
         return self._rewinder
 
-    def _may_be_due_to_laziness(self, error: Exception, watcher: FetchWatcher, raised: Raised) -> bool:
+    def _may_be_due_to_laziness(self, error: Exception, raised: Raised) -> bool:
         if isinstance(error, StopIteration | OSError) and not isinstance(error, _core.DecodeError):
             return bool(raised.suspects) and (not self._is_stream or self._restart is not None)
         return bool(raised.suspects) or self._history.has_opened or _refusals.involves_lazy_value(error)
@@ -180,10 +148,15 @@ class Fetcher:
         finally:
             history.has_opened |= watcher.files > 0
             history.may_keep_lazy_values |= watcher.files > 0 or bool(tally.forced)
-        pictures = pictures_in(batch)
+        return self._sealed(batch, tally, mode, watcher)
+
+    def _sealed(self, batch: Any, tally: Tally, mode: int, watcher: FetchWatcher) -> Envelope:
+        """Counts a traced batch's images, and leaves only its tensors lazy, if anything."""
+        job, history, pictures = self._job, self._history, pictures_in(batch)
         ours = [each for each in pictures if is_ours(each)]
         self._count(ours, tally, watcher)
-        if not history.has_opened and not tally.lazy and holds_images(pictures, tally.samples):
+        history.has_seen_images |= tally.lazy > 0 or watcher.has_forced
+        if not history.has_seen_images and holds_images(pictures, tally.samples):
             tally.unseen = tally.samples
         if not ours:
             return Envelope(batch, tally)
@@ -209,16 +182,6 @@ class Fetcher:
                 kind = "a Pillow image" if isinstance(value, Image) else "a NumPy array"
                 watcher.note(Reason(self._job.loop, f"{kind} in a batch"), images)
 
-    def _be_strict(self, watcher: FetchWatcher, tally: Tally) -> None:
-        if watcher.error is not None:
-            errors, watcher.error = [watcher.error], None  # A variable would be in a cycle with this frame.
-            raise errors.pop()
-        if self._job.options.strict and tally.unseen:
-            raise strict_error(f"{self._job.loop}: {UNSEEN}")
-        if self._job.options.strict and tally.refused:
-            line, error, _ = next(iter(tally.refused))
-            raise strict_error(f"{line} raises {error} for a lazy value, so its pixels are made on the CPU")
-
     def _again(
         self, indices: Any, tally: Tally, rewind: Callable[[], None], causes: list[Any], first: Raised
     ) -> Envelope:
@@ -237,7 +200,7 @@ class Fetcher:
             tally.refused[Reason.of(causes[0])] += 1
         else:
             tally.untraced, self._has_given_up = tally.samples, False
-        self._be_strict(FetchWatcher(tally, False), tally)
+        FetchWatcher(tally, self._job.options.strict).be_strict(self._job.loop)
         return envelope
 
 
@@ -247,15 +210,3 @@ def _files(value: Any) -> int:
         return 0
     images = images_of(value)
     return 0 if images is None else images.batch.images_from_files
-
-
-def _create_fetcher(kind: int, dataset: Any, auto_collation: bool, collate_fn: Any, drop_last: bool) -> Any:
-    create = functools.partial(_create_torchs, kind, dataset, auto_collation, drop_last=drop_last)
-    if not isinstance(collate_fn, Job):
-        return create(collate_fn)
-    return collate_fn.fetcher(functools.partial(create, collate_fn.collate_fn), dataset, auto_collation)
-
-
-# A process that has a `Job`, also by pickle, has imported this module.
-_create_torchs = _DatasetKind.create_fetcher
-_DatasetKind.create_fetcher = staticmethod(_create_fetcher)  # type: ignore[method-assign]

@@ -56,7 +56,8 @@ def _on_raise(code: CodeType, offset: int, error: BaseException) -> None:
     raised = _this_thread.raised
     if raised is None or not isinstance(error, Exception) or isinstance(error, _UNRELATED):
         return
-    if not _callers.is_ours_or_pythons(code.co_filename):
+    # If our own code lets the exception through, it comes here again from the frame outside.
+    if not _callers.is_ours_or_pythons(code.co_filename) and not _callers.is_under_headrace(sys._getframe(1)):
         raised.note(sys._getframe(1), (code, offset), error)
 
 

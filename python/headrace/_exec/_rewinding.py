@@ -49,7 +49,7 @@ class Rewinder:
         return rewind
 
     def mark_stream(self) -> Callable[[], None] | None:
-        """As `mark`, for a stream that is about to start, so it also rewinds counters, such as of epochs.
+        """As `mark`, for a stream that is about to start, so it also rewinds its counters and lists.
 
         Returns None if the stream holds something that reading uses up, and so cannot start twice.
         """
@@ -58,9 +58,12 @@ class Rewinder:
         rewind_generators = self.mark()
         holders = [vars(each) for each in self._objects if _has_attributes(each)]
         counters = [{name: n for name, n in holder.items() if type(n) is int} for holder in holders]
+        lists = [(each, each.copy()) for each in self._objects if type(each) is list]
 
         def rewind() -> None:
             rewind_generators()
+            for members, earlier in lists:
+                members[:] = earlier
             for holder, values in zip(holders, counters, strict=True):
                 holder.update(values)
 

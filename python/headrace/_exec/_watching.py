@@ -1,6 +1,5 @@
 """Counts the pixels that a fetch makes on the host, and makes the error that `strict` raises for them."""
 
-import itertools
 import sys
 from types import TracebackType
 
@@ -8,6 +7,7 @@ from headrace._exec._tally import Reason, Tally
 from headrace._runtime import _callers
 from headrace._runtime._forcing import Watcher
 from headrace.torch._fetching import ForcedError
+from headrace.torch._unseen import UNSEEN
 
 
 def strict_error(problem: str) -> ForcedError:
@@ -15,13 +15,14 @@ def strict_error(problem: str) -> ForcedError:
 
 
 class FetchWatcher(Watcher):
-    """It never raises, since the Dataset could catch that. The fetch raises `error` when it ends."""
+    """It never raises, since the Dataset could catch that. The fetch ends with `be_strict`."""
 
     is_unedited = True
 
     def __init__(self, tally: Tally, strict: bool) -> None:
         self.files = 0
-        self.error: ForcedError | None = None
+        self.has_forced = False
+        self._error: ForcedError | None = None
         self._tally, self._strict = tally, strict
 
     def opened(self, is_lazy: bool) -> None:
@@ -41,16 +42,27 @@ class FetchWatcher(Watcher):
 
     def note(self, reason: Reason, images: int) -> None:
         self._tally.forced[reason] += images
-        if self._strict and self.error is None:
+        self.has_forced = True
+        if self._strict and self._error is None:
             hint = " (allow_rounding would keep it lazy)" * reason.rounding_would_help
             problem = f"{reason.line} needs an image's pixels on the CPU, for {reason.call}{hint}"
-            self.error = strict_error(problem).with_traceback(_traceback_from_fetch())
+            self._error = strict_error(problem).with_traceback(_traceback_from_fetch())
+
+    def be_strict(self, loop: str) -> None:
+        """Raises under `strict`, if the fetch was not wholly lazy."""
+        if self._error is not None:
+            errors, self._error = [self._error], None  # A variable would be in a cycle with this frame.
+            raise errors.pop()
+        if self._strict and self._tally.unseen:
+            raise strict_error(f"{loop}: {UNSEEN}")
+        if self._strict and self._tally.refused:
+            line, error, _ = next(iter(self._tally.refused))
+            raise strict_error(f"{line} raises {error} for a lazy value, so its pixels are made on the CPU")
 
 
 def _traceback_from_fetch() -> TracebackType | None:
     """The frames between the fetch and the caller, as an exception would have collected them."""
-    stack = _callers.outwards(sys._getframe(2))
     traceback = None
-    for frame, line in itertools.takewhile(lambda each: not _callers.is_fetcher(each[0]), stack):
+    for frame, line in _callers.within_fetch(sys._getframe(2)):
         traceback = TracebackType(traceback, frame, frame.f_lasti, line)
     return traceback

@@ -1,5 +1,6 @@
 """Finds on the stack which call has asked for pixels, and which of the user's lines led to it."""
 
+import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -36,7 +37,7 @@ def cause(stack: Iterable[Line] | None = None) -> Cause:
     call, library = "", None
     for frame, line in stack or outwards(sys._getframe(1)):
         file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
-        if is_fetcher(frame):
+        if _is_fetcher(frame):
             break
         if file.startswith(_OURS) or module.partition(".")[0] in _LOWEST:
             call = call if library else _called(frame) or call
@@ -48,7 +49,16 @@ def cause(stack: Iterable[Line] | None = None) -> Cause:
     return library or Cause(file, line, call)
 
 
-def is_fetcher(frame: FrameType) -> bool:
+def within_fetch(frame: FrameType) -> Iterator[Line]:
+    return itertools.takewhile(lambda line: not _is_fetcher(line[0]), outwards(frame))
+
+
+def is_under_headrace(frame: FrameType) -> bool:
+    """Whether a recorder or a proof has called it, and not the Dataset."""
+    return any(outer.f_code.co_filename.startswith(_OURS) for outer, _ in within_fetch(frame))
+
+
+def _is_fetcher(frame: FrameType) -> bool:
     return frame.f_globals.get("__name__") in _FETCHERS
 
 

@@ -88,6 +88,19 @@ class Noisy:
         return true_arrays_only(np.array(image.resize((16, 16)))), draws
 
 
+class Reshuffling(Streamed):
+    def __init__(self):
+        super().__init__(Photos(Noisy()))
+        self.epoch, self.order = 0, list(range(6))
+
+    def __iter__(self):
+        self.epoch += 1
+        random.Random(self.epoch).shuffle(self.order)
+        while self.order and self.epoch == 2:
+            yield self.photos[self.order.pop()]
+        yield from map(self.photos.__getitem__, self.order)
+
+
 class Keeping(Photos):
     def __init__(self):
         super().__init__()
@@ -103,7 +116,7 @@ class Keeping(Photos):
     "make",
     [
         lambda: Photos(Noisy()),
-        lambda: Streamed(Photos(Noisy())),
+        Reshuffling,
         Keeping,
         pytest.param(
             lambda: Forgiving(Noisy()),

@@ -52,6 +52,7 @@ def test_a_loader_without_images_is_not_mentioned_even_if_strict():
 def test_images_from_another_decoder_are_noticed():
     samples = [np.zeros((32, 32, 3), np.uint8)] * 8
     assert report_of(samples)[1] == "  8 samples held images that never passed through Headrace"
+    assert "12 samples held" in report_of(Photos(lambda image: samples[image.width % 8]))[1]
     with pytest.raises(RuntimeError, match="never passed through Headrace"):
         report_of(samples, strict=True)
     with pytest.raises(RuntimeError, match="never passed through Headrace"):
