@@ -41,10 +41,10 @@ class Verifier:
         _report.say(verdict)
 
 
-def _computed(tensor: Any) -> torch.Tensor:
+def _computed(tensor: Any) -> Any:
     """A lazy tensor's pixels, from the GPU if the script has started one. The tensor stays lazy."""
     if not is_pending_tensor(tensor):
-        return tensor  # type: ignore[no-any-return]
+        return tensor
     is_started = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
     device = torch.device("cuda", torch.cuda.current_device()) if is_started else torch.device("cpu")
     with unreported():

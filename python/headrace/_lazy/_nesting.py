@@ -45,7 +45,7 @@ def _members(container: Any) -> Any:
 def references(holder: Any) -> Iterable[Any]:
     """What an object of any class holds, as the garbage collector sees it."""
     is_grid = issubclass(type(holder), np.ndarray) and holder.dtype == object
-    return holder.flat if is_grid else gc.get_referents(holder)  # type: ignore[no-any-return]
+    return holder.flat if is_grid else gc.get_referents(holder)
 
 
 def reachable(value: Any, members: Callable[[Any], Iterable[Any]]) -> Iterator[tuple[Any, list[Any]]]:

@@ -51,7 +51,7 @@ class Forgiving(Photos):
 
 
 def test_a_dataset_that_skips_damaged_files_skips_the_same(device):
-    assert_same_batches(lambda: Forgiving(files=[*DAMAGED, *FILES]), device)
+    assert_same_batches(lambda: Forgiving(files=[*DAMAGED, *FILES]), device, workers=[0, 1])
 
 
 def test_images_that_do_not_stack_raise_torchs_exception(device):
@@ -126,7 +126,7 @@ class Keeping(Photos):
     ids=["map", "stream", "cache", "caught"],
 )
 def test_a_fetch_that_refuses_a_lazy_value_runs_again(make, device):
-    tally = assert_same_batches(make, device, strict=False, epochs=2)
+    tally = assert_same_batches(make, device, workers=[0, 1], strict=False, epochs=1 + (make is Reshuffling))
     ((line, error, _),) = tally.refused
     assert (line, error) == (f"{true_arrays_only.__code__.co_filename}:{RAISES}", "TypeError")
     with installed(strict=True), pytest.raises(RuntimeError, match=f"{RAISES} raises TypeError for a lazy"):

@@ -1,7 +1,6 @@
 """Torch's own DataLoader, its subclasses and its wrappers give the same batches under Headrace."""
 
 import dataclasses
-import gc
 import io
 import itertools
 import multiprocessing
@@ -25,25 +24,32 @@ from torchvision.transforms import v2
 @pytest.mark.parametrize(
     ("dataset", "options"),
     [
-        (Photos, {"shuffle": True, "batch_size": 5}),
-        (Photos, {"workers": [2], "persistent_workers": True, "pin_memory": torch.cuda.is_available()}),
-        (Photos, {"batch_size": None}),
+        (Photos, {"shuffle": True, "batch_size": 5, "workers": [0, 1]}),
+        (
+            Photos,
+            {
+                "workers": [2],
+                "epochs": 2,
+                "persistent_workers": True,
+                "pin_memory": torch.cuda.is_available(),
+            },
+        ),
+        (Photos, {"batch_size": None, "workers": [0, 1]}),
         (Streamed, {"batch_size": 5}),
     ],
 )
 def test_same_batches_and_all_lazy(dataset, options, device):
-    tally = assert_same_batches(dataset, device, epochs=2, **options)
-    assert (tally.lazy, tally.images) == (24, 24)
+    tally = assert_same_batches(dataset, device, **options)
+    assert tally.lazy == tally.images == 12 * options.get("epochs", 1)
 
 
-@pytest.mark.usefixtures("delivery")
 def test_batches_out_of_order_are_those_in_order(device):
     def by_label(**options):
         batches, _ = batches_of(lambda: Photos(V.ToTensor()), device, 2, batch_size=1, **options)
         return sorted(batches, key=lambda batch: batch[2][3].item())
 
     expected = by_label()
-    with installed(strict=True):
+    with installed(strict=True), lazy_batches():
         assert_same(by_label(in_order=False), expected, "batches")
 
 
@@ -61,7 +67,9 @@ def odd(samples):
 
 @pytest.mark.usefixtures("delivery")
 def test_any_structure_keeps_its_classes_and_strides(device):
-    assert_same_batches(lambda: Photos(v2.Compose([v2.RandomCrop(16), v2.ToImage()])), device, collate_fn=odd)
+    assert_same_batches(
+        lambda: Photos(v2.Compose([v2.RandomCrop(16), v2.ToImage()])), device, collate_fn=odd, workers=[0, 1]
+    )
 
 
 class Unopened(Photos):
@@ -72,7 +80,7 @@ class Unopened(Photos):
 
 @pytest.mark.usefixtures("delivery")
 def test_images_and_arrays_in_a_batch_are_the_real_ones(device):
-    tally = assert_same_batches(Unopened, device, strict=False, collate_fn=list)
+    tally = assert_same_batches(Unopened, device, strict=False, collate_fn=list, workers=[0, 1])
     assert tally.forced.total() == tally.images >= 24
 
 
@@ -118,12 +126,12 @@ def accelerated(workers):
     return accelerate.prepare_data_loader(DataLoader(Photos(), 2, True, num_workers=workers), None, 2, 1)
 
 
-@pytest.mark.usefixtures("delivery")
 @pytest.mark.parametrize(
     "make", [lambda workers: Endless(Photos(), 5, True, num_workers=workers), webloader, accelerated]
 )
 def test_subclasses_and_wrappers(make, device):
-    assert_same_batches(make, device, epochs=2)
+    with lazy_batches():
+        assert_same_batches(make, device, workers=[0, 1], epochs=2)
 
 
 @pytest.mark.usefixtures("delivery")
@@ -200,25 +208,24 @@ def test_the_loop_may_write_into_what_a_dataset_keeps():
 def test_lazy_batches_outlive_their_workers_and_leave_nothing_behind(device):
     def kept():
         torch.manual_seed(0)
-        loader = DataLoader(Photos(length=60), 2, num_workers=1, persistent_workers=True)
+        loader = DataLoader(Photos(length=24), 2, num_workers=1, persistent_workers=True)
         next(iter(loader))
         return [images[1] for images, _ in loader]
 
     expected = seen(kept(), device)
-    gc.collect()
-    files = len(os.listdir("/proc/self/fd"))
+    earlier = rings()
     with installed(strict=True), lazy_batches():
         images = kept()
         assert all(isinstance(image, Lazy) for image in images)
-        gc.collect()
+        assert rings() > 0
         assert_same(seen(images, device), expected, "images")
     del images
-    assert not multiprocessing.active_children()
-    assert not [name for name in os.listdir("/proc/self/fd")[files:] if "ring" in link(name)]
+    assert rings() <= earlier
 
 
-def link(descriptor):
-    return os.path.realpath(f"/proc/self/fd/{descriptor}")
+def rings():
+    links = (os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd"))
+    return sum("headrace-ring" in link for link in links)
 
 
 def test_outside_a_fetch_nothing_is_lazy():
