@@ -37,7 +37,7 @@ class Site:
 class Storage:
     """Recorded elements in memory order, until someone needs them. Then every view gets real memory."""
 
-    __slots__ = "blank", "content", "dtype", "layout", "memory", "pictures", "views"
+    __slots__ = "blank", "content", "dtype", "is_pinned", "layout", "memory", "pictures", "views"
 
     def __init__(self, content: Grid | Moved | None, layout: Layout, dtype: str, blank: Site | None) -> None:
         self.content = content
@@ -46,6 +46,8 @@ class Storage:
         self.layout, self.dtype = layout, dtype
         self.blank = blank
         """Where it was made, for as long as it holds no image."""
+        self.is_pinned = False
+        """Whether it stands for page-locked memory. Only the speed of a copy could tell."""
         self.views: list[weakref.ref[Any]] | None = None
         """None while there is only one."""
         self.pictures: tuple[weakref.ref[Any], ...] = ()

@@ -76,6 +76,8 @@ def _clone(function: Function, tensor: Any, /, **kwargs: Any) -> Any:
 
 @_records("type type_as")
 def _as_type(function: Function, tensor: Any, dtype: Any) -> Any:
+    if getattr(dtype, "is_cuda", False):  # A tensor on a GPU, or a class such as `torch.cuda.FloatTensor`.
+        return _tensor(tensor).to(dtype.device if isinstance(dtype, torch.Tensor) else "cuda", dtype.dtype)
     if isinstance(dtype, torch.Tensor):
         if not dtype.is_cpu or dtype.layout is not torch.strided:
             raise Unrecorded
@@ -162,6 +164,8 @@ def _look_up(function: Function, table: Any, index: Any) -> Any:
 def _copy_from(function: Function, tensor: Any, source: Any, non_blocking: bool = False) -> Any:
     if not isinstance(source, torch.Tensor) or source.ndim > tensor.ndim:
         raise Unrecorded
+    if tensor.is_cuda:
+        return tensor.copy_(_tensor(source).to(tensor.device), non_blocking)
     _indexing.write(_tensor(tensor), tensor._layout, source)
     return tensor
 

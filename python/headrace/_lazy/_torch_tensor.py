@@ -162,9 +162,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
                 pass
             else:
                 is_argument = result is first or result is kwargs.get("out")
-                return (
-                    result._untyped() if is_argument and func is not torch.Tensor.requires_grad_ else result
-                )
+                is_retyped = is_argument and isinstance(result, Lazy)
+                return result._untyped() if is_retyped and func is not torch.Tensor.requires_grad_ else result
         result = func(*forced(args), **forced(kwargs))
         for target in first, *kwargs.values():
             if isinstance(target, LazyTensor):
@@ -266,8 +265,13 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         storage = self._storage
         if self._memory is not None or storage.content is None:
             return self._force().pin_memory(*args, **kwargs)
-        return self._alike(
-            Storage(storage.content, storage.layout, storage.dtype, storage.blank), self._layout
+        pinned = Storage(storage.content, storage.layout, storage.dtype, storage.blank)
+        pinned.is_pinned = True
+        return self._alike(pinned, self._layout)
+
+    def is_pinned(self, *args: Any, **kwargs: Any) -> Any:
+        return self._storage.is_pinned or (
+            not self._is_pending() and self._force().is_pinned(*args, **kwargs)
         )
 
     def as_subclass(self, cls: Any) -> Any:

@@ -92,6 +92,7 @@ def batches_are_made_ahead_as_the_last_was_asked_for(torch):
         for step, images in enumerate(images_of(loader)):
             wait_for_work_ahead()
             before = launches()
+            assert images.is_pinned()
             if step == 3:
                 images[0, :, :4] = expected[step][0, :, :4] = 9
             if step == 4:
@@ -99,6 +100,23 @@ def batches_are_made_ahead_as_the_last_was_asked_for(torch):
             moved = images.to(second, **form)
             assert_moved(moved, expected[step].to(**form), second)
             assert (launches() == before) == (step in (1, 2, 5)), step
+
+
+def other_ways_to_the_gpu_need_no_pixels_on_the_host(torch):
+    from parity import installed
+
+    static = torch.empty(2, 3, 16, 16, device=1)
+    ways = [
+        static.copy_,
+        lambda images: images.type_as(static),
+        lambda images: images.type(torch.cuda.FloatTensor),
+        lambda images: torch.cat([images[:1], images[1:]]).cuda(),
+    ]
+    expected = list(images_of(small_loader(4, workers=0)))
+    with installed(strict=True) as tally, torch.cuda.device(1):
+        for way, images, right in zip(ways, images_of(small_loader(4, workers=0)), expected, strict=True):
+            assert_moved(way(images), right, static.device)
+    assert not tally.read_on_host
 
 
 def a_prefetchers_batch_is_not_reused_while_the_model_reads_it(torch):
@@ -150,6 +168,7 @@ def on_simulated_gpus():
 
     torch.cuda._queued_calls.clear()  # They check the GPUs' properties, which the simulated runtime lacks.
     batches_are_made_ahead_as_the_last_was_asked_for(torch)
+    other_ways_to_the_gpu_need_no_pixels_on_the_host(torch)
     a_prefetchers_batch_is_not_reused_while_the_model_reads_it(torch)
     memory_is_left_to_a_script_that_needs_it(torch)
 
