@@ -61,7 +61,7 @@ class Feed:
         self._options, self._workers = options, loader.num_workers
         self._loop = Reason.of(_callers.cause()).line
         if (key := (id(loader), options)) not in _learned:
-            _learned[key] = _Learned(Pacer(), Verifier(options.verify, self._loop))
+            _learned[key] = _Learned(Pacer(options.strict), Verifier(options.verify, self._loop))
             weakref.finalize(loader, _learned.pop, key)
         self._loader = _learned[key]
         self._has_gpu = has_gpu()
@@ -108,8 +108,9 @@ class Feed:
 
     def _deliver(self, envelope: Envelope) -> None:
         loader = self._loader
-        _report.totals.add(envelope.tally)
-        loader.pacer.note_fetch(envelope.tally)
+        loader.pacer.note_fetch(envelope.tally, envelope.is_lazy)
+        if not envelope.tally.untraced or loader.pacer.has_given_up():
+            _report.totals.add(envelope.tally)
         if envelope.reference is not None:
             loader.verifier.check(envelope.batch, envelope.reference)
         loader.habits.note_delivery()

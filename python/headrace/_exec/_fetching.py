@@ -1,6 +1,7 @@
 """Runs torch's own fetcher under the tracer, in a worker or in the main process."""
 
 import dataclasses
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -68,6 +69,7 @@ class Fetcher:
         if mode == Mode.NO_IMAGES and reference is None and not self._history.may_keep_lazy_values:
             return self._torchs.fetch(indices)
         samples = len(indices) if self._is_batched and hasattr(indices, "__len__") else 1
+        start = time.perf_counter()
         try:
             if mode >= Mode.PAUSED:
                 envelope = self._untraced(indices, Tally(samples, untraced=samples))
@@ -75,7 +77,7 @@ class Fetcher:
                 envelope = self._traced_or_again(indices, samples, mode)
         finally:
             self._restart = None
-        envelope.reference = reference
+        envelope.reference, envelope.tally.seconds = reference, time.perf_counter() - start
         return envelope
 
     def _next_mode(self) -> int:
@@ -155,6 +157,7 @@ class Fetcher:
         job, history, pictures = self._job, self._history, pictures_in(batch)
         ours = [each for each in pictures if is_ours(each)]
         self._count(ours, tally, watcher)
+        tally.checking_seconds = watcher.checking_seconds
         history.has_seen_images |= tally.lazy > 0 or watcher.has_forced
         if not history.has_seen_images and holds_images(pictures, tally.samples):
             tally.unseen = tally.samples

@@ -86,7 +86,7 @@ def lines(tally: Tally) -> Iterator[str]:
     if tally.unseen:
         yield f"  {tally.unseen:,} samples held images that never passed through Headrace"
     if tally.untraced:
-        yield f"  {tally.untraced:,} more samples were not traced, since too little stayed lazy"
+        yield f"  {tally.untraced:,} more samples were not traced, since that did not pay"
     yield from _by_line(
         tally.read_on_host, lambda call, count: f"{call} read {count:,} on the CPU, after the loader"
     )

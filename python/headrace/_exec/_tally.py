@@ -22,6 +22,9 @@ class Reason(NamedTuple):
 @dataclasses.dataclass
 class Tally:
     samples: int = 0
+    seconds: float = 0
+    checking_seconds: float = 0
+    """The part of those that went on checking files for damage."""
     lazy: int = 0
     """Images from files that were still lazy once they had been collated."""
     forced: Counter[Reason] = dataclasses.field(default_factory=Counter)

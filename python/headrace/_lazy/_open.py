@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import time
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any
@@ -126,8 +127,15 @@ def _read(source: object) -> tuple[_core.Node | bytes, str]:
         return content, name
     # A traced sample cannot be fetched again with the same draws, so it always gets the thorough check.
     is_quick = reading is not None and not reading.is_thorough and not is_traced
-    is_sound = (is_quick and content.looks_whole) or content.decodes()
+    is_sound = (is_quick and content.looks_whole) or _decodes(content)
     return content if is_sound else content.encoded() or b"", name
+
+
+def _decodes(node: _core.Node) -> bool:
+    start = time.perf_counter()
+    is_sound = node.decodes()
+    _forcing.watcher().checking_seconds += time.perf_counter() - start
+    return is_sound
 
 
 def _content_of(source: object) -> tuple[_core.Node | bytes, str]:

@@ -19,6 +19,8 @@ class Watcher:
     is_unedited = False
     """Whether the script knows nothing of Headrace, and so must get a library's own errors."""
 
+    checking_seconds = 0.0
+    """The time spent on checking files, for which all but baseline JPEGs are decoded."""
     rounding_would_help = False
     """Whether a call has been left unrecorded for want of `allow_rounding`, since pixels were last made."""
 

@@ -4,12 +4,14 @@ import contextlib
 import itertools
 import random
 import traceback
+from collections import Counter
 
 import numpy as np
 import pytest
 import torch
 from exec_support import Photos, Streamed, augment, lazy_batches, needs_pixels
 from headrace._exec import _pacing, _report
+from headrace._exec._tally import Tally
 from headrace._lazy._tensor import Lazy
 from headrace._runtime import _forcing
 from headrace.torch import DataLoader as OurLoader
@@ -90,8 +92,22 @@ def test_tracing_stops_where_nothing_stays_lazy_and_resumes(device, monkeypatch)
             return (needs_pixels if index < 30 else self.transform)(self.open(index))
 
     monkeypatch.setattr(_pacing, "_TRIAL_SAMPLES", 8)
+    monkeypatch.setattr(_pacing._Race, "_is_in_doubt", lambda race: False)  # The clock must not decide.
     tally = assert_same_batches(lambda: Changing(length=70), device, workers=[0], strict=False, batch_size=1)
     assert (tally.forced.total(), tally.untraced, tally.lazy) == (8, 52, 10)
+
+
+@pytest.mark.parametrize(("traced_seconds", "resumes"), [(0.5, True), (2, False)])
+def test_where_tracing_may_not_pay_the_faster_way_is_taken(traced_seconds, resumes):
+    pacer = _pacing.Pacer(is_strict=False)
+    mode, modes = pacer.mode(is_shared=False), []
+    for _ in range(12):
+        modes.append(mode.value)
+        half_lazy = Tally(64, traced_seconds, lazy=32, forced=Counter({"line": 32}))
+        pacer.note_fetch(half_lazy if mode.value == _pacing.Mode.LAZY else Tally(64, 1, untraced=64), True)
+    lazy, paused = _pacing.Mode.LAZY, _pacing.Mode.PAUSED
+    assert modes == [lazy] * 4 + [paused] * 4 + [lazy if resumes else paused] * 4
+    assert pacer.has_given_up() != resumes
 
 
 def test_workers_make_the_pixels_once_the_script_reads_them_on_the_cpu():
