@@ -155,6 +155,22 @@ def driver_release() -> str: ...
 def driver_cuda_version() -> int | None: ...
 def share_of_cores() -> int: ...
 def relax_capture_mode() -> None: ...
+
+class Routing(enum.Enum):
+    """Where the files go that either the host or a GPU can decode."""
+
+    BY_COST = 0
+
+    GPU = 1
+
+    HOST = 2
+
+def set_routing(arg: Routing, /) -> None:
+    """For tests and benchmarks."""
+
+def decoded_loads() -> dict[str, int]:
+    """How many sources each decoder has loaded for a GPU."""
+
 def push_range(arg: str, /) -> None: ...
 def pop_range() -> None: ...
 

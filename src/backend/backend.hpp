@@ -77,8 +77,10 @@ class Backend {
 
   virtual JobLimits limits(std::size_t output_count) = 0;
   /// Whether the source should be in a part of its own kind, after the others. A GPU says so of files that
-  /// only the host can decode, and works on the rest of the batch meanwhile.
+  /// the host may have to decode, and works on the rest of the batch meanwhile.
   virtual bool runs_last(const Source& /*source*/) const { return false; }
+  /// Sets LoadWork::moved_to_gpu where that ends the job sooner, and says whether it did anywhere.
+  virtual bool choose_routes(Plan& /*plan*/) const { return false; }
   /// Given most of a job's sources, in the order of its tasks. They outlive the result, which may be null.
   virtual std::unique_ptr<HeadStart> start_on(std::span<const Source* const> /*sources*/) { return nullptr; }
   virtual std::size_t scratch_needed(const Plan& plan, const Task& task) = 0;

@@ -1,4 +1,5 @@
 // What the launcher, the doctor and `trace` need to know and do.
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -28,6 +29,12 @@ void bind_machine(nb::module_& module) {
   module.def("driver_cuda_version", cuda::driver_cuda_version, released);
   module.def("share_of_cores", share_of_cores);
   module.def("relax_capture_mode", cuda::relax_capture_mode, released);
+  nb::enum_<cuda::Routing>(module, "Routing", "Where the files go that either the host or a GPU can decode.")
+      .value("BY_COST", cuda::Routing::ByCost)
+      .value("GPU", cuda::Routing::Gpu)
+      .value("HOST", cuda::Routing::Host);
+  module.def("set_routing", cuda::set_routing, "For tests and benchmarks.");
+  module.def("decoded_loads", cuda::decoded_loads, "How many sources each decoder has loaded for a GPU.");
   module.def("push_range", push_range);
   module.def("pop_range", pop_range);
 }

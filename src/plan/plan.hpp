@@ -29,6 +29,8 @@ struct Place {
 /// Decodes or copies a source that is on the host.
 struct LoadWork {
   const Source* source;
+  /// The file is of a kind that is decoded on the host unless the GPU would be sooner, and it would.
+  bool moved_to_gpu = false;
 };
 
 /// One pass of a separable filter.
@@ -128,6 +130,8 @@ struct Failure {
   std::string reason;
   /// A limit refused it, so no other decoder may try.
   bool past_limit = false;
+  /// The GPU gave it up, and the host has not tried. The output holds anything.
+  bool only_on_gpu = false;
 };
 
 struct Plan {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <unordered_set>
 
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
@@ -33,21 +34,40 @@ class JobBuilder {
   void add(std::span<const Grouping::Group> groups) {
     for (const Grouping::Group& group : groups) {
       add(group.outputs);
-      if (!group.runs_last) first_on_host_ = task_bytes_.size();
+      if (!group.runs_last) first_late_ = task_bytes_.size();
     }
   }
 
   void append(const JobBuilder& later) {
-    if (later.first_on_host_ > 0) first_on_host_ = task_bytes_.size() + later.first_on_host_;
+    if (later.first_late_ > 0) first_late_ = task_bytes_.size() + later.first_late_;
     planner_.append(later.planner_);
     std::ranges::copy(later.task_bytes_, std::back_inserter(task_bytes_));
     std::ranges::copy(later.oversized_, std::back_inserter(oversized_));
   }
 
+  /// Moves files to the GPU's optional decoders. Their tasks get parts of their own, which do not wait for
+  /// the host's.
+  void choose_routes() {
+    Plan& plan = planner_.plan();
+    if (!backend_.choose_routes(plan)) return;
+    for (std::size_t i = 0; i < plan.tasks.size(); ++i) {
+      Task& task = plan.tasks[i];
+      const bool is_late = i >= first_late_;
+      // It may get other neighbours, whose tables it does not share.
+      if (is_late && plan.tables.size() > kSharedTables) task.new_tables += kSharedTables;
+      const bool is_moved = keep_moves_that_fit(task);
+      task_bytes_[i] = backend_.scratch_needed(plan, task);
+      if (!is_moved || !is_late) continue;
+      std::swap(task, plan.tasks[first_late_ + moved_]);
+      std::swap(task_bytes_[i], task_bytes_[first_late_ + moved_++]);
+    }
+  }
+
   Job job(Storages writes, const Stream& stream, HeadStart* head_start) {
     Job job{planner_.plan(), {}, {}, std::move(writes), stream, head_start};
-    add_parts(job, 0, first_on_host_);
-    add_parts(job, first_on_host_, task_bytes_.size());
+    add_parts(job, 0, first_late_);
+    add_parts(job, first_late_, first_late_ + moved_);
+    add_parts(job, first_late_ + moved_, task_bytes_.size());
     for (const Source* source : planner_.sources_on_gpu())
       job.reads.push_back(TensorAccess::storage(*source->on_gpu()));
     return job;
@@ -86,6 +106,17 @@ class JobBuilder {
     add({&output, 1});
   }
 
+  // Says whether any of the task's loads stays moved to the GPU.
+  bool keep_moves_that_fit(const Task& task) {
+    Plan& plan = planner_.plan();
+    const bool fits = backend_.scratch_needed(plan, task) <= limits_.task_bytes;
+    bool is_moved = false;
+    for (Stage& stage : std::span(plan.stages).subspan(task.first_stage, task.stage_count)) {
+      if (auto* load = std::get_if<LoadWork>(&stage.work)) is_moved |= load->moved_to_gpu &= fits;
+    }
+    return is_moved;
+  }
+
   // Parts of about equal size, since a small last part would leave the device idle.
   void add_parts(Job& job, std::size_t first, std::size_t stop) const {
     std::size_t total = 0;
@@ -103,8 +134,9 @@ class JobBuilder {
   JobLimits limits_;
   Planner planner_;
   std::vector<std::size_t> task_bytes_;
-  /// The first of the tasks that are kept apart for their host decodes.
-  std::size_t first_on_host_ = 0;
+  /// The first of the tasks that run last, and how many of them, from there on, have moved to the GPU.
+  std::size_t first_late_ = 0;
+  std::size_t moved_ = 0;
   std::vector<Failure> oversized_;
 };
 
@@ -140,7 +172,7 @@ void plan_in_ranges(JobBuilder& job, std::span<const Grouping::Group> groups, Ba
 }
 
 std::vector<Failure> plan_and_run(std::span<const Output> outputs, const Storages& writes, Backend& backend,
-                                  const Stream& stream) {
+                                  const Stream& stream, bool chooses_routes) {
   std::optional<TraceRange> planning("headrace: plan");
   const JobLimits limits = backend.limits(outputs.size());
   const Grouping grouping(outputs, backend, limits);
@@ -149,6 +181,7 @@ std::vector<Failure> plan_and_run(std::span<const Output> outputs, const Storage
   const auto head_start = outputs.size() >= kSlowToPlan ? backend.start_on(grouping.sources) : nullptr;
   JobBuilder builder(backend, limits, grouping.groups.size());
   plan_in_ranges(builder, grouping.groups, backend, limits);
+  if (chooses_routes) builder.choose_routes();
   planning.reset();
 
   Job job = builder.job(writes, stream, head_start.get());
@@ -162,8 +195,22 @@ std::vector<Failure> plan_and_run(std::span<const Output> outputs, const Storage
 std::vector<Failure> submit(std::span<const Output> outputs, const Storages& writes, const Device& device,
                             const Stream& stream) {
   Backend& backend = backend_of(device);
-  std::vector<Failure> failures =
-      with_room_on(device, [&] { return plan_and_run(outputs, writes, backend, stream); });
+  const auto make = [&](std::span<const Output> wanted, bool chooses_routes) {
+    return with_room_on(device,
+                        [&] { return plan_and_run(wanted, writes, backend, stream, chooses_routes); });
+  };
+  std::vector<Failure> failures = make(outputs, /*chooses_routes=*/true);
+  std::unordered_set<int> given_up;
+  for (const Failure& failure : failures) {
+    if (failure.only_on_gpu) given_up.insert(failure.result);
+  }
+  if (!given_up.empty()) {
+    std::vector<Output> again;
+    std::ranges::copy_if(outputs, std::back_inserter(again),
+                         [&](const Output& output) { return given_up.contains(output.result); });
+    std::erase_if(failures, [&](const Failure& failure) { return given_up.contains(failure.result); });
+    std::ranges::move(make(again, /*chooses_routes=*/false), std::back_inserter(failures));
+  }
   std::ranges::stable_sort(failures, {}, &Failure::result);
   const auto same_result = [](const Failure& a, const Failure& b) { return a.result == b.result; };
   failures.erase(std::unique(failures.begin(), failures.end(), same_result), failures.end());

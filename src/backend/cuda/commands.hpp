@@ -55,17 +55,21 @@ class Commands {
            [&](const Item& item) { return divide_up<std::int64_t>(threads(item), kThreads); });
   }
 
+  /// The launches so far are all that may write a load's status.
+  void end_decoding() { decoding_launches_ = launches_.size(); }
+
   /// The launches that follow write to the caller's memory.
   void begin_results() { first_result_ = launches_.size(); }
 
   std::size_t size() const { return size_; }
 
-  /// Queues the launches, and calls `before_results` before the first that writes to the caller's memory.
-  template <class Function>
-  void queue(Kernels& kernels, CUstream stream, Function before_results) {
+  /// Queues the launches. It calls `after_decoding` after the last that may write a status, and
+  /// `before_results` before the first that writes to the caller's memory.
+  void queue(Kernels& kernels, CUstream stream, const auto& after_decoding, const auto& before_results) {
     for (std::size_t i = 0; i < launches_.size(); ++i) {
       if (i == first_result_) before_results();
       kernels.launch(launches_[i].kernel, launches_[i].grid, &launches_[i].parameter, stream);
+      if (i + 1 == decoding_launches_) after_decoding();
     }
   }
 
@@ -80,6 +84,7 @@ class Commands {
   Address device_;
   std::size_t size_ = 0;
   std::vector<Entry> launches_;
+  std::size_t decoding_launches_ = 0;
   std::size_t first_result_ = 0;
 };
 

@@ -1,7 +1,7 @@
 #include "backend/cuda/context.hpp"
 
-#include <deque>
 #include <limits>
+#include <list>
 
 #include "backend/cuda/cuda.hpp"
 #include "backend/cuda/part.hpp"
@@ -178,13 +178,21 @@ std::vector<Failure> Context::run(Job& job) {
   };
   try {
     // Several parts are under way on the host, since one may have fewer files than there are threads.
-    std::deque<Part> started;
-    for (auto next = job.parts.begin(); next != job.parts.end() || !started.empty(); started.pop_front()) {
+    std::list<Part> started;
+    std::list<Part> queued;
+    for (auto next = job.parts.begin(); next != job.parts.end() || !started.empty();) {
       for (; next != job.parts.end() && started.size() < kLanes; ++next)
         started.emplace_back(decoders_, job.plan, *next, staging_for(next == job.parts.begin()), early);
       started.front().finish_on_host(failures);
       queue_part(job, started.front(), caller, ends);
+      queued.splice(started.front().has_statuses() ? queued.end() : queued.begin(), started, started.begin());
+      // A part keeps its page-locked memory until it is concluded.
+      if (!queued.front().has_statuses() || queued.size() > kLanes) {
+        queued.front().conclude(failures);
+        queued.pop_front();
+      }
     }
+    for (Part& part : queued) part.conclude(failures);
   } catch (...) {
     mark_done();
     throw;
@@ -206,7 +214,7 @@ void Context::queue_part(const Job& job, Part& part, const Event& caller, std::v
   const auto mark_end = [&] { ends.push_back(lane.done = part.staging().done = handles_.mark(lane.stream)); };
   try {
     wait_for(job.reads);
-    part.queue(lane, kernels_, [&] {
+    part.queue(lane, kernels_, handles_, [&] {
       wait_on_stream(lane.stream, caller);
       wait_for(job.writes);
     });

@@ -33,6 +33,7 @@ class Context final : public Backend {
   void empty_cache() override;
   JobLimits limits(std::size_t output_count) override;
   bool runs_last(const Source& source) const override;
+  bool choose_routes(Plan& plan) const override { return Decoders::choose_routes(plan); }
   std::unique_ptr<HeadStart> start_on(std::span<const Source* const> sources) override;
   std::size_t scratch_needed(const Plan& plan, const Task& task) override;
   std::vector<Failure> run(Job& job) override;

@@ -1,6 +1,7 @@
 // The CUDA back end, as the rest of the library sees it: without CUDA's types.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,8 +46,16 @@ std::optional<int> driver_cuda_version();
 /// Throws a DeviceError that says why `wanted` is not there, and lists what is.
 [[noreturn]] void refuse_missing_gpu(const std::string& wanted);
 
-/// Whether the source is a file whose header shows that no GPU decoder takes it. This does not start CUDA.
+/// Whether the source is a file that the host decodes, or may choose to. A call waits until such files are
+/// decoded. This does not start CUDA.
 bool needs_host_decoder(const Source& source);
+
+/// For tests and benchmarks: where the files go that either the host or the GPU can decode.
+enum class Routing : std::uint8_t { ByCost, Gpu, Host };
+void set_routing(Routing wanted);
+
+/// For tests and benchmarks: how many loads each decoder has completed in this process.
+std::map<std::string, std::uint64_t> decoded_loads();
 
 /// Starts the driver and counts the visible GPUs. It is 0 where there is no driver or no GPU.
 /// Throws DeviceError where there may be a GPU that this process cannot use.

@@ -87,6 +87,7 @@ class Lowering {
 
   void finish() {
     for (const auto& decoding : decoding_.decodings) decoding->launch(commands_, cursor_);
+    commands_.end_decoding();
     commands_.launch(Kernel::hr_taps, taps_, commands_.put<TapsItem>(taps_),
                      [](const TapsItem&) { return 1; });
     for (const auto& decoding : decoding_.decodings) decoding->launch_stores(commands_, /*results=*/false);

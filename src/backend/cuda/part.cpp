@@ -43,7 +43,8 @@ void Part::finish_on_host(std::vector<Failure>& failures) {
   scratch_bytes_ += decoding_.scratch_bytes();
 }
 
-void Part::queue(const Lane& lane, Kernels& kernels, const std::function<void()>& before_results) {
+void Part::queue(const Lane& lane, Kernels& kernels, Handles& handles,
+                 const std::function<void()>& before_results) {
   const TraceRange range("headrace: launch");
   ScratchCursor cursor(lane.scratch);
   const Address items_at = cursor.take(item_bytes_);
@@ -53,7 +54,18 @@ void Part::queue(const Lane& lane, Kernels& kernels, const std::function<void()>
   if (cursor.end() - lane.scratch > scratch_bytes_)
     throw std::logic_error("Headrace reserved too little scratch memory");
   copy_to_gpu(items_at, staging_->items.data(), commands.size(), lane.stream);
-  commands.queue(kernels, lane.stream, before_results);
+  const auto after_decoding = [&] {
+    if (has_statuses()) decoded_ = handles.mark(lane.stream);
+  };
+  commands.queue(kernels, lane.stream, after_decoding, before_results);
+}
+
+void Part::conclude(std::vector<Failure>& failures) {
+  if (decoded_) {
+    const TraceRange range("headrace: wait for the GPU's decoders");
+    wait_on_host(decoded_);
+  }
+  decoding_.conclude(failures);
 }
 
 }  // namespace headrace::cuda

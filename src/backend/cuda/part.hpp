@@ -31,13 +31,20 @@ class Part {
 
   /// Queues the GPU's share. It calls `before_results` before the first launch that writes to the caller's
   /// memory.
-  void queue(const Lane& lane, Kernels& kernels, const std::function<void()>& before_results);
+  void queue(const Lane& lane, Kernels& kernels, Handles& handles,
+             const std::function<void()>& before_results);
+
+  /// Whether conclude() waits for the GPU's decoders.
+  bool has_statuses() const { return decoding_.has_statuses(); }
+  /// Lists the outputs whose files the GPU has given up.
+  void conclude(std::vector<Failure>& failures);
 
  private:
   const Plan& plan_;
   std::span<const Task> tasks_;
   std::shared_ptr<Staging> staging_;
   PartDecoding decoding_;
+  Event decoded_;
   std::size_t item_bytes_;
   std::size_t scratch_bytes_ = 0;
 };

@@ -3,12 +3,16 @@
 //
 // A load is a stage that makes a region of a source that is not yet on the GPU. It goes to the first decoder
 // that takes its source. The last decoder is the host's, which takes everything and uploads pixels.
+//
+// A decoder that states a cost is optional. It gets a load only where that ends the batch sooner, and its
+// kernels may give a load up through its status.
 #pragma once
 
 #include <functional>
 
 #include "backend/backend.hpp"
 #include "backend/cuda/commands.hpp"
+#include "backend/cuda/decode/routes.hpp"
 #include "backend/cuda/memory/scratch_cursor.hpp"
 #include "backend/cuda/memory/staging.hpp"
 
@@ -29,6 +33,10 @@ struct Load {
   /// A decoder that gives a load up after a closer look says why, as in "its scan is irregular". The host's
   /// decoder then tries it. A load that the host's decoder refuses has failed.
   std::optional<std::string> refusal = std::nullopt;
+  /// For an optional decoder: a zero in page-locked memory, which the GPU reaches at the same address. If the
+  /// host or a kernel of Decoding::launch() stores anything else there, the load's pixels may be anything.
+  /// All that depends on them is then made again, with the host's decoder.
+  std::uint32_t* status = nullptr;
 };
 
 /// One decoder's work on one part of a batch. One thread calls the methods, in the order below, with the
@@ -90,6 +98,8 @@ struct DecoderType {
   bool (*takes)(const Source& source);
   /// Makes the decoder for a context on this GPU.
   std::unique_ptr<Decoder> (*make)(int ordinal);
+  /// Null unless the decoder is optional.
+  Cost (*cost)(const Stage& load) = nullptr;
 };
 
 inline void copy_to_gpu(Address to, const std::uint8_t* from, std::size_t bytes, CUstream stream) {

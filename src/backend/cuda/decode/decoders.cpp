@@ -1,6 +1,7 @@
 #include "backend/cuda/decode/decoders.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "backend/cuda/cuda.hpp"
 #include "backend/cuda/memory/lanes.hpp"
@@ -17,6 +18,11 @@ namespace {
 
 #define HEADRACE_LIST_DECODER(folder) folder##_decoder,
 constexpr std::array kDecoderTypes = {HEADRACE_DECODERS(HEADRACE_LIST_DECODER)};
+#define HEADRACE_NAME_DECODER(folder) #folder,
+constexpr std::array kDecoderNames = {HEADRACE_DECODERS(HEADRACE_NAME_DECODER)};
+
+constinit std::atomic<Routing> routing = Routing::ByCost;
+constinit std::array<std::atomic<std::uint64_t>, kDecoderTypes.size()> load_counts{};
 
 std::size_t first_to_take(const Source& source) {
   std::size_t index = 0;
@@ -27,7 +33,17 @@ std::size_t first_to_take(const Source& source) {
 }  // namespace
 
 bool needs_host_decoder(const Source& source) {
-  return source.encoded() != nullptr && first_to_take(source) == kDecoderTypes.size() - 1;
+  if (source.encoded() == nullptr) return false;
+  const std::size_t decoder = first_to_take(source);
+  return decoder == kDecoderTypes.size() - 1 || Decoders::is_optional(decoder);
+}
+
+void set_routing(Routing wanted) { routing = wanted; }
+
+std::map<std::string, std::uint64_t> decoded_loads() {
+  std::map<std::string, std::uint64_t> counts;
+  for (std::size_t i = 0; i < kDecoderNames.size(); ++i) counts[kDecoderNames[i]] = load_counts[i];
+  return counts;
 }
 
 Decoders::Decoders(int ordinal) {
@@ -37,7 +53,35 @@ Decoders::Decoders(int ordinal) {
 
 // For an empty region there is nothing to launch, but the host still checks the file for damage.
 std::size_t Decoders::choose(const Stage& load) const {
-  return is_empty(load.region) ? host() : first_to_take(source_of(load));
+  if (is_empty(load.region)) return host();
+  const std::size_t decoder = first_to_take(source_of(load));
+  return is_optional(decoder) && !std::get<LoadWork>(load.work).moved_to_gpu ? host() : decoder;
+}
+
+bool Decoders::is_optional(std::size_t decoder) { return kDecoderTypes[decoder]().cost != nullptr; }
+
+bool Decoders::choose_routes(Plan& plan) {
+  const Routing rule = routing;
+  std::vector<LoadWork*> loads;
+  std::vector<Cost> costs;
+  for (Stage& stage : plan.stages) {
+    auto* load = std::get_if<LoadWork>(&stage.work);
+    if (load == nullptr || is_empty(stage.region)) continue;
+    const auto cost = kDecoderTypes[first_to_take(*load->source)]().cost;
+    if (cost == nullptr) continue;
+    loads.push_back(load);
+    costs.push_back(rule == Routing::Gpu ? Cost{1, 0, 0} : cost(stage));
+  }
+  if (loads.empty() || rule == Routing::Host) return false;
+  const std::vector<std::size_t> moved = sooner_on_gpu(costs, static_cast<double>(get(Setting::Threads)));
+  for (const std::size_t index : moved) loads[index]->moved_to_gpu = true;
+  return !moved.empty();
+}
+
+void Decoders::count(std::span<const Load> loads) {
+  std::array<std::uint64_t, kDecoderTypes.size()> counts{};
+  for (const Load& load : loads) counts[load.decoder] += load.refusal ? 0 : 1;
+  for (std::size_t i = 0; i < counts.size(); ++i) load_counts[i] += counts[i];
 }
 
 // A refused load needs room for its pixels instead. That is rare, so this only makes sure that a part of

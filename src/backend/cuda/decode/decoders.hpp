@@ -23,6 +23,11 @@ class Decoders {
   std::size_t host() const { return size() - 1; }
   /// The index of the decoder that gets this load.
   std::size_t choose(const Stage& load) const;
+  static bool is_optional(std::size_t decoder);
+  /// See Backend::choose_routes().
+  static bool choose_routes(Plan& plan);
+  /// Adds the loads that were not given up to decoded_loads().
+  static void count(std::span<const Load> loads);
 
   /// These three are Decoder's methods, over the whole list.
   std::size_t scratch_bytes(const Stage& load) const;

@@ -14,9 +14,30 @@ PartDecoding::PartDecoding(const Decoders& decoders, Plan& plan, std::span<const
         loads.push_back({&task, &stage, decoders.choose(stage)});
     }
   }
+  give_statuses();
   for (std::size_t decoder = 0; decoder < decoders.host(); ++decoder) start(decoder);
   // Where other decoders are at work, the host's must wait to hear what they refuse.
   if (decodings.empty()) on_host_ = start(decoders.host());
+}
+
+void PartDecoding::give_statuses() {
+  std::uint32_t* next = nullptr;
+  for (Load& load : loads) {
+    if (!std::get<LoadWork>(load.stage->work).moved_to_gpu) continue;
+    if (!std::exchange(has_statuses_, true))
+      next = reinterpret_cast<std::uint32_t*>(staging_.statuses.reserve(loads.size() * sizeof *next));
+    *(load.status = next++) = 0;
+  }
+}
+
+void PartDecoding::conclude(std::vector<Failure>& failures) {
+  for (Load& load : loads) {
+    if (load.status == nullptr || *load.status == 0) continue;
+    const std::size_t first = failures.size();
+    fail(load, load.refusal.emplace("the GPU's decoder gave it up"), /*past_limit=*/false, failures);
+    for (Failure& failure : std::span(failures).subspan(first)) failure.only_on_gpu = true;
+  }
+  Decoders::count(loads);
 }
 
 // Null for a decoder that has no loads.
@@ -69,6 +90,7 @@ void PartDecoding::pass_refusals_to_host(std::size_t other_bytes, std::vector<Fa
            /*past_limit=*/true, failures);
     }
     load.refusal.reset();
+    load.status = nullptr;
   }
 }
 

@@ -16,12 +16,18 @@ class PartDecoding {
   void finish_on_host(std::size_t other_bytes, std::vector<Failure>& failures);
   std::size_t scratch_bytes() const;
 
+  bool has_statuses() const { return has_statuses_; }
+  /// Lists the outputs whose loads were given up through their status. If there are statuses, the decoders'
+  /// launches must have ended.
+  void conclude(std::vector<Failure>& failures);
+
   /// In the order of the stages.
   std::vector<Load> loads;
   /// One for each decoder that has loads, in the decoders' order.
   std::vector<std::unique_ptr<Decoding>> decodings;
 
  private:
+  void give_statuses();
   Decoding* start(std::size_t decoder);
   void pass_refusals_to_host(std::size_t other_bytes, std::vector<Failure>& failures);
   void fail(const Load& load, const std::string& reason, bool past_limit, std::vector<Failure>& failures);
@@ -31,6 +37,7 @@ class PartDecoding {
   Staging& staging_;
   const EarlyStaging* early_;
   Decoding* on_host_ = nullptr;
+  bool has_statuses_ = false;
 };
 
 }  // namespace headrace::cuda

@@ -42,6 +42,7 @@ void StagingPool::release_idle() {
     for (auto& [decoder, buffer] : staging->for_job) buffer.release();
     for (auto& [decoder, buffer] : staging->for_part) buffer.release();
     staging->items.release();
+    staging->statuses.release();
   }
 }
 

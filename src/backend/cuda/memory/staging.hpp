@@ -33,6 +33,8 @@ struct Staging {
   /// By the index of the decoder: what it stages for this part.
   std::map<std::size_t, PinnedBuffer> for_part;
   PinnedBuffer items;
+  /// See Load::status.
+  PinnedBuffer statuses;
   /// The end of the work that reads it.
   Event done;
 };
