@@ -46,7 +46,7 @@ add_library(headrace STATIC ${sources})
 add_library(headrace::headrace ALIAS headrace)
 target_compile_features(headrace PUBLIC cxx_std_20)
 target_include_directories(headrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(headrace PRIVATE $<BUILD_INTERFACE:headrace_private> JPEG::JPEG PNG::PNG ZLIB::ZLIB
+target_link_libraries(headrace PRIVATE $<BUILD_INTERFACE:headrace_private> JPEG::JPEG Deflate::Deflate ZLIB::ZLIB
   WebP::demux hwy::hwy Threads::Threads)
 
 if(HEADRACE_NVCC)

@@ -18,6 +18,7 @@ from headrace._cli.options import positive
 
 RECIPES = Path(__file__).with_name("recipes.py")
 COMPAT_LOOP = Path(__file__).with_name("compat_loop.py")
+PNG_RATES = Path(__file__).with_name("png_rates.py")
 PIPELINES = Path(__file__).with_name("pipelines.py")
 
 # Holds `images_per_second`; a peer's also its `name`, and one that could not run only `error`.
@@ -79,6 +80,14 @@ def against_pipeline(peer: str) -> Row:
     return Row("photos", measure)
 
 
+def against_pillow(kind: str) -> Row:
+    def measure(path: Path, args: argparse.Namespace) -> list[Result]:
+        result = result_of(PNG_RATES, *flags(args), "--", kind, path)
+        return [result, result.pop("peer", result)]
+
+    return Row("photos", measure)
+
+
 def hard_file(kind: str) -> Row:
     return Row("photos", lambda folder, args: hard_files.times(kind, folder, args.device, args.seconds))
 
@@ -117,6 +126,7 @@ ROWS = {
     "dali": against_pipeline("dali"),
     "cvcuda": against_pipeline("cvcuda"),
     "mixed": Row("photos", some_progressive),
+    **{kind: against_pillow(kind) for kind in ("png", "png-scenes")},
     **{kind: hard_file(kind) for kind in hard_files.KINDS},
     "latency": Row("photos", latency),
     "cpu": Row("photos", cpu),

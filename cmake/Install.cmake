@@ -14,4 +14,4 @@ configure_file(cmake/headraceConfig.cmake.in headraceConfig.cmake @ONLY)
 write_basic_package_version_file(headraceConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT headraceTargets NAMESPACE headrace:: DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/headraceConfig.cmake ${PROJECT_BINARY_DIR}/headraceConfigVersion.cmake
-  cmake/FindWebP.cmake DESTINATION ${package_folder})
+  cmake/FindDeflate.cmake cmake/FindWebP.cmake DESTINATION ${package_folder})

@@ -24,7 +24,7 @@ environment() {
 
 # GCC 12 is the compiler that the tests run with.
 environment "$prefix" gxx_linux-64=12 sysroot_linux-64=2.28 cmake ninja patchelf python=3.12 pip \
-  libjpeg-turbo=3 libpng zlib libwebp-base libhwy fmt
+  libjpeg-turbo=3 libdeflate zlib libwebp-base libhwy fmt
 export PATH=$prefix/bin:$PATH
 
 # All Pythons share these tools and one CMake folder, so that only the bindings are compiled for each.
@@ -42,7 +42,7 @@ options=(
   -DHEADRACE_CUDA=ON -DHEADRACE_CUDA_ARCHITECTURES='75;80;86;90;100;120'
   -DCMAKE_LIBRARY_PATH="$prefix/x86_64-conda-linux-gnu/sysroot/usr/lib"
   # manylinux leaves zlib and libstdc++ to the system, whose versions may be older than we need.
-  -DZLIB_USE_STATIC_LIBS=ON -DPNG_LIBRARY="$prefix/lib/libpng16.a" -DCMAKE_MODULE_LINKER_FLAGS=-static-libstdc++
+  -DZLIB_USE_STATIC_LIBS=ON -DCMAKE_MODULE_LINKER_FLAGS=-static-libstdc++
 )
 
 for version in "$@"; do

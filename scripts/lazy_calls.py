@@ -23,7 +23,9 @@ def tables() -> str:
             lines += ["", f"| {library} | Stays lazy |", "|---|---|"]
         for row in own:
             rounds = f" With `--allow-rounding`: {row.rounds}" if row.rounds else ""
-            lines.append(f"| {row.calls} | {((row.says or ('' if rounds else 'Always.')) + rounds).strip()} |")
+            lines.append(
+                f"| {row.calls} | {((row.says or ('' if rounds else 'Always.')) + rounds).strip()} |"
+            )
     return "\n".join([*lines, "", ""])
 
 

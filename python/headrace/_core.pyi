@@ -392,7 +392,7 @@ class Node:
     @property
     def decoder(self) -> str:
         """
-        What takes the source: "gpu", "libjpeg", "libpng", "libwebp" or "pixels". It may scan the file.
+        What takes the source: "gpu", "libjpeg", "libwebp", "host" or "pixels". It may scan the file.
         """
 
     @property
@@ -533,7 +533,7 @@ class Batch:
     def take(self, arg0: int, arg1: Sequence[int], /) -> Batch: ...
     @property
     def needs_host_decoder(self) -> bool:
-        """Whether an image's header says that a GPU cannot decode it."""
+        """Whether a call may have to wait while one of its files is decoded."""
 
     @property
     def images_from_files(self) -> int:

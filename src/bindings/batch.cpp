@@ -55,7 +55,7 @@ void bind_batch(nb::module_& module) {
       .def("nodes", [](const Batch& self) { return self.images(); })
       .def("take", take)
       .def_prop_ro("needs_host_decoder", needs_host_decoder,
-                   "Whether an image's header says that a GPU cannot decode it.")
+                   "Whether a call may have to wait while one of its files is decoded.")
       .def_prop_ro(
           "images_from_files",
           [](const Batch& self) {

@@ -106,7 +106,7 @@ void bind_node(nb::module_& module) {
           "Its shape as CHW, and its type.", nb::sig("def stacked(self) -> tuple[tuple[int, ...], str]"))
       .def_prop_ro(
           "decoder", [](const Image& self) { return route_of(*node_of(self).source).decoder; },
-          "What takes the source: \"gpu\", \"libjpeg\", \"libpng\", \"libwebp\" or \"pixels\". It may scan "
+          "What takes the source: \"gpu\", \"libjpeg\", \"libwebp\", \"host\" or \"pixels\". It may scan "
           "the file.")
       .def_prop_ro(
           "decoder_reason",

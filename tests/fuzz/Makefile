@@ -3,14 +3,16 @@
 # A finding is saved in build/fuzz; pass that file to the fuzzer beside it to repeat it.
 
 OUT := build/fuzz
-TARGETS := headers huffman regions
+TARGETS := headers huffman inflate regions
 FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DHWY_COMPILE_ONLY_STATIC -march=native \
          -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 # A count of runs from one seed, with no addresses learnt from comparisons, tries the same inputs every time.
 RUNS_headers := 100000
 RUNS_huffman := 3000
+RUNS_inflate := 4000
 RUNS_regions := 3000
+SEEDS_inflate := -deflate
 LENGTH = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -use_cmp=0 -runs=$(RUNS_$*) -verbosity=0)
 
 .PHONY: all
@@ -21,16 +23,17 @@ all: $(TARGETS:%=run-%)
 run-%: $(OUT)/% $(OUT)/seeds
 	rm -rf $<-corpus && mkdir $<-corpus
 	$$(setarch -R true 2>/dev/null && echo setarch -R) $< $(LENGTH) -max_len=4096 -timeout=60 -reload=0 \
-	  -print_final_stats=1 -artifact_prefix=$<- $<-corpus $(OUT)/seeds $(FUZZ_CORPUS)
+	  -print_final_stats=1 -artifact_prefix=$<- $<-corpus $(OUT)/seeds$(SEEDS_$*) $(FUZZ_CORPUS)
 
 objects = $(patsubst %,$(OUT)/%.o,$(1))
-$(OUT)/headers: $(call objects,tests/fuzz/headers src/core/storage $(addprefix src/codecs/,formats orientation) \
+$(OUT)/headers: $(call objects,tests/fuzz/headers $(addprefix src/core/,interruption process storage thread_pool) $(addprefix src/codecs/,formats orientation) \
   $(basename $(wildcard src/codecs/*/*.cpp)))
 $(OUT)/huffman: $(call objects,tests/fuzz/huffman $(addprefix src/codecs/jpeg/,layout scan))
+$(OUT)/inflate: $(call objects,tests/fuzz/inflate src/codecs/png/inflater)
 $(OUT)/regions: $(call objects,tests/fuzz/regions src/core/storage \
   $(addprefix src/codecs/jpeg/,baseline bit_reader host_scan layout libjpeg sample_rows scan vectors))
 $(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers pillow_rules) $(addprefix src/core/,settings cores environment errors))
-	clang++ $(FLAGS) $^ -ljpeg -lpng -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
+	clang++ $(FLAGS) $^ -ljpeg -ldeflate -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
 
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)

@@ -1,4 +1,4 @@
-"""Writes the small files that the fuzzers start from into the folder given."""
+"""Writes the small files that the fuzzers start from into the folder given, and into FOLDER-deflate."""
 
 import sys
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python" / "helpers"))
+from chunk_mutations import split
+from png_files import broken_streams, deflated, odd_streams, random_rows
 from support import encode, noise_photo
 
 photo = noise_photo(41, 35)
@@ -26,7 +28,13 @@ files += [encode(tiny.convert(mode), "PNG", exif=tagged["exif"]) for mode in ("1
 files += [encode(tiny.convert("P"), "PNG", transparency=1), encode(tiny, "WEBP")]
 files += [encode(tiny, "WEBP", lossless=True), encode(noise_photo(5, 4, mode="RGBA"), "WEBP", **tagged)]
 
-folder = Path(sys.argv[1])
-folder.mkdir(parents=True, exist_ok=True)
-for index, data in enumerate(files):
-    (folder / f"{index:02}").write_bytes(data)
+crafted = (odd_streams() | broken_streams()).values()
+streams = [b"".join(body for kind, body in split(data) if kind == b"IDAT") for data in crafted]
+streams += [deflated(random_rows((30, 20), spread=9), level, memory=1) for level in (0, 1, 9)]
+streams.append(deflated(random_rows((30, 9)) * 900))
+
+for name, seeds in {"": files, "-deflate": [stream[2:-4] for stream in streams]}.items():
+    folder = Path(sys.argv[1] + name)
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, data in enumerate(seeds):
+        (folder / f"{index:02}").write_bytes(data)

@@ -12,6 +12,8 @@
   X(hr_sum_dc)              \
   X(hr_transform_blocks)    \
   X(hr_colour)              \
+  X(hr_inflate)             \
+  X(hr_unfilter)            \
   X(hr_taps)                \
   X(hr_resample)            \
   X(hr_resample_wide)       \

@@ -4,6 +4,8 @@
 #include "backend/cuda/decode/jpeg/index.cu"
 #include "backend/cuda/decode/jpeg/pieces.cu"
 #include "backend/cuda/decode/jpeg/spans.cu"
+#include "backend/cuda/decode/png/inflate.cu"
+#include "backend/cuda/decode/png/unfilter.cu"
 #include "backend/cuda/pixels/point.cu"
 #include "backend/cuda/pixels/reduce.cu"
 #include "backend/cuda/pixels/resample.cu"

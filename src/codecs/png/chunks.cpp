@@ -1,5 +1,6 @@
 #include "codecs/png/chunks.hpp"
 
+#include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <climits>
 
 #include "codecs/bytes.hpp"
+#include "codecs/png/format.hpp"
 
 namespace headrace::png {
 namespace {
@@ -24,8 +26,7 @@ struct Chunk {
 
   bool has_its_checksum() const {
     const std::string_view framed(type.data(), body.size() + 8);
-    return crc32_z(0, reinterpret_cast<const Bytef*>(framed.data()), framed.size() - 4) ==
-           number_at(framed, framed.size() - 4, 4);
+    return libdeflate_crc32(0, framed.data(), framed.size() - 4) == number_at(framed, framed.size() - 4, 4);
   }
 };
 
@@ -83,11 +84,17 @@ bool is_harmless(Chunk chunk) {
 struct ChunkReader {
   EncodedFile& file;
   Palette palette = {};
+  Header header = {};
   bool has_header = false;
   bool has_pixels = false;
+  bool is_past_stream = false;
 
   bool operator()(const Chunk& chunk) {
-    if (chunk.type == "IDAT") return has_pixels = has_header;
+    if (chunk.type == "IDAT") {
+      if (!is_past_stream) header.stream_bytes += chunk.body.size();
+      return has_pixels = has_header;
+    }
+    is_past_stream = has_pixels;
     if (!has_pixels && !chunk.has_its_checksum()) return false;
     if (!has_header) return has_header = chunk.type == "IHDR" && read_header(chunk.body);
     if (chunk.type == "tRNS") return !has_pixels && !file.transparent && read_transparency(chunk.body);
@@ -101,11 +108,17 @@ struct ChunkReader {
     const std::size_t width = number_at(body, 0, 4);
     const std::size_t height = number_at(body, 4, 4);
     const std::size_t depth = number_at(body, 8, 1);
-    const std::optional<Mode> mode = mode_of(number_at(body, 9, 1), depth);
+    const std::size_t colour_type = number_at(body, 9, 1);
+    const std::optional<Mode> mode = mode_of(colour_type, depth);
     if (body.size() != 13 || !mode || std::min(width, height) == 0 || std::max(width, height) > INT_MAX)
       return false;
     file.size = {static_cast<int>(width), static_cast<int>(height)};
     file.mode = *mode;
+    header.depth = static_cast<int>(depth);
+    header.indexed = colour_type == kIndexed;
+    header.samples =
+        header.indexed ? 1 : ((colour_type & kColour) != 0 ? 3 : 1) + (colour_type >= kGreyAlpha ? 1 : 0);
+    header.interlaced = number_at(body, 12, 1) != 0;
     return number_at(body, 10, 3) <= 1;  // The only compression and filter methods, interlaced or not.
   }
 
@@ -165,6 +178,7 @@ std::string from_raw_profile(std::string_view text) {
 bool read_chunks(EncodedFile& file, std::optional<Palette>& palette) {
   ChunkReader reader{file};
   if (!all_chunks(file, reader) || !reader.has_pixels) return false;
+  file.set_header(reader.header);
   if (file.mode != Mode::P) return true;
   palette = std::move(reader.palette);
   return !palette->colours.empty();
@@ -187,6 +201,17 @@ std::string_view flaw_of(const SharedBytes& file) {
     return flaw.empty();
   });
   return flaw;
+}
+
+void copy_stream(const EncodedFile& file, std::span<std::uint8_t> to) {
+  const std::size_t total = header_of(file).stream_bytes;
+  std::size_t copied = 0;
+  all_chunks(file, [&](Chunk chunk) {
+    if (chunk.type == "IDAT")
+      copied += chunk.body.copy(reinterpret_cast<char*>(to.data()) + copied, total - copied);
+    return copied < total;
+  });
+  std::ranges::fill(to.subspan(copied), 0);
 }
 
 Metadata read_metadata(const SharedBytes& file) {

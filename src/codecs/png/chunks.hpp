@@ -13,6 +13,9 @@ bool read_chunks(EncodedFile& file, std::optional<Palette>& palette);
 /// Why Pillow might refuse the chunks of a file that opened. Empty if it would not.
 std::string_view flaw_of(const SharedBytes& file);
 
+/// Joins the zlib stream of a file that opened. Zeros fill the rest of `to`.
+void copy_stream(const EncodedFile& file, std::span<std::uint8_t> to);
+
 Metadata read_metadata(const SharedBytes& file);
 
 }  // namespace headrace::png

@@ -1,6 +1,7 @@
-// PNG as a file format.
+#include "codecs/png/format.hpp"
+
 #include "codecs/png/chunks.hpp"
-#include "codecs/png/libpng.hpp"
+#include "codecs/png/rows.hpp"
 
 namespace headrace::png {
 namespace {
@@ -15,9 +16,12 @@ class PngFormat final : public FileFormat {
   Metadata read_metadata(const EncodedFile& file) const override { return png::read_metadata(file); }
   bool looks_whole(const EncodedFile& file) const override { return flaw_of(file).empty(); }
   void decode(const EncodedFile& file, Rect region, const View& out) const override {
-    decode_with_libpng(file, region, out);
+    decode_rows(file, region, out);
   }
-  Route route(const EncodedFile& /*file*/) const override { return {"libpng"}; }
+  Route route(const EncodedFile& file) const override {
+    const std::string_view reason = why_not_on_gpu(file);
+    return {reason.empty() ? "gpu" : "host", reason};
+  }
 };
 
 constexpr PngFormat kPngFormat;
@@ -25,5 +29,16 @@ constexpr PngFormat kPngFormat;
 }  // namespace
 
 const FileFormat& file_format() { return kPngFormat; }
+
+std::string_view why_not_on_gpu(const EncodedFile& file) {
+  // The kernels count the stream's bits and the rows' bytes in 32 bits.
+  constexpr std::size_t kLargestStream = std::size_t{256} << 20;
+  constexpr std::size_t kLargestRows = std::size_t{1} << 30;
+  const Header& header = header_of(file);
+  if (header.interlaced) return "it is interlaced";
+  const bool fits = header.stream_bytes <= kLargestStream &&
+                    header.row_bytes(file.size.width) <= kLargestRows / file.size.height;
+  return fits ? "" : "it is too large";
+}
 
 }  // namespace headrace::png

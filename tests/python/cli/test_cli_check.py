@@ -45,7 +45,7 @@ def test_json_names_every_file_that_matters(device, capsys):
     assert reasons.keys() == {*BAD, "link.jpg"}
     assert all(cause in reasons[name] for name, cause in causes.items())
     slow = {file["source"][5:]: file["decoder"] for file in result["slow"]}
-    assert slow == {"h\udce9.bmp": "pillow", "really.JPEG": "host", "猫.jpg": "host"}
+    assert slow == {"h\udce9.bmp": "pillow", "猫.jpg": "host"}
     assert "progressive" in result["slow"][-1]["reason"]
     assert result["misnamed"] == [{"source": "good/really.JPEG", "format": "PNG"}]
 
@@ -55,7 +55,7 @@ def test_the_text_is_short_and_slow_files_pass(device, capsys):
         os.link("good/猫.jpg", f"good/{number}.jpg")
     assert main(["check", "good", "--device", device]) == 0
     text = capsys.readouterr().out
-    assert text.startswith("12 files: 0 bad, 10 slow, 1 misnamed\n")
+    assert text.startswith("12 files: 0 bad, 9 slow, 1 misnamed\n")
     for part in "9  JPEG RGB", "8  on host threads", "and 3 more", "1  really PNG", r"good/h\udce9.bmp":
         assert part in text
 

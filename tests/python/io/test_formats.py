@@ -237,7 +237,8 @@ def test_a_source_names_its_decoder():
         "progressive": ("libjpeg", "progressive"),
         "ycck": ("libjpeg", "CMYK"),
         "truncated JPEG": ("libjpeg", "irregular markers"),
-        "filtered png RGB": ("libpng", ""),
+        "filtered png RGB": ("gpu", ""),
+        "png 2 8 True False": ("host", "it is interlaced"),
         "lossy webp RGB": ("libwebp", ""),
         "BMP": ("pixels", ""),
     }

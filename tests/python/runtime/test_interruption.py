@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from headrace import _core
 from PIL import Image
+from routes import routed
 from support import encode, noise_photo
 
 COUNT = 4000
@@ -65,7 +66,8 @@ def test_ctrl_c_ends_compute_on_any_device(slow_file, device, monkeypatch):
             raise KeyboardInterrupt
         handled.append(signal.setitimer(signal.ITIMER_PROF, 0.1))
 
-    with pytest.raises(KeyboardInterrupt), soon(handler):
+    # A GPU would be done before the second signal.
+    with routed(_core.Routing.HOST), pytest.raises(KeyboardInterrupt), soon(handler):
         hr.compute(batch, device=device)
     assert (hr.stack(batch[:4], device=device).numpy() == 255).all()
 

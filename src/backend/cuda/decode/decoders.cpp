@@ -7,7 +7,7 @@
 #include "backend/cuda/memory/lanes.hpp"
 
 // Each name is a folder beside this file, which defines NAME_decoder(). The host's comes last.
-#define HEADRACE_DECODERS(X) X(jpeg) X(host)
+#define HEADRACE_DECODERS(X) X(jpeg) X(png) X(host)
 
 namespace headrace::cuda {
 

@@ -70,13 +70,13 @@ struct BlockSum {
 };
 
 /// The sum of `value` over the earlier threads, and over all. `T` is the size of an integer.
-template <class T>
+template <int Threads = kThreads, class T>
 HR_DEVICE BlockSum<T> block_sum(T value) {
   using Bits = std::conditional_t<sizeof(T) == 8, unsigned long long, unsigned>;
   const auto from_below = [](T held, int distance) {
     return same_bits<T>(__shfl_up_sync(kAllLanes, same_bits<Bits>(held), distance));
   };
-  __shared__ Bits warp_totals[kThreads / kWarp];
+  __shared__ Bits warp_totals[Threads / kWarp];
   const int lane = thread() % kWarp;
   for (int distance = 1; distance < kWarp; distance *= 2) {
     const T other = from_below(value, distance);
@@ -86,7 +86,7 @@ HR_DEVICE BlockSum<T> block_sum(T value) {
   if (lane == kWarp - 1) warp_totals[thread() / kWarp] = same_bits<Bits>(value);
   __syncthreads();
   BlockSum<T> sum{lane == 0 ? T{} : earlier_lanes, T{}};
-  for (int warp = 0; warp < kThreads / kWarp; ++warp) {
+  for (int warp = 0; warp < Threads / kWarp; ++warp) {
     const T part = same_bits<T>(warp_totals[warp]);
     if (warp < thread() / kWarp) sum.before = sum.before + part;
     sum.total = sum.total + part;
