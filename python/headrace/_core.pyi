@@ -321,6 +321,9 @@ class Node:
     def resize_nearest(self, arg0: Sequence[float], arg1: bool, /) -> Node:
         """torch's "nearest" resize, or its "nearest-exact"."""
 
+    def resize_bytes(self, arg0: Sequence[float], arg1: int, /) -> Node:
+        """torch's antialiased resize of uint8."""
+
     def gaussian_blur(self, arg0: Sequence[float], arg1: Sequence[float], /) -> Node: ...
     def erase_with_noise(self, arg0: Sequence[float], arg1: int, /) -> Node: ...
     def mix(self, arg0: Node, arg1: float, /) -> Node: ...

@@ -93,6 +93,12 @@ void bind_tensor_operations(nb::class_<Image>& node) {
             return resize_like_torch_nearest(self, to_size("resize", size), exact);
           },
           "torch's \"nearest\" resize, or its \"nearest-exact\".")
+      .def(
+          "resize_bytes",
+          [](const Image& self, const Numbers& size, int filter) {
+            return resize_bytes_like_torch(self, to_size("resize", size), static_cast<Resampling>(filter));
+          },
+          "torch's antialiased resize of uint8.")
       .def("gaussian_blur",
            [](const Image& self, const Numbers& kernel, const Pair& sigma) {
              return gaussian_blur(self, to_size("GaussianBlur", kernel), sigma[0], sigma[1]);

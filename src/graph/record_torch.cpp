@@ -7,11 +7,31 @@ namespace {
 
 Image record_grid_warp(const Image& image, Size size, std::span<const double> inverse, bool bilinear,
                        const std::optional<Colour>& fill) {
-  ops::GridWarp op{{}, size, {}, inverse.size() == 8 ? 1 : 0, bilinear ? 1 : 0, fill ? 1 : 0};
+  using Filled = ops::GridSampling::Filled;
+  ops::GridWarp op{{}, size, {}, inverse.size() == 8 ? 1 : 0, {bilinear ? 1 : 0, fill ? Filled::AsInV2 : Filled::No}};
   std::transform(inverse.begin(), inverse.end(), op.inverse,
                  [](double value) { return static_cast<float>(value); });
-  if (fill) std::copy(fill->begin(), fill->end(), op.fill);
+  if (fill) std::copy(fill->begin(), fill->end(), op.sampling.fill);
   return record(image, op);
+}
+
+// torch's weights are int16, with as many bits after the point as the largest leaves room for.
+int int16_weight_bits(const Axis& axis, int outputs) {
+  double largest = 0;
+  for (int i = 0; i < outputs; ++i) {
+    const Span span = axis.span(i);
+    double sum = 0;
+    double most = 0;
+    for (int k = 0; k < span.count; ++k) {
+      const double weight = filter_weight(axis.filter, (k + span.first - axis.centre(i) + 0.5) * (1 / axis.stretch));
+      sum += weight;
+      most = std::max(most, weight);
+    }
+    if (sum > 0) largest = std::max(largest, most / sum);
+  }
+  int bits = 1;
+  while (bits < kWeightBits && 0.5 + largest * (2 << bits) < 1 << 15) ++bits;
+  return bits;
 }
 
 }  // namespace
@@ -26,6 +46,17 @@ Image resize_without_antialias(const Image& image, Size size) {
   if (is_float(image.dtype())) return record(image, ops::ResizeBilinear{{}, size});
   ops::Resize op = ops::Resize::between(image.size(), size, Resampling::Bilinear);
   op.antialias = 0;
+  return record(image, op);
+}
+
+Image resize_bytes_like_torch(const Image& image, Size size, Resampling filter) {
+  const Format& in = node_of(image).format;
+  ops::Resize op = ops::Resize::between(in.size, size, filter);
+  op.output(in);
+  for (const bool vertical : {false, true}) {
+    if (op.changes(vertical, in))
+      op.weight_bits[vertical ? 1 : 0] = int16_weight_bits(op.axis(vertical, in), vertical ? size.height : size.width);
+  }
   return record(image, op);
 }
 

@@ -15,6 +15,9 @@ Image crop_padded(const Image& image, Rect rect, Border border, const std::array
 /// torch's bilinear resize with antialias=False.
 Image resize_without_antialias(const Image& image, Size size);
 
+/// torch's antialiased resize of bytes: Pillow's, but always across first, and with coarser weights.
+Image resize_bytes_like_torch(const Image& image, Size size, Resampling filter);
+
 /// torch's "nearest" resize, or its "nearest-exact".
 Image resize_like_torch_nearest(const Image& image, Size size, bool exact);
 

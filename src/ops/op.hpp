@@ -49,15 +49,19 @@
 #include "ops/pillow/resize.hpp"
 #include "ops/pillow/sharpness.hpp"
 #include "ops/pillow/tone.hpp"
+#include "ops/torch/colour.hpp"
+#include "ops/torch/convolve.hpp"
 #include "ops/torch/erase.hpp"
 #include "ops/torch/gaussian_pass.hpp"
 #include "ops/torch/grid_warp.hpp"
+#include "ops/torch/mean.hpp"
 #include "ops/torch/mix.hpp"
 #include "ops/torch/multiply.hpp"
 #include "ops/torch/noise.hpp"
 #include "ops/torch/normalize.hpp"
 #include "ops/torch/resize_bilinear.hpp"
 #include "ops/torch/resize_nearest.hpp"
+#include "ops/torch/resize_pass.hpp"
 
 namespace headrace {
 
@@ -144,7 +148,7 @@ using Op =
           ops::Combine, ops::opencv::Resize, ops::opencv::ResizePass, ops::opencv::Warp, ops::opencv::Remap,
           ops::opencv::IppScale, ops::opencv::IppAffine, ops::opencv::Hues, ops::opencv::Lab,
           ops::opencv::Multiply, ops::opencv::AddWeighted, ops::opencv::Filter, ops::opencv::ClaheLevels,
-          ops::opencv::Clahe, ops::opencv::ContrastLevels, ops::Clamp, ops::Unary, ops::LookUpPair>;
+          ops::opencv::Clahe, ops::opencv::ContrastLevels, ops::Clamp, ops::Unary, ops::LookUpPair, ops::ResizePass, ops::Convolve, ops::GridSample, ops::torchvision::Grey, ops::torchvision::Fade, ops::torchvision::Blend, ops::torchvision::Hue, ops::torchvision::AutocontrastLevels, ops::torchvision::LaneSums, ops::torchvision::Mean>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

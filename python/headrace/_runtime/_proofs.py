@@ -4,6 +4,7 @@ A trial is a generator `trial(lazy, *key)` that calls the library on `lazy(value
 runs once on the values themselves and once, traced, on their lazy twins. It must draw no random numbers.
 """
 
+import functools
 import hashlib
 import math
 import mmap
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from headrace._runtime._context import redirected
 
 Trial = Callable[..., Iterable[Any]]
-_Claim = tuple[Trial, tuple[Hashable, ...]]
+_Claim = tuple[Callable[..., Any], tuple[Hashable, ...]]
 
 twins: dict[type, Callable[[Any], Any]] = {}
 """For each class of pixels, what makes a lazy value with the same contents."""
@@ -34,7 +35,13 @@ _shared = memoryview(mmap.mmap(-1, 1 << 16)).cast("Q")
 def proven(trial: Trial, *key: Hashable) -> bool:
     """Whether the trial gives the same results both ways. `key` holds whatever chooses the library's code."""
     verdict = verdicts.get((trial, key))
-    return _verdict_on((trial, key)) if verdict is None else verdict
+    return _verdict_on((trial, key), functools.partial(_agrees, trial)) if verdict is None else verdict
+
+
+def holds(check: Callable[..., bool], *key: Hashable) -> bool:
+    """`check(*key)`, asked once and with tracing off, for a proof that makes its own comparison."""
+    verdict = verdicts.get((check, key))
+    return _verdict_on((check, key), check) if verdict is None else verdict
 
 
 def noise(*shape: int, dtype: str = "uint8") -> NDArray[Any]:
@@ -43,7 +50,7 @@ def noise(*shape: int, dtype: str = "uint8") -> NDArray[Any]:
     return (words / 65535 if "float" in dtype else words).astype(dtype).reshape(shape)
 
 
-def _verdict_on(claim: _Claim) -> bool:
+def _verdict_on(claim: _Claim, check: Callable[..., bool]) -> bool:
     if claim in _on_trial.get():
         return True
     trial, key = claim
@@ -52,19 +59,24 @@ def _verdict_on(claim: _Claim) -> bool:
     slot = (digest >> 1) % len(_shared)
     if (known := _shared[slot]) & ~1 != digest:
         # A new context has no watcher, so the trial's pixels are neither reported nor refused.
-        known = _shared[slot] = digest | Context().run(_holds, claim, _on_trial.get() | {claim})
+        known = _shared[slot] = digest | Context().run(_checked, check, key, _on_trial.get() | {claim})
     verdicts[claim] = bool(known & 1)
     return verdicts[claim]
 
 
-def _holds(claim: _Claim, on_trial: frozenset[_Claim]) -> bool:
+def _checked(check: Callable[..., bool], key: tuple[Hashable, ...], on_trial: frozenset[_Claim]) -> bool:
     _on_trial.set(on_trial)
     try:
-        expected, results = both_ways(claim[0], *claim[1])
+        with redirected(False):
+            return bool(check(*key))
     except MemoryError:
         raise
     except Exception:  # This version of the library has changed more than its arithmetic.
         return False
+
+
+def _agrees(trial: Trial, *key: Hashable) -> bool:
+    expected, results = both_ways(trial, *key)
     return expected == results
 
 

@@ -23,6 +23,8 @@ LIBRARIES = {
     "PIL.Image": "_pillow",
     "numpy": "_numpy",
     "torch": "_torch",
+    "torch.nn.functional": "_interpolation",
+    "torchvision.io.image": "_torchvision_io",
     "torchvision.transforms.functional": "_torchvision",
     "torchvision.transforms.v2": "_torchvision_v2",
 }

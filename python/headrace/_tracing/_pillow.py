@@ -8,6 +8,7 @@ import PIL.Image
 from PIL import ImageEnhance, ImageOps
 
 from headrace._lazy import _arguments, _open
+from headrace._lazy._image import Image
 from headrace._lazy._pillow_trials import Twin, picture
 from headrace._runtime import _proofs
 from headrace._tracing import _pillow_calls
@@ -35,6 +36,12 @@ def _borders(lazy: Twin) -> Iterator[Any]:
 def _blends(lazy: Twin) -> Iterator[Any]:
     first, second = lazy(picture("RGB", 61, 47)), lazy(_dim("RGB"))
     yield [PIL.Image.blend(first, second, alpha) for alpha in (0.3, 0.7, 1.6, -0.2)]
+
+
+def _composites(lazy: Twin) -> Iterator[Any]:
+    image = lazy(picture("RGBA", 97, 83))
+    new = _pillow_calls.new if isinstance(image, Image) else PIL.Image.new
+    yield PIL.Image.alpha_composite(new("RGBA", image.size, (255, 7, 130, 255)), image)
 
 
 def _enhancements(lazy: Twin) -> Iterator[Any]:
@@ -68,3 +75,18 @@ def _new(mode: str, size: Any, color: _arguments.Colour = 0) -> Any:
     if frame.f_globals.get("__name__", "").startswith(("PIL.", "headrace.")):
         return NotImplemented
     return _pillow_calls.new(mode, size, color)
+
+
+@hook(PIL.Image, "alpha_composite", says="Onto a new image of one opaque colour.", proof=_composites)
+def _alpha_composite(im1: Any, im2: Any) -> Any:
+    """Onto what is opaque, that is a paste with a mask."""
+    below, above = (
+        image._recorded() if isinstance(image, Image) and image.mode == "RGBA" else None
+        for image in (im1, im2)
+    )
+    if below is None or above is None or below.size != above.size or above.dtype != "uint8":
+        return NotImplemented
+    steps = below.operations()
+    if any(below.source().size) or len(steps) != 1 or steps[0][1].get("fill", ())[3:] != (255,):
+        return NotImplemented
+    return Image._lazy(below.convert("RGB").paste_at(above.convert("RGB"), 0, 0, above).convert("RGBA"), im1)

@@ -27,7 +27,7 @@ def _node(image: object, modes: tuple[str, ...]) -> _core.Node | None:
     return image._node_of_bytes(modes) if isinstance(image, Image) else None
 
 
-def _has_key(image: Image, node: _core.Node) -> bool:
+def has_key(image: Image, node: _core.Node) -> bool:
     """Whether `info` names a transparent colour. It is read only if the file has one."""
     return "transparency" in (image.info if node.transparent else image._info or ())
 
@@ -147,13 +147,16 @@ def expand(image: Any, border: Any = 0, fill: _arguments.Colour = 0) -> Any:
     ):
         return NotImplemented
     node = _node(image, ("1", *_arguments.CONTINUOUS_MODES))
+    if isinstance(image, Image) and image.mode in ("P", "I;16") and type(fill) is int:
+        node = image._recorded()
+        node = None if node is None or has_key(image, node) else node
     if node is None or (node.mode == "1" and image._node_for_pillow(fill) is None):
         return NotImplemented
     left, top, right, bottom = (sides * 2)[:4]
     colour = _arguments.fill(node, fill)
     result = Image._lazy(node.crop((-left, -top, image.width + right, image.height + bottom), colour), image)
     result.info = {}
-    if _has_key(image, node):  # Pillow's versions differ in whether they keep it.
+    if has_key(image, node):  # Pillow's versions differ in whether they keep it.
         result.info = PIL.ImageOps.expand(_pillow.ramp(image)).info
     return result
 
@@ -200,7 +203,7 @@ _ENHANCEMENTS: dict[str, Callable[[_core.Node, float], _core.Node]] = {
 ENHANCERS = tuple(_ENHANCEMENTS)
 
 
-def _enhanced(name: str, source: Image, factor: float) -> Image:
+def enhanced(name: str, source: Image, factor: float) -> Image:
     assert source._content is not None
     result = Image._lazy(_ENHANCEMENTS[name](source._content, factor), source)
     if name in ("Brightness", "Contrast"):
@@ -213,10 +216,10 @@ def enhancer_start(name: str) -> Callable[[Any, Any], Any]:
 
     def start(self: Any, image: Any) -> Any:
         node = _node(image, _ENHANCED_MODES)
-        if node is None or _has_key(image, node):
+        if node is None or has_key(image, node):
             return NotImplemented
         self.image, self._source, self._name = image, Image._lazy(node, image), name
-        self.degenerate = _enhanced(name, self._source, 0)
+        self.degenerate = enhanced(name, self._source, 0)
         self._nodes = image._content, self.degenerate._content
         if name == "Color":
             self.intermediate_mode = "LA" if "A" in node.mode else "L"
@@ -236,5 +239,5 @@ def enhance(self: Any, factor: float) -> Any:
         for image, node in zip(pair, self._nodes, strict=True)
     )
     if unchanged and isinstance(factor, int | float) and math.isfinite(factor):
-        return _enhanced(self._name, self._source, factor)
+        return enhanced(self._name, self._source, factor)
     return blend(self.degenerate, self.image, factor)

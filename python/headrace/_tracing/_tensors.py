@@ -1,23 +1,27 @@
-"""Recorders for torchvision's functions of tensors that both of its APIs have.
+"""torchvision's scaling and padding of tensors, which both of its APIs have."""
 
-Resizing and colour are missing: for tensors torchvision has other arithmetic than any operation of ours.
-"""
-
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torchvision.transforms import functional
 
 from headrace import _core
 from headrace._lazy._content import Content, mapped
+from headrace._lazy._pillow_trials import Twin
 from headrace._lazy._tensor import Lazy, make
 from headrace._runtime._forcing import ALREADY_COMPUTED
 from headrace._runtime._optional import dtype_name
+from headrace._runtime._proofs import noise
+from headrace._tracing._kernels import Plan, is_number
 
 _steps = _core.transforms
 FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 _DIVIDE_BY_255 = _steps.normalize([0], [255])
 _LEAST_HALF = 2**-24
+BORDERS = ("constant", "edge", "reflect", "symmetric")
+MEAN, DEVIATION = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 
 def after(step: _steps.Step, node: _core.Node) -> _core.Node:
@@ -26,13 +30,12 @@ def after(step: _steps.Step, node: _core.Node) -> _core.Node:
     return result.node if isinstance(result, _steps.Shared) else result or node
 
 
-def record(tensor: Any, function: Callable[[_core.Node], _core.Node], is_contiguous: bool = False) -> Any:
-    """A new tensor of `function` of each image or plane. Its order in memory is the input's, or plain."""
+def record(tensor: Any, function: Callable[[_core.Node], _core.Node]) -> Any:
+    """A new tensor of `function` of each image or plane. Its order in memory is the input's."""
     content = tensor._recorded_slices() if isinstance(tensor, Lazy) else None
     if content is None or tensor._plain_class is not torch.Tensor:
         return NotImplemented
-    content = mapped(function, content)
-    return make(content, tensor._role) if is_contiguous else tensor._like(content)
+    return tensor._like(mapped(function, content))
 
 
 def images_in(tensor: Any) -> Any:
@@ -65,14 +68,16 @@ def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
 
 
 def normalize(image: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
-    lazy = image if inplace else images_in(image)
-    content = lazy._recorded_images() if isinstance(lazy, Lazy) else None
+    content = image._recorded_images() if isinstance(image, Lazy) else None
+    if content is None and not inplace and (image := images_in(image)) is not None:
+        content = image._recorded_images()
     step = None if content is None else normalizing(content, mean, std)
-    if content is None or step is None:
+    if content is None or step is None or not (inplace or image._plain_class is torch.Tensor):
         return NotImplemented
+    result = mapped(functools.partial(after, step), content)
     if not inplace:
-        return record(lazy, lambda node: after(step, node))
-    image._write(mapped(lambda node: after(step, node), content))
+        return image._like(result)
+    image._write(result)
     return image
 
 
@@ -81,19 +86,24 @@ def normalizing(content: Content, mean: Any, std: Any) -> _steps.Step | None:
     first = content if isinstance(content, _core.Node) else content[0]
     if "float" not in first.dtype:
         return None
-    means, deviations = _per_channel(mean, first), _per_channel(std, first)
-    if means is None or deviations is None or not all(abs(value) > _LEAST_HALF for value in deviations):
+    return _normalizing(_numbers(mean, first.dtype), _numbers(std, first.dtype), first.channels)
+
+
+@functools.lru_cache(64)
+def _normalizing(means: Sequence[float], deviations: Sequence[float], channels: int) -> _steps.Step | None:
+    if not {len(means), len(deviations)} <= {1, channels}:
         return None
-    return _steps.normalize(means, deviations)
+    return (
+        _steps.normalize(means, deviations) if all(abs(each) > _LEAST_HALF for each in deviations) else None
+    )
 
 
-def _per_channel(values: Any, image: _core.Node) -> Sequence[float] | None:
-    if type(values) not in (list, tuple) or not all(type(value) is float for value in values):
-        tensor = torch.as_tensor(values, dtype=getattr(torch, image.dtype))
-        if tensor.requires_grad or tensor.ndim > 1:
-            return None
-        values = tensor.tolist() if tensor.ndim else [tensor.item()]
-    return values if len(values) in (1, image.channels) else None
+def _numbers(values: Any, dtype: str) -> tuple[float, ...]:
+    """None are given for a tensor with a gradient, or with a value for each pixel."""
+    if type(values) in (list, tuple) and set(map(type, values)) == {float}:
+        return tuple(values)
+    tensor = torch.as_tensor(values, dtype=getattr(torch, dtype))
+    return () if tensor.requires_grad or tensor.ndim > 1 else tuple(tensor.view(-1).tolist())
 
 
 def sides_of(padding: Any) -> list[int] | None:
@@ -105,20 +115,25 @@ def sides_of(padding: Any) -> list[int] | None:
 
 
 def padded(node: _core.Node, sides: list[int], mode: str, fill: float = 0) -> _core.Node:
-    for_each_role = [[fill]] * _steps.Role.label.value
-    return after(_steps.pad(sides, _steps.PaddingMode[mode], for_each_role), node)
+    (left, top, right, bottom), (width, height) = sides, node.size
+    size = {"width": left + width + right, "height": top + height + bottom}
+    return node.record("pad", None, x=-left, y=-top, border=BORDERS.index(mode), fill=fill, **size)
 
 
-def pad(image: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant") -> Any:
-    sides, fill = sides_of(padding), 0 if fill is None else fill
-    if not isinstance(image, Lazy) or sides is None or not isinstance(fill, int | float):
-        return NotImplemented
-    tensor: Any = image
-    if tensor.ndim < 3 or not any(sides) or padding_mode not in ("constant", "edge", "reflect"):
-        return NotImplemented
-    height, width = tensor.shape[-2:]
-    if padding_mode == "reflect" and (max(sides[::2]) >= width or max(sides[1::2]) >= height):
-        return NotImplemented
-    if not (fill in range(256) or (tensor.dtype == torch.float32 and abs(fill) < 2**64)):
-        return NotImplemented
-    return record(tensor, lambda node: padded(node, sides, padding_mode, fill), is_contiguous=True)
+def padding(node: _core.Node, sides: list[int], fill: Any, mode: str) -> Plan | None:
+    """Its example reads the same in both APIs' orders of the sides."""
+    if not any(sides) or mode not in BORDERS or not is_number(fill):
+        return None
+    if mode in BORDERS[2:] and (max(sides[::2]) >= node.size[0] or max(sides[1::2]) >= node.size[1]):
+        return None
+    if fill not in range(256) and node.dtype != "float32":
+        return None
+    return Plan(lambda image: padded(image, sides, mode, fill), ((1, 2, 2, 3), 7, mode), picks=True)
+
+
+def scalings(lazy: Twin) -> Iterator[Any]:
+    """The trial for `convert_image_dtype` and `normalize`."""
+    levels = lazy(torch.from_numpy(noise(3, 37, 45)))
+    for dtype in FLOATS:
+        floats = functional.convert_image_dtype(levels, dtype)
+        yield floats, functional.normalize(floats, MEAN, DEVIATION)

@@ -1,20 +1,22 @@
-"""torchvision's v2. Its kernels for plain tensors also serve `tv_tensors`, which it unwraps for them."""
+"""torchvision's v2: its scaling, its mixing, and its look-ups by class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import PIL.Image
 import torch
 from torchvision import tv_tensors
-from torchvision.transforms import InterpolationMode, v2
+from torchvision.transforms import v2
 from torchvision.transforms.v2 import _utils
-from torchvision.transforms.v2.functional import _geometry, _misc
+from torchvision.transforms.v2.functional import _misc, _type_conversion
 
 from headrace import _core
 from headrace._lazy._image import Image
+from headrace._lazy._pillow_trials import Twin, picture
 from headrace._lazy._tensor import Lazy, make
 from headrace._lazy._torch_tensor import LazyTensor
-from headrace._tracing import _tensors
+from headrace._runtime._proofs import noise
+from headrace._tracing import _tensors, _torchvision_kernels  # noqa: F401
 from headrace._tracing._hooks import hook
 
 _TIMES_1_255TH = {
@@ -24,6 +26,24 @@ _TIMES_1_255TH = {
 _STANDS_FOR: dict[type, type] = {Image: PIL.Image.Image, LazyTensor: torch.Tensor}
 
 
+def _scalings(lazy: Twin) -> Iterator[Any]:
+    for image in lazy(torch.from_numpy(noise(3, 37, 45))), v2.functional.to_image(lazy(picture("RGB"))):
+        for dtype in _tensors.FLOATS:
+            floats = v2.ToDtype(dtype, scale=True)(image)
+            yield floats, v2.Normalize(_tensors.MEAN, _tensors.DEVIATION)(floats)
+
+
+def _mixings(lazy: Twin) -> Iterator[Any]:
+    params = {"labels": None, "batch_size": 3, "lam": 0.31, "box": (2, 3, 11, 7), "lam_adjusted": 0.5}
+    for dtype in _tensors.FLOATS:
+        batch = lazy(torch.from_numpy(noise(3, 3, 11, 13, dtype="float32"))).to(dtype)
+        yield v2.MixUp().transform(batch, params), v2.CutMix().transform(batch, params)
+
+
+hook(_misc, "normalize_image", proof=_scalings)(_tensors.normalize)
+
+
+@hook(_misc, "to_dtype_image", proof=_scalings)
 def _to_dtype(image: Any, dtype: torch.dtype = torch.float, scale: bool = False) -> Any:
     if not scale or image.dtype != torch.uint8 or dtype not in _TIMES_1_255TH:
         return NotImplemented
@@ -32,6 +52,16 @@ def _to_dtype(image: Any, dtype: torch.dtype = torch.float, scale: bool = False)
     )
 
 
+@hook(_type_conversion, "to_image", proof=_scalings)
+def _to_image(inpt: Any) -> Any:
+    node = inpt._recorded() if isinstance(inpt, Image) and inpt.mode in ("L", "RGB") else None
+    if node is None or node.dtype != "uint8":
+        return NotImplemented
+    inpt._loaded = True
+    return make(node.as_form("tv_image"), channels_last=True)
+
+
+@hook(v2.Transform, "_call_kernel", proof=_scalings)
 def _on_tv_image(self: Any, functional: Any, inpt: Any, *args: Any, **kwargs: Any) -> Any:
     """Records `to_dtype` and `normalize` on a `tv_tensors.Image` without the cost of unwrapping it."""
     node = (
@@ -49,28 +79,6 @@ def _on_tv_image(self: Any, functional: Any, inpt: Any, *args: Any, **kwargs: An
     return NotImplemented if step is None else inpt._like(_tensors.after(step, node))
 
 
-def _pad(image: Any, torch_padding: list[int], fill: float, padding_mode: str) -> Any:
-    left, right, top, bottom = torch_padding
-    return _tensors.pad(image, [left, top, right, bottom], fill, padding_mode)
-
-
-def _resize(
-    image: Any,
-    size: Any,
-    interpolation: Any = InterpolationMode.BILINEAR,
-    max_size: int | None = None,
-    antialias: bool | None = True,
-) -> Any:
-    """Only nearest, as for masks. torch's other filters have arithmetic that no operation matches."""
-    if interpolation != InterpolationMode.NEAREST or not isinstance(image, LazyTensor) or image.ndim < 3:
-        return NotImplemented
-    old = image.shape[-2:]
-    height, width = _geometry._compute_resized_output_size(old, size=size, max_size=max_size)
-    if (height, width) == old or min(height, width) < 1 or not image.is_contiguous():
-        return NotImplemented
-    return _tensors.record(image, lambda node: node.resize_nearest((width, height), False))
-
-
 def _mixed(inpt: Any, params: dict[str, Any], mix: Callable[[_core.Node, _core.Node], _core.Node]) -> Any:
     """Each image of a batch with the one before it. A bad file does not take its neighbour with it."""
     batch = inpt._recorded_images() if isinstance(inpt, Lazy) else None
@@ -83,33 +91,27 @@ def _mixed(inpt: Any, params: dict[str, Any], mix: Callable[[_core.Node, _core.N
     )
 
 
+@hook(v2.MixUp, "transform", proof=_mixings)
 def _mix_up(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
     if getattr(inpt, "dtype", None) not in _tensors.FLOATS:
         return NotImplemented
     return _mixed(inpt, params, lambda node, other: node.mix(other, params["lam"]))
 
 
+@hook(v2.CutMix, "transform", proof=_mixings)
 def _cut_mix(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
     return _mixed(inpt, params, lambda node, other: node.paste(other, params["box"]))
 
 
+# These two look a value's exact class up in a dict of the user's.
+@hook(_utils, "_get_fill")
 def _fill_for(fill_dict: dict[Any, Any], inpt_type: type) -> Any:
     return fill_dict.get(_STANDS_FOR.get(inpt_type), NotImplemented)
 
 
+@hook(v2.ToDtype, "transform")
 def _to_dtype_by_class(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
     if type(inpt) is not LazyTensor or not isinstance(self.dtype, dict) or torch.Tensor not in self.dtype:
         return NotImplemented
     dtype = self.dtype[torch.Tensor]
     return inpt if dtype is None else v2.functional.to_dtype(inpt, dtype, self.scale)
-
-
-hook(_misc, "normalize_image")(_tensors.normalize)
-hook(_misc, "to_dtype_image")(_to_dtype)
-hook(_geometry, "_pad_with_scalar_fill")(_pad)
-hook(_geometry, "resize_image")(_resize)
-hook(v2.Transform, "_call_kernel")(_on_tv_image)
-hook(v2.MixUp, "transform")(_mix_up)
-hook(v2.CutMix, "transform")(_cut_mix)
-hook(_utils, "_get_fill")(_fill_for)
-hook(v2.ToDtype, "transform")(_to_dtype_by_class)

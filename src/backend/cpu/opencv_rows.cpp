@@ -2,36 +2,11 @@
 
 #include <vector>
 
-#include "backend/cpu/rows.hpp"
-#include "core/thread_pool.hpp"
-
 namespace headrace::cpu {
 namespace {
 
 namespace cv = ops::opencv;
 using Words = std::vector<std::uint32_t>;
-
-#ifdef __x86_64__
-[[gnu::flatten, gnu::target("avx2,fma")]] void run_with_avx2(auto work) { work(); }
-#endif
-
-// Compiles `work` a second time for processors with AVX2. Without that, fmaf() and rintf() are calls.
-void run_natively(auto work) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return run_with_avx2(work);
-#endif
-  work();
-}
-
-template <class Element>
-void make_rows(const RowJob& job, auto fill) {
-  std::vector<Element> row(job.region.width);
-  for (int y = job.region.y; y < bottom(job.region); ++y) {
-    stop_if_dropped(y - job.region.y);
-    run_natively([&, y, out = row.data()] { fill(y, out); });
-    store_row(job.store, job.region.x, y, row);
-  }
-}
 
 std::uint32_t word_at(const View& view, int x, int y) {
   return *pointer_to<const std::uint32_t>(view.at(x, y));
@@ -75,15 +50,6 @@ void warp_rows(const Warp op, const RowJob job) {
     if (sampler.precision == cv::Precision::Fused) return blend(cv::Precision::Fused);
     sampler.precision == cv::Precision::Fixed ? blend(cv::Precision::Fixed) : blend(cv::Precision::Float);
   });
-}
-
-// Row `y` of a filter's input, from column `x` on, as four floats for each pixel.
-void load_floats(const RowJob& job, Border border, int x, int y, std::span<float> floats) {
-  constexpr float kBlack[kMaxChannels] = {};
-  for (std::size_t i = 0; i < floats.size(); i += kMaxChannels) {
-    const Pixel pixel = load_anywhere(job.input, job.in, x++, y, border, kBlack);
-    for (int c = 0; c < kMaxChannels; ++c) floats[i + c] = channel_value(pixel, job.in, c);
-  }
 }
 
 }  // namespace

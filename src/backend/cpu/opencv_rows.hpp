@@ -3,18 +3,10 @@
 
 #include <span>
 
+#include "backend/cpu/row_jobs.hpp"
 #include "ops/op.hpp"
 
 namespace headrace::cpu {
-
-/// A stage whose input is uint8 pixels packed into words, or the floats of an earlier pass.
-struct RowJob {
-  Format in;
-  Rect region;
-  View input;
-  View other;
-  Store store;
-};
 
 /// Each makes the pixels of the operation's `sample`.
 void opencv_rows(const ops::opencv::Resize& op, const RowJob& job);

@@ -4,6 +4,7 @@
 #include "backend/cpu/opencv_rows.hpp"
 #include "backend/cpu/resample.hpp"
 #include "backend/cpu/rows.hpp"
+#include "backend/cpu/torch_rows.hpp"
 #include "core/storage.hpp"
 #include "core/thread_pool.hpp"
 
@@ -80,6 +81,8 @@ struct Runner {
       }
       if constexpr (std::is_same_v<T, ops::BoxPass>) {
         box_blur_rows(op, in, region, input, store);
+      } else if constexpr (requires { torch_rows(op, RowJob{}); }) {
+        torch_rows(op, {in, region, input, other, store});
       } else if (input.packed_u8 && !store.is_float) {
         by_rows<std::uint32_t>([&](int y, auto row) { warp_words(op, input, other, in, region.x, y, row); });
       } else {

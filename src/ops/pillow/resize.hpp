@@ -17,6 +17,8 @@ struct Resize : ResampleOp {
   /// Without antialiasing this is torch's bilinear resize of bytes, which has two taps at any scale.
   std::int32_t antialias = 1;
   std::int32_t vertical_first = 0;
+  /// If set, the weights across and down are rounded to so many bits after the point, as in torch.
+  std::int32_t weight_bits[2] = {};
 
   /// The resize of a whole image, across first.
   static Resize between(Size from, Size to, Resampling filter) {
@@ -25,7 +27,7 @@ struct Resize : ResampleOp {
 
   void fields(auto&& visit) {
     visit("width", size.width), visit("height", size.height), visit("filter", filter), visit("box", box);
-    visit("antialias", antialias), visit("vertical_first", vertical_first);
+    visit("antialias", antialias), visit("vertical_first", vertical_first), visit("weight_bits", weight_bits);
   }
 
   Format output(const Format& in) const {
@@ -33,6 +35,10 @@ struct Resize : ResampleOp {
       refuse("resize: the filter is {}, but must be a Resampling, 0 to 5", static_cast<int>(filter));
     }
     check_resize(size);
+    for (const int bits : weight_bits) {
+      if (bits != 0 && (bits < 8 || bits > kWeightBits))
+        refuse("resize: the weights have {} bits, but must have 8 to {}", bits, kWeightBits);
+    }
     if (in.wide && antialias == 0) refuse("resize: the image is {}, so it must antialias", in.description());
     const auto fits = [](float low, float high, int length) {
       return low >= 0 && low <= high && high <= static_cast<float>(length);
@@ -65,7 +71,7 @@ struct Resize : ResampleOp {
     const double scale = double{box[vertical ? 3 : 2] - start} / to;
     if (antialias == 0)
       return {filter, from, start, scale, 1, in.is_float() ? 0 : torch_weight_bits(from, to)};
-    return {filter, from, start, scale, std::max(scale, 1.0)};
+    return {filter, from, start, scale, std::max(scale, 1.0), weight_bits[vertical ? 1 : 0]};
   }
 
   /// The input of one pass.

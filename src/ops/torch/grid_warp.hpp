@@ -35,6 +35,61 @@ HR_SHARED Covered sample_like_torch(const View& view, const Format& in, float x,
   return sum;
 }
 
+/// What torchvision does around grid_sample: it fills what the image does not cover, and rounds bytes.
+struct GridSampling {
+  /// The two APIs blend an edge with the fill by different formulas.
+  enum class Filled : std::int32_t { No = 0, AsInV2 = 1, AsInV1 = 2 };
+  std::int32_t bilinear = 0;
+  Filled filled = Filled::No;
+  float fill[kMaxChannels] = {};
+
+  void fields(auto&& visit) { visit("bilinear", bilinear), visit("filled", filled), visit("fill", fill); }
+
+  /// The pixel at a place of the grid, which spans the image from -1 to 1.
+  HR_SHARED Pixel at(const View& view, const Format& in, float across, float down) const {
+    const auto coordinate = [](float grid, int length) {
+      return fmaf(grid + 1, 0.5F * static_cast<float>(length), -0.5F);
+    };
+    Covered sum = sample_like_torch(view, in, coordinate(across, in.size.width),
+                                    coordinate(down, in.size.height), bilinear != 0);
+    HR_UNROLL
+    for (int c = 0; c < kMaxChannels; ++c) {
+      float& value = sum.values[c];
+      if (filled == Filled::AsInV2 && bilinear != 0) value = (value - fill[c]) * sum.share + fill[c];
+      if (filled == Filled::AsInV1 && bilinear != 0) value = value * sum.share + (1 - sum.share) * fill[c];
+      if (filled != Filled::No && sum.share == 0) value = fill[c];
+      if (!in.is_float()) value = rintf(value);
+    }
+    return pixel_of(sum.values, in);
+  }
+};
+
+/// Samples at the places that the other image holds, as x and y.
+struct GridSample : WarpOp {
+  static constexpr std::string_view name = "grid_sample";
+  static constexpr bool lengthy = true;
+  static constexpr bool binary = true;
+  GridSampling sampling;
+
+  void fields(auto&& visit) { sampling.fields(visit); }
+
+  static Format output(const Format& in, const Format& grid) {
+    if (grid.dtype != DType::Float32 || grid.channels() != 2)
+      refuse("grid_sample: the grid is {}, but must have 2 channels of float32", grid.description());
+    return in.with(grid.size);
+  }
+
+  static Rect needs(Rect /*wanted*/, const Format& in) { return whole(in.size); }
+  static Rect needs_of_other(Rect wanted) { return wanted; }
+  /// No matrix says how a grid moves points.
+  static Matrix matrix(const Format& /*in*/) { return inverted({}); }
+
+  HR_SHARED Pixel sample(const View& view, const Site& site) const {
+    const Pixel place = load(site.other, site.x, site.y);
+    return sampling.at(view, site.in, place.floats[0], place.floats[1]);
+  }
+};
+
 /// torchvision's warps of tensors, which go through a float32 grid that spans the image from -1 to 1.
 struct GridWarp : WarpOp {
   static constexpr std::string_view name = "grid_warp";
@@ -42,14 +97,13 @@ struct GridWarp : WarpOp {
   /// An affine warp uses six coefficients, and measures both images from their middles.
   float inverse[8] = {};
   std::int32_t perspective = 0;
-  std::int32_t bilinear = 0;
-  std::int32_t filled = 0;
-  float fill[kMaxChannels] = {};
+  GridSampling sampling;
+  /// Whether the matrix product that makes the grid is fused, which depends on the processor.
+  std::int32_t fused = 0;
 
   void fields(auto&& visit) {
     visit("width", size.width), visit("height", size.height), visit("inverse", inverse);
-    visit("perspective", perspective), visit("bilinear", bilinear), visit("filled", filled),
-        visit("fill", fill);
+    visit("perspective", perspective), sampling.fields(visit), visit("fused", fused);
   }
 
   Format output(const Format& in) const {
@@ -71,8 +125,8 @@ struct GridWarp : WarpOp {
     const double terms = (std::abs(double{inverse[0]}) + std::abs(inverse[3])) * size.width +
                          (std::abs(double{inverse[1]}) + std::abs(inverse[4])) * size.height + in.size.width +
                          in.size.height;
-    return projected_region(backwards(in), wanted, in.size, (bilinear != 0 ? 0.5 : 0) + terms * kPrecision,
-                            kPrecision);
+    return projected_region(backwards(in), wanted, in.size,
+                            (sampling.bilinear != 0 ? 0.5 : 0) + terms * kPrecision, kPrecision);
   }
 
   Matrix matrix(const Format& in) const { return inverted(backwards(in)); }
@@ -83,22 +137,15 @@ struct GridWarp : WarpOp {
     };
     const float u = centred(x, size.width);
     const float v = centred(y, size.height);
-    const auto coordinate = [&](int i, int length) {
-      const float half = 0.5F * static_cast<float>(length);
-      float grid = u * (inverse[i] / half) + v * (inverse[i + 1] / half) + inverse[i + 2] / half;
-      if (perspective != 0) grid = grid / (u * inverse[6] + v * inverse[7] + 1) - 1;
-      return fmaf(grid + 1, half, -0.5F);
+    const auto weighed = [&](float a, float b, float c) {
+      return (fused != 0 ? fmaf(v, b, u * a) : u * a + v * b) + c;
     };
-    Covered sum = sample_like_torch(view, in, coordinate(0, in.size.width), coordinate(3, in.size.height),
-                                    bilinear != 0);
-    HR_UNROLL
-    for (int c = 0; c < kMaxChannels; ++c) {
-      float& value = sum.values[c];
-      if (filled != 0 && bilinear != 0) value = (value - fill[c]) * sum.share + fill[c];
-      if (filled != 0 && sum.share == 0) value = fill[c];
-      if (!in.is_float()) value = rintf(value);
-    }
-    return pixel_of(sum.values, in);
+    const auto place = [&](int i, int length) {
+      const float half = 0.5F * static_cast<float>(length);
+      const float grid = weighed(inverse[i] / half, inverse[i + 1] / half, inverse[i + 2] / half);
+      return perspective != 0 ? grid / weighed(inverse[6], inverse[7], 1) - 1 : grid;
+    };
+    return sampling.at(view, in, place(0, in.size.width), place(3, in.size.height));
   }
 };
 

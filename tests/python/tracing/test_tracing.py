@@ -150,15 +150,17 @@ def test_other_modes_give_the_same_result_or_error(tv, mode):
 
 
 @each_api
-def test_what_has_other_arithmetic_is_computed_by_the_library(tv):
-    unmatched = [tv.GaussianBlur(5), tv.AugMix(), tv.ElasticTransform(sigma=2.0)]
-    for transform in unmatched:
-        check(transform, lazy=False, seeds=1)
+def test_torchs_own_arithmetic_stays_lazy(tv):
+    for transform in tv.GaussianBlur(5), tv.AugMix(), tv.ElasticTransform(sigma=2.0):
+        check(transform, seeds=2)
     on_tensors = [tv.Resize(20), tv.RandomResizedCrop(50, interpolation=BICUBIC)]
     on_tensors += [tv.ColorJitter(0.4, 0.4, 0.4, 0.2), tv.RandomRotation(20, BILINEAR), tv.RandAugment(5)]
     then = [tv.ConvertImageDtype(torch.float32), tv.Normalize(MEAN, STD)]
     for transform in on_tensors:
-        check(tv.Compose([v2.ToImage() if tv is v2 else tv.PILToTensor(), transform, *then]), False, 1)
+        check(
+            tv.Compose([v2.ToImage() if tv is v2 else tv.PILToTensor(), tv.CenterCrop(32), transform, *then]),
+            seeds=2,
+        )
 
 
 def test_noise_falls_on_the_same_pixels():
@@ -250,7 +252,7 @@ def test_boxes_and_masks():
     last = v2.ToImage(), types, v2.Normalize(MEAN, STD), v2.ToPureTensor()
     check(with_targets(*jitter, *last, mask=segments), seeds=12)
     check(with_targets(v2.RandomRotation(30), *last, mask=instances))
-    check(with_targets(v2.RandomRotation(30), *last, mask=segments), lazy=False)
+    check(with_targets(v2.RandomRotation(30), *last, mask=segments))
 
 
 def test_a_mask_of_ours_is_a_mask_of_theirs():

@@ -1,7 +1,7 @@
 """An image's recorded operations, done by Pillow and NumPy: a reference that shares no code with C++."""
 
 from headrace import _core
-from headrace._cli.replay import colour, geometry
+from headrace._cli.replay import colour, geometry, tensors
 from headrace._cli.replay.picture import Array, Picture
 from headrace._io import _pillow
 
@@ -19,7 +19,9 @@ def _picture(node: _core.Node) -> Picture:
             name, fields = steps[-1]
         elif "other" in fields:
             fields["other"] = _picture(fields["other"])
-        picture = (getattr(geometry, name, None) or getattr(colour, name))(picture, **fields)
+        picture = (getattr(geometry, name, None) or getattr(tensors, name, None) or getattr(colour, name))(
+            picture, **fields
+        )
     return picture
 
 

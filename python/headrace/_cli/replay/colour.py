@@ -187,6 +187,11 @@ def combine(picture: Picture, operator: int, dtype: str, rounding: int, other: P
     return replace(picture, dtype=dtype).with_pixels(values)
 
 
+def arithmetic(picture: Picture, operator: int, operand: Any, dtype: str, rounding: int) -> Picture:
+    operands = np.array(operand[: picture.pixels.shape[2]], np.float32)
+    return combine(picture, operator, dtype, rounding, replace(picture, pixels=operands))
+
+
 def mix(picture: Picture, weight: float, other_weight: float, other: Picture) -> Picture:
     return picture.with_pixels(multiply(picture, weight).pixels + multiply(other, other_weight).pixels)
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
+from headrace._cli.replay import tensors
 from headrace._cli.replay.picture import Array, Picture
 
 _PAD_MODES: tuple[Any, ...] = ("constant", "edge", "reflect", "symmetric")
@@ -33,9 +34,18 @@ def transpose(picture: Picture, method: int) -> Picture:
 
 
 def resize(
-    picture: Picture, width: int, height: int, filter: int, box: Any, antialias: int, vertical_first: int
+    picture: Picture,
+    width: int,
+    height: int,
+    filter: int,
+    box: Any,
+    antialias: int,
+    vertical_first: int,
+    weight_bits: Any,
 ) -> Picture:
     del vertical_first  # Pillow chooses the order of its passes itself, which checks the recorded one.
+    if any(weight_bits):
+        return tensors.interpolated(picture, (height, width), tensors.MODES[filter], antialias)
     if antialias:
         return picture.per_channel(lambda plane: plane.resize((width, height), filter, tuple(box)))
     across = _two_taps(picture.pixels.swapaxes(0, 1), width).swapaxes(0, 1)
@@ -100,18 +110,21 @@ def grid_warp(
     bilinear: int,
     filled: int,
     fill: Any,
+    fused: int,
 ) -> Picture:
     v, u = np.indices((height, width), np.float32) + _HALF
     if not perspective:
         u, v = u - _HALF * width, v - _HALF * height
     matrix = np.array(inverse, np.float32)
 
+    def weighed(a: Any, b: Any, c: Any) -> Array:
+        return np.asarray((_fused(v, b, u * a) if fused else u * a + v * b) + c)
+
     def coordinate(row: Array, length: int) -> Array:
         half = np.float32(length / 2)
-        a, b, c = row / half
-        grid = u * a + v * b + c
+        grid = weighed(*row / half)
         if perspective:
-            grid = grid / (u * matrix[6] + v * matrix[7] + 1) - 1
+            grid = grid / weighed(matrix[6], matrix[7], 1) - 1
         return _fused(grid + 1, half, -0.5)
 
     rows, columns, channels = picture.pixels.shape
@@ -120,7 +133,8 @@ def grid_warp(
     values, share = np.split(_grid_sample(picture.pixels, x, y, bilinear), [channels], axis=2)
     if filled:
         colour = np.array(fill[:channels], np.float32)
-        values = np.where(share == 0, colour, (values - colour) * share + colour if bilinear else values)
+        edged = values * share + (1 - share) * colour if filled == 2 else (values - colour) * share + colour
+        values = np.where(share == 0, colour, edged if bilinear else values)
     return picture.with_pixels(values if picture.real else np.rint(values).clip(0, 255))
 
 

@@ -1,0 +1,53 @@
+// What the operations share that have their own loops over rows.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backend/cpu/rows.hpp"
+#include "core/thread_pool.hpp"
+#include "ops/border.hpp"
+
+namespace headrace::cpu {
+
+/// A stage whose input is uint8 pixels packed into words, or the floats of an earlier pass.
+struct RowJob {
+  Format in;
+  Rect region;
+  View input;
+  View other;
+  Store store;
+};
+
+#ifdef __x86_64__
+[[gnu::flatten, gnu::target("avx2,fma")]] void run_with_avx2(auto work) { work(); }
+#endif
+
+/// Compiles `work` a second time for processors with AVX2. Without that, fmaf() and rintf() are calls.
+void run_natively(auto work) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return run_with_avx2(work);
+#endif
+  work();
+}
+
+template <class Element>
+void make_rows(const RowJob& job, auto fill) {
+  std::vector<Element> row(job.region.width);
+  for (int y = job.region.y; y < bottom(job.region); ++y) {
+    stop_if_dropped(y - job.region.y);
+    run_natively([&, y, out = row.data()] { fill(y, out); });
+    store_row(job.store, job.region.x, y, row);
+  }
+}
+
+/// Row `y` of a filter's input, from column `x` on, as four floats for each pixel.
+inline void load_floats(const RowJob& job, Border border, int x, int y, std::span<float> floats) {
+  constexpr float kBlack[kMaxChannels] = {};
+  for (std::size_t i = 0; i < floats.size(); i += kMaxChannels) {
+    const Pixel pixel = load_anywhere(job.input, job.in, x++, y, border, kBlack);
+    for (int c = 0; c < kMaxChannels; ++c) floats[i + c] = channel_value(pixel, job.in, c);
+  }
+}
+
+}  // namespace headrace::cpu
