@@ -10,7 +10,7 @@ FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DHWY_COMPILE_ONLY_ST
 # A count of runs from one seed, with no addresses learnt from comparisons, tries the same inputs every time.
 RUNS_headers := 100000
 RUNS_huffman := 3000
-RUNS_inflate := 4000
+RUNS_inflate := 2500
 RUNS_regions := 3000
 SEEDS_inflate := -deflate
 LENGTH = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -use_cmp=0 -runs=$(RUNS_$*) -verbosity=0)

@@ -41,14 +41,21 @@ Inflated with_zlib(File blocks) {
 
 std::optional<Bytes> on_host(File blocks, const Inflated& expected) try {
   Bytes stream{0x78, 0x9C};
+  // Empty stored blocks move the input to where the inflater reads its next portion.
+  for (std::size_t i = blocks.size() % 2 * (32768 - blocks.size() * 5 / 8) / 5;
+       i > 0 && blocks.size() < 32768; --i)
+    stream.insert(stream.end(), {0, 0, 0, 0xFF, 0xFF});
   stream.insert(stream.end(), blocks.begin(), blocks.end());
   const uLong checksum = adler32(1, expected.bytes.data(), expected.bytes.size());
   for (int shift = 24; shift >= 0; shift -= 8) stream.push_back(static_cast<std::uint8_t>(checksum >> shift));
-  const std::size_t size = stream.size();
-  stream.resize(size + Inflater::kPadding);
-  stream.shrink_to_fit();
-  const std::size_t row = 1 + size * 7 % 999;
-  Inflater inflater({stream.data(), size}, expected.bytes.size(), row);
+  const auto read = [rest = File(stream)](std::span<std::uint8_t> to) mutable {
+    const std::size_t count = std::min(to.size(), rest.size());
+    std::copy_n(rest.begin(), count, to.begin());
+    rest = rest.subspan(count);
+    return count;
+  };
+  const std::size_t row = 1 + stream.size() * 7 % 999;
+  Inflater inflater(read, expected.bytes.size(), row);
   Bytes bytes;
   while (const std::size_t count = std::min(row, expected.bytes.size() - bytes.size())) {
     const std::uint8_t* taken = inflater.take(count);
@@ -91,7 +98,16 @@ class InPieces {
       if (!literals_.build(Alphabet::Lengths, block_.length_lengths, kLengthSymbols)) return false;
       for (std::uint32_t i = 0; i < std::size(table); ++i)
         table[i] = literals_.find(Alphabet::Lengths, code_point(i));
-      if (!block_.read_lengths(bits, table)) return false;
+      std::ranges::fill(block_.lengths, LengthRun::kRepeat);
+      const auto next_run = [&] {
+        const LengthRun run = LengthRun::at(bits.peek(), table);
+        bits.skip(run.bits);
+        return run;
+      };
+      if (!block_.start_runs(next_run)) return false;
+      for (std::uint8_t latest = 0; std::uint8_t & length : block_.lengths)
+        latest = length = length == LengthRun::kRepeat ? latest : length;
+      if (block_.lengths[kEndOfBlock] == 0) return false;
     }
     if (!literals_.build(Alphabet::Literals, block_.lengths, block_.literal_count) ||
         !distances_.build(Alphabet::Distances, block_.lengths + block_.literal_count, block_.distance_count))

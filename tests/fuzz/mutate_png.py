@@ -6,21 +6,31 @@ Usage: mutate_png.py [COUNT [DEVICE]]. It does not import torch, so it can run u
 import multiprocessing
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+
+import headrace as hr
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python" / "helpers"))
 from png_mutants import IN_BATCH, batch_of_mutants, verdicts_on
 
 
-def main(count: int, device: str) -> None:
-    verdicts: Counter[str] = Counter()
-    # The other processes make the files and Pillow's answers. They start before CUDA does.
-    with multiprocessing.get_context("fork").Pool() as processes:
-        for batch in processes.imap_unordered(batch_of_mutants, range(-(-count // IN_BATCH))):
-            verdicts += verdicts_on(batch, device)
+def try_batch(seed, device):
+    hr.settings.threads = 2
+    return verdicts_on(batch_of_mutants(seed), device)
+
+
+def main(count=100_000, device="cuda:0"):
+    seeds = range(-(-int(count) // IN_BATCH))
+    # Pillow has the last word on each refused file, and threads would queue for the GIL.
+    with ProcessPoolExecutor(
+        min(hr.settings.threads, len(seeds), 10), multiprocessing.get_context("spawn")
+    ) as processes:
+        verdicts = sum(processes.map(partial(try_batch, device=device), seeds), Counter())
     print(dict(verdicts))
     sys.exit(any(verdict.startswith("wrong") for verdict in verdicts))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100_000, sys.argv[2] if sys.argv[2:] else "cuda:0")
+    main(*sys.argv[1:])

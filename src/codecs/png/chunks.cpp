@@ -30,17 +30,23 @@ struct Chunk {
   }
 };
 
+// Removes and gives the first chunk, if it is whole.
+std::optional<Chunk> take_chunk(std::string_view& rest) {
+  const std::size_t length = number_at(rest, 0, 4);
+  if (rest.size() < kFraming + length) return {};
+  const Chunk chunk{rest.substr(4, 4), rest.substr(8, length)};
+  rest.remove_prefix(kFraming + length);
+  return chunk;
+}
+
 // Whether the file reaches its IEND chunk, and `accept` is true of every chunk before that.
 bool all_chunks(const SharedBytes& file, auto&& accept) {
   std::string_view rest = as_text(file.bytes);
   if (!rest.starts_with(kSignature)) return false;
-  for (rest.remove_prefix(kSignature.size()); rest.size() >= kFraming;) {
-    const std::size_t length = number_at(rest, 0, 4);
-    if (length > rest.size() - kFraming) break;
-    const Chunk chunk{rest.substr(4, 4), rest.substr(8, length)};
-    if (chunk.type == "IEND") return true;
-    if (!accept(chunk)) break;
-    rest.remove_prefix(kFraming + length);
+  rest.remove_prefix(kSignature.size());
+  while (const std::optional<Chunk> chunk = take_chunk(rest)) {
+    if (chunk->type == "IEND") return true;
+    if (!accept(*chunk)) break;
   }
   return false;
 }
@@ -203,15 +209,24 @@ std::string_view flaw_of(const SharedBytes& file) {
   return flaw;
 }
 
-void copy_stream(const EncodedFile& file, std::span<std::uint8_t> to) {
-  const std::size_t total = header_of(file).stream_bytes;
-  std::size_t copied = 0;
-  all_chunks(file, [&](Chunk chunk) {
-    if (chunk.type == "IDAT")
-      copied += chunk.body.copy(reinterpret_cast<char*>(to.data()) + copied, total - copied);
-    return copied < total;
-  });
-  std::ranges::fill(to.subspan(copied), 0);
+StreamReader::StreamReader(const EncodedFile& file)
+    : later_chunks_(as_text(file.bytes).substr(kSignature.size())), left_(header_of(file).stream_bytes) {}
+
+std::size_t StreamReader::operator()(std::span<std::uint8_t> to) {
+  const std::size_t wanted = std::min(to.size(), left_);
+  std::size_t got = 0;
+  while (got < wanted) {
+    if (in_chunk_.empty()) {
+      const std::optional<Chunk> chunk = take_chunk(later_chunks_);
+      if (!chunk) break;
+      if (chunk->type == "IDAT") in_chunk_ = chunk->body;
+    }
+    const std::size_t count = in_chunk_.copy(reinterpret_cast<char*>(to.data()) + got, wanted - got);
+    in_chunk_.remove_prefix(count);
+    got += count;
+  }
+  left_ -= got;
+  return got;
 }
 
 Metadata read_metadata(const SharedBytes& file) {

@@ -154,6 +154,31 @@ HR_SHARED std::uint8_t fixed_code_length(int index) {
   return index < 144 ? 8 : index < 256 ? 9 : index < 280 ? 7 : 8;
 }
 
+/// One symbol of the code for lengths, with its extra bits: `count` equal lengths.
+struct alignas(4) LengthRun {
+  /// In place of a length: the same as the one before.
+  static constexpr std::uint8_t kRepeat = 0xFF;
+
+  std::uint8_t bits;
+  std::uint8_t count;
+  std::uint8_t length;
+
+  /// The run that starts `window`. `table` gives the symbol that kLongestLengthCode bits start.
+  HR_SHARED static LengthRun at(std::uint32_t window, const Symbol* table) {
+    const Symbol symbol = table[window % (1U << kLongestLengthCode)];
+    const std::uint32_t index = symbol.base();
+    const int extra = index < 16 ? 0 : index == 16 ? 2 : index == 17 ? 3 : 7;
+    const std::uint32_t count = (index < 16   ? 1
+                                 : index < 18 ? 3
+                                              : 11) +
+                                (window >> symbol.bits()) % (1U << extra);
+    return {static_cast<std::uint8_t>(symbol.bits() + extra), static_cast<std::uint8_t>(count),
+            static_cast<std::uint8_t>(index < 16    ? index
+                                      : index == 16 ? kRepeat
+                                                    : 0)};
+  }
+};
+
 /// What a block says before its data.
 struct BlockHeader {
   enum Type : std::uint8_t { kStored, kFixed, kDynamic, kInvalid };
@@ -190,25 +215,17 @@ struct BlockHeader {
     if (literal_count > 286 || distance_count > 30) type = kInvalid;
   }
 
-  /// Reads a dynamic block's `lengths`. `table` gives the symbol that the next kLongestLengthCode bits start.
-  template <class Bits>
-  HR_SHARED bool read_lengths(Bits& bits, const Symbol* table) {
+  /// Stores the first of the `lengths` of each run of a dynamic block, and says whether the runs fit.
+  template <class NextRun>
+  HR_SHARED bool start_runs(NextRun next_run) {
     const int count = literal_count + distance_count;
-    for (int i = 0; i < count;) {
-      const Symbol symbol = table[bits.peek() % (1U << kLongestLengthCode)];
-      const std::uint32_t index = symbol.base();
-      bits.skip(symbol.bits());
-      if (index <= kLongestCode) {
-        lengths[i++] = static_cast<std::uint8_t>(index);
-        continue;
-      }
-      const bool repeats = index == 16;
-      const int end =
-          i + static_cast<int>(index == 18 ? 11 + take_bits(bits, 7) : 3 + take_bits(bits, repeats ? 2 : 3));
-      if (end > count || (repeats && i == 0)) return false;
-      for (const std::uint8_t length = repeats ? lengths[i - 1] : 0; i < end; ++i) lengths[i] = length;
+    int i = 0;
+    while (i < count) {
+      const LengthRun run = next_run();
+      lengths[i] = run.length;
+      i += run.count;
     }
-    return lengths[kEndOfBlock] != 0;
+    return i == count && lengths[0] != LengthRun::kRepeat;
   }
 };
 

@@ -54,15 +54,12 @@ HR_SHARED std::uint32_t each_paeth(std::uint32_t left, std::uint32_t above, std:
   return each_choice(is_outside | loses, each_choice(left_wins, left, above), corner);
 }
 
-/// It has no branches, since the threads of a warp have rows of different filters.
-HR_SHARED std::uint32_t unfiltered(int filter, std::uint32_t filtered, std::uint32_t left,
-                                   std::uint32_t above, std::uint32_t corner) {
-  // Each of the other filters is the mean of two neighbours, of one with itself, or of nothing.
+/// What any other filter predicts is the mean of two neighbours, of one with itself, or of nothing. It has no
+/// branches, since the threads of a warp have rows of different filters.
+HR_SHARED std::uint32_t each_mean(int filter, std::uint32_t left, std::uint32_t above) {
   const std::uint32_t a = filter == kNone ? 0 : filter == kUp ? above : left;
   const std::uint32_t b = filter == kAverage ? above : a;
-  const std::uint32_t mean = (a & b) + ((a ^ b) >> 1 & ~kHighBits);
-  const std::uint32_t paeth = each_paeth(left, above, corner);
-  return each_sum(filtered, filter == kPaeth ? paeth : mean);
+  return (a & b) + ((a ^ b) >> 1 & ~kHighBits);
 }
 
 }  // namespace headrace::png

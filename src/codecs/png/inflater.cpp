@@ -9,8 +9,11 @@
 namespace headrace::png {
 namespace {
 
-// About this much is inflated at a time, which stays in the cache.
-constexpr std::size_t kBurstBytes = 128 << 10;
+// About this much is read and inflated at a time, which stays in the cache.
+constexpr std::size_t kInputBytes = 32 << 10;
+constexpr std::size_t kBurstBytes = 64 << 10;
+// More than a block's header takes of the input, and than a match adds to the output.
+constexpr std::size_t kMargin = 512;
 
 void require(bool holds, const char* flaw = "its compressed data is damaged") {
   if (!holds) throw BadFile(flaw);
@@ -53,14 +56,16 @@ Symbol Inflater::Table<Letters, IndexBits>::find_long(std::uint64_t window) cons
   return symbol;
 }
 
-Inflater::Inflater(std::span<const std::uint8_t> stream, std::size_t total, std::size_t longest)
-    : bits_(stream.data()),
-      stream_bits_(8 * stream.size()),
+Inflater::Inflater(Read read, std::size_t total, std::size_t longest)
+    : read_(std::move(read)),
+      input_(std::make_unique_for_overwrite<std::uint8_t[]>(kInputBytes + kMargin)),
+      bits_(input_.get()),
       missing_(total),
       capacity_(std::min(total + 1, kLongestDistance + longest + kBurstBytes)),
-      buffer_(std::make_unique_for_overwrite<std::uint8_t[]>(capacity_ + 2 * kPadding)),
+      buffer_(std::make_unique_for_overwrite<std::uint8_t[]>(capacity_ + kMargin)),
       next_(buffer_.get()),
       end_(next_) {
+  read_more();
   require(read_stream_header(bits_));
 }
 
@@ -72,7 +77,19 @@ const std::uint8_t* Inflater::take(std::size_t count) {
 
 void Inflater::finish() {
   refill();
-  require(read_checksum(bits_) == checksum_ && bits_.position() <= stream_bits_);
+  read_more();
+  require(read_checksum(bits_) == checksum_ && bits_.position() <= 8 * input_bytes_);
+}
+
+// Makes sure that kMargin bytes of input lie ahead. Past the stream's end they are zeros.
+void Inflater::read_more() {
+  const std::size_t kept = input_bytes_ - bits_.position() / 8;
+  if (has_read_all_ || kept >= kMargin) return;
+  std::memmove(input_.get(), bits_.next_byte(), kept);
+  bits_ = Bits(input_.get(), bits_.position() % 8);
+  input_bytes_ = kept + read_({input_.get() + kept, kInputBytes - kept});
+  has_read_all_ = input_bytes_ < kInputBytes;
+  std::fill_n(input_.get() + input_bytes_, kMargin, 0);
 }
 
 void Inflater::refill() {
@@ -86,9 +103,10 @@ void Inflater::refill() {
   const std::uint8_t* limit =
       buffer_.get() + std::min<std::size_t>(capacity_, end_ - buffer_.get() + missing_ + 1);
   while (end_ < limit && (in_block_ || !block_.is_last)) {
+    read_more();
     if (!in_block_) start_block();
     block_.type == BlockHeader::kStored ? copy_stored(limit) : decode_symbols(limit);
-    require(bits_.position() <= stream_bits_, kTooLittle);
+    require(bits_.position() <= 8 * input_bytes_, kTooLittle);
   }
   const std::size_t added = end_ - first;
   require(added <= missing_, "it has more data than pixels");
@@ -107,15 +125,27 @@ void Inflater::start_block() {
   } else {
     Table<Alphabet::Lengths, kLongestLengthCode> lengths;
     lengths.build(block_.length_lengths, kLengthSymbols);
-    require(block_.read_lengths(bits_, lengths.entries.data()));
+    std::ranges::fill(block_.lengths, LengthRun::kRepeat);
+    const auto next_run = [&] {
+      const LengthRun run = LengthRun::at(static_cast<std::uint32_t>(bits_.peek()), lengths.entries.data());
+      bits_.skip(run.bits);
+      return run;
+    };
+    require(block_.start_runs(next_run));
+    for (int i = 1; i < block_.literal_count + block_.distance_count; ++i) {
+      if (block_.lengths[i] == LengthRun::kRepeat) block_.lengths[i] = block_.lengths[i - 1];
+    }
   }
+  require(block_.lengths[kEndOfBlock] != 0);
   literals_.build(block_.lengths, block_.literal_count);
   distances_.build(block_.lengths + block_.literal_count, block_.distance_count);
 }
 
 void Inflater::copy_stored(const std::uint8_t* limit) {
-  const std::size_t count = std::min<std::size_t>(block_.stored_bytes, limit - end_);
-  require(bits_.position() + 8 * count <= stream_bits_, kTooLittle);
+  const std::size_t first = bits_.position() / 8;
+  require(!has_read_all_ || first + block_.stored_bytes <= input_bytes_, kTooLittle);
+  const auto count = std::min<std::size_t>(
+      {block_.stored_bytes, input_bytes_ - first, static_cast<std::size_t>(limit - end_)});
   end_ = std::copy_n(bits_.next_byte(), count, end_);
   bits_.skip(8 * count);
   block_.stored_bytes -= count;
@@ -126,12 +156,12 @@ void Inflater::copy_stored(const std::uint8_t* limit) {
 void Inflater::decode_symbols(const std::uint8_t* limit) {
   constexpr int kLiteralsInWindow = 4;
   const std::uint8_t* start = buffer_.get();
-  const std::size_t stream_bits = stream_bits_;
+  const std::size_t last_bit = 8 * (has_read_all_ ? input_bytes_ : input_bytes_ - sizeof(std::uint64_t));
   std::uint8_t* out = end_;
   Bits bits = bits_;
   // Each symbol is looked up with bits that are left over, so it need not wait for the next window.
   Symbol symbol = literals_[bits.peek()];
-  while (out < limit && bits.position() <= stream_bits) {
+  while (out < limit && bits.position() <= last_bit) {
     std::uint64_t window = bits.peek();
     if (symbol.is_literal()) {
 #pragma GCC unroll 4

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -15,13 +16,13 @@ namespace headrace::png {
 /// Every method throws BadFile for a stream that zlib would refuse, or that has another size.
 class Inflater {
  public:
-  /// How many readable bytes must follow a stream, and how many follow what take() gives.
-  static constexpr std::size_t kPadding = 1024;
+  /// Fills its argument with the stream's next bytes, unless that ends first, and says how many it got.
+  using Read = std::function<std::size_t(std::span<std::uint8_t>)>;
 
   /// The stream must inflate to `total` bytes, of which take() is asked for at most `longest` at a time.
-  Inflater(std::span<const std::uint8_t> stream, std::size_t total, std::size_t longest);
+  Inflater(Read read, std::size_t total, std::size_t longest);
 
-  /// The next bytes, which last until the next call.
+  /// The next bytes, which last until the next call. A vector may be loaded from any of them.
   const std::uint8_t* take(std::size_t count);
   /// After all has been taken, checks that the stream ends there, with the right checksum.
   void finish();
@@ -29,7 +30,7 @@ class Inflater {
  private:
   class Bits {
    public:
-    explicit Bits(const std::uint8_t* data) : data_(data) {}
+    explicit Bits(const std::uint8_t* data, std::size_t position = 0) : data_(data), position_(position) {}
 
     /// At least 57 bits.
     std::uint64_t peek() const {
@@ -43,7 +44,7 @@ class Inflater {
 
    private:
     const std::uint8_t* data_;
-    std::size_t position_ = 0;
+    std::size_t position_;
   };
 
   /// Indexed by the next bits. A longer code is invalid here, and must be looked for in `code`.
@@ -57,13 +58,17 @@ class Inflater {
     Symbol find_long(std::uint64_t window) const;
   };
 
+  void read_more();
   void refill();
   void start_block();
   void copy_stored(const std::uint8_t* limit);
   void decode_symbols(const std::uint8_t* limit);
 
+  Read read_;
+  std::unique_ptr<std::uint8_t[]> input_;
+  std::size_t input_bytes_ = 0;
+  bool has_read_all_ = false;
   Bits bits_;
-  std::size_t stream_bits_;
   /// What is still to be inflated.
   std::size_t missing_;
   std::uint32_t checksum_ = 1;

@@ -22,15 +22,18 @@ class WordBits {
         next_(words[position / 32 + 2]) {}
 
   HR_SHARED std::uint32_t peek() const {
+#ifdef __CUDA_ARCH__
+    return __funnelshift_r(low_, high_, position_);
+#else
     return static_cast<std::uint32_t>((std::uint64_t{high_} << 32 | low_) >> position_ % 32);
+#endif
   }
 
   HR_SHARED void skip(int count) {
-    const std::uint32_t before = position_;
+    const bool leaves_word = ((position_ ^ (position_ + count)) & 32) != 0;
     position_ += count;
-    if (((before ^ position_) & 32) == 0) return;
-    low_ = high_;
-    high_ = next_;
+    low_ = leaves_word ? high_ : low_;
+    high_ = leaves_word ? next_ : high_;
     next_ = words_[position_ / 32 + 2];
   }
 

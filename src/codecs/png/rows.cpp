@@ -137,13 +137,10 @@ void decode_pass(const EncodedFile& file, const Pass& pass, Inflater& inflater, 
 void decode_rows(const EncodedFile& file, Rect region, const View& out) {
   if (const std::string_view flaw = flaw_of(file); !flaw.empty()) throw BadFile(std::string(flaw));
   const Header& header = header_of(file);
-  const auto stream =
-      std::make_unique_for_overwrite<std::uint8_t[]>(header.stream_bytes + Inflater::kPadding);
-  copy_stream(file, {stream.get(), header.stream_bytes + Inflater::kPadding});
   std::size_t total = 0;
   for (const Pass& pass : passes_of(header))
     total += pass.row_count(file.size) * header.row_bytes(pass.columns.count_before(file.size.width));
-  Inflater inflater({stream.get(), header.stream_bytes}, total, header.row_bytes(file.size.width));
+  Inflater inflater(StreamReader(file), total, header.row_bytes(file.size.width));
   for (const Pass& pass : passes_of(header))
     decode_pass(file, pass, inflater, is_empty(region) ? Rect{} : region, out);
   inflater.finish();

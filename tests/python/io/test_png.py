@@ -101,6 +101,7 @@ def test_streams_of_many_blocks_tiles_and_bands(device):
         "stored": packed(deflated(noise, level=0), (300, 250)),
         "far matches": packed(deflated(noise[: 301 * 100] * 3, level=9), (300, 300)),
         "one long block": one_row(fixed_block(0, *noise, END), b"\0" + noise),
+        "never in step": packed(deflated(random_rows((300, 150), spread=128)), (300, 150)),
         "tall": packed(deflated(tall), (9, 2100), 2, in_chunk=100),
     }
     assert_decodes(files, device)

@@ -64,10 +64,13 @@ Cost png_cost(const Stage& load) {
   const double steps = job.unfilter.steps();
   const double rows = bottom(load.region);
   const double turns = rows + steps * divide_up(bottom(load.region), kMostUnfilterThreads);
-  const double chain = 0.0012 * stream + 0.0004 * inflated + 0.3 * turns + 0.002 * steps * rows;
-  return {.host = 5 + 0.004 * stream + 0.0002 * inflated + 0.01 * steps * rows,
-          .gpu_latency = 150 + chain,
-          .gpu_share = chain / 132 + 0.00004 * stream};
+  const auto pixels = static_cast<double>(area(load.region));
+  // Readers of data that hardly compresses are slow to fall in step.
+  const double pace = stream > 0.85 * inflated ? 0.006 : 0.0016;
+  const double chain = pace * stream + 0.0005 * inflated + 0.4 * turns + 0.002 * steps * rows;
+  return {.host = 10 + 0.008 * stream + 0.0004 * inflated + 0.0008 * pixels,
+          .gpu_latency = 70 + chain,
+          .gpu_share = (30 + chain) / 132 + 0.00004 * stream};
 }
 
 class PngDecoding final : public Decoding {
@@ -137,7 +140,8 @@ class PngDecoding final : public Decoding {
 
   void copy(const Entry& entry) const {
     if (png::flaw_of(entry.job.file).empty()) {
-      png::copy_stream(entry.job.file, {staged_ + entry.offset, entry.job.upload_bytes()});
+      const std::span to(staged_ + entry.offset, entry.job.upload_bytes());
+      std::ranges::fill(to.subspan(png::StreamReader(entry.job.file)(to)), 0);
     } else {
       entry.load->refusal = "its chunks are irregular";
     }

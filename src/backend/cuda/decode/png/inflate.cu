@@ -1,6 +1,7 @@
 // Inflating a stream with one thread block. The stream's blocks follow each other, and all threads work on
 // each: they build its tables, decode a piece each (see codecs/png/pieces.hpp), and copy its matches
 // (tile.cuh).
+#include "backend/cuda/decode/png/pieces.cuh"
 #include "backend/cuda/decode/png/tables.cuh"
 #include "backend/cuda/decode/png/tile.cuh"
 #include "codecs/png/filters.hpp"
@@ -34,8 +35,6 @@ class Inflation {
  private:
   /// A piece is longer than any token.
   static constexpr std::uint32_t kShortestPiece = 48;
-  /// A guess starts this far before its piece.
-  static constexpr std::uint32_t kRunUp = 192;
 
   /// A turn is a few microseconds. A stream of tiny blocks, or one whose readers never fall in step, could
   /// take many times what the host needs.
@@ -81,7 +80,7 @@ class Inflation {
     const std::uint32_t count = shared_.block.stored_bytes;
     if (count > total_ - made_ || position_ + 8 * count > stream_bits_) return false;
     const std::uint8_t* bytes = pointer_to<const std::uint8_t>(item_.stream + position_ / 8);
-    tile_.add(made_ + count, [&](png::Cell* cells, std::uint32_t first, std::uint32_t end) {
+    tile_.add(made_, count, [&](png::Cell* cells, std::uint32_t first, std::uint32_t end) {
       for (std::uint32_t i = greater(first, made_) + threadIdx.x; i < end; i += kInflateThreads)
         cells[i - first] = static_cast<png::Cell>(png::kLiteralCell | bytes[i - made_]);
     });
@@ -114,38 +113,17 @@ class Inflation {
     const std::uint32_t piece_bits =
         clamped<std::uint32_t>(divide_up<std::uint32_t>(wanted, kInflateThreads), kShortestPiece,
                                (32 * item_.buffers.window_words - start) / kInflateThreads);
-    const std::uint32_t own = start + threadIdx.x * piece_bits;
-    png::Piece piece{own, own, 0, png::Symbol::kInvalid};
-    const bool has_piece = window_start_ + own < stream_bits_;
-    if (has_piece)
-      piece =
-          reader.measure(reader.guess_start(greater(own, start + kRunUp) - kRunUp, own), own + piece_bits);
-
-    int last = 0;
-    for (;;) {
-      if (!take_turns(1)) return png::Symbol::kInvalid;
-      shared_.piece_ends[thread()] = piece.end << 8 | piece.stop;
-      if (piece.stop != 0 || thread() == kInflateThreads - 1)
-        atomicMax(&shared_.first_stop, turns_ * kInflateThreads + kInflateThreads - 1 - threadIdx.x);
-      __syncthreads();
-      last = kInflateThreads - 1 - static_cast<int>(shared_.first_stop % kInflateThreads);
-      const std::uint32_t before = thread() > 0 ? shared_.piece_ends[thread() - 1] : start << 8;
-      const bool is_misplaced = has_piece && before % 256 == 0 && before >> 8 != piece.start;
-      if (!__syncthreads_or(is_misplaced && thread() <= last)) break;
-      if (is_misplaced) piece = reader.measure(before >> 8, own + piece_bits);
-    }
-
-    const std::uint32_t ending = shared_.piece_ends[last];
-    const std::uint32_t bytes = thread() <= last ? piece.bytes : 0;
-    const BlockSum<std::uint32_t> sum = block_sum<kInflateThreads>(bytes);
-    if ((ending & png::Symbol::kInvalid) != 0 || sum.total > total_ - made_) return png::Symbol::kInvalid;
-    png::CellWriter writer(reader.bits_at(piece.start), made_ + sum.before, bytes);
-    made_ += sum.total;
-    tile_.add(made_, [&](png::Cell* cells, std::uint32_t first, std::uint32_t end) {
+    const SettledPiece piece =
+        settle_pieces(shared_, reader, {start, piece_bits, stream_bits_ - window_start_}, turns_);
+    const BlockSum<std::uint32_t> sum = block_sum<kInflateThreads>(piece.own.bytes);
+    if (piece.last_stop == png::Symbol::kInvalid || sum.total > total_ - made_) return png::Symbol::kInvalid;
+    png::CellWriter writer(reader.bits_at(piece.own.start), made_ + sum.before, piece.own.bytes);
+    tile_.add(made_, sum.total, [&](png::Cell* cells, std::uint32_t first, std::uint32_t end) {
       writer.write(reader, cells, first, end);
     });
-    position_ = window_start_ + (ending >> 8);
-    return ending % 256;
+    made_ += sum.total;
+    position_ = window_start_ + piece.last_end;
+    return piece.last_stop;
   }
 
   HR_DEVICE bool has_known_filters() const {

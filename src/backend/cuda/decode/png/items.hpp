@@ -40,7 +40,12 @@ struct InflateItem {
 
 /// The start of hr_inflate's shared memory.
 struct alignas(16) InflateShared {
-  png::FlatTables tables;
+  union {
+    png::FlatTables tables;
+    /// While a header is read: the run that would start at each of its bits. None takes more than
+    /// kLongestLengthCode bits for each of its lengths.
+    png::LengthRun runs[(png::kLiteralSymbols + png::kDistanceSymbols) * png::kLongestLengthCode];
+  };
   png::Symbol length_table[1 << png::kLongestLengthCode];
   png::Code literal_code;
   png::Code distance_code;
@@ -49,6 +54,8 @@ struct alignas(16) InflateShared {
   std::uint32_t position;
   /// For each piece, its end times 256 plus its stop.
   std::uint32_t piece_ends[kInflateThreads];
+  /// See map_pieces().
+  std::uint64_t piece_maps[kInflateThreads];
   /// The number of the latest turn times kInflateThreads, plus how many pieces follow the first that stops.
   std::uint32_t first_stop;
 

@@ -32,21 +32,39 @@ HR_DEVICE bool build_code(png::Code& code, png::Alphabet alphabet, const std::ui
   return true;
 }
 
-/// Reads a dynamic block's code lengths, from `shared.position` on.
+/// Reads a dynamic block's code lengths, from `shared.position` on. All threads decode a run at every bit, so
+/// that one need only hop from run to run.
 HR_DEVICE bool read_code_lengths(InflateShared& shared) {
   png::Code& code = shared.literal_code;
+  std::uint8_t* lengths = shared.block.lengths;
+  const int count = shared.block.literal_count + shared.block.distance_count;
   if (!build_code(code, png::Alphabet::Lengths, shared.block.length_lengths, png::kLengthSymbols))
     return false;
   if (thread() < 1 << png::kLongestLengthCode)
     shared.length_table[thread()] = code.find(png::Alphabet::Lengths, png::code_point(thread()));
+  if (thread() < count) lengths[thread()] = png::LengthRun::kRepeat;
   __syncthreads();
-  bool is_valid = true;
+  for (int i = thread(); i < count * png::kLongestLengthCode; i += kInflateThreads)
+    shared.runs[i] =
+        png::LengthRun::at(png::WordBits(shared.window(), shared.position + i).peek(), shared.length_table);
+  __syncthreads();
+  bool fit = true;
   if (thread() == 0) {
-    png::WordBits bits(shared.window(), shared.position);
-    is_valid = shared.block.read_lengths(bits, shared.length_table);
-    shared.position = bits.position();
+    const png::LengthRun* next = shared.runs;
+    fit = shared.block.start_runs([&] {
+      const png::LengthRun run = *next;
+      next += run.bits;
+      return run;
+    });
+    shared.position += static_cast<std::uint32_t>(next - shared.runs);
   }
-  return __syncthreads_and(is_valid);
+  if (!__syncthreads_and(fit)) return false;
+  int first = thread() < count ? thread() : 0;
+  while (lengths[first] == png::LengthRun::kRepeat) --first;
+  __syncthreads();
+  if (thread() < count && first != thread()) lengths[thread()] = lengths[first];
+  __syncthreads();
+  return lengths[png::kEndOfBlock] != 0;
 }
 
 /// For a block whose header has been read up to its code lengths. False if its codes are not allowed.

@@ -15,10 +15,15 @@ class OutputTile {
     for (std::uint32_t i = threadIdx.x; i < size_ / kCellsInVector; i += kInflateThreads) vectors()[i] = {};
   }
 
-  /// Adds the output up to `end`. `write(cells, first, end)` fills in what it has of that part of the output.
+  /// Adds `count` bytes to the `made` so far. `write(cells, first, end)` fills in those of them that lie in
+  /// that part of the output.
   template <class Write>
-  HR_DEVICE void add(std::uint32_t end, Write write) {
-    for (;; first_ += size_) {
+  HR_DEVICE void add(std::uint32_t made, std::uint32_t count, Write write) {
+    const std::uint32_t end = made + count;
+    // Only some threads have work in each tile that the bytes reach, so it pays to start a fresh one.
+    if (end > first_ + size_ && count < size_ && made - first_ >= png::kCellsInRow)
+      flush_whole_rows(made - first_);
+    for (;;) {
       write(cells_, first_, lesser(end, first_ + size_));
       if (end < first_ + size_) return;
       flush(size_);
@@ -50,6 +55,17 @@ class OutputTile {
     follow_sources(count);
     __syncthreads();
     store_bytes(count);
+    first_ += count;
+    __syncthreads();
+  }
+
+  HR_DEVICE void flush_whole_rows(std::uint32_t count) {
+    const std::uint32_t rest = count % png::kCellsInRow;
+    flush(count - rest);
+    if (threadIdx.x < rest) {
+      cells_[threadIdx.x] = cells_[count - rest + threadIdx.x];
+      cells_[count - rest + threadIdx.x] = 0;
+    }
     __syncthreads();
   }
 
@@ -57,10 +73,11 @@ class OutputTile {
   HR_DEVICE void point_to_sources(std::uint32_t count) {
     static_assert(png::kCellsInRow == kWarp);
     constexpr int kLoadsInFlight = 8;
+    constexpr std::uint32_t kEarlier = 1 << 16;
     const unsigned up_to_lane = kAllLanes >> (kWarp - 1 - thread() % kWarp);
     for (std::uint32_t first = threadIdx.x; first < count; first += kLoadsInFlight * kInflateThreads) {
       std::uint32_t cells[kLoadsInFlight];
-      std::uint32_t bytes[kLoadsInFlight] = {};
+      std::uint32_t bytes[kLoadsInFlight];
       HR_UNROLL
       for (int k = 0; k < kLoadsInFlight; ++k) {
         const std::uint32_t i = first + k * kInflateThreads;
@@ -68,14 +85,17 @@ class OutputTile {
         const auto given = static_cast<int>(__ballot_sync(kAllLanes, own != 0) & up_to_lane);
         const std::uint32_t cell = __shfl_sync(kAllLanes, own, kWarp - 1 - __clz(given));
         const bool is_match = cell < png::kLiteralCell;
-        cells[k] = !is_match ? cell : cell <= i ? i - cell : png::kLiteralCell;
+        const bool is_earlier = is_match && cell > i;
         reaches_too_far_ |= is_match && cell > first_ + i;
-        if (is_match && cell > i && cell <= first_ + i) bytes[k] = out_[first_ + i - cell];
+        cells[k] = is_earlier ? kEarlier : is_match ? i - cell : cell;
+        // Every lane loads, since the compiler would wait for each conditional load in turn.
+        bytes[k] = out_[is_earlier && cell <= first_ + i ? first_ + i - cell : 0];
       }
       HR_UNROLL
       for (int k = 0; k < kLoadsInFlight; ++k) {
         const std::uint32_t i = first + k * kInflateThreads;
-        if (i < count) cells_[i] = static_cast<png::Cell>(cells[k] | bytes[k]);
+        if (i < count)
+          cells_[i] = static_cast<png::Cell>(cells[k] == kEarlier ? png::kLiteralCell | bytes[k] : cells[k]);
       }
     }
   }
@@ -83,11 +103,28 @@ class OutputTile {
   /// Pointer jumping. A cell only ever changes to what an earlier source of the same byte holds, so it does
   /// not matter whether another thread sees it before or after, and each shortens the others' chains.
   HR_DEVICE void follow_sources(std::uint32_t count) const {
+    constexpr int kChains = 4;
     volatile png::Cell* cells = cells_;
-    for (std::uint32_t i = threadIdx.x; i < count; i += kInflateThreads) {
-      for (png::Cell cell = cells[i]; cell < png::kLiteralCell;) {
-        cell = cells[cell];
-        cells[i] = cell;
+    for (std::uint32_t first = threadIdx.x; first < count; first += kChains * kInflateThreads) {
+      std::uint32_t held[kChains];
+      std::uint32_t least = png::kLiteralCell;
+      HR_UNROLL
+      for (int k = 0; k < kChains; ++k) {
+        const std::uint32_t i = first + k * kInflateThreads;
+        held[k] = i < count ? cells[i] : png::kLiteralCell;
+        least = lesser(least, held[k]);
+      }
+      while (least < png::kLiteralCell) {
+        std::uint32_t found[kChains];
+        HR_UNROLL
+        for (int k = 0; k < kChains; ++k) found[k] = cells[held[k] < png::kLiteralCell ? held[k] : 0];
+        least = png::kLiteralCell;
+        HR_UNROLL
+        for (int k = 0; k < kChains; ++k) {
+          if (held[k] < png::kLiteralCell)
+            cells[first + k * kInflateThreads] = static_cast<png::Cell>(held[k] = found[k]);
+          least = lesser(least, held[k]);
+        }
       }
     }
   }
