@@ -1,19 +1,37 @@
-"""Photos with 2% of progressive files among them, which host threads decode while the GPU works."""
+"""The photos as progressive JPEG: all of them against Pillow, and 2% of them against none."""
 
+import io
+import math
+import multiprocessing
 import os
+import random
+import statistics
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 from headrace._cli import inputs
 from PIL import Image
+from timing import durations_of
 
 ONE_IN = 50
-MOST_PHOTOS = 100
+MOST_PHOTOS = 256
+# As a loader starts with.
+IN_FLIGHT = 3
+CORES = len(os.sched_getaffinity(0))
+
+# Gives our rate on the files of a folder, or of a list.
+_Measure = Callable[[str], dict[str, Any]]
 
 
-def is_clean(path: str) -> bool:
+def _processes() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(CORES, multiprocessing.get_context("fork"))
+
+
+def _is_clean(path: str) -> bool:
     try:
         with Image.open(path) as photo:
             return photo.format == "JPEG" and photo.mode != "CMYK" and not photo.info.get("progressive")
@@ -21,30 +39,50 @@ def is_clean(path: str) -> bool:
         return False
 
 
-def made_progressive(path: str, target: Path) -> str:
+def _made_progressive(path: str, target: Path) -> str:
     with Image.open(path) as photo:
         photo.save(target, quality="keep", subsampling="keep", progressive=True)
     return str(target)
 
 
-def rates(folder: Path, measure: Callable[[str], dict[str, Any]]) -> list[dict[str, Any]]:
-    """The mixed rate, and the bound on it that the rates of clean and of progressive files alone give."""
+def both_kinds(folder: Path, scratch: str) -> tuple[list[str], list[str]]:
+    """The paths of baseline photos, and of progressive copies with the same quality and sampling."""
     found = inputs.find([str(folder.resolve())])
-    clean = list(filter(is_clean, found[:: max(len(found) // MOST_PHOTOS, 1)]))[:MOST_PHOTOS]
-    results = {}
+    clean = list(filter(_is_clean, found[:: max(len(found) // MOST_PHOTOS, 1)]))[:MOST_PHOTOS]
+    targets = [Path(scratch, f"{n}.jpg") for n in range(len(clean))]
+    with _processes() as processes:
+        return clean, list(processes.map(_made_progressive, clean, targets))
+
+
+def _listed(paths: list[str], scratch: str) -> str:
+    Path(scratch, "list").write_bytes(os.fsencode("\n".join(paths)))
+    return f"@{scratch}/list"
+
+
+def _pillows_crop(file: bytes) -> None:
+    """It stops at bytes, so Pillow is spared normalising and collating."""
+    image, scale = Image.open(io.BytesIO(file)), math.sqrt(random.uniform(0.08, 1))
+    box = 0, 0, math.ceil(image.width * scale), math.ceil(image.height * scale)
+    image.convert("RGB").crop(box).resize((224, 224), Image.Resampling.BILINEAR).tobytes()
+
+
+def _pillows_rate(paths: list[str], seconds: float) -> float:
+    files = [Path(path).read_bytes() for path in paths]
+    return 1 / statistics.mean(durations_of(_pillows_crop, files, seconds))
+
+
+def against_pillow(folder: Path, measure: _Measure, seconds: float, runs: int) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as scratch:
-        slow = [made_progressive(path, Path(scratch, f"{n}.jpg")) for n, path in enumerate(clean)]
-        sets = {"clean": clean, "progressive": slow, "mixed": clean * (ONE_IN - 1) + slow}
-        for name, paths in sets.items():
-            Path(scratch, name).write_bytes(os.fsencode("\n".join(paths)))
-            results[name] = measure(f"@{scratch}/{name}")
-            if "error" in results[name]:
-                return [results[name]] * 2
-    fast_rate, slow_rate = (results[name]["images_per_second"] for name in ("clean", "progressive"))
-    bound = {
-        "images_per_second": min(fast_rate, ONE_IN * slow_rate),
-        "name": f"lower of clean {fast_rate:,.0f} and {ONE_IN} x progressive {slow_rate:,.0f}; target 0.67x",
-        "clean": results["clean"],
-        "progressive": results["progressive"],
-    }
-    return [results["mixed"], bound]
+        _, paths = both_kinds(folder, scratch)
+        shares = [paths[core % len(paths) :: CORES] for core in range(CORES)]
+        with _processes() as processes:
+            rates = [sum(processes.map(_pillows_rate, shares, repeat(seconds))) for _ in range(runs)]
+        peer = {"name": f"Pillow on {CORES} cores", "images_per_second": statistics.median(rates)}
+        return [measure(_listed(paths, scratch)), peer | {"runs": rates}]
+
+
+def against_clean(folder: Path, measure: _Measure) -> list[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        clean, progressive = both_kinds(folder, scratch)
+        mixed = measure(_listed(clean * (ONE_IN - 1) + progressive, scratch))
+        return [mixed, measure(_listed(clean, scratch)) | {"name": "The same photos, all baseline"}]

@@ -107,10 +107,16 @@ def cpu(folder: Path, args: argparse.Namespace) -> list[Result]:
     ]
 
 
+def loader_rate(args: argparse.Namespace) -> Callable[[str], Result]:
+    return lambda files: ours(files, args, recipe="imagenet-train", threads=16, in_flight=mixed.IN_FLIGHT)
+
+
+def all_progressive(folder: Path, args: argparse.Namespace) -> list[Result]:
+    return mixed.against_pillow(folder, loader_rate(args), args.seconds, args.runs)
+
+
 def some_progressive(folder: Path, args: argparse.Namespace) -> list[Result]:
-    # Three measurements share the time of one row.
-    options = {"threads": 16, "in_flight": 8, "seconds": args.seconds / 3}
-    return mixed.rates(folder, lambda files: ours(files, args, recipe="imagenet-train", **options))
+    return mixed.against_clean(folder, loader_rate(args))
 
 
 ROWS = {
@@ -125,6 +131,7 @@ ROWS = {
     "large": against_nvjpeg("large", f"{RECIPES}:large", 16),
     "dali": against_pipeline("dali"),
     "cvcuda": against_pipeline("cvcuda"),
+    "all-progressive": Row("photos", all_progressive),
     "mixed": Row("photos", some_progressive),
     **{kind: against_pillow(kind) for kind in ("png", "png-scenes")},
     **{kind: hard_file(kind) for kind in hard_files.KINDS},

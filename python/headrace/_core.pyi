@@ -165,6 +165,8 @@ class Routing(enum.Enum):
 
     HOST = 2
 
+    SHARED = 3
+
 def set_routing(arg: Routing, /) -> None:
     """For tests and benchmarks."""
 

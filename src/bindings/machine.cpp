@@ -32,7 +32,8 @@ void bind_machine(nb::module_& module) {
   nb::enum_<cuda::Routing>(module, "Routing", "Where the files go that either the host or a GPU can decode.")
       .value("BY_COST", cuda::Routing::ByCost)
       .value("GPU", cuda::Routing::Gpu)
-      .value("HOST", cuda::Routing::Host);
+      .value("HOST", cuda::Routing::Host)
+      .value("SHARED", cuda::Routing::Shared);
   module.def("set_routing", cuda::set_routing, "For tests and benchmarks.");
   module.def("decoded_loads", cuda::decoded_loads, "How many sources each decoder has loaded for a GPU.");
   module.def("push_range", push_range);

@@ -26,10 +26,11 @@ TEST(JpegHeader, GivesWhatTheEncoderWasTold) {
   EXPECT_TRUE(jpeg::runs_to_end_of_image(std::span(file).subspan(header->scan)));
 }
 
-TEST(JpegHeader, LeavesProgressiveFilesToLibjpeg) {
+TEST(JpegHeader, TellsProgressiveFilesApart) {
   const auto header = jpeg::read_header(encode_jpeg(noise_picture({20, 10}), {.progressive = true}));
   ASSERT_TRUE(header);
   EXPECT_FALSE(header->simple);
+  EXPECT_TRUE(header->simple_progressive);
   EXPECT_EQ(header->size, (Size{20, 10}));
 }
 

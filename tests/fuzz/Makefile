@@ -3,7 +3,7 @@
 # A finding is saved in build/fuzz; pass that file to the fuzzer beside it to repeat it.
 
 OUT := build/fuzz
-TARGETS := headers huffman inflate regions
+TARGETS := headers huffman inflate progressive regions
 FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DHWY_COMPILE_ONLY_STATIC -march=native \
          -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
@@ -11,6 +11,7 @@ FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DHWY_COMPILE_ONLY_ST
 RUNS_headers := 100000
 RUNS_huffman := 3000
 RUNS_inflate := 2500
+RUNS_progressive := 4000
 RUNS_regions := 3000
 SEEDS_inflate := -deflate
 LENGTH = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -use_cmp=0 -runs=$(RUNS_$*) -verbosity=0)
@@ -27,9 +28,11 @@ run-%: $(OUT)/% $(OUT)/seeds
 
 objects = $(patsubst %,$(OUT)/%.o,$(1))
 $(OUT)/headers: $(call objects,tests/fuzz/headers $(addprefix src/core/,interruption process storage thread_pool) $(addprefix src/codecs/,formats orientation) \
-  $(basename $(wildcard src/codecs/*/*.cpp)))
+  $(basename $(wildcard src/codecs/*/*.cpp src/codecs/*/*/*.cpp)))
 $(OUT)/huffman: $(call objects,tests/fuzz/huffman $(addprefix src/codecs/jpeg/,layout scan))
 $(OUT)/inflate: $(call objects,tests/fuzz/inflate src/codecs/png/inflater)
+$(OUT)/progressive: $(call objects,tests/fuzz/progressive \
+  $(addprefix src/codecs/jpeg/,layout scan $(addprefix progressive/,host_walk script upload)))
 $(OUT)/regions: $(call objects,tests/fuzz/regions src/core/storage \
   $(addprefix src/codecs/jpeg/,baseline bit_reader host_scan layout libjpeg sample_rows scan vectors))
 $(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers pillow_rules) $(addprefix src/core/,settings cores environment errors))

@@ -1,4 +1,4 @@
-// The reference for the Huffman target: the coefficients that libjpeg reads.
+// The reference for the GPU's decoders: the coefficients that libjpeg reads.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ namespace headrace::fuzz {
 /// Quantised coefficients, row by row.
 using Block = std::array<std::int16_t, DCTSIZE2>;
 
-/// The blocks of a simple file, in the order of its scan. It is a finding if libjpeg refuses the file.
+/// A file's blocks, in the order of a baseline scan. It is a finding if libjpeg refuses the file.
 inline std::vector<Block> libjpeg_blocks(File file, const jpeg::Header& header, int mcus_across,
                                          int mcus_down) {
   jpeg_decompress_struct state{};

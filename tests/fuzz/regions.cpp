@@ -4,22 +4,11 @@
 
 #include "codecs/jpeg/baseline.hpp"
 #include "codecs/jpeg/libjpeg.hpp"
-#include "core/random.hpp"
-#include "core/rect.hpp"
+#include "regions.hpp"
 #include "target.hpp"
 
 namespace headrace::fuzz {
 namespace {
-
-// Larger images would only slow the search.
-constexpr std::int64_t kMostPixels = 40'000;
-
-Rect some_region(Size size, Random& random) {
-  if (random.chance(0.3)) return whole(size);
-  const int x = random.integer(0, size.width - 1);
-  const int y = random.integer(0, size.height - 1);
-  return {x, y, random.integer(1, size.width - x), random.integer(1, size.height - y)};
-}
 
 View view_of(std::vector<std::uint32_t>& words, Rect region) {
   View view{.origin = address_of(words.data()), .step_x = 4, .step_y = 4L * region.width, .packed_u8 = true};
@@ -33,8 +22,7 @@ void try_file(File given) {
   const std::vector<std::uint8_t> file = with_end_of_image(given);
   const auto header = jpeg::read_header(file);
   if (!header || area(whole(header->size)) > kMostPixels) return;
-  Random random(file.size());
-  const Rect region = some_region(header->size, random);
+  const Rect region = some_region(header->size, file.size());
   std::vector<std::uint32_t> ours(area(region));
   std::vector<std::uint32_t> theirs(ours.size());
   if (!jpeg::decode_baseline(file, *header, region, view_of(ours, region))) return;

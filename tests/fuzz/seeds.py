@@ -8,6 +8,7 @@ from PIL import Image
 sys.path.insert(0, str(Path(__file__).parents[1] / "python" / "helpers"))
 from chunk_mutations import split
 from png_files import broken_streams, deflated, odd_streams, random_rows
+from scan_scripts import progressive_files
 from support import encode, noise_photo
 
 photo = noise_photo(41, 35)
@@ -18,7 +19,7 @@ files = [
     *(encode(photo, subsampling=n, optimize=n == 1, quality=100 - 30 * n) for n in range(3)),
     *(encode(photo, restart_marker_blocks=n, optimize=True) for n in (1, 4)),
     encode(photo, keep_rgb=True, subsampling=0),
-    encode(photo, progressive=True),
+    *progressive_files(41, 35),
     encode(photo, xmp=tagged["xmp"]),
     *(encode(photo.convert(mode), **tagged) for mode in ("L", "CMYK")),
     encode(Image.new("RGB", (300, 200), "teal"), optimize=True),

@@ -38,7 +38,7 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
     - `on_error="skip"` repeats another index of the same batch, or else of an earlier one, with new draws.
       With `"zeros"`, `MixUp` and `CutMix` still mix the bad image's label into another.
     - If damage shows only as pixels are made, the batch is fetched again with the same draws. For an
-      `IterableDataset`, and under `wrap_dataset`, workers instead decode PNG, WebP and progressive JPEG files
+      `IterableDataset`, and under `wrap_dataset`, workers instead decode PNG, WebP and unusual JPEG files
       on trial, which costs time.
     - An exception would end an `IterableDataset`, so under `"skip"` and `"zeros"` opening a bad file does not
       raise there. `"skip"` repeats the sample before. It raises if the dataset computes a bad file's pixels

@@ -151,7 +151,7 @@ std::size_t Context::scratch_needed(const Plan& plan, const Task& task) {
   return task_bytes(decoders_, plan, task);
 }
 
-bool Context::runs_last(const Source& source) const { return needs_host_decoder(source); }
+bool Context::runs_last(const Source& source) const { return Decoders::runs_last(source); }
 
 std::unique_ptr<HeadStart> Context::start_on(std::span<const Source* const> sources) {
   const ContextScope scope(handles_.context());

@@ -50,8 +50,9 @@ std::optional<int> driver_cuda_version();
 /// decoded. This does not start CUDA.
 bool needs_host_decoder(const Source& source);
 
-/// For tests and benchmarks: where the files go that either the host or the GPU can decode.
-enum class Routing : std::uint8_t { ByCost, Gpu, Host };
+/// For tests and benchmarks: where the files go that either the host or the GPU can decode. `Shared`
+/// is like `Gpu`, but a decoder that can leave a step to the host does so.
+enum class Routing : std::uint8_t { ByCost, Gpu, Host, Shared };
 void set_routing(Routing wanted);
 
 /// For tests and benchmarks: how many loads each decoder has completed in this process.

@@ -11,6 +11,9 @@
   X(hr_list_blocks)         \
   X(hr_sum_dc)              \
   X(hr_transform_blocks)    \
+  X(hr_build_scan_tables)   \
+  X(hr_walk_scans)          \
+  X(hr_gather_blocks)       \
   X(hr_colour)              \
   X(hr_inflate)             \
   X(hr_unfilter)            \

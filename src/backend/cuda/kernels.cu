@@ -6,6 +6,8 @@
 #include "backend/cuda/decode/jpeg/spans.cu"
 #include "backend/cuda/decode/png/inflate.cu"
 #include "backend/cuda/decode/png/unfilter.cu"
+#include "backend/cuda/decode/progressive/gather.cu"
+#include "backend/cuda/decode/progressive/walks.cu"
 #include "backend/cuda/pixels/point.cu"
 #include "backend/cuda/pixels/reduce.cu"
 #include "backend/cuda/pixels/resample.cu"

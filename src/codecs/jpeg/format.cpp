@@ -8,6 +8,7 @@
 #include "codecs/jpeg/layout.hpp"
 #include "codecs/jpeg/libjpeg.hpp"
 #include "codecs/jpeg/pillow_rules.hpp"
+#include "codecs/jpeg/progressive/script.hpp"
 #include "codecs/jpeg/scan.hpp"
 
 namespace headrace::jpeg {
@@ -32,8 +33,9 @@ bool has_valid_huffman_tables(const EncodedFile& file) {
 std::string_view why_not_on_gpu(const EncodedFile& file) {
   const Header& header = header_of(file);
   if (header.arithmetic) return "arithmetic coding";
-  if (header.progressive) return "progressive";
   if (header.component_count == 4) return "CMYK";
+  if (header.progressive)
+    return progressive::read_script(file.bytes, header) ? "" : "missing or irregular progressive scans";
   if (!header.simple) return "several scans, or unusual tables or sampling";
   return HostScan::read(file.bytes, header) ? "" : "irregular markers";
 }
@@ -68,6 +70,7 @@ class JpegFormat final : public FileFormat {
     // libjpeg only warns about damage inside a scan that reaches the end marker.
     if (header.simple && runs_to_end_of_image(file.bytes.subspan(header.scan)))
       return has_valid_huffman_tables(file);
+    if (progressive::read_script(file.bytes, header)) return true;
     // Pillow gives libjpeg a file in pieces, and the arithmetic decoder cannot pause between two.
     if (header.arithmetic && file.bytes.size() > kPillowPiece) return false;
     return std::nullopt;

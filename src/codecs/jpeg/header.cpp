@@ -12,7 +12,6 @@ namespace headrace::jpeg {
 namespace {
 
 constexpr int kMaxSide = 65500;  // libjpeg's limit
-constexpr std::size_t kTableSlots = 4;
 constexpr std::size_t kUsualHeaderBytes = 640;
 
 using Bytes = std::span<const std::uint8_t>;
@@ -60,7 +59,7 @@ class Parser {
         header_.progressive = marker != kArithmetic;
         header_.arithmetic = marker != kProgressive;
         return read_frame(body);
-      case kHuffmanTables: return read_huffman_tables(body);
+      case kHuffmanTables: return huffman_.read(file_, body);
       case kQuantisationTables: return read_quantisation_tables(body);
       case kStartOfScan: return read_scan(body);
       case kRestartInterval:
@@ -90,17 +89,6 @@ class Parser {
     return header_.size.width > 0 && header_.size.height > 0;
   }
 
-  bool read_huffman_tables(Bytes body) {
-    while (body.size() > 16) {
-      const std::size_t slot = body[0] & ~0x10U;
-      const std::size_t symbols = std::accumulate(body.begin() + 1, body.begin() + 17, std::size_t{0});
-      if (slot >= kTableSlots || symbols > 256 || 17 + symbols > body.size()) return false;
-      ((body[0] & 0x10) != 0 ? ac_ : dc_)[slot] = offset_of(body) + 1;
-      body = body.subspan(17 + symbols);
-    }
-    return body.empty();
-  }
-
   bool read_quantisation_tables(Bytes body) {
     while (!body.empty()) {
       const std::size_t length = body[0] >> 4 == 0 ? 65 : 129;
@@ -116,9 +104,11 @@ class Parser {
       return false;
     header_.scan = offset_of(body) + static_cast<std::uint32_t>(body.size());
     header_.ycc = header_.component_count == 3 && !is_rgb();
-    header_.simple = sequential_huffman_ && !unusual_ && body[0] == header_.component_count && body[0] != 4 &&
-                     std::max(header_.size.width, header_.size.height) <= kMaxSide && find_tables(body) &&
-                     has_valid_sampling();
+    const bool usual = !unusual_ && header_.component_count != 4 &&
+                       std::max(header_.size.width, header_.size.height) <= kMaxSide && find_quantisers() &&
+                       has_valid_sampling();
+    header_.simple = usual && sequential_huffman_ && find_huffman_tables(body);
+    header_.simple_progressive = usual && header_.progressive && !header_.arithmetic;
     return true;
   }
 
@@ -129,20 +119,29 @@ class Parser {
     return components[0].id == 'R' && components[1].id == 'G' && components[2].id == 'B';
   }
 
-  bool find_tables(Bytes scan) {
+  bool find_quantisers() {
+    for (int i = 0; i < header_.component_count; ++i) {
+      Component& component = header_.components[i];
+      for (int earlier = 0; earlier < i; ++earlier) {
+        if (header_.components[earlier].id == component.id) return false;
+      }
+      if (quantisation_slot_[i] >= kTableSlots) return false;
+      component.quantisation = quantisation_[quantisation_slot_[i]];
+      if (component.quantisation == 0) return false;
+    }
+    return true;
+  }
+
+  bool find_huffman_tables(Bytes scan) {
+    if (scan[0] != header_.component_count) return false;
     for (std::size_t i = 0; i < scan[0]; ++i) {
       Component& component = header_.components[i];
       const std::size_t dc = scan[2 + 2 * i] >> 4;
       const std::size_t ac = scan[2 + 2 * i] & 15;
-      if (scan[1 + 2 * i] != component.id || std::max({dc, ac, quantisation_slot_[i]}) >= kTableSlots)
-        return false;
-      for (std::size_t earlier = 0; earlier < i; ++earlier) {
-        if (header_.components[earlier].id == component.id) return false;
-      }
-      component.quantisation = quantisation_[quantisation_slot_[i]];
-      component.dc = dc_[dc];
-      component.ac = ac_[ac];
-      if (component.quantisation == 0 || component.dc == 0 || component.ac == 0) return false;
+      if (scan[1 + 2 * i] != component.id || std::max(dc, ac) >= kTableSlots) return false;
+      component.dc = huffman_.dc[dc];
+      component.ac = huffman_.ac[ac];
+      if (component.dc == 0 || component.ac == 0) return false;
     }
     return true;
   }
@@ -173,8 +172,7 @@ class Parser {
   Bytes file_;
   Header header_;
   std::array<std::uint32_t, kTableSlots> quantisation_{};
-  std::array<std::uint32_t, kTableSlots> dc_{};
-  std::array<std::uint32_t, kTableSlots> ac_{};
+  HuffmanSlots huffman_;
   std::array<std::size_t, 4> quantisation_slot_{};
   std::optional<int> adobe_transform_;
   bool jfif_ = false;
@@ -183,6 +181,17 @@ class Parser {
 };
 
 }  // namespace
+
+bool HuffmanSlots::read(Bytes file, Bytes body) {
+  while (body.size() > 16) {
+    const std::size_t slot = body[0] & ~0x10U;
+    const std::size_t symbols = std::accumulate(body.begin() + 1, body.begin() + 17, std::size_t{0});
+    if (slot >= kTableSlots || symbols > 256 || 17 + symbols > body.size()) return false;
+    ((body[0] & 0x10) != 0 ? ac : dc)[slot] = static_cast<std::uint32_t>(body.data() - file.data()) + 1;
+    body = body.subspan(17 + symbols);
+  }
+  return body.empty();
+}
 
 Size Header::mcu_size() const {
   return {kBlockSide * std::ranges::max(components, {}, &Component::across).across,

@@ -21,6 +21,17 @@ struct Component {
   std::uint32_t ac = 0;
 };
 
+constexpr std::size_t kTableSlots = 4;
+
+/// The Huffman tables that are defined at some point of a file, given as in a Component.
+struct HuffmanSlots {
+  std::array<std::uint32_t, kTableSlots> dc{};
+  std::array<std::uint32_t, kTableSlots> ac{};
+
+  /// Takes in the tables of a segment, whose `body` is a part of `file`. False if it breaks the format.
+  bool read(std::span<const std::uint8_t> file, std::span<const std::uint8_t> body);
+};
+
 struct Header {
   Size size;
   bool progressive = false;
@@ -33,6 +44,9 @@ struct Header {
   /// one or three components, with valid sampling and all tables present. Only then are the tables' offsets
   /// and the members below meaningful.
   bool simple = false;
+  /// The same for a progressive Huffman file, as far as the segments before its first scan can tell. Its
+  /// scans have their own Huffman tables and restart intervals (see progressive/script.hpp).
+  bool simple_progressive = false;
   int restart_interval = 0;  ///< In MCUs; 0 for none.
   std::uint32_t scan = 0;    ///< The offset of the entropy-coded data.
 

@@ -1,4 +1,4 @@
-// Huffman codes of sequential JPEG: look-up tables, and reading symbols from unstuffed data.
+// Huffman codes of JPEG: look-up tables, and reading symbols from unstuffed data.
 // Bad codes and indices do what they do in libjpeg.
 #pragma once
 
@@ -47,8 +47,17 @@ struct Symbol {
   HR_SHARED static Symbol make(int code_bits, int symbol, bool dc) {
     const int size = symbol & 15;
     const int run = symbol >> 4;
-    const int advance = dc ? 1 : size != 0 || run == 15 ? run + 1 : kBlockSize;
-    return {static_cast<std::uint32_t>((code_bits + size) | size << 5 | advance << 9)};
+    return of(code_bits + size, size, dc ? 1 : size != 0 || run == 15 ? run + 1 : kBlockSize);
+  }
+
+  /// In a progressive scan, the band says what a symbol means.
+  template <class Band>
+  HR_SHARED static Symbol make(int code_bits, int symbol, Band band) {
+    return band.symbol(code_bits, symbol);
+  }
+
+  HR_SHARED static Symbol of(int bits, int size, int advance) {
+    return {static_cast<std::uint32_t>(bits | size << 5 | advance << 9)};
   }
 
   /// The bits of the code and its value together: 1 to 31.
@@ -68,7 +77,8 @@ struct Symbol {
 };
 
 /// Nearly every symbol takes one look-up. Canonical codes grow longer towards the top of the code
-/// space, so the table resolves 10 bits everywhere, and all 16 in the top 1/128.
+/// space, so the table resolves 10 bits everywhere, and all 16 in the top 1/128. A `kind` is the last
+/// argument of Symbol::make().
 struct alignas(16) HuffmanTable {
   static constexpr int kShortBits = 10;
   static constexpr int kDropped = kLongestCode - kShortBits;
@@ -89,18 +99,20 @@ struct alignas(16) HuffmanTable {
     return {slots[greater(top >> kDropped, top - kFirstFine + kCoarseSlots)]};
   }
 
-  HR_SHARED Symbol look_up(std::uint32_t window, bool dc) const {
+  template <class Kind>
+  HR_SHARED Symbol look_up(std::uint32_t window, Kind kind) const {
     if (const Symbol found = look_up_quickly(window); found.packed != 0) return found;
     const auto top = static_cast<int>(window >> kLongestCode);
     for (int i = 0; i < kDropped; ++i) {
       if (top < limits[i])
-        return Symbol::make(kShortBits + 1 + i, symbols[(top >> (kDropped - 1 - i)) + offsets[i]], dc);
+        return Symbol::make(kShortBits + 1 + i, symbols[(top >> (kDropped - 1 - i)) + offsets[i]], kind);
     }
-    return invalid(dc);
+    return invalid(kind);
   }
 
   /// Sets every `stride`th entry, from `offset` on.
-  HR_SHARED void fill(const HuffmanSpec& spec, bool dc, int offset, int stride) {
+  template <class Kind>
+  HR_SHARED void fill(const HuffmanSpec& spec, Kind kind, int offset, int stride) {
     int ends[kLongestCode];
     int bases[kLongestCode];
     int code = 0;
@@ -128,13 +140,16 @@ struct alignas(16) HuffmanTable {
       }
       const Symbol symbol =
           length > kLongestCode
-              ? invalid(dc)
-              : Symbol::make(length, spec.symbols[(top >> (kLongestCode - length)) + base], dc);
+              ? invalid(kind)
+              : Symbol::make(length, spec.symbols[(top >> (kLongestCode - length)) + base], kind);
       slots[slot] = static_cast<std::uint16_t>(fine || length <= kShortBits ? symbol.packed : 0);
     }
   }
 
-  HR_SHARED static Symbol invalid(bool dc) { return Symbol::make(kLongestCode + 1, 0, dc); }
+  template <class Kind>
+  HR_SHARED static Symbol invalid(Kind kind) {
+    return Symbol::make(kLongestCode + 1, 0, kind);
+  }
 };
 
 HR_SHARED std::uint32_t swap_bytes(std::uint32_t word) {

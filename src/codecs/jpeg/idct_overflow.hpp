@@ -54,4 +54,14 @@ HR_SHARED void wrapping_inverse_dct(int (&block)[kBlockSize], bool first_row_onl
   }
 }
 
+/// The same, into rows of samples that lie `pitch` apart.
+HR_SHARED void write_overflowing(int (&block)[kBlockSize], bool first_row_only, Address corner, int pitch) {
+  wrapping_inverse_dct(block, first_row_only);
+  HR_NO_UNROLL
+  for (int i = 0; i < kBlockSize; ++i) {
+    const int offset = i / kBlockSide * pitch + i % kBlockSide;
+    *pointer_to<std::uint8_t>(corner + offset) = static_cast<std::uint8_t>(block[i]);
+  }
+}
+
 }  // namespace headrace::jpeg

@@ -20,7 +20,6 @@ namespace {
 // libjpeg treats the edges of a crop as the image's when it upsamples, which changes the pixels next to them.
 constexpr int kCropMargin = 2;
 
-constexpr int kSmoothedCoefficients = 10;
 // Pillow comes with libjpeg-turbo 3, and earlier versions smooth progressive blocks differently.
 constexpr bool kSmoothsAsPillow = LIBJPEG_TURBO_VERSION_NUMBER >= 3000000;
 
@@ -74,8 +73,7 @@ class Decompressor {
   }
 
  private:
-  // Where a progressive file omits bits of the low coefficients, libjpeg estimates them from neighbouring
-  // blocks. A crop would hide some of those blocks.
+  // libjpeg estimates missing coefficients from neighbouring blocks, some of which a crop would hide.
   bool may_smooth_blocks() const {
     if (state_.coef_bits == nullptr) return false;
     return std::any_of(state_.coef_bits, state_.coef_bits + state_.num_components, [](const auto& missing) {

@@ -27,6 +27,8 @@ constexpr std::uint8_t kAdobe = 0xEE;
 constexpr std::uint8_t kLastApplication = 0xEF;
 constexpr std::uint8_t kComment = 0xFE;
 
+constexpr bool is_restart(std::uint8_t marker) { return (marker & ~7) == kFirstRestart; }
+
 /// Throws BadFile if `file` is a JPEG of any kind, however damaged, with more scans than the limit.
 void check_scans(std::span<const std::uint8_t> file);
 

@@ -93,8 +93,6 @@ HWY_EXPORT(stream_lines);
 
 constexpr std::size_t kLine = 64;
 
-bool is_restart(std::uint8_t marker) { return (marker & ~7) == kFirstRestart; }
-
 // Gathers output in the first-level cache, where unaligned and overlapping writes are cheap.
 class Output {
  public:
@@ -158,7 +156,7 @@ std::size_t unstuffed_capacity(std::size_t scan_bytes, std::size_t segments) {
 }
 
 std::optional<std::size_t> unstuff(std::span<const std::uint8_t> scan, std::uint8_t* out,
-                                   std::span<std::uint32_t> segment_ends) {
+                                   std::span<std::uint32_t> segment_ends, std::uint8_t last_marker) {
   Output output(out);
   const std::uint8_t* in = scan.data();
   const std::uint8_t* end = in + scan.size();
@@ -172,7 +170,7 @@ std::optional<std::size_t> unstuff(std::span<const std::uint8_t> scan, std::uint
     }
     while (in < end && *in == 0xFF) ++in;
     const bool last = segment + 1 == segment_ends.size();
-    if (in == end || *in++ != (last ? kEndOfImage : kFirstRestart + segment % 8)) return std::nullopt;
+    if (in == end || *in++ != (last ? last_marker : kFirstRestart + segment % 8)) return std::nullopt;
     segment_ends[segment++] = static_cast<std::uint32_t>(output.size());
     if (last) return output.finish();
     output.pad_to(4);

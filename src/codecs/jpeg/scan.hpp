@@ -6,6 +6,8 @@
 #include <optional>
 #include <span>
 
+#include "codecs/jpeg/markers.hpp"
+
 namespace headrace::jpeg {
 
 /// Whether the first marker in `scan`, restart markers aside, is the end of the image, and only
@@ -23,8 +25,9 @@ std::size_t unstuffed_capacity(std::size_t scan_bytes, std::size_t segments);
 /// A segment is the data between two restart markers. Each starts at a multiple of four bytes, after
 /// zeros, and `segment_ends` receives where each ends. `out` is aligned to 64 bytes and is written
 /// past the cache. Gives nothing unless exactly the expected restart markers come, in order, and then
-/// the end of the image: libjpeg knows what to make of any other scan.
+/// `last_marker`: libjpeg knows what to make of any other scan.
 std::optional<std::size_t> unstuff(std::span<const std::uint8_t> scan, std::uint8_t* out,
-                                   std::span<std::uint32_t> segment_ends);
+                                   std::span<std::uint32_t> segment_ends,
+                                   std::uint8_t last_marker = kEndOfImage);
 
 }  // namespace headrace::jpeg

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from format_files import missing_scans
 from headrace._cli import main
 from support import encode, failing_late, noise_photo
 
@@ -17,7 +18,7 @@ GOOD = {
     "grey.jpg": encode(PHOTO.convert("L")),
     "h\udce9.bmp": encode(PHOTO, "BMP"),
     "really.JPEG": encode(PHOTO.convert("RGBA"), "PNG"),
-    "猫.jpg": encode(PHOTO, progressive=True),
+    "猫.jpg": missing_scans(),
 }
 BAD = {"deep.png": encode(PHOTO.convert("L").convert("I;16"), "PNG")[:-200]}
 BAD |= {"cut.jpg": JPEG[:-100], "empty.png": b"", "late.jpg": failing_late(JPEG), "page.jpg": b"<html>"}

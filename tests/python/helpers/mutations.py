@@ -94,6 +94,28 @@ def damage_later_segment(data, scan, random):
     data[min(random.choice(starts) + random.randrange(14), len(data) - 1)] = random.randrange(256)
 
 
+def damage_within_scan(data, scan, random):
+    """Changes, shortens or lengthens the data between two markers, and leaves all markers as they are."""
+    runs = re.finditer(
+        rb"(?:\xff\xda\0(?:\x08.{6}|\x0a.{8}|\x0c.{10})|\xff[\xd0-\xd7])((?:[^\xff]|\xff\0)+)", data, re.S
+    )
+    start, end = random.choice([run.span(1) for run in runs])
+    plain = data[start:end].replace(b"\xff\0", b"\xff")
+    at, count = random.randrange(len(plain)), random.choice([1, 1, 4, 300])
+    fill = random.choice(
+        [random.randbytes(count), random.randbytes(count), bytes(count), b"\xff" * count, b""]
+    )
+    plain[at : at + random.choice([0, count, count, len(plain)])] = fill
+    data[start:end] = plain.replace(b"\xff", b"\xff\0")
+
+
+def change_symbols(data, scan, random):
+    """Gives some codes of any Huffman table other meanings."""
+    start = random.choice([found.start() for found in re.finditer(rb"\xff\xc4", data)])
+    for _ in range(random.choice([1, 3])):
+        data[start + 21 + random.randrange(sum(data[start + 5 : start + 21]))] = random.randrange(256)
+
+
 MUTATIONS = [
     flip_bits,
     change_bytes,

@@ -178,6 +178,7 @@ def test_blocks_that_overflow_have_pillows_pixels(device):
     stripes = np.repeat(noise[:6], 8, axis=0)  # Only the first row of each block has coefficients.
     originals = [encode(Image.fromarray(pixels), quality=100) for pixels in (noise, stripes)]
     originals += [jpeg(64, 48, quality=95, restart_marker_blocks=5), jpeg(64, 48, progressive=True)]
+    originals += [encode(Image.fromarray(stripes), quality=100, progressive=True)]
     first_row = np.isin(np.arange(64), [0, 1, 5, 6, 14, 15, 27, 28])  # in zigzag order
     tables = [rng.integers(0, 2**bits, 64) for bits in (4, 5, 6, 7, 8, 10, 13, 16)]
     # These make products of zero from coefficients that are not.

@@ -234,7 +234,8 @@ def test_a_source_names_its_decoder():
     expected = {
         "mpo": ("gpu", ""),
         "restarts": ("gpu", ""),
-        "progressive": ("libjpeg", "progressive"),
+        "progressive": ("gpu", ""),
+        "missing scans": ("libjpeg", "missing or irregular progressive scans"),
         "ycck": ("libjpeg", "CMYK"),
         "truncated JPEG": ("libjpeg", "irregular markers"),
         "filtered png RGB": ("gpu", ""),

@@ -20,7 +20,7 @@ from headrace.torch._structure import replace_lazy
 from loader_support import MEAN, STD, Photos, epoch
 from PIL import Image
 from recipe_support import RECIPES, dino_views, six_cameras
-from support import encode, noise_photo
+from support import cjpeg, encode, noise_photo
 from torch.utils._pytree import tree_leaves
 from torch.utils.data import DistributedSampler, default_collate
 from torchvision.transforms import functional as F
@@ -96,8 +96,8 @@ def test_the_examples_run(tmp_path, device, monkeypatch, capsys):
 
 
 def make_ten_views(device):
-    """The files are progressive, so that either back end decodes them on the host."""
-    files = [encode(noise_photo(60, 50, seed), progressive=True) for seed in range(3)]
+    """The files are arithmetic, so that either back end decodes them on the host."""
+    files = [cjpeg(noise_photo(60, 50, seed), "-arithmetic") for seed in range(3)]
     dataset = Photos(dino_views.Views(large=24, small=12), files)
     os.write(2, b"[case]")
     hr.compute([dataset[index][0] for index in range(3)], device=device)

@@ -158,12 +158,23 @@ def test_trace_ranges_reach_a_profiler():
         hr.trace(print)
 
 
+def test_a_progressive_file_shares_its_batchs_launches_and_waits_for_no_status():
+    code = """if True:
+        import headrace as hr
+        from checks import jpeg
+        hr.stack(hr.Batch([jpeg(400, 300, progressive=True), jpeg()]).resize((9, 9)), device=0)
+    """
+    ranges = traced_ranges(code)
+    assert ranges.count("push hr_gather_blocks") == ranges.count("push headrace: launch") == 1
+    assert not {"push headrace: wait for the GPU's decoders", "push headrace: decode on the host"} & {*ranges}
+
+
 def test_the_gpu_starts_on_a_batch_before_its_slow_file_is_decoded():
     code = """if True:
         import headrace as hr
         from checks import jpeg
         hr.settings.threads = 1
-        hr.stack(hr.Batch([jpeg(progressive=True), jpeg(seed=1), jpeg(seed=2)]), device=0)
+        hr.stack(hr.Batch([jpeg(mode="CMYK"), jpeg(seed=1), jpeg(seed=2)]), device=0)
     """
     ranges = traced_ranges(code)
     assert ranges.index("push hr_transform_blocks") < ranges.index("push headrace: decode on the host")

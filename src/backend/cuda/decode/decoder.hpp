@@ -100,6 +100,9 @@ struct DecoderType {
   std::unique_ptr<Decoder> (*make)(int ordinal);
   /// Null unless the decoder is optional.
   Cost (*cost)(const Stage& load) = nullptr;
+  /// An optional decoder without this gets no statuses. The call does not wait for its kernels, and its loads
+  /// share their parts with baseline JPEG's.
+  bool may_give_up = true;
 };
 
 inline void copy_to_gpu(Address to, const std::uint8_t* from, std::size_t bytes, CUstream stream) {

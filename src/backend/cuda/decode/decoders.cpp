@@ -7,7 +7,7 @@
 #include "backend/cuda/memory/lanes.hpp"
 
 // Each name is a folder beside this file, which defines NAME_decoder(). The host's comes last.
-#define HEADRACE_DECODERS(X) X(jpeg) X(png) X(host)
+#define HEADRACE_DECODERS(X) X(jpeg) X(progressive) X(png) X(host)
 
 namespace headrace::cuda {
 
@@ -21,7 +21,7 @@ constexpr std::array kDecoderTypes = {HEADRACE_DECODERS(HEADRACE_LIST_DECODER)};
 #define HEADRACE_NAME_DECODER(folder) #folder,
 constexpr std::array kDecoderNames = {HEADRACE_DECODERS(HEADRACE_NAME_DECODER)};
 
-constinit std::atomic<Routing> routing = Routing::ByCost;
+constinit std::atomic<Routing> chosen_routing = Routing::ByCost;
 constinit std::array<std::atomic<std::uint64_t>, kDecoderTypes.size()> load_counts{};
 
 std::size_t first_to_take(const Source& source) {
@@ -38,7 +38,9 @@ bool needs_host_decoder(const Source& source) {
   return decoder == kDecoderTypes.size() - 1 || Decoders::is_optional(decoder);
 }
 
-void set_routing(Routing wanted) { routing = wanted; }
+void set_routing(Routing wanted) { chosen_routing = wanted; }
+
+Routing routing() { return chosen_routing; }
 
 std::map<std::string, std::uint64_t> decoded_loads() {
   std::map<std::string, std::uint64_t> counts;
@@ -60,8 +62,14 @@ std::size_t Decoders::choose(const Stage& load) const {
 
 bool Decoders::is_optional(std::size_t decoder) { return kDecoderTypes[decoder]().cost != nullptr; }
 
+bool Decoders::may_give_up(std::size_t decoder) { return kDecoderTypes[decoder]().may_give_up; }
+
+bool Decoders::runs_last(const Source& source) {
+  return needs_host_decoder(source) && may_give_up(first_to_take(source));
+}
+
 bool Decoders::choose_routes(Plan& plan) {
-  const Routing rule = routing;
+  const Routing rule = routing();
   std::vector<LoadWork*> loads;
   std::vector<Cost> costs;
   for (Stage& stage : plan.stages) {
@@ -70,7 +78,7 @@ bool Decoders::choose_routes(Plan& plan) {
     const auto cost = kDecoderTypes[first_to_take(*load->source)]().cost;
     if (cost == nullptr) continue;
     loads.push_back(load);
-    costs.push_back(rule == Routing::Gpu ? Cost{1, 0, 0} : cost(stage));
+    costs.push_back(rule == Routing::ByCost ? cost(stage) : Cost{1, 0, 0});
   }
   if (loads.empty() || rule == Routing::Host) return false;
   const std::vector<std::size_t> moved = sooner_on_gpu(costs, static_cast<double>(get(Setting::Threads)));

@@ -24,7 +24,9 @@ class Decoders {
   /// The index of the decoder that gets this load.
   std::size_t choose(const Stage& load) const;
   static bool is_optional(std::size_t decoder);
-  /// See Backend::choose_routes().
+  static bool may_give_up(std::size_t decoder);
+  /// See Backend's methods of these names.
+  static bool runs_last(const Source& source);
   static bool choose_routes(Plan& plan);
   /// Adds the loads that were not given up to decoded_loads().
   static void count(std::span<const Load> loads);

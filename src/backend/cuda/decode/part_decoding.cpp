@@ -23,7 +23,7 @@ PartDecoding::PartDecoding(const Decoders& decoders, Plan& plan, std::span<const
 void PartDecoding::give_statuses() {
   std::uint32_t* next = nullptr;
   for (Load& load : loads) {
-    if (!std::get<LoadWork>(load.stage->work).moved_to_gpu) continue;
+    if (!std::get<LoadWork>(load.stage->work).moved_to_gpu || !Decoders::may_give_up(load.decoder)) continue;
     if (!std::exchange(has_statuses_, true))
       next = reinterpret_cast<std::uint32_t*>(staging_.statuses.reserve(loads.size() * sizeof *next));
     *(load.status = next++) = 0;

@@ -7,7 +7,12 @@
 #include <span>
 #include <vector>
 
+#include "backend/cuda/cuda.hpp"
+
 namespace headrace::cuda {
+
+/// What set_routing() was last given.
+Routing routing();
 
 /// Estimates for one load, in microseconds.
 struct Cost {

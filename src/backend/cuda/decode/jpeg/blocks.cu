@@ -70,12 +70,7 @@ __device__ __attribute__((noinline)) void transform_overflowing(const Tile& tile
   HR_NO_UNROLL
   for (int i = 0; i < jpeg::kBlockSize; ++i)
     block[i] = static_cast<int>(jpeg::wrap_to_16_bits(tile.coefficients[i / 2][thread()] >> (i % 2 * 16)));
-  jpeg::wrapping_inverse_dct(block, first_row_only);
-  HR_NO_UNROLL
-  for (int i = 0; i < jpeg::kBlockSize; ++i) {
-    const int offset = i / jpeg::kBlockSide * pitch + i % jpeg::kBlockSide;
-    *pointer_to<std::uint8_t>(corner + offset) = static_cast<std::uint8_t>(block[i]);
-  }
+  jpeg::write_overflowing(block, first_row_only, corner, pitch);
 }
 
 HR_KERNEL(kTileBlocks) hr_transform_blocks(const Launch<Scan> launch) {

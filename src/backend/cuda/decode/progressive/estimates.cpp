@@ -1,0 +1,68 @@
+#include "backend/cuda/decode/progressive/estimates.hpp"
+
+#include <algorithm>
+
+#include "backend/cuda/decode/progressive/items.hpp"
+#include "codecs/jpeg/format.hpp"
+#include "codecs/jpeg/layout.hpp"
+
+namespace headrace::cuda {
+
+Cost progressive_cost(const Stage& load) {
+  const EncodedFile& file = *source_of(load).encoded();
+  const jpeg::Header& header = jpeg::header_of(file);
+  const auto bytes = static_cast<double>(file.bytes.size() - header.scan);
+  const double blocks = static_cast<double>(area(whole(file.size))) / jpeg::kBlockSize;
+  // No walk takes longer than it would on the host.
+  return {.host = 0.03 * bytes + 0.2 * blocks,
+          .gpu_latency = 70 + 0.006 * bytes + 0.04 * blocks,
+          .gpu_share = 0.5 + 0.00005 * bytes + 0.0005 * blocks};
+}
+
+Cost walk_cost(const jpeg::progressive::Upload& upload, int chain) {
+  const auto headers = upload.headers_of(chain);
+  const auto scans = upload.scans_of(chain);
+  Cost cost{};
+  double longest = 0;
+  for (std::size_t i = 0; i < scans.size(); ++i) {
+    const jpeg::progressive::Scan& scan = scans[i];
+    if (scan.band.is_dc() && scan.band.refines) continue;
+    const double mcus = scan.stop_mcu;
+    const double blocks = mcus * scan.mcu_length;
+    const double segments = mcus / scan.mcus_in_segment;
+    const double bytes = mcus * static_cast<double>(headers[i].data.size()) / area(whole(headers[i].mcus));
+    if (scan.band.is_dc()) {
+      cost.host += 0.007 * blocks;
+      cost.gpu_latency += 0.11 * blocks + 0.5 * segments;
+      continue;
+    }
+    cost.host += (scan.band.refines ? 0.009 : 0.006) * bytes + 0.015 * blocks + 0.05 * segments;
+    const double time = (scan.band.refines ? 0.042 : 0.033) * bytes + 0.2 * blocks + 1.2 * segments;
+    // The scans of one turn of the warps are walked at once.
+    if (i % kWalkWarps == 0) longest = 0;
+    cost.gpu_latency += std::max(time - longest, 0.0);
+    longest = std::max(longest, time);
+  }
+  // About this many chains run side by side.
+  constexpr double kChainsOnGpu = 800;
+  cost.gpu_share = cost.gpu_latency / kChainsOnGpu;
+  return cost;
+}
+
+std::size_t progressive_scratch_bytes(const Stage& load) {
+  namespace progressive = jpeg::progressive;
+  constexpr std::size_t kScansOfComponent = 5;
+  constexpr std::size_t kScanBytes = sizeof(jpeg::HuffmanTable) + 1024;
+  const EncodedFile& file = *source_of(load).encoded();
+  const jpeg::Header& header = jpeg::header_of(file);
+  std::size_t bytes = file.bytes.size() - header.scan;
+  for (int c = 0; c < header.component_count; ++c) {
+    const Rect blocks = jpeg::blocks_of(jpeg::samples_under(header, c, load.region));
+    const std::size_t row = header.mcus().width * header.components[c].across;
+    bytes += area(grown(blocks, 2, 0)) * jpeg::kBlockSize + row * bottom(blocks) * sizeof(progressive::Mask) +
+             kScansOfComponent * (row * blocks.height * sizeof(progressive::Note) + kScanBytes);
+  }
+  return bytes;
+}
+
+}  // namespace headrace::cuda
