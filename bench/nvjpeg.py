@@ -1,4 +1,4 @@
-"""Builds and runs nvjpeg_rate.cpp."""
+"""Builds and runs nvjpeg_rate.cpp and nvjpeg_encode_rate.cpp."""
 
 import functools
 import importlib.util
@@ -9,8 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-SOURCE = Path(__file__).with_name("nvjpeg_rate.cpp")
-PROGRAM = SOURCE.parents[1] / "build" / "bench" / "nvjpeg_rate"
+PROGRAMS = Path(__file__).parents[1] / "build" / "bench"
 
 
 class Unavailable(Exception):
@@ -43,10 +42,10 @@ def _output_of(command: list[Any], **variables: str) -> str:
 
 
 @functools.cache
-def build() -> Path:
+def build(name: str = "nvjpeg_rate") -> Path:
     headers = [_find("include/cuda_runtime.h"), _find("include/nvjpeg.h")]
     libraries = [_find("lib*/libnvjpeg.so*"), _find("lib*/libcudart.so*")]
-    PROGRAM.parent.mkdir(parents=True, exist_ok=True)
+    PROGRAMS.mkdir(parents=True, exist_ok=True)
     flags = [f"-I{header.parent}" for header in headers] + [f"-Wl,-rpath,{file.parent}" for file in libraries]
     _output_of(
         [
@@ -54,26 +53,35 @@ def build() -> Path:
             "-O2",
             "-std=c++20",
             "-pthread",
-            SOURCE,
+            Path(__file__).with_name(f"{name}.cpp"),
             *flags,
             *libraries,
             "-o",
-            PROGRAM,
+            PROGRAMS / name,
         ]
     )
-    return PROGRAM
+    return PROGRAMS / name
+
+
+def _result_on(ordinal: int, command: list[Any]) -> dict[str, Any]:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpu = visible.split(",")[ordinal] if visible else str(ordinal)
+    result: dict[str, Any] = json.loads(_output_of(command, CUDA_VISIBLE_DEVICES=gpu).splitlines()[-1])
+    return result
+
+
+@functools.cache
+def encode_rates(folder: Path, seconds: float, ordinal: int, quality: int) -> dict[str, Any]:
+    """Each set-up's rate, and the best."""
+    setups = _result_on(ordinal, [build("nvjpeg_encode_rate"), folder, str(seconds), str(quality)])
+    best = max(setups, key=lambda setup: setups[setup])
+    return {"name": f"nvJPEG's encoder, {best}", "images_per_second": setups[best], "setups": setups}
 
 
 @functools.cache
 def rates(folder: Path, seconds: float, ordinal: int, setups: tuple[str, ...] = ()) -> dict[str, Any]:
     """Each set-up's rates, and the best of them all, whether it decodes whole images or random crops."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpu = visible.split(",")[ordinal] if visible else str(ordinal)
-    result: dict[str, Any] = json.loads(
-        _output_of([build(), folder, str(seconds), *setups, "--json"], CUDA_VISIBLE_DEVICES=gpu).splitlines()[
-            -1
-        ]
-    )
+    result = _result_on(ordinal, [build(), folder, str(seconds), *setups, "--json"])
     best, name = max(
         (rate, f"nvJPEG, {setup}, {part}")
         for setup, row in result["setups"].items()

@@ -18,3 +18,6 @@ frames = T.Compose(
         *_NORMALISE,
     ]
 )
+
+# What `headrace run` makes for the row run-to-tars.
+small = T.Resize(256)

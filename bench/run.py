@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import chart
+import encoding
 import hard_files
 import headrace as hr
 import mixed
@@ -19,6 +20,7 @@ from headrace._cli.options import positive
 RECIPES = Path(__file__).with_name("recipes.py")
 COMPAT_LOOP = Path(__file__).with_name("compat_loop.py")
 PNG_RATES = Path(__file__).with_name("png_rates.py")
+ENCODING = Path(__file__).with_name("encoding.py")
 PIPELINES = Path(__file__).with_name("pipelines.py")
 
 # Holds `images_per_second`; a peer's also its `name`, and one that could not run only `error`.
@@ -49,13 +51,31 @@ def ours(folder: Path | str, args: argparse.Namespace, **options: object) -> Res
     return result_of("-m", "headrace", "bench", "--json", *flags(args, **options), "--", folder)
 
 
-def nvjpeg_rates(path: Path, args: argparse.Namespace) -> Result:
+def nvjpeg_rates(path: Path, args: argparse.Namespace, encodes: bool = False) -> Result:
     try:
         if args.no_nvjpeg or args.device.type == "cpu":
             raise nvjpeg.Unavailable("nvJPEG was not run")
-        return nvjpeg.rates(path, args.peer_seconds or args.seconds, args.device.ordinal, tuple(args.setups))
+        where = path, args.peer_seconds or args.seconds, args.device.ordinal
+        return (
+            nvjpeg.encode_rates(*where, encoding.QUALITY)
+            if encodes
+            else nvjpeg.rates(*where, tuple(args.setups))
+        )
     except nvjpeg.Unavailable as error:
         return {"error": str(error)}
+
+
+def against_nvjpegs_encoder(in_flight: int) -> Row:
+    def measure(path: Path, args: argparse.Namespace) -> list[Result]:
+        result = result_of(ENCODING, "encode", path.resolve(), *flags(args, in_flight=in_flight))
+        return [result, nvjpeg_rates(path, args, encodes=True)]
+
+    return Row("photos", measure)
+
+
+def run_to_tars(path: Path, args: argparse.Namespace) -> list[Result]:
+    result = result_of(ENCODING, "run", path.resolve(), *flags(args))
+    return [result, result.pop("peer", result)]
 
 
 def cvcuda_loop(path: Path, args: argparse.Namespace) -> list[Result]:
@@ -134,6 +154,9 @@ ROWS = {
     "all-progressive": Row("photos", all_progressive),
     "mixed": Row("photos", some_progressive),
     **{kind: against_pillow(kind) for kind in ("png", "png-scenes")},
+    "encode": against_nvjpegs_encoder(1),
+    "encode-x4": against_nvjpegs_encoder(4),
+    "run-to-tars": Row("photos", run_to_tars),
     **{kind: hard_file(kind) for kind in hard_files.KINDS},
     "latency": Row("photos", latency),
     "cpu": Row("photos", cpu),

@@ -20,6 +20,7 @@ from headrace._core import (
     settings,
 )
 from headrace._lazy._batch import Batch
+from headrace._lazy._encode import encode
 from headrace._lazy._image import Image
 from headrace._lazy._mask import Mask
 from headrace._lazy._open import from_array, open, open_rgb
@@ -48,6 +49,7 @@ __all__ = [
     "default_device",
     "devices",
     "empty_cache",
+    "encode",
     "from_array",
     "install",
     "launch",
@@ -62,7 +64,7 @@ __all__ = [
 
 # Pickles then name these here, wherever they are defined.
 _unpickle = _pickles.unpickle
-for _public in Batch, Image, Mask, compute, from_array, install, open, open_rgb, seed, stack, trace:
+for _public in Batch, Image, Mask, compute, encode, from_array, install, open, open_rgb, seed, stack, trace:
     _public.__module__ = __name__
 
 if TYPE_CHECKING:

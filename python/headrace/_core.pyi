@@ -1,7 +1,7 @@
 """The compiled module. `make stub` writes this file from src/bindings, so do not edit it."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Final, Literal
 
 import numpy
@@ -417,13 +417,17 @@ class Node:
         """The name and fields of each recorded operation, from the source on."""
 
     def can_convert(self, arg: str, /) -> bool: ...
-    def content(self) -> bytes:
-        """
-        Its pickled state without the sources' names. Equal content gives equal pixels.
-        """
-
     def __getstate__(self) -> bytes: ...
     def __setstate__(self, arg: bytes, /) -> None: ...
+    @property
+    def suits_jpeg(self) -> bool:
+        """Whether `encode_jpeg` takes it."""
+
+    @property
+    def comment(self) -> bytes | None:
+        """
+        The comment in the source's file, which is empty if it has none. None where only Pillow can tell.
+        """
 
 def constant(
     size: Sequence[float], values: float | Sequence[float], mode: str, dtype: object = "uint8"
@@ -676,6 +680,71 @@ def stack_into(
 
     Returns each batch's failures. A batch of shape () holds one image and fills a CHW array.
     """
+
+def borrow_images(
+    arrays: object, channels_last: bool | None, prefers_last: bool, stream: object | None
+) -> list[Node]:
+    """
+    The images in arrays of uint8, without a copy. They must not change while the nodes are in use.
+    """
+
+def encode_jpeg(
+    nodes: Sequence[Node],
+    device: object,
+    stream: object,
+    raises: bool,
+    quality: int,
+    subsampling: int | None = None,
+    optimize: bool = False,
+    openings: Sequence[bytes] = (),
+) -> tuple[list[bytes], list[DecodeError]]:
+    """
+    The files, and unless it `raises` the errors of those that hold zeros.
+
+    An opening that is not empty replaces all that comes before its file's first table.
+    """
+
+def set_class(arg0: object, arg1: type, /) -> None:
+    """
+    Changes an instance's class to a base or subclass with the same layout.
+    """
+
+def file_sizes(paths: Iterable[str], /) -> list[int]:
+    """The size of each file, or 0 where it has none."""
+
+def footprints(nodes: Sequence[Node], dtype: str | None, /) -> list[int]:
+    """
+    The bytes of each node's sources and of its pixels, or 0 for a stand-in.
+    """
+
+def list_tars(paths: Iterable[str], /) -> list[tuple[list[tuple[str, int, int]], str]]:
+    """
+    Each archive's members as name, offset and size, and why the rest cannot be listed.
+
+    The offset is -1 for a member that is no plain file.
+    """
+
+def read_ranges(path: str, ranges: Sequence[tuple[int, int]], /) -> list[bytes]:
+    """The bytes of a file at each offset and size."""
+
+def content_digests(nodes: Sequence[Node], /) -> list[bytes]:
+    """
+    The SHA-256 of each node's pickled state without its sources' names. Equal digests mean equal pixels.
+    """
+
+class NewFile:
+    """
+    A file that the first write creates, for one thread at a time. Failures raise OSError.
+    """
+
+    def __init__(self, path: object) -> None: ...
+    def add_members(self, names: object, contents: Sequence[bytes]) -> None:
+        """Appends them as in a tar archive."""
+
+    def finish(self, data: bytes) -> bytes:
+        """
+        Appends the last bytes. Returns the file's SHA-256 once it is on the disk.
+        """
 
 def snapshot(tensors: Sequence[Tensor], stream: object) -> tuple[list[Node], Tensor]:
     """

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "codecs/encoding.hpp"
 #include "core/errors.hpp"
 #include "core/storage.hpp"
 #include "headrace/settings.hpp"
@@ -28,6 +29,15 @@ struct Job {
   Storages writes;
   Stream stream;
   HeadStart* head_start = nullptr;
+};
+
+/// Images to encode, and the memory that holds them.
+struct EncodeJob {
+  std::span<const Raster> rasters;
+  const JpegOptions& options;
+  const Storages& reads;
+  const Stream& stream;
+  const FileSink& sink;
 };
 
 /// How a back end wants a job cut up.
@@ -86,6 +96,11 @@ class Backend {
   virtual std::size_t scratch_needed(const Plan& plan, const Task& task) = 0;
   /// Queues the job. The outputs of a source that cannot be decoded become zeros, and are listed.
   virtual std::vector<Failure> run(Job& job) = 0;
+
+  /// Whether the back end's encoder has room for this image.
+  virtual bool encodes(const Raster& /*raster*/, const JpegOptions& /*options*/) const { return true; }
+  /// Writes the files of the first images, at least one, and returns how many.
+  virtual std::size_t encode(const EncodeJob& job) = 0;
 };
 
 }  // namespace headrace

@@ -37,6 +37,14 @@ inline nb::bytes to_bytes(const SharedBytes& shared) {
   return nb::bytes(shared.bytes.data(), shared.bytes.size());
 }
 
+/// Adds a `bytes` object to the list, for the caller to fill before Python sees it.
+inline std::uint8_t* append_unset_bytes(nb::list& list, std::size_t size) {
+  const nb::object bytes = nb::steal(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)));
+  if (!bytes.is_valid()) throw nb::python_error();
+  list.append(bytes);
+  return reinterpret_cast<std::uint8_t*>(PyBytes_AsString(bytes.ptr()));
+}
+
 nb::bytes pack_to_bytes(const Batch& batch);
 nb::bytes packed_bytes(const Packed& packed);
 Batch unpack_bytes(const nb::bytes& bytes);

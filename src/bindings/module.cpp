@@ -65,6 +65,9 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_lazy_array(module);
   bind_ring(module);
   bind_stack(module);
+  bind_encoding(module);
+  bind_bulk_files(module);
+  bind_new_file(module);
   bind_compat_arrays(module);
   bind_transforms(module);
   bind_cvcuda(module);

@@ -129,9 +129,6 @@ void bind_node(nb::module_& module) {
            [](const Image& self, std::string_view mode) {
              return is_mode(mode) && can_convert(self, to_mode(mode));
            })
-      .def(
-          "content", [](const Image& self) { return packed_bytes(Packed(Batch({self}), /*named=*/false)); },
-          "Its pickled state without the sources' names. Equal content gives equal pixels.")
       .def("__getstate__", [](const Image& self) { return pack_to_bytes(Batch({self})); })
       .def("__setstate__", [](Image& self, const nb::bytes& state) {
         new (&self) Image(unpack_bytes(state).images().at(0));

@@ -34,20 +34,40 @@ Buffer file_buffer(std::size_t size) {
 
 void read_files_into(Arena* arena) { file_arena = arena; }
 
-SharedBytes read_file(const std::filesystem::path& path) {
-  const auto fail = [&](int code) {
-    if (code == ENOMEM) throw std::bad_alloc();
-    throw std::filesystem::filesystem_error("cannot read", path,
-                                            std::error_code(code, std::generic_category()));
-  };
+OpenFile::OpenFile(const std::filesystem::path& path) : path_(path) {
   if (path.native().find('\0') != std::string::npos) fail(EINVAL);
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) fail(errno);
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor, [](const int* d) { close(*d); });
-  struct stat status {};
-  if (fstat(descriptor, &status) != 0) fail(errno);
+  descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor_ < 0) fail(errno);
+}
 
-  const auto expected = static_cast<std::size_t>(status.st_size);
+OpenFile::~OpenFile() { close(descriptor_); }
+
+std::int64_t OpenFile::size() const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0) fail(errno);
+  return status.st_size;
+}
+
+void OpenFile::read(std::int64_t offset, std::span<std::uint8_t> out) const {
+  while (!out.empty()) {
+    const ssize_t got = pread(descriptor_, out.data(), out.size(), offset);
+    if (got == 0) fail(ENODATA);
+    if (got < 0 && errno != EINTR) fail(errno);
+    offset += std::max<ssize_t>(got, 0);
+    out = out.subspan(std::max<ssize_t>(got, 0));
+  }
+}
+
+void OpenFile::fail(int code) const {
+  if (code == ENOMEM) throw std::bad_alloc();
+  throw std::filesystem::filesystem_error("cannot read", path_,
+                                          std::error_code(code, std::generic_category()));
+}
+
+SharedBytes read_file(const std::filesystem::path& path) {
+  const OpenFile file(path);
+  const int descriptor = file.descriptor();
+  const auto expected = static_cast<std::size_t>(file.size());
   if (expected > kLargeFile) {
     char start[kSignatureBytes] = {};
     if (pread(descriptor, start, sizeof start, 0) > 0 && find_file_format({start, sizeof start}) == nullptr)
@@ -59,7 +79,7 @@ SharedBytes read_file(const std::filesystem::path& path) {
   Buffer buffer = file_buffer(capacity);
   for (std::size_t size = 0;;) {
     const ssize_t got = ::read(descriptor, buffer.get() + size, capacity - size);
-    if (got < 0 && errno != EINTR) fail(errno);
+    if (got < 0 && errno != EINTR) file.fail(errno);
     size += static_cast<std::size_t>(std::max<ssize_t>(got, 0));
     if (got == 0 || (size == expected && expected > 0)) return {{buffer.get(), size}, buffer};
     if (size == capacity) {

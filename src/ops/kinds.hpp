@@ -98,6 +98,12 @@ struct FilterOp : WarpOp {
   }
 };
 
+/// Like a FilterOp, but it makes whole blocks of pixels at once. So each back end has a loop of its own for
+/// it.
+struct BlockOp {
+  static Matrix matrix(const Format& /*in*/) { return kIdentity; }
+};
+
 /// A table with a pixel for each byte value.
 constexpr Size kLevelsSize{256, 1};
 

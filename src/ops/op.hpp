@@ -29,6 +29,7 @@
 #include "ops/cvcuda/scale_pass.hpp"
 #include "ops/cvcuda/warps.hpp"
 #include "ops/cvcuda/window.hpp"
+#include "ops/jpeg/compression.hpp"
 #include "ops/opencv/arithmetic.hpp"
 #include "ops/opencv/filter.hpp"
 #include "ops/opencv/hues.hpp"
@@ -148,7 +149,10 @@ using Op =
           ops::Combine, ops::opencv::Resize, ops::opencv::ResizePass, ops::opencv::Warp, ops::opencv::Remap,
           ops::opencv::IppScale, ops::opencv::IppAffine, ops::opencv::Hues, ops::opencv::Lab,
           ops::opencv::Multiply, ops::opencv::AddWeighted, ops::opencv::Filter, ops::opencv::ClaheLevels,
-          ops::opencv::Clahe, ops::opencv::ContrastLevels, ops::Clamp, ops::Unary, ops::LookUpPair, ops::ResizePass, ops::Convolve, ops::GridSample, ops::torchvision::Grey, ops::torchvision::Fade, ops::torchvision::Blend, ops::torchvision::Hue, ops::torchvision::AutocontrastLevels, ops::torchvision::LaneSums, ops::torchvision::Mean>;
+          ops::opencv::Clahe, ops::opencv::ContrastLevels, ops::Clamp, ops::Unary, ops::LookUpPair,
+          ops::ResizePass, ops::Convolve, ops::GridSample, ops::torchvision::Grey, ops::torchvision::Fade,
+          ops::torchvision::Blend, ops::torchvision::Hue, ops::torchvision::AutocontrastLevels,
+          ops::torchvision::LaneSums, ops::torchvision::Mean, ops::JpegBlocks, ops::JpegColour>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

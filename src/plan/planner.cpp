@@ -111,7 +111,7 @@ void Planner::make(int index) {
         settle(entry.other, node.needs_of_other(entry.needed), node.needs_of_other(entry.touched));
   }
   node.op.visit([&]<class T>(const T& op) {
-    if constexpr (std::is_base_of_v<WarpOp, T>) {
+    if constexpr (std::is_base_of_v<WarpOp, T> || std::is_base_of_v<BlockOp, T>) {
       const Place from = settle(entry.input, node.needs(entry.needed));
       const PlannedStep step{{node.op, in, entry.other_place.view}, entry.other_place.producer};
       entry.place = add_stage({WarpWork{step}, entry.needed, from, {}}, node.format, entry.touched);

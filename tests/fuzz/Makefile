@@ -6,8 +6,10 @@ OUT := build/fuzz
 TARGETS := headers huffman inflate progressive regions
 FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DHWY_COMPILE_ONLY_STATIC -march=native \
          -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+TARGETS += archives
 
 # A count of runs from one seed, with no addresses learnt from comparisons, tries the same inputs every time.
+RUNS_archives := 20000
 RUNS_headers := 100000
 RUNS_huffman := 3000
 RUNS_inflate := 2500
@@ -37,6 +39,10 @@ $(OUT)/regions: $(call objects,tests/fuzz/regions src/core/storage \
   $(addprefix src/codecs/jpeg/,baseline bit_reader host_scan layout libjpeg sample_rows scan vectors))
 $(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers pillow_rules) $(addprefix src/core/,settings cores environment errors))
 	clang++ $(FLAGS) $^ -ljpeg -ldeflate -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
+
+$(OUT)/headers $(OUT)/archives: $(call objects,$(addprefix src/core/,interruption process thread_pool))
+$(OUT)/archives: $(call objects,tests/fuzz/archives src/core/arena src/core/storage \
+  $(addprefix src/codecs/,files formats tar) $(basename $(wildcard src/codecs/*/*.cpp)))
 
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)

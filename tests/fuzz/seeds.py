@@ -1,6 +1,8 @@
 """Writes the small files that the fuzzers start from into the folder given, and into FOLDER-deflate."""
 
+import io
 import sys
+import tarfile
 from pathlib import Path
 
 from PIL import Image
@@ -28,6 +30,13 @@ tiny = photo.resize((5, 4))
 files += [encode(tiny.convert(mode), "PNG", exif=tagged["exif"]) for mode in ("1", "L", "P", "RGBA", "I;16")]
 files += [encode(tiny.convert("P"), "PNG", transparency=1), encode(tiny, "WEBP")]
 files += [encode(tiny, "WEBP", lossless=True), encode(noise_photo(5, 4, mode="RGBA"), "WEBP", **tagged)]
+for format in tarfile.PAX_FORMAT, tarfile.GNU_FORMAT:
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w", format=format) as tar:
+        first, link = tarfile.TarInfo("a" * 101), tarfile.TarInfo("b")
+        first.size, link.type, link.linkname = 3, tarfile.LNKTYPE, first.name
+        tar.addfile(first, io.BytesIO(b"abc"))
+        tar.addfile(link)
+    files.append(archive.getvalue()[:4096])
 
 crafted = (odd_streams() | broken_streams()).values()
 streams = [b"".join(body for kind, body in split(data) if kind == b"IDAT") for data in crafted]

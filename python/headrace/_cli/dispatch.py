@@ -24,12 +24,12 @@ import dask
 from distributed import Client, Future, KilledWorker, as_completed, secede
 
 import headrace as hr
-from headrace._cli import quarantine, shards, tls
+from headrace._cli import quarantine, shards, tars, tls
 from headrace._cli.conditions import Conditions
-from headrace._cli.drafts import Writer
 from headrace._cli.errors import CommandError
 from headrace._cli.pieces import Part, Work
 from headrace._cli.shards import Outcome
+from headrace._cli.writer import Writer
 from headrace._processes import gpus
 from headrace.dask import LocalCUDACluster, _shipping
 from headrace.dask._worker import worker_device
@@ -73,11 +73,10 @@ def _make(packed: bytes, shipment: _shipping.Shipment, careful: bool = False) ->
         raise CommandError(f"a worker cannot see {folder.path}; --out needs the same path on every machine")
     careful = careful or quarantine.was_needed(folder, part[0])
     barred = quarantine.find(maker.pickled_work, part, device) if careful else {}
-    with Writer(folder) as writer:
-        with maker.work.conditions.imposed():
-            outcome = shards.start(maker.work, part, device, writer, barred)
+    with maker.work.conditions.imposed(), Writer(folder) as writer:
+        outcome = shards.start(maker.work, part, device, writer, barred)
         with maker.writers:
-            # Frees this thread's slot, so that the worker computes its next shard while this one is written.
+            # Frees this thread's slot, so that the worker reads its next shard while this one is made.
             secede()
             return outcome.result()
 
@@ -109,7 +108,9 @@ def run(client: Client, work: Work, parts: list[Part], threads: int | None) -> I
     here = Path.cwd()
     folder = dataclasses.replace(work.folder, path=here / work.folder.path)
     pickled = quarantine.pickled(dataclasses.replace(work, folder=folder, base=str(here)))
-    probed = itertools.islice((here / source for _, sources in parts for source in sources), _PROBED_SOURCES)
+    probed = itertools.islice(
+        (here / tars.file_of(one) for _, part in parts for one in part), _PROBED_SOURCES
+    )
     witness = next((str(path) for path in probed if os.path.exists(path)), None)
     shipment = _shipping.ship(client, functools.partial(_Maker, pickled, threads, witness))
     if not client.nthreads():

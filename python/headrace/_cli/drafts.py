@@ -2,48 +2,21 @@
 
 import contextlib
 import os
-import shutil
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from headrace._cli import disk, manifest
-from headrace._cli.errors import needing_memory
+from headrace import _core
+from headrace._cli import disk, manifest, tars
+from headrace._cli.computing import Computed, Stack
 from headrace._cli.folder import Folder, Receipt, receipt_name, rows_name
 from headrace._cli.manifest import Row
-from headrace._cli.pieces import Part, Stack
+from headrace._cli.pieces import Part
 from headrace._io import _pillow
-
-_Result = TypeVar("_Result")
-
-
-class Writer:
-    """A thread that writes one piece while the next is computed, and a hidden folder for its drafts."""
-
-    def __init__(self, folder: Folder) -> None:
-        self.scratch = disk.temporary_in(folder.path)
-        self._thread = ThreadPoolExecutor(1)
-        self._last: Future[Any] | None = None
-
-    def submit(self, task: Callable[..., _Result], *arguments: object) -> Future[_Result]:
-        """First waits for the last task, and raises what that raised."""
-        if self._last is not None:
-            self._last.result()
-        self._last = self._thread.submit(task, *arguments)
-        return self._last
-
-    def __enter__(self) -> "Writer":
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if not isinstance(error, Exception | None):  # On Ctrl-C, this ends the task at its next file.
-            shutil.rmtree(self.scratch, ignore_errors=True)
-        self._thread.shutdown()
-        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 @dataclass
@@ -84,20 +57,27 @@ def digest_of_files(digests: Mapping[str, bytes]) -> str:
 class Draft:
     """One shard in `scratch`. Another run of the job that finishes meanwhile clears that folder away."""
 
-    def __init__(self, folder: Folder, part: Part, scratch: Path) -> None:
-        self._folder, self._scratch = folder, scratch
+    def __init__(self, folder: Folder, part: Part, names: list[list[str]], scratch: Path) -> None:
+        """`names` has those of each source's members, if the shard is a tar."""
+        self._folder, self._names, self._scratch = folder, names, scratch
         self._number, self._sources = part
         self._rows: dict[int, Row] = {}
         self._digests: dict[str, bytes] = {}
         self._arrays: dict[object, _Array] = {}
+        self._tar: _core.NewFile | None = None
         self._is_cleared = False
         with disk.writing(folder.path):
             scratch.mkdir(exist_ok=True)
 
-    def add(self, stacks: Iterable[Stack], errors: Mapping[int, str]) -> None:
-        self._rows |= {place: Row(self._sources[place], error=reason) for place, reason in errors.items()}
+    def add(self, computed: Computed, others: Mapping[int, list[bytes]]) -> None:
+        """Takes the pieces in their order."""
+        self._rows |= {place: Row(self._sources[place], error=why) for place, why in computed.errors.items()}
         try:
-            (self._add_arrays if self._folder.job.format == "npy" else self._add_pictures)(stacks)
+            self._add_arrays(computed.stacks)
+            if self._folder.job.is_tar:
+                self._add_samples(computed.pictures, others)
+            else:
+                _pillow.in_parallel(self._add_picture, [*computed.pictures.items()])
         except FileNotFoundError:
             self._is_cleared = True
 
@@ -114,9 +94,10 @@ class Draft:
     def _temporary(self, name: str) -> Path:
         return self._scratch / f"{os.path.basename(name)}{disk.UNFINISHED}"
 
-    def _create(self, name: str, data: bytes) -> None:
+    def _create(self, name: str, data: bytes) -> bytes:
+        """Returns the digest, once the file is on the disk."""
         with disk.writing(self._folder.path / name):
-            disk.create(self._temporary(name), [data])
+            return _core.NewFile(str(self._temporary(name))).finish(data)
 
     def _array_name(self, count: int) -> str:
         return f"{self._number:06}{f'-{count}' if count else ''}.npy"
@@ -131,21 +112,25 @@ class Draft:
             with disk.writing(self._folder.path / array.path.stem):
                 array.append(stack)
 
-    def _add_pictures(self, stacks: Iterable[Stack]) -> None:
-        job = self._folder.job
-        options = {"quality": job.quality} if job.format == "jpeg" else {}
+    def _add_picture(self, picture: tuple[int, bytes]) -> None:
+        place, data = picture
+        name = self._folder.job.picture_file(self._number, place)
+        self._digests[name] = self._create(name, data)
+        self._rows[place] = Row(self._sources[place], name)
 
-        def save(item: tuple[Stack, int]) -> None:
-            stack, place = item
-            name = job.picture_name(self._number, place)
-            with needing_memory([self._sources[place]]), disk.writing(self._folder.path / name):
-                image = _pillow.to_image(stack.pixels[stack.rows[place]], stack.kind[1])
-                data = disk.encode(image, job.format, **options)
-            self._create(name, data)
-            self._digests[name] = disk.digest_of([data])
-            self._rows[place] = Row(self._sources[place], name)
+    def _add_samples(self, pictures: Mapping[int, bytes], others: Mapping[int, list[bytes]]) -> None:
+        file, names, contents = self._tar_name(), list[str](), list[bytes]()
+        for place in sorted(pictures):
+            names += self._names[place]
+            contents += pictures[place], *others.get(place, ())
+            self._rows[place] = Row(self._sources[place], file, self._names[place][0])
+        if names:
+            self._tar = self._tar or _core.NewFile(str(self._temporary(file)))
+            with disk.writing(self._folder.path / file):
+                self._tar.add_members(names, contents)
 
-        _pillow.in_parallel(save, [(stack, place) for stack in stacks for place in stack.rows])
+    def _tar_name(self) -> str:
+        return self._folder.job.picture_file(self._number, 0)
 
     def _publish(self, made_with: str, made_from: str) -> Receipt:
         for array in self._arrays.values():
@@ -154,15 +139,18 @@ class Draft:
                 self._digests[name] = array.close()
             for row, place in enumerate(array.places):
                 self._rows[place] = Row(self._sources[place], name, str(row))
-        rows = manifest.encode(self._rows[place] for place in range(len(self._sources)))
-        receipt = Receipt(made_with, made_from, disk.digest_of([rows]).hex(), digest_of_files(self._digests))
-        self._create(rows_name(self._number), rows)
+        if self._tar is not None:
+            with disk.writing(self._folder.path / self._tar_name()):
+                self._digests[self._tar_name()] = self._tar.finish(tars.END)
+        rows = manifest.encode([self._rows[place] for place in range(len(self._sources))])
+        rows_digest = self._create(rows_name(self._number), rows)
+        receipt = Receipt(made_with, made_from, rows_digest.hex(), digest_of_files(self._digests))
         self._create(receipt_name(self._number), receipt.encode())
         # Another run may have finished with other pixels, so its manifest would be wrong.
         if self._folder.receipt(self._number) != receipt:
             self._folder.manifest_path.unlink(missing_ok=True)
         names = [*self._digests, rows_name(self._number), receipt_name(self._number)]
-        for parent in {(self._folder.path / name).parent for name in names}:
+        for parent in {(self._folder.path / name).parent for name in names} - {self._folder.path}:
             with disk.writing(parent):
                 parent.mkdir(exist_ok=True)
         for name in names:

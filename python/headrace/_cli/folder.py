@@ -8,6 +8,7 @@ as soon as a shard turns out to need work.
   a resume makes its shards again.
 - `000000.npy`: a shard's good images. Each further size is in `000000-1.npy` and so on.
 - `000000/000000012.png`: a picture, named by its shard and its position among the inputs.
+- `000000.tar`: a shard's good samples, in place of their pictures.
 - `.parts/000000.csv` and `.parts/000000.json`: the shard's rows, and its `Receipt`.
 
 A file gets its name only when it is complete and on the disk, so two runs of one command may share a folder.
@@ -33,7 +34,8 @@ _VERSION = 2
 _VERSION_KEY = "headrace_run_version"
 # A field of `run.json` that some folders of version 1 lack.
 _OPTIONAL = "recipe_imports"
-_ARRAY_NAME = re.compile(r"\d{6,}(-\d+)?\.npy")
+_SHARD_NAME = re.compile(r"\d{6,}((-\d+)?\.npy|\.tar)")
+_NO_FILES = disk.digest_of([]).hex()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Job:
     count: int
     recipe: str
     seed: int
+    # "npy", "jpeg" or "png", of which the last two may end in ".tar".
     format: str
     dtype: str | None
     quality: int | None
@@ -58,8 +61,24 @@ class Job:
         """The positions of a shard's sources among the inputs."""
         return range(self.count)[shard * self.batch_size : (shard + 1) * self.batch_size]
 
-    def picture_name(self, shard: int, place: int) -> str:
-        return f"{shard:06}/{self.places(shard)[place]:09}.{'jpg' if self.format == 'jpeg' else 'png'}"
+    @property
+    def is_tar(self) -> bool:
+        return self.format.endswith(".tar")
+
+    @property
+    def encoding(self) -> str:
+        """The format of each image."""
+        return self.format.removesuffix(".tar")
+
+    @property
+    def extension(self) -> str:
+        return "jpg" if self.encoding == "jpeg" else self.encoding
+
+    def picture_file(self, shard: int, place: int) -> str:
+        """The file that holds a picture."""
+        if self.is_tar:
+            return f"{shard:06}.tar"
+        return f"{shard:06}/{self.places(shard)[place]:09}.{self.extension}"
 
 
 class Receipt(NamedTuple):
@@ -155,7 +174,7 @@ class Folder:
 
     def finish(self, receipts: Mapping[int, Receipt]) -> None:
         """Joins the shards' rows into the manifest, and clears away what it does not list."""
-        arrays: set[str] = set()
+        listed: set[str] = set()
 
         def parts() -> Iterator[bytes]:
             yield manifest.HEADER
@@ -164,13 +183,16 @@ class Folder:
                 receipt = receipts[shard]
                 if self.receipt(shard) != receipt or disk.digest_of([data]).hex() != receipt.rows:
                     raise self.contested(shard)
-                for place, row in enumerate(manifest.decode(data)):
-                    if self.job.format == "npy":
-                        arrays.add(row.file)
-                    elif not row.file:
-                        (self.path / self.job.picture_name(shard, place)).unlink(missing_ok=True)
+                if self.job.format == "npy":
+                    listed.update(row.file for row in manifest.decode(data))
+                elif self.job.is_tar:
+                    listed.add("" if receipt.files == _NO_FILES else self.job.picture_file(shard, 0))
+                else:
+                    for place, row in enumerate(manifest.decode(data)):
+                        if not row.file:
+                            (self.path / self.job.picture_file(shard, place)).unlink(missing_ok=True)
                 yield data
-            for name in set(filter(_ARRAY_NAME.fullmatch, os.listdir(self.path) if arrays else ())) - arrays:
+            for name in set(filter(_SHARD_NAME.fullmatch, os.listdir(self.path) if listed else ())) - listed:
                 (self.path / name).unlink(missing_ok=True)
 
         try:

@@ -8,13 +8,14 @@ are passed over.
 import functools
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import PIL.Image
 
-from headrace._cli import lists
-from headrace._cli.errors import CommandError
+from headrace._cli import lists, tars
+from headrace._cli.errors import CommandError, printable
 from headrace._cli.folder import description_in
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "lost+found"}
@@ -23,11 +24,14 @@ _NOT_PICTURES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
 _SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG\r\n|RIFF....WEBP|GIF8[79]a|II\*\0|MM\0\*", re.DOTALL)
 
 
-def find(inputs: Iterable[str], skip: Path | None = None, *, elsewhere: bool = False) -> list[str]:
+def find(
+    inputs: Iterable[str], skip: Path | None = None, *, elsewhere: bool = False, with_tars: bool = False
+) -> list[str]:
     """The images in the order given, each folder sorted by name.
 
     The folder `skip` is not entered, nor are other runs' folders in an input that holds it. With
-    `elsewhere`, other machines read the files, and this one need not see those of a list.
+    `elsewhere`, other machines read the files, and this one need not see those of a list. With `with_tars`, a
+    folder that has no images stands for its archives.
     """
     skipped = {_identity(skip)} if skip is not None and skip.is_dir() else set()
     sources: list[str] = []
@@ -36,7 +40,14 @@ def find(inputs: Iterable[str], skip: Path | None = None, *, elsewhere: bool = F
             if _identity(given) in skipped:
                 raise CommandError(f"{given!r} is both an input and --out; name a new or empty folder")
             holds_out = skip is not None and skip.resolve().is_relative_to(Path(given).resolve())
-            found = list(_walk(given, skipped, holds_out))
+            archives: list[str] = []
+            found = list(_walk(given, skipped, holds_out, archives))
+            if with_tars and archives and found:
+                note = (
+                    f"{given} holds images, so archives such as {archives[0]} are read only if you name them"
+                )
+                print(f"headrace run: {printable(note)}", file=sys.stderr)
+            found = found or (archives if with_tars else [])
         elif os.path.exists(given):
             found = [given]
         elif given.startswith("@"):
@@ -58,8 +69,11 @@ def _is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _LITTER
 
 
-def _walk(folder: str, closed: set[tuple[int, int]], skips_runs: bool) -> Iterator[str]:
-    """Follows links, except into the `closed` folders, among which are those above this one."""
+def _walk(folder: str, closed: set[tuple[int, int]], skips_runs: bool, archives: list[str]) -> Iterator[str]:
+    """Follows links, except into the `closed` folders, among which are those above this one.
+
+    It adds the tar archives that it passes to `archives`.
+    """
     if (identity := _identity(folder)) in closed:
         return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
@@ -70,19 +84,21 @@ def _walk(folder: str, closed: set[tuple[int, int]], skips_runs: bool) -> Iterat
                 yield entry.path  # a broken or circular link, to be reported as a bad file
         elif entry.is_dir():
             if not (skips_runs and description_in(Path(entry.path))):
-                yield from _walk(entry.path, closed | {identity}, skips_runs)
+                yield from _walk(entry.path, closed | {identity}, skips_runs, archives)
         elif entry.is_file() and (_has_image_name(entry.name) or _starts_as_image(entry.path)):
             yield entry.path
+        elif tars.is_tar(entry.name):
+            archives.append(entry.path)
 
 
 @functools.cache
-def _extensions() -> set[str]:
+def extensions() -> set[str]:
     formats = PIL.Image.registered_extensions()
     return {".mpo"} | {end for end, name in formats.items() if name in PIL.Image.OPEN.keys() - _NOT_PICTURES}
 
 
 def _has_image_name(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in _extensions()
+    return os.path.splitext(name)[1].lower() in extensions()
 
 
 def _starts_as_image(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 # A spreadsheet takes a cell that starts with one of these for a formula. The quote itself is among them, so
@@ -17,13 +17,13 @@ class Row(NamedTuple):
     error: str = ""
 
 
-def encode(rows: Iterable[Row]) -> bytes:
+def encode(rows: Sequence[Sequence[str]]) -> bytes:
     """CSV in UTF-8. A file name that is not UTF-8 keeps its bytes."""
+    if not {cell[:1] for row in rows for cell in row}.isdisjoint(_NEED_QUOTE):
+        rows = [[f"'{cell}" if cell.startswith(_NEED_QUOTE) else cell for cell in row] for row in rows]
     text = io.StringIO()
     # Where semicolons separate cells, an unquoted name could start a new one.
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-        [f"'{cell}" if cell.startswith(_NEED_QUOTE) else cell for cell in row] for row in rows
-    )
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
     return text.getvalue().encode("utf-8", "surrogateescape")
 
 

@@ -26,8 +26,8 @@ def positive(kind: Callable[[str], _Number]) -> Callable[[str], _Number]:
     return parse
 
 
-def add_inputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a folder, an image, or @list.txt")
+def add_inputs(parser: argparse.ArgumentParser, kinds: str = "a folder, an image, or @list.txt") -> None:
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=kinds)
 
 
 def add_recipe(parser: argparse.ArgumentParser, default: str | None = None) -> None:

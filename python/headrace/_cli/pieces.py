@@ -1,27 +1,24 @@
-"""A shard's sources as recorded images and then as pixels, in pieces that fit in memory."""
+"""A shard's sources as recorded images, in pieces that fit in memory."""
 
+import contextlib
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-
-from numpy.typing import NDArray
+from functools import partial
 
 import headrace as hr
 from headrace import _core
-from headrace._cli import disk
+from headrace._cli import disk, reading
 from headrace._cli.conditions import Conditions
-from headrace._cli.errors import CommandError, is_too_large, needing_memory, reason_for_one
+from headrace._cli.errors import is_too_large, needing_memory, reason_for_one
 from headrace._cli.folder import Folder, Job
 from headrace._cli.recipes import Recipe
-from headrace._io import _pillow
 
-_PICTURE_MODES = {"jpeg": ("1", "L", "RGB", "CMYK"), "png": ("1", "L", "LA", "RGB", "RGBA")}
 _LONGEST_JPEG_SIDE = 65500
 # A piece ends once its files and results take this much for each thread, or this much in all.
 _BYTES_PER_THREAD = 64 << 20
 _MOST_BYTES = 1 << 30
+_READS_IN_PIECE = 4
 
 # A shard's number and sources.
 Part = tuple[int, Sequence[str]]
@@ -44,19 +41,19 @@ class Piece:
     sources: Sequence[str]
     images: dict[int, _core.Node] = field(default_factory=dict)
     errors: dict[int, str] = field(default_factory=dict)
+    # The contents of the members that go into a tar with an image.
+    others: dict[int, list[bytes]] = field(default_factory=dict)
+    # The memory that its files and results take.
+    size: int = 0
+    is_last: bool = False
 
     def digests(self) -> list[bytes]:
         """One for each source, in order. Equal digests mean equal pixels, wherever the files lie."""
-        places, threads = list(self.images), hr.settings.threads
-
-        def of_share(share: list[int]) -> dict[int, bytes]:
-            return {place: disk.digest_of([self.images[place].content()]) for place in share}
-
         found = {place: disk.digest_of([os.fsencode(reason)]) for place, reason in self.errors.items()}
-        shares = [places[first::threads] for first in range(min(threads, len(places)))]
         with needing_memory(self.largest_first()):
-            for digests in _pillow.in_parallel(of_share, shares):
-                found |= digests
+            found.update(zip(self.images, _core.content_digests([*self.images.values()]), strict=True))
+        for place, contents in self.others.items():
+            found[place] += disk.digest_of([b"%a" % [*map(len, contents)], *contents])
         return [found[place] for place in sorted(found)]
 
     def largest_first(self) -> Iterator[str]:
@@ -64,84 +61,75 @@ class Piece:
             yield self.sources[place]
 
 
-class Stack(NamedTuple):
-    """Images of one size, mode and type, and the row of each good one by its place in the shard."""
-
-    kind: tuple[tuple[int, int], str, str]
-    pixels: NDArray[Any]
-    rows: dict[int, int]
+def most_bytes() -> int:
+    """The size at which a piece ends."""
+    return min(_BYTES_PER_THREAD * hr.settings.threads, _MOST_BYTES, hr.settings.max_output_bytes)
 
 
 def _area(node: _core.Node) -> int:
-    return node.size[0] * node.size[1]
+    width, height = node.size
+    return width * height
 
 
-def _opened(work: Work, sources: Sequence[str], barred: Mapping[int, str]) -> Iterator[_core.Node]:
-    """Opens one file for each thread at a time, since Pillow decodes some formats as they are opened."""
-    threads = hr.settings.threads
-    for first in range(0, len(sources), threads):
-        places = range(len(sources))[first : first + threads]
-        names = [sources[place] for place in places if place not in barred]
-        with needing_memory(names):
-            nodes = hr.Batch([os.path.join(work.base, name) for name in names])._batch.nodes()
-        for place in places:
-            yield _core.stand_in("", barred[place]) if place in barred else nodes.pop(0)
+def _recorded(apply: Callable[[hr.Batch], hr.Batch], node: _core.Node, source: str) -> _core.Node:
+    """The recipe's result for one source, or a stand-in that says why there is none."""
+    if node.error is not None:
+        return node
+    try:
+        with needing_memory([source]):
+            return apply(hr.Batch._of(_core.Batch([node])))._batch[0]
+    except ValueError as error:
+        if not is_too_large(error):
+            raise
+        return _core.stand_in("", reason_for_one(error))
 
 
-def _recorded(work: Work, node: _core.Node, position: int) -> _core.Node | str:
-    """The recipe's result for one source, or why there is none."""
-    job = work.folder.job
-    if node.error is None:
-        try:
-            node = work.recipe.at(job.seed, position, hr.Batch._of(_core.Batch([node])))._batch[0]
-        except ValueError as error:
-            if not is_too_large(error):
-                raise
-            return reason_for_one(error)
+def _in_groups(work: Work, part: Part, opened: reading.Opened) -> Iterator[tuple[range, list[_core.Node]]]:
+    """The recipe's results, and their places."""
+    job, (number, sources), recipe = work.folder.job, part, work.recipe
+    positions, threads = job.places(number), hr.settings.threads
+    if recipe.is_native:
+        with contextlib.suppress(ValueError):  # One source is to blame, or a stand-in.
+            batch = hr.Batch._of(_core.Batch(opened.nodes))
+            yield opened.places, recipe.at(job.seed, positions[opened.places.start], batch)._batch.nodes()
+            return
+    # The user's code may make pixels, so only a few of its results wait outside a piece.
+    for first in range(0, len(opened.places), threads):
+        places, nodes = opened.places[first : first + threads], opened.nodes[first : first + threads]
+        with recipe.applying(job.seed) as apply:
+            each = zip(places, nodes, strict=True)
+            results = [_recorded(partial(apply, positions[at]), node, sources[at]) for at, node in each]
+        yield places, results
+
+
+def _flaw(node: _core.Node, job: Job) -> str | None:
     if node.error is not None:
         return node.error.reason
-    if job.format == "jpeg" and max(node.size) > _LONGEST_JPEG_SIDE:
-        return f"a side has {max(node.size)} pixels, but JPEG holds {_LONGEST_JPEG_SIDE}; use --format png"
-    return node
+    if job.encoding == "jpeg" and (side := max(node.size)) > _LONGEST_JPEG_SIDE:
+        return f"a side has {side} pixels, but JPEG holds {_LONGEST_JPEG_SIDE}; use --format png"
+    return None
 
 
 def record(work: Work, part: Part, barred: Mapping[int, str]) -> Iterator[Piece]:
     """Applies the recipe. The sources at the places in `barred` are not opened, and get its errors."""
-    job, (number, sources) = work.folder.job, part
-    most_bytes = min(_BYTES_PER_THREAD * hr.settings.threads, _MOST_BYTES, hr.settings.max_output_bytes)
-    piece, held, positions = Piece(sources), 0, job.places(number)
-    for place, node in enumerate(_opened(work, sources, barred)):
-        with needing_memory([sources[place]]):
-            result = _recorded(work, node, positions[place])
-        if isinstance(result, str):
-            piece.errors[place] = result
-            continue
-        value_bytes = 1 if (job.dtype or result.dtype) == "uint8" else 4
-        size = _area(result) * result.channels * value_bytes + _core.Batch([result]).packed_bytes
-        if piece.images and held + size > most_bytes:
-            yield piece
-            piece, held = Piece(sources), 0
-        piece.images[place] = result
-        held += size
+    job, sources, limit = work.folder.job, part[1], most_bytes()
+    piece = Piece(sources)
+    for opened in reading.opened(work.base, sources, barred, limit // _READS_IN_PIECE, job.is_tar):
+        for places, results in _in_groups(work, part, opened):
+            for place, result, size in zip(
+                places, results, _core.footprints(results, job.dtype), strict=True
+            ):
+                if not (size and result.suits_jpeg) and (flaw := _flaw(result, job)) is not None:
+                    piece.errors[place] = flaw
+                    continue
+                if others := opened.others.get(place):
+                    size += sum(map(len, others))
+                if piece.size + size > limit and piece.images:
+                    yield piece
+                    piece = Piece(sources)
+                piece.images[place] = result
+                piece.size += size
+                if others:
+                    piece.others[place] = others
+    piece.is_last = True
     yield piece
-
-
-def compute(piece: Piece, job: Job, device: hr.Device) -> tuple[list[Stack], dict[int, str]]:
-    """The pixels of a piece's good sources, on the host, and the errors of the others."""
-    alike, stacks, errors = defaultdict(list), [], dict(piece.errors)
-    for place, node in piece.images.items():
-        alike[node.size, node.as_form("picture").mode, node.dtype].append(place)
-    for (size, mode, made), places in alike.items():
-        if job.format != "npy" and (made != "uint8" or mode not in _PICTURE_MODES[job.format]):
-            raise CommandError(
-                f"the recipe gives {made} {mode} images, which {job.format} cannot hold; use --format npy, "
-                "or end the recipe before ToTensor"
-            )
-        layout = "NCHW" if job.format == "npy" else "NHWC"
-        batch = hr.Batch._of(_core.Batch([piece.images[place] for place in places]))
-        with needing_memory(piece.largest_first()):
-            tensor = hr.stack(batch, device=device, dtype=job.dtype, layout=layout, on_error="zeros")
-            errors |= {places[error.index or 0]: error.reason for error in tensor.failures}
-            if rows := {place: row for row, place in enumerate(places) if place not in errors}:
-                stacks.append(Stack((size, mode, made), tensor.numpy(), rows))
-    return stacks, errors

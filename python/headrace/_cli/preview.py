@@ -12,7 +12,7 @@ import headrace as hr
 from headrace import _core
 from headrace._cli import disk, inputs, options, recipes
 from headrace._cli.errors import CommandError, is_too_large, needing_memory, reason_for_one
-from headrace._io import _pillow
+from headrace._io import _pillow, _saving
 
 _GAP, _CAPTION = 8, 16
 _LONGEST_SIDES = {"PNG": 2**31 - 1, "JPEG": 65_500, "WEBP": 16_383}
@@ -127,6 +127,6 @@ def main(args: argparse.Namespace) -> None:
         )
     args.out.parent.mkdir(parents=True, exist_ok=True)
     with disk.writing(args.out):
-        data = disk.encode(sheet, Image.registered_extensions()[args.out.suffix.lower()])
+        data = _saving.saved(sheet, Image.registered_extensions()[args.out.suffix.lower()])
     disk.write(args.out.resolve(), [data])
     print(f"{rows - len(errors)} of {len(sources):,} sources drawn, {len(errors)} failed; see {args.out}")

@@ -1,9 +1,11 @@
 """What `--recipe` names: a preset, or a transform in the user's file."""
 
+import contextlib
+import functools
 import hashlib
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,8 @@ from headrace._cli.errors import CommandError, one_line
 from headrace._cli.folder import digest_of
 from headrace._cli.presets import PRESETS
 from headrace._runtime import _generators, _random
+from headrace.transforms._containers import stages_of
+from headrace.transforms._run import Run
 
 _MODULE = "_headrace_recipe"
 
@@ -34,14 +38,29 @@ class Recipe:
             raise CommandError(f"the recipe gave {result!r:.60}, but must give one image for each source")
         return result
 
+    @functools.cached_property
+    def is_native(self) -> bool:
+        """Whether all its steps are in C++, so that `at` may be given neighbouring sources together."""
+        return self.transform is None or all(isinstance(stage, Run) for stage in stages_of(self.transform))
+
     def at(self, seed: int, position: int, source: hr.Batch) -> hr.Batch:
         """Applies it to one source, with draws that depend on the seed and the source's position alone."""
-        with _random.seed_at(seed, position):
-            if not self.modules:
+        with self.applying(seed) as apply:
+            return apply(position, source)
+
+    @contextlib.contextmanager
+    def applying(self, seed: int) -> Iterator[Callable[[int, hr.Batch], hr.Batch]]:
+        """Gives `at` for several sources. It saves and restores the global generators once, which is slow."""
+        seeds_generators = self.modules and not self.is_native  # The user's own code may draw from them.
+
+        def apply(position: int, source: hr.Batch) -> hr.Batch:
+            with _random.seed_at(seed, position):
+                if seeds_generators:
+                    _generators.seed(_random.derive(seed, position))
                 return self(source)
-            with _generators.borrowed():  # The user's own code may draw from these.
-                _generators.seed(_random.derive(seed, position))
-                return self(source)
+
+        with _generators.borrowed() if seeds_generators else contextlib.nullcontext():
+            yield apply
 
 
 def load(name: str, *, pictures: bool = False) -> Recipe:

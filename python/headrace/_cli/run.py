@@ -4,16 +4,18 @@ import argparse
 import contextlib
 import importlib.util
 import sys
+from collections import deque
 from collections.abc import Generator, Iterable
+from concurrent.futures import Future
 from pathlib import Path
 
 import headrace as hr
-from headrace._cli import inputs, options, progress, quarantine, recipes, shards, tls
+from headrace._cli import inputs, options, progress, quarantine, recipes, shards, tars, tls
 from headrace._cli.conditions import Conditions
-from headrace._cli.drafts import Writer
 from headrace._cli.errors import CommandError, printable
 from headrace._cli.folder import Folder, Job, Receipt, digest_of
 from headrace._cli.pieces import Part, Work
+from headrace._cli.writer import Writer
 
 _DEFAULT_QUALITY = 95
 
@@ -25,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "GiB, and one image for each thread. Relative paths in a list count from the current folder, or "
         "from the list's if more are found there."
     )
-    options.add_inputs(parser)
+    options.add_inputs(parser, "a folder, an image, a WebDataset .tar, or @list.txt")
     options.add_recipe(parser)
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder, or one to resume"
@@ -33,6 +35,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_device(parser, gpus=True, scheduler=True)
     parser.add_argument(
         "--format", choices=["npy", "jpeg", "png"], default="npy", help="shards or pictures (default: npy)"
+    )
+    parser.add_argument(
+        "--tar",
+        action="store_true",
+        help="write pictures to WebDataset shards, with each sample's other members",
+    )
+    parser.add_argument(
+        "--member",
+        type=lambda suffix: suffix.lower().removeprefix("."),
+        metavar="SUFFIX",
+        help="the image of each sample in a .tar, such as png or left.jpg (default: its JPEG or only image)",
     )
     parser.add_argument(
         "--dtype",
@@ -51,6 +64,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _job(args: argparse.Namespace, sources: list[str], recipe: recipes.Recipe) -> Job:
     if args.dtype not in (None, "uint8") and args.format != "npy":
         raise CommandError(f"--dtype is {args.dtype}, but {args.format} holds uint8; use --format npy")
+    if args.tar and args.format == "npy":
+        raise CommandError("--tar holds pictures, but the format is npy; add --format jpeg or --format png")
     if args.quality and (args.format != "jpeg" or args.quality > 100):
         raise CommandError(f"--quality is {args.quality}, but it needs --format jpeg and is at most 100")
     return Job(
@@ -58,7 +73,7 @@ def _job(args: argparse.Namespace, sources: list[str], recipe: recipes.Recipe) -
         count=len(sources),
         recipe=recipe.identity,
         seed=args.seed,
-        format=args.format,
+        format=args.format + (".tar" if args.tar else ""),
         dtype=args.dtype,
         quality=(args.quality or _DEFAULT_QUALITY) if args.format == "jpeg" else None,
         batch_size=args.batch_size,
@@ -67,16 +82,33 @@ def _job(args: argparse.Namespace, sources: list[str], recipe: recipes.Recipe) -
 
 
 def _here(work: Work, parts: Iterable[Part], device: hr.Device) -> Generator[shards.Outcome, None, None]:
-    """Writes each shard while the next is computed."""
+    """Reads each shard while the earlier ones are computed and written."""
     with Writer(work.folder) as writer:
-        started = []
+        started: deque[Future[shards.Outcome]] = deque()
         for part in parts:
             careful = quarantine.was_needed(work.folder, part[0])
             barred = quarantine.find(quarantine.pickled(work), part, device) if careful else {}
             started.append(shards.start(work, part, device, writer, barred))
-            if len(started) > 1:
-                yield started.pop(0).result()
-        yield started[0].result()
+            while started and started[0].done():
+                yield started.popleft().result()
+        for outcome in started:
+            yield outcome.result()
+
+
+def _sources(args: argparse.Namespace) -> list[str]:
+    found = inputs.find(args.inputs, skip=args.out, elsewhere=args.scheduler is not None, with_tars=True)
+    archives = list(filter(tars.is_tar, found))
+    if not archives:
+        if args.member:
+            raise CommandError("--member chooses among the members of a .tar, but no input is one")
+        return found
+    samples = tars.samples_in(archives, inputs.extensions(), args.member)
+    sources = [source for path in found for source in (next(samples) if tars.is_tar(path) else [path])]
+    if not sources:
+        raise CommandError(f"{archives[0]!r} holds no samples")
+    if not args.tar and any(isinstance(source, tars.Sample) and source.members[1:] for source in sources):
+        print("headrace run: only the samples' images are written; --tar keeps the rest", file=sys.stderr)
+    return sources
 
 
 def _on_cluster(
@@ -95,7 +127,7 @@ def main(args: argparse.Namespace) -> None:
         raise CommandError("the TLS options need --scheduler")
     recipe = recipes.load(args.recipe, pictures=args.format != "npy" or args.dtype == "uint8")
     device = options.device_of(args) if args.gpus is None and args.scheduler is None else None
-    sources = inputs.find(args.inputs, skip=args.out, elsewhere=args.scheduler is not None)
+    sources = _sources(args)
     job = _job(args, sources, recipe)
     folder = Folder(args.out, job)
     folder.check()

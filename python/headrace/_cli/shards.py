@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
+from functools import partial
 from typing import NamedTuple
 
 import headrace as hr
-from headrace._cli import disk, pieces
-from headrace._cli.drafts import Draft, Writer, digest_of_files
+from headrace._cli import disk, pieces, tars
+from headrace._cli.computing import compute
+from headrace._cli.drafts import Draft, digest_of_files
 from headrace._cli.errors import CommandError
 from headrace._cli.folder import Folder, Job, Receipt, rows_name
 from headrace._cli.manifest import Row
 from headrace._cli.pieces import Part, Piece, Work
+from headrace._cli.writer import Writer
 from headrace._io import _pillow
 
 
@@ -27,41 +30,67 @@ class Outcome(NamedTuple):
 def rehearse(work: Work, part: Part, device: hr.Device, barred: Mapping[int, str]) -> None:
     """Makes the pixels, and writes nothing."""
     for piece in pieces.record(work, part, barred):
-        pieces.compute(piece, work.folder.job, device)
+        compute(piece, work.folder, part[0], device)
 
 
 def start(
     work: Work, part: Part, device: hr.Device, writer: Writer, barred: Mapping[int, str]
 ) -> Future[Outcome]:
-    """Returns once only writing is left. `barred` gives the errors of sources that must not be opened."""
+    """Returns once the recipe has run. `barred` gives the errors of sources that must not be opened."""
     folder, number = work.folder, part[0]
     receipt, rows = folder.receipt(number), folder.rows(number)
     if receipt is None:
         objection = "it has no whole receipt, so an earlier release made it or it was cut off" if rows else ""
     elif not (objection := _objection(work, part, device, barred, receipt, rows)):
         kept = Outcome(number, receipt, sum(not row.file for row in rows), kept=True)
-        return writer.submit(lambda: kept)
+        return writer.submit(lambda: kept, 0)
     _refuse_loss(work, part, rows)
-
-    draft, digests = None, []
+    maker = _Maker(work, part, device, writer, objection)
+    earlier = None
     for piece in pieces.record(work, part, barred):
-        digests += piece.digests()
-        computed = pieces.compute(piece, folder.job, device)
-        if draft is None:
+        if piece.is_last:
+            break
+        earlier = writer.submit(partial(maker.add, piece, earlier), piece.size)
+    return writer.submit(partial(maker.finish, piece, earlier), piece.size)
+
+
+class _Maker:
+    """The writer's share of a shard. Its pieces are computed side by side, and each waits to be written."""
+
+    def __init__(self, work: Work, part: Part, device: hr.Device, writer: Writer, objection: str) -> None:
+        self._work, self._part, self._device, self._writer = work, part, device, writer
+        self._objection = objection
+        self._names = _member_names(work.folder.job, part)
+        self._digests: list[bytes] = []
+
+    def add(self, piece: Piece, earlier: Future[Draft] | None) -> Draft:
+        folder, number = self._work.folder, self._part[0]
+        digests, computed = piece.digests(), compute(piece, folder, number, self._device)
+        if self._writer.is_interrupted:
+            raise CancelledError
+        if earlier is None:
             # A recipe or device that does not work has failed by now, and has left the folder as it was.
-            folder.claim()
-            if objection or folder.receipt(number) is None:
+            self._writer.claim()
+            if self._objection or folder.receipt(number) is None:
                 folder.manifest_path.unlink(missing_ok=True)
-            draft = Draft(folder, part, writer.scratch)
-        writer.submit(draft.add, *computed)
-        del computed, piece
-    assert draft is not None
-    made = work.conditions.describe(), _made_from(folder.job, digests)
-    return writer.submit(lambda: Outcome(number, *draft.commit(*made), objection=objection))
+        draft = earlier.result() if earlier else Draft(folder, self._part, self._names, self._writer.scratch)
+        draft.add(computed, piece.others)
+        self._digests += digests
+        return draft
+
+    def finish(self, piece: Piece, earlier: Future[Draft] | None) -> Outcome:
+        draft = self.add(piece, earlier)
+        made_from = _made_from(self._work.folder.job, self._digests, self._names)
+        committed = draft.commit(self._work.conditions.describe(), made_from)
+        return Outcome(self._part[0], *committed, objection=self._objection)
 
 
-def _made_from(job: Job, digests: Iterable[bytes]) -> str:
-    return disk.digest_of([repr(job).encode(), *digests]).hex()
+def _member_names(job: Job, part: Part) -> list[list[str]]:
+    return tars.names_in_shard(part[1], job.places(part[0]), job.extension) if job.is_tar else []
+
+
+def _made_from(job: Job, digests: Iterable[bytes], names: list[list[str]]) -> str:
+    return disk.digest_of([repr(job).encode(), b"".join(digests), b"%a" % names if names else b""]).hex()
 
 
 def _objection(
@@ -79,10 +108,10 @@ def _objection(
     for piece in pieces.record(work, part, barred):
         digests += piece.digests()
         failed = Piece(part[1], {place: node for place, node in piece.images.items() if not rows[place].file})
-        if pieces.compute(failed, work.folder.job, device)[0]:
+        if len(compute(failed, work.folder, part[0], device).errors) < len(failed.images):
             return "a file that was bad can be decoded now"
         del failed, piece
-    if _made_from(work.folder.job, digests) != receipt.made_from:
+    if _made_from(work.folder.job, digests, _member_names(work.folder.job, part)) != receipt.made_from:
         return "its input files have changed, or what the recipe makes of them"
     return ""
 
@@ -102,11 +131,8 @@ def _refuse_loss(work: Work, part: Part, rows: list[Row]) -> None:
     """An output may be all that is left of a source, or the inputs' disk may not be mounted."""
     path = work.folder.path
     for source, row in zip(part[1], rows, strict=False):
-        if (
-            row.file
-            and not os.access(os.path.join(work.base, source), os.R_OK)
-            and (path / row.file).exists()
-        ):
+        file = os.path.join(work.base, tars.file_of(source))
+        if row.file and not os.access(file, os.R_OK) and (path / row.file).exists():
             raise CommandError(
                 f"{path / row.file} was made from {source}, which cannot be read now; bring that file back, "
                 f"or delete {path / rows_name(part[0])} to have it listed as bad"

@@ -27,6 +27,7 @@ LIBRARIES = {
     "torchvision.io.image": "_torchvision_io",
     "torchvision.transforms.functional": "_torchvision",
     "torchvision.transforms.v2": "_torchvision_v2",
+    "torchvision.transforms.v2.functional": "_torchvision_jpeg",
 }
 
 

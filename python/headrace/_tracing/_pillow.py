@@ -11,7 +11,7 @@ from headrace._lazy import _arguments, _open
 from headrace._lazy._image import Image
 from headrace._lazy._pillow_trials import Twin, picture
 from headrace._runtime import _proofs
-from headrace._tracing import _pillow_calls
+from headrace._tracing import _jpeg, _pillow_calls
 from headrace._tracing._hooks import hook, listed
 
 _proofs.twins[PIL.Image.Image] = _open.from_array
@@ -52,6 +52,7 @@ def _enhancements(lazy: Twin) -> Iterator[Any]:
 
 
 hook(PIL.Image, "open", says="JPEG, PNG and WebP files.")(_pillow_calls.open)
+hook(PIL.Image.Image, "save", says="JPEG to an empty `BytesIO`, for `Image.open` to read.")(_jpeg.save)
 hook(PIL.Image, "blend", says="", proof=_blends)(_pillow_calls.blend)
 listed("PIL", "An image's methods, `ImageEnhance`, `ImageOps`", "As in the table for Pillow code above.")
 hook(ImageOps, "exif_transpose")(_pillow_calls.exif_transpose)

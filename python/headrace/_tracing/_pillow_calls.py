@@ -18,6 +18,7 @@ from headrace._lazy import _arguments, _open
 from headrace._lazy._image import Image
 from headrace._lazy._image_file import ImageFile
 from headrace._runtime import _forcing
+from headrace._tracing import _jpeg
 
 _OPAQUE_MODES = ("L", "RGB")
 _ENHANCED_MODES = ("L", "LA", "RGB", "RGBA")
@@ -47,6 +48,8 @@ def open(fp: Any, mode: str = "r", formats: Any = None) -> Any:
         or not (isinstance(fp, str | bytes | os.PathLike) or hasattr(fp, "read"))
     ):
         return NotImplemented
+    if (saved := _jpeg.reopened(fp)) is not None:
+        return saved
     if _forcing.watcher().is_unedited:
         return _open_if_sound(fp)
     try:

@@ -71,6 +71,11 @@ class CpuBackend final : public Backend {
     return failures;
   }
 
+  std::size_t encode(const EncodeJob& job) override {
+    encode_jpeg_on_host(job.rasters, job.options, job.sink);
+    return job.rasters.size();
+  }
+
  private:
   ResultMemory results_;
 };

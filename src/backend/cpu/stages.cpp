@@ -73,6 +73,9 @@ struct Runner {
   void operator()(const WarpWork& work) const {
     const Format& in = work.step.in;
     const View other = other_of(work.step);
+    work.step.op.visit<BlockOp>([&](const auto& op) {
+      op.make_rows(input, in, region, [&](int y, auto row) { store_row(store, region.x, y, row); });
+    });
     work.step.op.visit<WarpOp>([&]<class T>(const T& op) {
       if constexpr (requires { opencv_rows(op, RowJob{}); }) {
         constexpr bool kTakesFloats =

@@ -168,6 +168,7 @@ std::vector<Failure> Context::run(Job& job) {
     if (first && early != nullptr) return early->staging;
     std::shared_ptr<Staging> staging = staging_.take();
     for (auto& [decoder, buffer] : staging->for_job) buffer.pass();
+    staging->download.pass();
     return staging;
   };
   std::vector<Event> ends;
@@ -204,25 +205,26 @@ std::vector<Failure> Context::run(Job& job) {
 void Context::queue_part(const Job& job, Part& part, const Event& caller, std::vector<Event>& ends) {
   const std::lock_guard lock(queue_mutex_);
   Lane& lane = lanes_.take(part.scratch_bytes());
-  const auto wait_for = [&](const Storages& storages) {
-    Event previous;
-    for (const auto& storage : storages) {
-      if (Event ready = own(*storage).ready(); ready != previous)
-        wait_on_stream(lane.stream, previous = std::move(ready));
-    }
-  };
   const auto mark_end = [&] { ends.push_back(lane.done = part.staging().done = handles_.mark(lane.stream)); };
   try {
-    wait_for(job.reads);
+    wait_for(job.reads, lane.stream);
     part.queue(lane, kernels_, handles_, [&] {
       wait_on_stream(lane.stream, caller);
-      wait_for(job.writes);
+      wait_for(job.writes, lane.stream);
     });
   } catch (...) {
     mark_end();
     throw;
   }
   mark_end();
+}
+
+void Context::wait_for(const Storages& storages, CUstream stream) {
+  Event previous;
+  for (const auto& storage : storages) {
+    if (Event ready = own(*storage).ready(); ready != previous)
+      wait_on_stream(stream, previous = std::move(ready));
+  }
 }
 
 // Orders the caller's stream, and every later user of the results, after the parts.

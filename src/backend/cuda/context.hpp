@@ -10,6 +10,7 @@
 
 namespace headrace::cuda {
 
+class Encoding;
 class Part;
 
 /// Every method makes the context current, and restores the caller's.
@@ -37,11 +38,15 @@ class Context final : public Backend {
   std::unique_ptr<HeadStart> start_on(std::span<const Source* const> sources) override;
   std::size_t scratch_needed(const Plan& plan, const Task& task) override;
   std::vector<Failure> run(Job& job) override;
+  bool encodes(const Raster& raster, const JpegOptions& options) const override;
+  std::size_t encode(const EncodeJob& job) override;
 
   void synchronize(CUstream stream);
 
  private:
   void queue_part(const Job& job, Part& part, const Event& caller, std::vector<Event>& ends);
+  void run_encoding(const EncodeJob& job, Encoding& encoding, const Event& caller);
+  void wait_for(const Storages& storages, CUstream stream);
   Event finish(const Job& job, const std::shared_ptr<UserStream>& stream, const std::vector<Event>& ends);
   GpuStorage& own(Storage& storage);
   void reach(const GpuStorage& storage);

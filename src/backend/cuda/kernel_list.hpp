@@ -17,6 +17,13 @@
   X(hr_colour)              \
   X(hr_inflate)             \
   X(hr_unfilter)            \
+  X(hr_forward_blocks)      \
+  X(hr_count_symbols)       \
+  X(hr_optimise_codes)      \
+  X(hr_code_tiles)          \
+  X(hr_place_tiles)         \
+  X(hr_join_tiles)          \
+  X(hr_jpeg_blocks)         \
   X(hr_taps)                \
   X(hr_resample)            \
   X(hr_resample_wide)       \

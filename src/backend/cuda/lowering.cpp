@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "backend/cuda/encode/items.hpp"
+
 namespace headrace::cuda {
 namespace {
 
@@ -20,6 +22,7 @@ struct Level {
   std::vector<ResampleItem> wide_resamples;
   std::vector<ResampleItem> other_resamples;
   std::vector<WarpItem> warps;
+  std::vector<WarpItem> jpeg_blocks;
   std::vector<ReduceItem> reductions;
   std::vector<PointItem> points;
 
@@ -42,6 +45,8 @@ struct Level {
     commands.launch_threads(Kernel::hr_resample_wide, wide_resamples, lines);
     commands.launch_threads(Kernel::hr_resample_any, other_resamples, lines);
     commands.launch_threads(Kernel::hr_warp, warps, columns);
+    commands.launch(Kernel::hr_jpeg_blocks, jpeg_blocks, commands.put<WarpItem>(jpeg_blocks),
+                    round_trip_tiles);
     const Address uploaded = commands.put<ReduceItem>(reductions);
     commands.launch(Kernel::hr_count, reductions, uploaded,
                     [](const ReduceItem& item) { return item.slice_count(); });
@@ -70,7 +75,8 @@ class Lowering {
       append(level.resamples_for(input, *resample),
              {input, stage.region, store, taps.memory, resample->dtype, resample->vertical});
     } else if (const auto* warp = std::get_if<WarpWork>(&stage.work)) {
-      append(level.warps, {input, stage.region, store, placed(warp->step, scratch)});
+      append(warp->step.op.is<ops::JpegBlocks>() ? level.jpeg_blocks : level.warps,
+             {input, stage.region, store, placed(warp->step, scratch)});
     } else if (const auto* reduce = std::get_if<ReduceWork>(&stage.work)) {
       reduce->for_each_tile(input, store, [&](const View& tile, const Store& table, const Step& step) {
         append(level.reductions, {tile, table, step, cursor_.take(slice_bytes(step))});

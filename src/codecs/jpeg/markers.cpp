@@ -49,6 +49,7 @@ Metadata read_metadata(std::span<const std::uint8_t> file) {
       if (segment.starts_with(kExifSignature)) found.exif += segment.substr(kExifSignature.size());
       if (segment.starts_with("http://ns.adobe.com/xap/1.0/\0"sv)) found.xmp = segment;
     }
+    if (marker == kComment && length >= 2) found.comment = bytes.substr(at + 4, length - 2);
     at += 2 + length;
   }
   return found;

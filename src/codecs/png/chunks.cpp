@@ -233,6 +233,7 @@ Metadata read_metadata(const SharedBytes& file) {
   Chunk exif{"tEXt", {}};
   Chunk profile = exif;
   Chunk xmp = exif;
+  std::optional<std::string_view> comment = "";
   all_chunks(file, [&](Chunk chunk) {
     if (chunk.type == "eXIf") exif = {"tEXt", chunk.body};
     if (!is_text(chunk)) return true;
@@ -240,10 +241,11 @@ Metadata read_metadata(const SharedBytes& file) {
     if (key == "exif") exif = chunk;
     if (key == "Raw profile type exif") profile = chunk;
     if (key == "XML:com.adobe.xmp") xmp = chunk;
+    if (key == "comment") comment.reset();
     return true;
   });
   return {exif.body.empty() ? from_raw_profile(value_of(profile).text) : value_of(exif).text,
-          value_of(xmp).text};
+          value_of(xmp).text, comment};
 }
 
 }  // namespace headrace::png

@@ -87,10 +87,12 @@ def test_a_folder_of_version_1_is_made_again(headrace, device, capsys):
 
 def test_a_shard_that_changes_under_a_run_fails_it(headrace):
     Path("mine.py").write_text(
-        "import pathlib\n"
+        "import pathlib, time\n"
         "def meddle(image):\n"
         "    if image.size == (33, 33):\n"
-        "        pathlib.Path('out/.parts/000000.json').write_text('{}')\n"
+        "        while not (receipt := pathlib.Path('out/.parts/000000.json')).exists():\n"
+        "            time.sleep(0.01)\n"
+        "        receipt.write_text('{}')\n"
         "    return image"
     )
     assert "changed shard 0" in headrace("run photos --recipe mine.py:meddle --out out --batch-size 1", 1)
@@ -122,7 +124,7 @@ def test_of_two_jobs_that_claim_a_folder_at_once_one_is_refused(headrace, monkey
     assert os.listdir("out") == ["run.json"]
 
 
-@pytest.mark.parametrize("format", ["npy", "jpeg", "png"])
+@pytest.mark.parametrize("format", ["npy", "jpeg", "png", "jpeg --tar"])
 def test_a_short_write_fails_the_run_and_leaves_no_cut_file(headrace, format):
     """Each file in turn is the first that does not fit, by one byte."""
     Image.new("RGB", (8, 8)).save("a.png")

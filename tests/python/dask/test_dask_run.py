@@ -225,3 +225,11 @@ def test_a_run_over_tls(expected, tmp_path, capsys):
         assert "needs certificates" in capsys.readouterr().err
         assert run(f"{command} --tls-ca-file {cert} --tls-cert {cert} --tls-key {key}") == 0
     assert contents("out") == expected
+
+
+def test_tar_shards_are_the_same_from_a_cluster(client, device):
+    subprocess.run(["tar", "cf", "in.tar", "photos"], check=True)
+    command = "run in.tar --recipe imagenet-train --format jpeg --tar --batch-size 7 --out"
+    assert main(f"{command} alone --device {device}".split()) == 0
+    assert main(f"{command} out --scheduler {client.scheduler.address}".split()) == 0
+    assert contents("out") == contents("alone")

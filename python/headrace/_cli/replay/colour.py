@@ -9,6 +9,7 @@ from PIL import ImageEnhance, ImageFilter, ImageOps
 
 from headrace import _core
 from headrace._cli.replay.picture import Array, Picture, rounded
+from headrace._io import _pillow, _saving
 
 _MODES_BY_CHANNELS = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
@@ -199,3 +200,16 @@ def mix(picture: Picture, weight: float, other_weight: float, other: Picture) ->
 def blend(picture: Picture, alpha: float, other: Picture) -> Picture:
     planes = iter(other.pixels.transpose(2, 0, 1))
     return picture.per_channel(lambda plane: PIL.Image.blend(plane, PIL.Image.fromarray(next(planes)), alpha))
+
+
+def jpeg_blocks(picture: Picture, quality: int, subsampling: int) -> Picture:
+    """The whole round trip, since Pillow cannot stop between the two operations."""
+
+    def round_trip(image: PIL.Image.Image) -> PIL.Image.Image:
+        return _pillow.decode(_saving.saved(image, "JPEG", quality=quality, subsampling=subsampling), "")
+
+    return picture.in_colours(round_trip)
+
+
+def jpeg_colour(picture: Picture, subsampling: int) -> Picture:
+    return picture

@@ -1,16 +1,19 @@
-"""Images to JPEG, PNG and WebP, on the host."""
+"""Images to JPEG, PNG and WebP."""
 
 from __future__ import annotations
 
-import io
+import itertools
 import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL.Image
 
+from ... import _core
+from ..._lazy._encode import encode
+from ..._lazy._image import Image
 from .._lacking import lacking
+from ..cvcuda._stream import queue_for
 from ..cvcuda._tensor import Tensor
 from ._decoder import CodeStream
 from ._image import as_image
@@ -23,7 +26,7 @@ _DEFAULT_QUALITY = 75
 
 
 class Encoder(Codec):
-    """Copies images to the host, and encodes them with Pillow."""
+    """Writes the files that Pillow would, as `hr.encode` does: baseline JPEG on the GPU."""
 
     def encode(
         self,
@@ -37,19 +40,30 @@ class Encoder(Codec):
         """A `CodeStream`, which is `bytes`, for an image; or a list for a list, where None stays None."""
         if code_stream_s is not None:
             raise lacking("encode: code_stream_s", "use the result")
-        if isinstance(image_s, list | tuple):
-            options: dict[str, Any] = {"params": params, "cuda_stream": cuda_stream}
-            return [None if one is None else self.encode(one, codec, **options) for one in image_s]
+        if not isinstance(image_s, list | tuple):
+            return self.encode([image_s], codec, params=params, cuda_stream=cuda_stream)[0]
         params = params or EncodeParams()
         options = _options(codec, params)
-        picture = _picture(image_s, cuda_stream)
-        if params.color_spec == ColorSpec.GRAY or params.chroma_subsampling == ChromaSubsampling.CSS_GRAY:
-            picture = picture.convert("L")
-        if options["format"] == "JPEG" and picture.mode not in ("L", "RGB"):
-            raise ValueError(f"encode: the image is {picture.mode}, but JPEG holds no alpha; use PNG or WebP")
-        file = io.BytesIO()
-        picture.save(file, **options)
-        return CodeStream(file.getvalue())
+        is_grey = (
+            params.color_spec == ColorSpec.GRAY or params.chroma_subsampling == ChromaSubsampling.CSS_GRAY
+        )
+        # An image that is on a GPU is encoded there.
+        by_device: dict[_core.Device, dict[int, Image]] = {}
+        for place, source in enumerate(image_s):
+            if source is not None:
+                node = _node(source, cuda_stream)
+                picture = Image._lazy(node.convert("L") if is_grey else node)
+                picture.info = {}
+                if options["format"] == "JPEG" and picture.mode not in ("L", "RGB"):
+                    raise ValueError(
+                        f"encode: the image is {picture.mode}, but JPEG holds no alpha; use PNG or WebP"
+                    )
+                by_device.setdefault(node.device or self._device, {})[place] = picture
+        files: dict[int, CodeStream] = {}
+        for device, pictures in by_device.items():
+            made = encode(pictures.values(), device=device, stream=queue_for(cuda_stream, device), **options)
+            files.update(zip(pictures, map(CodeStream, made), strict=True))
+        return [files.get(place) for place in range(len(image_s))]
 
     def write(
         self,
@@ -60,27 +74,28 @@ class Encoder(Codec):
         cuda_stream: object = 0,
     ) -> Any:
         """Writes a file, or a list of them, and gives the names. The codec follows the name, or is JPEG."""
-        if isinstance(file_name, list | tuple):
-            if len(file_name) != len(image):
-                raise ValueError(f"write: got {len(file_name)} names for {len(image)} images")
-            return [
-                self.write(*pair, codec, params, cuda_stream) for pair in zip(file_name, image, strict=True)
-            ]
-        if image is None:
-            return None
-        path = Path(file_name)
-        path.write_bytes(
-            self.encode(image, codec or path.suffix or "jpeg", params=params, cuda_stream=cuda_stream)
-        )
-        return os.fspath(file_name)
+        if not isinstance(file_name, list | tuple):
+            return self.write([file_name], [image], codec, params, cuda_stream)[0]
+        if len(file_name) != len(image):
+            raise ValueError(f"write: got {len(file_name)} names for {len(image)} images")
+        paths = {place: Path(name) for place, name in enumerate(file_name) if image[place] is not None}
+        for kind, group in itertools.groupby(paths, lambda place: codec or paths[place].suffix or "jpeg"):
+            places = list(group)
+            files = self.encode(
+                [image[place] for place in places], kind, params=params, cuda_stream=cuda_stream
+            )
+            for place, file in zip(places, files, strict=True):
+                paths[place].write_bytes(file)
+        return [os.fspath(name) if place in paths else None for place, name in enumerate(file_name)]
 
 
-def _picture(source: Any, stream: object) -> PIL.Image.Image:
+def _node(source: Any, stream: object) -> _core.Node:
     tensor = source if isinstance(source, Tensor) and source.layout else as_image(source, stream)._tensor
     if tensor.dtype != np.uint8 or (tensor._images() or [0])[0] != 1:
         raise ValueError(f"encode: got {tensor!r}, but needs one image of uint8")
-    pixels = tensor._nhwc("encode", None).numpy()[0]
-    return PIL.Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    if recorded := tensor._pixels._recorded():
+        return recorded[0].as_form("tensor").as_form("picture")
+    return _core.borrow_images([tensor._nhwc("encode", stream)], True, True, None)[0]
 
 
 def _options(codec: str, params: EncodeParams) -> dict[str, Any]:

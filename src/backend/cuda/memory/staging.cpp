@@ -43,6 +43,7 @@ void StagingPool::release_idle() {
     for (auto& [decoder, buffer] : staging->for_part) buffer.release();
     staging->items.release();
     staging->statuses.release();
+    staging->download.release();
   }
 }
 

@@ -35,6 +35,8 @@ struct Staging {
   PinnedBuffer items;
   /// See Load::status.
   PinnedBuffer statuses;
+  /// What an encoder's kernels write for the host.
+  PinnedBuffer download;
   /// The end of the work that reads it.
   Event done;
 };
