@@ -6,12 +6,11 @@
 #include "core/recycling_allocator.hpp"
 
 namespace headrace {
-namespace {
-
-// Freeing a node frees its inputs by recursion. Up to this depth, that stays well within a thread's stack.
-constexpr int kMostRecursion = 64;
 
 struct OperationNode : Node {
+  // Freeing a node frees its inputs by recursion. Up to this depth, that stays well within a thread's stack.
+  static constexpr int kMostRecursion = 64;
+
   OperationNode(const Format& format, const Op& op, const Image& input, const std::optional<Image>& other)
       : Node(format, op, node_of(input), other ? &node_of(*other) : nullptr),
         owned_input(ImageAccess::node(input)),
@@ -42,6 +41,25 @@ struct OperationNode : Node {
   std::shared_ptr<const Node> owned_other;
 };
 
+// A node with room for later ones, whose inputs must all be in the chain. So it keeps nothing else alive.
+struct Chain : OperationNode {
+  // A usual recipe fits.
+  static constexpr std::size_t kRoom = 7;
+
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `later` is filled as it is used.
+  Chain(const Format& format, const Op& op, const Image& input, const std::optional<Image>& other)
+      : OperationNode(format, op, input, other) {}
+
+  bool holds(const Node* node) const {
+    return node == nullptr || address_of(node) - address_of(this) < sizeof(Chain);
+  }
+
+  std::size_t count = 0;
+  alignas(Node) std::byte later[kRoom][sizeof(Node)];
+};
+
+namespace {
+
 const OperationNode& recorded(const Node& node) { return static_cast<const OperationNode&>(node); }
 
 void require_one_gpu(const Node& first, const Node& second) {
@@ -52,18 +70,38 @@ void require_one_gpu(const Node& first, const Node& second) {
   }
 }
 
+// The latest chain of this thread's RecordingInChains, if it has one.
+thread_local constinit std::shared_ptr<Chain>* open_chain = nullptr;
+
+static_assert(std::is_trivially_destructible_v<Node>);
+
+std::shared_ptr<const Node> new_node(const Format& format, const Op& op, const Image& input,
+                                     const std::optional<Image>& other) {
+  if (open_chain == nullptr)
+    return std::allocate_shared<OperationNode>(RecyclingAllocator<OperationNode>(), format, op, input, other);
+  std::shared_ptr<Chain>& chain = *open_chain;
+  const Node* second = other ? &node_of(*other) : nullptr;
+  if (chain && chain->count < Chain::kRoom && chain->holds(&node_of(input)) && chain->holds(second))
+    return {chain, new (chain->later[chain->count++]) Node(format, op, node_of(input), second)};
+  return chain = std::make_shared<Chain>(format, op, input, other);
+}
+
 }  // namespace
+
+RecordingInChains::RecordingInChains() : outer_(std::exchange(open_chain, &latest_)) {}
+
+RecordingInChains::~RecordingInChains() { open_chain = outer_; }
 
 Node::Node(const Format& format, const Op& op, const Node& input, const Node* other)
     : format(format),
-      op(op),
       input(&input),
       other(other),
       source(input.source),
       on_gpu(input.on_gpu),
       depth(input.depth + 1),
       is_mixed(input.is_mixed),
-      has_file(input.has_file) {
+      has_file(input.has_file),
+      op(op) {
   if (other == nullptr) return;
   if (on_gpu == nullptr) on_gpu = other->on_gpu;
   depth = std::max(depth, other->depth + 1);
@@ -119,8 +157,7 @@ Image record(const Image& input, const Op& op, const std::optional<Image>& other
     }
     if (format.size != from.format.size && !std::is_base_of_v<ReduceOp, T>) check_size(T::name, format.size);
   });
-  return ImageAccess::make(
-      std::allocate_shared<OperationNode>(RecyclingAllocator<OperationNode>(), format, op, input, other));
+  return ImageAccess::make(new_node(format, op, input, other));
 }
 
 }  // namespace headrace

@@ -8,10 +8,9 @@
 
 namespace headrace {
 
-/// A node never changes. A recorded one owns its inputs, and those of a flat batch share one owner.
+/// A node never changes. It owns its inputs, or else shares an owner with them, in a chain or a flat batch.
 struct Node {
   Format format;
-  Op op;
   /// Null for a source.
   const Node* input = nullptr;
   /// The second input of a binary operation.
@@ -26,6 +25,8 @@ struct Node {
   /// One of its sources is a file.
   bool has_file = false;
   bool owns_inputs = false;
+  /// Last, so that the members above share few cache lines.
+  Op op;
 
   Node(const Format& format, const Source& source)
       : format(format), source(&source), on_gpu(source.on_gpu()), has_file(source.encoded() != nullptr) {}
@@ -52,6 +53,22 @@ Image other_input_of(const Image& image);
 
 /// The image that `op` makes of `input`, and of `other` if it is binary.
 Image record(const Image& input, const Op& op, const std::optional<Image>& other = std::nullopt);
+
+struct Chain;
+
+/// While it lives, the operations that this thread records on one image after another share allocations.
+/// That is for nodes that another thread will free, since the allocator cannot hand those back quickly.
+class RecordingInChains {
+ public:
+  RecordingInChains();
+  RecordingInChains(const RecordingInChains&) = delete;
+  RecordingInChains& operator=(const RecordingInChains&) = delete;
+  ~RecordingInChains();
+
+ private:
+  std::shared_ptr<Chain> latest_;
+  std::shared_ptr<Chain>* outer_;
+};
 
 /// The image of a source as it is.
 Image from_source(Source source, const Format& format);

@@ -110,9 +110,8 @@ class AnyOf {
 
   template <class Kind>
   bool is() const {
-    bool found = false;
-    visit<Kind>([&](const auto&) { found = true; });
-    return found;
+    static constexpr std::array kIs{false, std::is_base_of_v<Kind, Ops>...};
+    return kIs[index_ + 1];
   }
 
   friend bool operator==(const AnyOf& a, const AnyOf& b) {

@@ -53,8 +53,8 @@ void Planner::enter(std::span<const Output> outputs) {
   roots_.clear();
   for (const Output& output : outputs)
     roots_.push_back(output.node != nullptr ? list_.add(*output.node, outputs.size() == 1) : -1);
-  entries_.clear();
-  for (const Listed& listed : list_.nodes()) entries_.push_back({listed});
+  entries_.assign(list_.nodes().size(), {});
+  for (std::size_t i = 0; i < entries_.size(); ++i) static_cast<Listed&>(entries_[i]) = list_.nodes()[i];
   for (const int root : roots_) {
     if (root >= 0) entries_[root].needed = entries_[root].touched = whole(entries_[root].node->format.size);
   }

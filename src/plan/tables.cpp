@@ -43,7 +43,8 @@ std::size_t tabulated_tail(std::span<const PlannedStep> steps) {
 
 int TableMaker::table_for(std::span<const PlannedStep> steps, DType made, DType stored) {
   const auto same = [](const Step& a, const Step& b) {
-    return a.op == b.op && a.other.origin == b.other.origin && a.other.channels == b.other.channels;
+    return a.op == b.op && a.in.channels() == b.in.channels() && a.other.origin == b.other.origin &&
+           a.other.channels == b.other.channels;
   };
   for (const Recipe& recipe : recipes_) {
     if (recipe.stored == stored && may_share(recipe.table) && std::ranges::equal(recipe.steps, steps, same))

@@ -12,8 +12,6 @@ struct Ranked {
   /// The sources that no earlier output has, among SourceSets::sources().
   std::size_t first_source;
   std::size_t new_sources;
-
-  friend auto operator<=>(const Ranked&, const Ranked&) = default;
 };
 
 // The outputs, set by set.
@@ -34,7 +32,8 @@ std::vector<Ranked> ranked(std::span<const Output> outputs, SourceSets& sets, co
     entry.set = sets.set_of(entry.set);
     entry.runs_last = std::ranges::binary_search(last_sets, entry.set);
   }
-  if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
+  const auto rank = [](const Ranked& entry) { return std::pair(entry.runs_last, entry.set); };
+  if (!std::ranges::is_sorted(order, {}, rank)) std::ranges::stable_sort(order, {}, rank);
   return order;
 }
 

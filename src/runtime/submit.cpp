@@ -4,7 +4,7 @@
 #include <thread>
 #include <unordered_set>
 
-#include "core/thread_pool.hpp"
+#include "core/ranges.hpp"
 #include "core/trace.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/grouping.hpp"
@@ -144,30 +144,18 @@ class JobBuilder {
 // `job`, which saves copying them there.
 void plan_in_ranges(JobBuilder& job, std::span<const Grouping::Group> groups, Backend& backend,
                     const JobLimits& limits) {
-  // This many take some 30 microseconds, which is worth a thread's turn.
-  constexpr std::size_t kGroupsInRange = 32;
-  struct Range {
-    std::optional<JobBuilder> apart;
-    std::exception_ptr error;
-  };
-  std::vector<Range> ranges(std::max<std::size_t>(groups.size() / kGroupsInRange, 1));
+  const Ranges ranges(groups.size());
+  std::vector<std::optional<JobBuilder>> apart(ranges.size());
   const std::thread::id caller = std::this_thread::get_id();
   std::size_t in_job = 0;
-  parallel_for(ranges.size(), [&](std::size_t i) {
-    const std::size_t first = groups.size() * i / ranges.size();
-    const std::size_t count = groups.size() * (i + 1) / ranges.size() - first;
-    const bool follows = std::this_thread::get_id() == caller && i == in_job;
+  ranges.in_parallel([&](const Ranges::Range& range) {
+    const bool follows = std::this_thread::get_id() == caller && range.number == in_job;
     if (follows) ++in_job;
-    try {
-      (follows ? job : ranges[i].apart.emplace(backend, limits, count)).add(groups.subspan(first, count));
-    } catch (const std::invalid_argument&) {
-      // The first image at fault is named, whichever thread was quickest.
-      ranges[i].error = std::current_exception();
-    }
+    JobBuilder& builder = follows ? job : apart[range.number].emplace(backend, limits, range.count);
+    builder.add(groups.subspan(range.first, range.count));
   });
-  for (const Range& range : ranges) {
-    if (range.error) std::rethrow_exception(range.error);
-    if (range.apart) job.append(*range.apart);
+  for (const std::optional<JobBuilder>& builder : apart) {
+    if (builder) job.append(*builder);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "core/ranges.hpp"
 #include "graph/node.hpp"
 
 namespace headrace::transforms {
@@ -40,27 +41,42 @@ Batch Transform::operator()(const Batch& batch, std::uint64_t seed, std::uint64_
   return run_on_batch(*this, batch, {.items = {}, .position = first_position(seed), .index = first_index});
 }
 
-Batch run_on_batch(const Transform& transform, const Batch& batch, Sample first) {
+Batch run_on_batch(const Transform& transform, const Batch& batch, const Sample& first) {
   const std::vector<Image>& images = batch.images();
   if (images.empty()) return batch;
   const std::size_t samples = batch.shape().empty() ? 1 : static_cast<std::size_t>(batch.shape().front());
   const std::size_t frames = images.size() / samples;
-  const std::uint64_t position = first.position;
 
-  std::vector<Image> results;
-  results.reserve(images.size());
-  Sample sample = std::move(first);
-  for (std::size_t i = 0; i < samples; ++i, ++sample.index) {
-    sample.position = position;
-    sample.items.clear();
-    for (std::size_t frame = 0; frame < frames; ++frame) sample.items.push_back({images[i * frames + frame]});
-    try {
-      run_on_sample(transform, sample);
-    } catch (const std::invalid_argument& error) {
-      blame_sample(i, error);
+  std::vector<std::optional<Image>> made(images.size());
+  const auto run = [&](const Ranges::Range& range) {
+    Sample sample = first;
+    for (std::size_t i = range.first; i < range.first + range.count; ++i) {
+      sample.position = first.position;
+      sample.index = first.index + i;
+      sample.items.clear();
+      for (std::size_t frame = 0; frame < frames; ++frame)
+        sample.items.push_back({images[i * frames + frame]});
+      try {
+        run_on_sample(transform, sample);
+      } catch (const std::invalid_argument& error) {
+        blame_sample(i, error);
+      }
+      for (std::size_t frame = 0; frame < frames; ++frame)
+        made[i * frames + frame] = std::move(sample.items.at(frame).image);
     }
-    for (Item& item : sample.items) results.push_back(std::move(item.image));
+  };
+  // A trace lists draws in order, and a clip's frames take turns, so they form no chains.
+  if (first.trace != nullptr || frames > 1) {
+    run({0, 0, samples});
+  } else {
+    Ranges(samples).in_parallel([&](const Ranges::Range& range) {
+      const RecordingInChains chains;
+      run(range);
+    });
   }
+  std::vector<Image> results;
+  results.reserve(made.size());
+  for (std::optional<Image>& image : made) results.push_back(*std::move(image));
   return Batch(std::move(results), batch.shape());
 }
 

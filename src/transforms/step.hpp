@@ -72,6 +72,6 @@ constexpr std::uint64_t first_position(std::uint64_t seed) noexcept { return der
 void run_on_sample(const Transform& transform, Sample& sample);
 
 /// Runs a transform on each sample of a batch. `first` holds the position, trace and index of the first.
-Batch run_on_batch(const Transform& transform, const Batch& batch, Sample first);
+Batch run_on_batch(const Transform& transform, const Batch& batch, const Sample& first);
 
 }  // namespace headrace::transforms

@@ -23,11 +23,12 @@ template <class Warp>
 }
 
 template <class Point>
-[[gnu::flatten]] void apply_to_words(const Point op, const View other, Format in, int x, int y,
+[[gnu::flatten]] void apply_to_words(const Point op, View other, Format in, int x, int y,
                                      std::span<std::uint32_t> row) {
   if constexpr (std::is_same_v<Point, ops::opencv::Hues>) return opencv_row(op, in, x, row);
   in.dtype = DType::UInt8;
   in.wide = false;
+  if constexpr (std::is_same_v<Point, ops::LookUp>) other.dtype = DType::UInt8;
   for (std::uint32_t& word : row) {
     Pixel pixel{word};
     apply_at(op, in, other, pixel, x++, y);

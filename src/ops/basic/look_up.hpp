@@ -27,16 +27,19 @@ struct LookUp : PointOp {
 
   HR_SHARED static void apply(Pixel& pixel, const Site& site) {
     const std::uint32_t old = site.in.channels() == 1 ? (pixel.bytes & 255) * 0x01010101 : pixel.bytes;
-    View channel = site.other;
-    channel.channels = 1;
-    channel.packed_u8 = false;
+    const View& table = site.other;
+    const std::int64_t step = table.channels == 1 ? 0 : table.step_channel;
+    const int channels = greater<int>(table.channels, site.in.channels());
     pixel.bytes = 0;
     HR_UNROLL
     for (int c = 0; c < kMaxChannels; ++c) {
-      const Pixel entry = load(channel, byte_of(old, c), 0);
-      pixel.bytes |= entry.bytes << (8 * c);
-      pixel.floats[c] = entry.floats[0];
-      if (c + 1 < site.other.channels) channel.origin += static_cast<Address>(channel.step_channel);
+      if (c >= channels) break;
+      const Address entry = table.at(byte_of(old, c), 0) + static_cast<Address>(c * step);
+      if (table.dtype == DType::UInt8) {
+        pixel.bytes |= std::uint32_t{*pointer_to<const std::uint8_t>(entry)} << (8 * c);
+      } else {
+        pixel.floats[c] = load({.origin = entry, .dtype = table.dtype, .channels = 1}, 0, 0).floats[0];
+      }
     }
   }
 };

@@ -123,6 +123,11 @@ def look_ups():
             yield node, expected
             yield node.transpose(1).permute([0]), expected[::-1, :, :1]
             yield node.record("arithmetic", operator=2, operand=3), expected.astype(np.float32) * 3
+    levels = noise(0, 256, 1, 1)
+    table = _core.from_pixels(levels)
+    for bands in (1, 3):
+        pixels = noise(bands, 19, 15, bands)
+        yield _core.from_pixels(pixels).record("look_up", table), levels.ravel()[pixels]
 
 
 def joins():

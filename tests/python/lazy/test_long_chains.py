@@ -52,6 +52,16 @@ def test_images_and_batches(device):
     on_a_small_stack(check)
 
 
+def test_a_batch_that_is_transformed_again_and_again(device):
+    def check():
+        batch, flip = hr.Batch([DATA]), transforms.Compose([transforms.RandomHorizontalFlip(1)] * 3)
+        for _ in range(2 * STEPS):
+            batch = flip(batch)
+        assert_computes_to(batch, [pillow(DATA)], device)
+
+    on_a_small_stack(check)
+
+
 def test_a_chain_of_second_inputs(device):
     image, expected = hr.open(DATA)._content, pillow(DATA)
     first, other = hr.open(jpeg(12, 9, 1))._content, pillow(jpeg(12, 9, 1))
