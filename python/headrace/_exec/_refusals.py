@@ -40,7 +40,7 @@ class Raised:
         self.places.add(place)
         if self._is_traced and place not in self._harmless and _concerns_lazy_array(frame, error):
             cause = _callers.cause(_callers.outwards(frame))
-            self.suspects.setdefault(place, cause._replace(call=type(error).__name__))
+            self.suspects.setdefault(place, cause._replace(call=_name_of(error)))
             # A Dataset that tries samples until one works would otherwise never return.
             _pillow.this_thread.redirected = False
 
@@ -97,9 +97,13 @@ def _concerns_lazy_array(frame: FrameType, error: BaseException) -> bool:
     return LazyArray.made > 0 and any("array" in str(each).lower() for each in error.args)
 
 
+def _name_of(error: BaseException) -> str:
+    return f"{type(error).__module__}.{type(error).__name__}".removeprefix("builtins.")
+
+
 def cause_of(error: BaseException) -> _callers.Cause:
     lines = list(traceback.walk_tb(error.__traceback__))
-    return _callers.cause(reversed(lines))._replace(call=type(error).__name__)
+    return _callers.cause(reversed(lines))._replace(call=_name_of(error))
 
 
 def involves_lazy_value(error: BaseException) -> bool:
