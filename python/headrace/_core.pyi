@@ -624,6 +624,13 @@ def hook_indexing(arg0: type, arg1: type, arg2: object, /) -> None:
     NumPy has no protocol for an index. Any other costs one comparison more.
     """
 
+def hook_constructor(arg0: type, arg1: tuple[type, ...], arg2: object, /) -> None:
+    """
+    Sends `type(value)` to `recorder(type, value)` where the value is of one of these types.
+
+    The type itself stays in place. It is called as usual if the recorder returns NotImplemented.
+    """
+
 class Ring:
     """
     One process's end of a shared-memory file that carries batches from a worker.

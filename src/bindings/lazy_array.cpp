@@ -1,5 +1,7 @@
-// The two things that a lazy NumPy array needs and that Python code cannot do.
+// What a lazy NumPy array needs and Python code cannot do: a buffer, and hooks where no protocol reaches.
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "bindings/bindings.hpp"
 
@@ -48,6 +50,59 @@ void hook_indexing(const nb::type_object& array_type, const nb::type_object& ind
   mapping->mp_subscript = hooked_subscript;
 }
 
+struct ConstructorHook {
+  PyObject* type;
+  vectorcallfunc original;
+  PyObject* argument_types;
+  PyObject* recorder;
+};
+std::vector<ConstructorHook> constructor_hooks;
+
+bool is_of(PyObject* value, PyObject* types) {
+  for (const nb::handle type : nb::borrow<nb::tuple>(types)) {
+    if (PyObject_TypeCheck(value, reinterpret_cast<PyTypeObject*>(type.ptr())) != 0) return true;
+  }
+  return false;
+}
+
+// Calls a type as Python does where the type has no vectorcall.
+PyObject* construct(PyObject* type, PyObject* const* args, Py_ssize_t count, PyObject* names) {
+  const nb::object tuple = nb::steal(PyTuple_New(count));
+  const nb::object named = names != nullptr ? nb::steal(PyDict_New()) : nb::object();
+  if (!tuple.is_valid() || (names != nullptr && !named.is_valid())) return nullptr;
+  for (Py_ssize_t i = 0; i < count; ++i) PyTuple_SET_ITEM(tuple.ptr(), i, Py_NewRef(args[i]));
+  for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+    if (PyDict_SetItem(named.ptr(), PyTuple_GET_ITEM(names, i), args[count + i]) != 0) return nullptr;
+  }
+  return Py_TYPE(type)->tp_call(type, tuple.ptr(), named.ptr());
+}
+
+PyObject* hooked_constructor(PyObject* type, PyObject* const* args, std::size_t flags, PyObject* names) {
+  const ConstructorHook hook = *std::ranges::find(constructor_hooks, type, &ConstructorHook::type);
+  const Py_ssize_t count = PyVectorcall_NARGS(flags);
+  if (count == 1 && names == nullptr && is_of(args[0], hook.argument_types)) {
+    PyObject* result = PyObject_CallFunctionObjArgs(hook.recorder, type, args[0], nullptr);
+    if (result != Py_NotImplemented) return result;
+    Py_DECREF(result);
+  }
+  return hook.original != nullptr ? hook.original(type, args, flags, names)
+                                  : construct(type, args, count, names);
+}
+
+// A type's vectorcall serves only calls of that very type, so its subclasses are left as they were.
+void hook_constructor(const nb::type_object& type,
+                      const nb::typed<nb::tuple, nb::type_object, nb::ellipsis>& arguments,
+                      nb::handle recorder) {
+  vectorcallfunc& call = reinterpret_cast<PyTypeObject*>(type.ptr())->tp_vectorcall;
+  if (call == hooked_constructor) throw nb::value_error("hook_constructor: the type has a hook already");
+  for (const nb::handle argument : arguments) {
+    if (!argument.is_type()) throw nb::type_error("hook_constructor: the arguments must be types");
+  }
+  constructor_hooks.push_back(
+      {type.inc_ref().ptr(), call, arguments.inc_ref().ptr(), recorder.inc_ref().ptr()});
+  call = hooked_constructor;
+}
+
 }  // namespace
 
 void bind_lazy_array(nb::module_& module) {
@@ -55,6 +110,9 @@ void bind_lazy_array(nb::module_& module) {
   module.def("hook_indexing", hook_indexing,
              "Sends `array[index]` to `recorder(array, index)` where the index is of this type.\n\n"
              "NumPy has no protocol for an index. Any other costs one comparison more.");
+  module.def("hook_constructor", hook_constructor,
+             "Sends `type(value)` to `recorder(type, value)` where the value is of one of these types.\n\n"
+             "The type itself stays in place. It is called as usual if the recorder returns NotImplemented.");
 }
 
 }  // namespace headrace::bindings

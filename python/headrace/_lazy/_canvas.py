@@ -6,6 +6,7 @@ gets real ones from then on, so labels that happen to look like images stay ordi
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any
 
@@ -24,23 +25,21 @@ _MOST_ASPECT = 8
 _MOST_TILES = 4096
 # A line gets this many lazy arrays on trust, and as many more for each one that receives an image.
 _TRIES = 4
-_ON_THE_WAY = (
-    "headrace._tracing",
-    "headrace._lazy._canvas",
-    "headrace._lazy._torch_",
-    "headrace._lazy._numpy_",
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_ON_THE_WAY = tuple(
+    f"{_PACKAGE}/{name}" for name in ("_tracing/", "_lazy/_canvas", "_lazy/_torch_", "_lazy/_numpy_")
 )
 # These hand their arrays to C code.
 _WANT_REAL_ARRAYS = frozenset({"headrace", "numpy", "scipy", "skimage", "PIL", "cv2", "numba", "pycocotools"})
-_sites: dict[tuple[Any, int, str], Site] = {}
+_sites: dict[tuple[str, int, str], Site] = {}
 
 
 def caller() -> Any:
     """The frame that called a hooked function. Raises if that belongs to a library that needs real arrays."""
     frame: Any = sys._getframe(1)
-    while (module := frame.f_globals.get("__name__", "")).startswith(_ON_THE_WAY) and frame.f_back:
+    while frame.f_back and frame.f_code.co_filename.startswith(_ON_THE_WAY):
         frame = frame.f_back
-    if module.partition(".")[0] in _WANT_REAL_ARRAYS:
+    if frame.f_globals.get("__name__", "").partition(".")[0] in _WANT_REAL_ARRAYS:
         raise Unrecorded
     return frame
 
@@ -78,7 +77,9 @@ def blank(library: Library, layout: Layout, colour: Any, has_example: bool = Fal
     if not _is_of_images(shape, roles, dtype, has_example) or (values.size > 1 and roles[-1] != "C"):
         raise Unrecorded
     frame = caller()
-    site = _sites.get(key := (frame.f_code, frame.f_lasti, dtype)) or _sites.setdefault(key, Site())
+    site = _sites.get(key := (frame.f_code.co_filename, frame.f_lineno, dtype)) or _sites.setdefault(
+        key, Site()
+    )
     if site.made >= _TRIES * (site.met + 1):
         raise Unrecorded
     site.made += 1

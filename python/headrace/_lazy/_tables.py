@@ -26,7 +26,8 @@ _MOST_CACHED_BYTES = 16 << 20
 class Table:
     """Values of any type, with a row for each channel or one for all. float32 stands in for bfloat16.
 
-    A row has 256 values, or one if it is a constant, or 65536 if it depends on the levels of two images.
+    A row has 256 values, or one if it is a constant. A longer one, for pairs of levels or for several
+    tables in a row, has up to 65536, and its image holds the places as float32.
     """
 
     is_rounded = False
@@ -35,6 +36,8 @@ class Table:
     def __init__(self, values: NDArray[Any], dtype: str) -> None:
         self.values, self.dtype = values, dtype
         self.levels: int = values.shape[1]
+        self.starts: dict[Table, int] = {}
+        """Where each of the tables starts that this one holds in a row."""
         self.is_constant = self.levels == 1
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,6 +61,8 @@ class Table:
     def node(self) -> _core.Node:
         """Images that share this node send it to the device once."""
         rows = self.in_node
+        if self.levels > LEVELS:
+            rows = np.pad(rows, ((0, 0), (0, LEVELS**2 - self.levels)))
         return _core.from_pixels(rows.T.reshape(-1, LEVELS, len(rows)), None, ALREADY_COMPUTED)
 
     def of_channels(self, channels: Sequence[int]) -> Table:
@@ -122,6 +127,23 @@ def stacked(tables: Sequence[Table], channels: Sequence[int]) -> Table:
         return table_of(np.concatenate(rows), tables[0].dtype)
 
     return cached(("stacked", *tables, *channels), make)
+
+
+def in_a_row(first: Table, second: Table) -> Table:
+    """A table that starts with the first and also holds the second."""
+    if second is first or second in first.starts:
+        return first
+
+    def make() -> Table:
+        rows = max(len(first.values), len(second.values))
+        parts = [np.broadcast_to(each.values, (rows, max(each.levels, LEVELS))) for each in (first, second)]
+        both = Table(np.concatenate(parts, 1), first.dtype)
+        both.starts = {first: 0, **first.starts, second: parts[0].shape[1]}
+        return both
+
+    if first.levels + second.levels > LEVELS**2 // 4:
+        raise Unrecorded
+    return cached(("row", first, second), make)
 
 
 def of_pair(table: Table, is_first: bool) -> Table:

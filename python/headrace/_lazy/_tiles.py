@@ -7,7 +7,7 @@ have a type that no node has, such as float64 or bool.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import PIL.Image
@@ -165,4 +165,22 @@ def with_one_table(tiles: Sequence[Tile]) -> tuple[list[_core.Node], Table]:
                 nodes.append(plain_node(node.size, node.channels, levels))
         if len(nodes) == len(tiles):
             return nodes, shared
-    return [node_of(tile) for tile in tiles], IDENTITY
+    try:
+        return [node_of(tile) for tile in tiles], IDENTITY
+    except Unrecorded:
+        return _with_tables_in_a_row(tiles)
+
+
+def _with_tables_in_a_row(tiles: Sequence[Tile]) -> tuple[list[_core.Node], Table]:
+    """For values that no node holds, such as labels that are padded with -100."""
+    lookups = [lookup for tile in tiles if (lookup := as_lookup(tile)) is not None]
+    if len(lookups) < len(tiles):
+        raise Unrecorded
+    row = reduce(_tables.in_a_row, [table for _, table in lookups])
+    if not row.starts:
+        return [node for node, _ in lookups], row
+    starts = [0 if table is row else row.starts[table] for _, table in lookups]
+    return [
+        node.record("arithmetic", operand=[start] * MOST_CHANNELS) if start else node.cast("float32")
+        for (node, _), start in zip(lookups, starts, strict=True)
+    ], row

@@ -6,18 +6,23 @@ into the result unchecked. It must never get anything but a true ndarray.
 
 import dis
 import sys
-from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any
 
 _NEVER_FALLS_THROUGH = ("JUMP_FORWARD", "JUMP_ABSOLUTE", "JUMP_BACKWARD", "RETURN", "RAISE", "RERAISE")
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
 _PADDING = ("PUSH_NULL", "EXTENDED_ARG", "NOP", "NOT_TAKEN")
+# Whether the name is global, the name, and its attributes.
+_Path = tuple[bool, str, list[str]]
+_paths: dict[tuple[int, int], tuple[_Path | None, CodeType]] = {}
 
 
 def callee(frame: FrameType) -> object:
     """None unless the call is written as a name with any number of attributes."""
-    path = _path(frame.f_code, frame.f_lasti)
+    code, offset = frame.f_code, frame.f_lasti
+    if (key := (id(code), offset)) not in _paths:  # Hashing the code itself would read all of it.
+        _paths[key] = _path(code, offset), code
+    path = _paths[key][0]
     if path is None:
         return None
     is_global, name, attributes = path
@@ -27,8 +32,7 @@ def callee(frame: FrameType) -> object:
     return value
 
 
-@lru_cache(4096)
-def _path(code: CodeType, offset: int) -> tuple[bool, str, list[str]] | None:
+def _path(code: CodeType, offset: int) -> _Path | None:
     instructions = list(dis.get_instructions(code))
     place = max(place for place, each in enumerate(instructions) if each.offset <= offset)
     place += instructions[place].opname == "PRECALL"  # Python 3.11 may make the call from there.

@@ -15,6 +15,7 @@ from headrace._lazy._arrays import array_of, is_lazy, twin
 from headrace._lazy._image import Image
 from headrace._lazy._layout import Unrecorded, dense
 from headrace._lazy._library import NUMPY, REFUSALS
+from headrace._lazy._nesting import in_arguments
 from headrace._lazy._numpy_array import LazyArray
 from headrace._lazy._picture_of_array import picture_of
 from headrace._lazy._tensor import Lazy
@@ -24,6 +25,9 @@ from headrace._runtime._context import this_thread
 from headrace._tracing._hooks import hook, listed
 
 _ARRAY_MODES = ("L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16")
+_TAKE_PICTURES = frozenset(
+    {"concatenate", "stack", "hstack", "vstack", "dstack", "expand_dims", "atleast_3d"}
+)
 _proofs.twins[np.ndarray] = twin
 
 
@@ -41,7 +45,7 @@ def _viewed_as_array(value: Any) -> Any:
         return np.stack(arrays).copy("C")
     if isinstance(value, Lazy):
         return value if value._library is NUMPY else value.numpy()  # type: ignore[attr-defined]
-    node = value._current_node() if value.mode in _ARRAY_MODES else None
+    node = value._current_node() if value._memory is None and value.mode in _ARRAY_MODES else None
     if node is None or node.dtype not in ("uint8", "uint16"):
         raise Unrecorded
     array = array_of(node)
@@ -105,6 +109,36 @@ def _take(a: Any, indices: Any, axis: Any = None) -> Any:
         return NotImplemented
 
 
+def _cast(kind: Any, value: Any) -> Any:
+    """`np.uint8(array)`, which returns an array of that type as it is."""
+    if not this_thread.redirected or not this_thread.lazy_arrays or not _holds_lazy_value(value):
+        return NotImplemented
+    try:
+        return (
+            _views.copied(kind, _viewed_as_array(value))
+            if callee(_canvas.caller()) is kind
+            else NotImplemented
+        )
+    except REFUSALS:
+        return NotImplemented
+
+
+def _with_pictures(image: Image, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    """Pillow's images are arrays to NumPy's functions, as in `np.concatenate(frames, axis=2)`."""
+    if not all(issubclass(kind, (Image, Lazy)) or kind is np.ndarray for kind in types):
+        return NotImplemented
+    if this_thread.redirected and this_thread.lazy_arrays and func.__name__ in _TAKE_PICTURES and args:
+        with contextlib.suppress(Unrecorded):
+            first = in_arguments(
+                args[0], lambda leaf: _viewed_as_array(leaf) if isinstance(leaf, Image) else leaf
+            )
+            return func(first, *args[1:], **kwargs)
+    return func._implementation(*args, **kwargs)
+
+
+Image.__array_function__ = _with_pictures  # type: ignore[attr-defined]
+for _type in np.uint8, np.int32, np.int64, np.float16, np.float32, np.float64:
+    _core.hook_constructor(_type, (LazyArray, Image), _cast)
 _core.hook_indexing(np.ndarray, LazyArray, _looked_up)
 for _name in "array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray", "require":
     hook(np, _name)(partial(_converting, getattr(np, _name)))
@@ -115,7 +149,7 @@ hook(PIL.Image, "fromarray", says="Of uint8.")(picture_of)
 
 listed(
     "numpy",
-    "`array`, `asarray`, `ascontiguousarray`, `require`",
+    "`array`, `asarray`, `ascontiguousarray`, `require`, `uint8`, `float32` and the like",
     "Of a lazy image, array or tensor, or a list of them.",
 )
 listed("numpy", "`zeros`, `ones`, `full`, `empty`, and their `_like` forms", "As a canvas for lazy images.")

@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from torch.utils.data._utils import collate
 
+from headrace import _core
 from headrace._lazy import _canvas
 from headrace._lazy._arrays import is_lazy, twin
 from headrace._lazy._layout import Unrecorded, dense
 from headrace._lazy._library import REFUSALS
 from headrace._lazy._numpy_array import LazyArray
 from headrace._lazy._torch_calls import join, split_size
-from headrace._lazy._torch_library import TORCH
+from headrace._lazy._torch_library import CPU, TORCH
 from headrace._lazy._torch_tensor import LazyTensor
 from headrace._runtime import _proofs
 from headrace._runtime._context import this_thread
@@ -79,6 +80,15 @@ def _making(function: Callable[..., Any], *args: Any, size: Any = None, **kwargs
         return NotImplemented
 
 
+def _constructed(kind: Any, array: Any) -> Any:
+    """`torch.FloatTensor(array)`. torch would take a lazy array for a list, and read it number by number."""
+    if not this_thread.redirected or not is_lazy(array) or kind(0).device != CPU:
+        return kind(array._force())
+    return _converting(torch.as_tensor, array, dtype=kind(0).dtype, device=CPU)
+
+
+for _name in "", "Byte", "Int", "Long", "Half", "Float", "Double":
+    _core.hook_constructor(getattr(torch, f"{_name}Tensor"), (LazyArray,), _constructed)
 for _name in "as_tensor", "tensor":
     hook(torch, _name, always=True)(partial(_converting, getattr(torch, _name)))
 for _name in "zeros", "empty", "ones", "full":
@@ -95,7 +105,9 @@ def _collate(batch: Any, *, collate_fn_map: Any = None) -> Any:
 
 
 listed(
-    "torch", "`from_numpy`, `as_tensor`, `tensor`, `numpy`, `default_collate`", "Of lazy arrays and tensors."
+    "torch",
+    "`from_numpy`, `as_tensor`, `tensor`, `FloatTensor` and the like, `numpy`, `default_collate`",
+    "Of lazy arrays and tensors.",
 )
 listed(
     "torch",

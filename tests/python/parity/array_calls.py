@@ -119,7 +119,7 @@ def numpy_calls(rng, real):
     widths = [
         (rng.randrange(3), rng.randrange(3)) if n > 4 or rng.random() < 0.1 else (0, 0) for n in real.shape
     ]
-    mode, fill = rng.choice(["edge", "reflect", "symmetric", "wrap"]), rng.choice([0, 0, 114, 0.5])
+    mode, fill = rng.choice(["edge", "reflect", "symmetric", "wrap"]), rng.choice([0, 0, 114, 0.5, -1])
     table = (np.arange(256) * 7 % 251).astype(dtype)
     return shared_calls(rng, real, [-1, -1, -1, 2, -2], constant, noise) | {
         f"transpose{axes}": lambda x, y: x.transpose(axes),
@@ -138,6 +138,8 @@ def numpy_calls(rng, real):
         "np.copy": lambda x, y: np.copy(x),
         f"astype({dtype})": lambda x, y: x.astype(dtype),
         f"astype({dtype}, {order}, copy=False)": lambda x, y: x.astype(dtype, order, copy=False),
+        "scalar types": lambda x, y: [np.uint8(x), np.float32(x)],
+        "tensor types": lambda x, y: [torch.Tensor(x), torch.LongTensor(x), torch.ByteTensor(x)],
         "array": lambda x, y: np.array(x),
         f"asarray({dtype})": lambda x, y: np.asarray(x, dtype),
         "ascontiguousarray": lambda x, y: np.ascontiguousarray(x),
@@ -187,7 +189,7 @@ def torch_calls(rng, real):
     noise = (torch.rand(real.shape, generator=torch.Generator().manual_seed(0)) * 200 + 1).to(real.dtype)
     dim, dims = rng.randrange(real.ndim), rng.sample(range(real.ndim), real.ndim)
     widths, shape = [rng.randrange(3) for _ in range(rng.choice([2, 4, 4, 6]))], other_shape(rng, real.shape)
-    mode, fill = rng.choice(["reflect", "replicate", "circular"]), rng.choice([None, 0, 114, 255])
+    mode, fill = rng.choice(["reflect", "replicate", "circular"]), rng.choice([None, 0, 114, 255, -100])
     layout = rng.choice([torch.contiguous_format, torch.channels_last, torch.preserve_format])
     table = (torch.arange(256) * 7 % 251).to(dtype)
     return shared_calls(rng, real, [1, 1, 2], constant, noise) | {
