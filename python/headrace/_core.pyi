@@ -617,6 +617,9 @@ def open_batch(sources: object, shape: Sequence[int], mode: str | None, others: 
 class BufferExporter:
     """Has the buffer of `self._force()`, on every version of Python."""
 
+def deny_sequence(arg: type, /) -> None:
+    """Keeps compiled code from taking a class's instances for lists."""
+
 def hook_indexing(arg0: type, arg1: type, arg2: object, /) -> None:
     """
     Sends `array[index]` to `recorder(array, index)` where the index is of this type.

@@ -28,6 +28,14 @@ nb::object make_exporter() {
   return type;
 }
 
+// Python code goes on indexing through the type's mapping methods.
+void deny_sequence(const nb::type_object& type) {
+  auto* own = reinterpret_cast<PyTypeObject*>(type.ptr());
+  if (PyType_HasFeature(own, Py_TPFLAGS_HEAPTYPE) == 0)
+    throw nb::type_error("deny_sequence: the type is built in");
+  own->tp_as_sequence->sq_item = nullptr;
+}
+
 struct IndexHook {
   binaryfunc original = nullptr;
   PyObject* index_type = nullptr;
@@ -107,6 +115,8 @@ void hook_constructor(const nb::type_object& type,
 
 void bind_lazy_array(nb::module_& module) {
   module.attr("BufferExporter") = make_exporter();
+  module.def("deny_sequence", deny_sequence,
+             "Keeps compiled code from taking a class's instances for lists.");
   module.def("hook_indexing", hook_indexing,
              "Sends `array[index]` to `recorder(array, index)` where the index is of this type.\n\n"
              "NumPy has no protocol for an index. Any other costs one comparison more.");

@@ -1,4 +1,4 @@
-"""Lazy images, tensors and batches, how they are opened, and how their pixels are asked for."""
+"""Lazy images, arrays, tensors and batches, how they are opened, and how their pixels are asked for."""
 
 from headrace._lazy import _tensor, _tensor_classes
 

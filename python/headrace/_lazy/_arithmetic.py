@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,10 @@ _LARGEST = float(np.finfo(np.float32).max)
 def of_nodes(library: Library, operator: str | None, operands: list[Any], dtype: str) -> _core.Node:
     """`operands` are tiles and scalars, and `dtype` is the type of the result."""
     if operator in ("cast", "exact cast"):
-        return _cast(_tiles.node_of(operands[0]), dtype)
+        node = _tiles.node_of(operands[0])
+        if dtype == "uint8" and node.dtype in FLOATS and _wraps(library):
+            return node.record("arithmetic", dtype=dtype, rounding=_TRUNCATE_AND_WRAP)
+        return _cast(node, dtype)
     if operator in _BINARY and len(operands) == 2 and (dtype in FLOATS or dtype == "uint8"):
         return _binary(_BINARY[operator], operands, dtype)
     if dtype not in FLOATS or not _is_image(operands[0]) or _tiles.dtype_of(operands[0]) != dtype:
@@ -34,12 +38,39 @@ def of_nodes(library: Library, operator: str | None, operands: list[Any], dtype:
     if operator in _UNARY and len(operands) == 1:
         return node.record("unary", function=_UNARY[operator])
     if operator == "clip":
-        low, high = (
-            [limit] * MOST_CHANNELS if operand is None else _per_channel(operand, dtype)
-            for operand, limit in zip(operands[1:], (-math.inf, math.inf), strict=True)
-        )
-        return node.record("clamp", low=low, high=high)
+        return _clipped(library, node, *operands[1:])
     raise Unrecorded
+
+
+def _clipped(library: Library, node: _core.Node, low: Any, high: Any) -> _core.Node:
+    lows = [-math.inf] * MOST_CHANNELS if low is None else _per_channel(low, node.dtype)
+    highs = [math.inf] * MOST_CHANNELS if high is None else _per_channel(high, node.dtype)
+    clamped = node.record("clamp", low=lows, high=highs)
+    if 0 not in lows and 0 not in highs:
+        return clamped
+    if 0 in highs or isinstance(low, Lookup) or isinstance(high, Lookup) or math.copysign(1, lows[0]) < 0:
+        raise Unrecorded
+    keeps_sign = _keeps_negative_zero(library, node.dtype, high is not None)
+    return clamped if keeps_sign else clamped.record("arithmetic", dtype=node.dtype)  # -0 + 0 is 0.
+
+
+@cache
+def _keeps_negative_zero(library: Library, dtype: str, has_upper_limit: bool) -> bool:
+    """Whether clipping at 0 does. That differs between versions."""
+    zeros = library.from_values(np.frombuffer(b"\0\0\0\x80" * 134, "<f4").copy(), dtype)
+    results = [library.values(each.clip(0, 1 if has_upper_limit else None)) for each in (zeros, zeros[::2])]
+    signs = set(np.signbit(np.concatenate(results)).tolist())
+    if len(signs) > 1:
+        raise Unrecorded
+    return True in signs
+
+
+@cache
+def _wraps(library: Library) -> bool:
+    """Whether a float outside 0 to 255 keeps its low byte as uint8. That differs between processors."""
+    floats = library.from_values(np.array([-1.5, 300.5] * 67, np.float32), "float32")
+    with np.errstate(invalid="ignore"):
+        return bool(library.cast(floats, "uint8").tolist() == [255, 44] * 67)
 
 
 def _is_image(operand: Any) -> bool:
@@ -47,8 +78,6 @@ def _is_image(operand: Any) -> bool:
 
 
 def _cast(node: _core.Node, dtype: str) -> _core.Node:
-    if dtype == "uint8" and node.dtype in FLOATS:
-        return node.record("arithmetic", dtype=dtype, rounding=_TRUNCATE_AND_WRAP)
     if dtype not in FLOATS and (node.dtype in FLOATS or dtype not in ("uint8", "uint16", "int32", "int64")):
         raise Unrecorded
     return node.cast(dtype)

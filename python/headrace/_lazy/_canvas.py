@@ -46,9 +46,9 @@ def caller() -> Any:
 
 def has_large_sides(shape: Any) -> bool:
     """A quick test that most arrays of labels fail."""
-    if len(shape) < 2 or not isinstance(shape[-2], _INTEGERS) or not isinstance(shape[-1], _INTEGERS):
+    if len(shape) < 2 or not isinstance(shape[-2], _INTEGERS) or shape[-2] < LEAST_SIDE:
         return False
-    return bool(shape[-2] >= LEAST_SIDE and (shape[-1] >= LEAST_SIDE or len(shape) > 2))
+    return len(shape) > 2 or (isinstance(shape[-1], _INTEGERS) and bool(shape[-1] >= LEAST_SIDE))
 
 
 def _is_of_images(shape: Shape, roles: str, dtype: str, has_example: bool) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from headrace._lazy import _arithmetic, _regions, _snapshots, _tables, _tiles
-from headrace._lazy._grid import Grid
+from headrace._lazy._grid import Grid, fullest_roles
 from headrace._lazy._layout import Layout, Shape, Unrecorded, enlarged, miniature
 from headrace._lazy._library import Library, Outcome
 from headrace._lazy._storage import Site, Storage, with_tiles
@@ -77,6 +77,8 @@ class Call:
 
     def of_tiles(self, tiles: Sequence[Tile], dtype: str) -> Tile:
         """The result for one tile of each array. `dtype` is its type."""
+        if len(tiles) == 1 and (only := _tiles.as_lookup(tiles[0])) is not None:
+            return _tiles.looked_up(only.node, self._table([only.table]))
         lookups = [lookup for tile in tiles if (lookup := _tiles.as_lookup(tile)) is not None]
         nodes = list({id(node): node for node, table in lookups if not table.is_constant}.values())
         if len(lookups) == len(tiles) and len(nodes) <= 1:
@@ -125,25 +127,23 @@ def _key_of(operand: Any, library: Library) -> object:
     kind = type(operand)
     if kind is float:
         return operand.hex()
-    if kind in _PLAIN or isinstance(operand, np.dtype) or kind.__name__ == "dtype":
+    if kind in _PLAIN:
         return kind, operand
+    if library.is_real(operand):
+        return ... if operand.ndim else (operand.dtype, library.values(operand).tobytes())
     if isinstance(operand, np.generic):
         return kind, operand.tobytes()
-    if not library.is_real(operand):
-        raise Unrecorded
-    return ... if operand.ndim else (operand.dtype, library.values(operand).tobytes())
+    if isinstance(operand, np.dtype):
+        return kind, operand
+    raise Unrecorded
 
 
 def _kind_of(operand: Any) -> object:
     """What decides the type of the result, of a scalar."""
     kind = type(operand)
-    if kind in (int, float) or isinstance(operand, Lazy):
+    if kind is int or kind is float or isinstance(operand, Lazy):
         return kind
-    return (
-        (kind, operand)
-        if kind in _PLAIN or not hasattr(operand, "ndim") or isinstance(operand, np.dtype)
-        else operand.dtype
-    )
+    return (kind, operand) if kind in _PLAIN or isinstance(operand, np.dtype) else operand.dtype
 
 
 @lru_cache(1024)
@@ -167,7 +167,7 @@ def _grid_of(call: Call, shape: Shape, dtype: str) -> Grid:
         for place, array in enumerate(call.arrays)
         if isinstance(array, Lazy)
     }
-    roles = min((grid.roles for grid in grids.values()), key=lambda roles: roles.count("N"))
+    roles = fullest_roles(*[grid.roles for grid in grids.values()])
     library = call.library
     columns = [
         grids[place].in_roles(roles).tiles
@@ -184,13 +184,16 @@ def computed(call: Call) -> Any:
     first, shape = lazies[0], _broadcast(*[layout.shape for layout, _ in operands])
     small, dtype, is_input = call.outcome(operands)
     if is_input:
+        if len(call.operands) > 1:  # Another value of a scalar might give a copy.
+            raise Unrecorded
         return first
     layout = enlarged(small, shape)
     if len(operands) == 1:
         storage = _mapped(call, first._copy(layout), dtype)
     else:
-        grid = _grid_of(call, shape, dtype)
+        family, grid = first._storage.family_of_copy(), _grid_of(call, shape, dtype)
         storage = stored(grid, layout, _tiles.dtype_of(grid.tiles[0]), blank_of(lazies))
+        storage.family = family
     return first._plain(storage, layout, is_mask=False)
 
 
@@ -263,7 +266,7 @@ def cast(grid: Grid, old: str, new: str, library: Library) -> Grid:
     if old == new:
         return grid
     call = _casting(library, old, new)
-    return grid._replace(tiles=[call.of_tiles([tile], new) for tile in grid.tiles])
+    return Grid([call.of_tiles([tile], new) for tile in grid.tiles], grid.roles, grid.shape)
 
 
 def converted(storage: Storage, dtype: str, library: Library) -> Storage:

@@ -60,21 +60,39 @@ class Grid(NamedTuple):
         shape = replaced(self.shape, dim, len(indices))
         if role == "C" and len(indices) <= MOST_CHANNELS:
             return Grid([_tiles.channels_of(tile, indices) for tile in self.tiles], self.roles, shape)
+        if role in "HW":
+            return Grid(self._spaced_evenly(role, indices), self.roles, shape)
         tiles, roles, *_ = self.in_roles(with_role(self.roles, dim, "N"))
         inner = tiles_in(roles[dim + 1 :], shape[dim + 1 :])
         starts = range(0, len(tiles), self.shape[dim] * inner)
         places = [start + index * inner for start in starts for index in indices]
         return Grid([tile for place in places for tile in tiles[place : place + inner]], roles, shape)
 
+    def _spaced_evenly(self, role: str, indices: Sequence[int]) -> list[Tile]:
+        step = indices[1] - indices[0] if len(indices) > 1 else 1
+        if step == 0 or list(chosen := range(indices[0], indices[-1] + step, step)) != indices:
+            raise Unrecorded
+        width, height = tile_format(self.roles, self.shape)[0]
+        spans = (chosen, range(height)) if role == "W" else (range(width), chosen)
+        return [_tiles.moved(tile, lambda node: _tiles.sliced(node, *spans)) for tile in self.tiles]
+
 
 def with_role(roles: str, dim: int, role: str) -> str:
     return roles[:dim] + role + roles[dim + 1 :]
 
 
+@lru_cache(256)
+def fullest_roles(*roles: str) -> str:
+    """Those with the fewest N dimensions, to which the others can most likely be changed."""
+    return min(roles, key=lambda each: (each.count("N"), each))
+
+
+@lru_cache(1024)
 def tiles_in(roles: str, shape: Shape) -> int:
     return math.prod([length for role, length in zip(roles, shape, strict=True) if role == "N"])
 
 
+@lru_cache(1024)
 def tile_format(roles: str, shape: Shape) -> tuple[tuple[int, int], int]:
     """The size and the channels of each tile."""
     lengths = dict(zip(roles, shape, strict=True))

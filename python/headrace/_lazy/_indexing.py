@@ -37,8 +37,7 @@ def layout_at(lazy: Lazy, index: Any) -> Layout:
     parts = index if type(index) is tuple else (index,)
     if not all(map(_is_basic, parts)):
         raise Unrecorded
-    ghost = library.ghost(layout)
-    return library.layout_of_view(ghost[index], ghost, layout)
+    return library.layout_of_view(library.ghost(layout)[index])
 
 
 def selected(lazy: Lazy, index: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 from headrace import _core
 from headrace._lazy import _elementwise, _snapshots, _tables, _tiles
 from headrace._lazy._content import Role
-from headrace._lazy._grid import Grid, filled, tile_format, tiles_in, with_role
+from headrace._lazy._grid import Grid, filled, fullest_roles, tile_format, tiles_in, with_role
 from headrace._lazy._layout import Layout, Shape, Unrecorded, enlarged, miniature, replaced
 from headrace._lazy._library import Library, Outcome
 from headrace._lazy._storage import Move, Moved, Storage
@@ -27,6 +27,8 @@ def joined(
     """`function(arrays, dim)`, which concatenates, or stacks along a new dimension."""
     if type(arrays) not in (list, tuple) or type(dim) is not int:
         raise Unrecorded
+    if stacks and dim == 0 and (stack := _of_equals(function, library, arrays)) is not None:
+        return stack
     arrays = [
         each._memory if isinstance(each, Lazy) and each._memory is not None else each for each in arrays
     ]
@@ -53,6 +55,31 @@ def joined(
         storage = Storage(_moved(lazies, layouts, target, dim), target, dtype, None)
     storage.blank = _elementwise.blank_of(lazies)
     return lazies[0]._plain(storage, target)
+
+
+def _of_equals(function: Callable[..., Any], library: Library, arrays: Sequence[Any]) -> Any:
+    """A short way for what a collate stacks: lazy images of one layout and type."""
+    first = arrays[0]
+    if (
+        set(map(type, arrays)) != {type(first)}
+        or not isinstance(first, Lazy)
+        or first._library is not library
+    ):
+        return None
+    layout, dtype = first._layout, first._storage.dtype
+    tiles: list[Tile] = []
+    try:
+        roles = first._grid().roles
+        for array in arrays:
+            storage, grid = array._storage, array._grid()
+            if array._layout != layout or storage.dtype != dtype or grid.roles != roles or storage.blank:
+                return None
+            tiles += grid.tiles
+    except Unrecorded:
+        return None
+    small = _outcome(function, library, [(layout, dtype)] * min(len(arrays), 2), 0).layout
+    target = enlarged(small, (len(arrays), *layout.shape))
+    return first._plain(stored(Grid(tiles, "N" + roles, target.shape), target, dtype), target)
 
 
 def _with_stand_ins(arrays: list[Any], operands: list[tuple[Layout, str]]) -> Any:
@@ -98,7 +125,7 @@ def _grids(
             tiles, roles, *_ = array._grid()
             grid = Grid(tiles, roles[:dim] + "N" + roles[dim:] if stacks else roles, layouts[place].shape)
             grids[place] = _elementwise.cast(grid, array._storage.dtype, dtype, library)
-    roles = min({grid.roles for grid in grids.values()}, key=lambda roles: (roles.count("N"), roles))
+    roles = fullest_roles(*{grid.roles for grid in grids.values()})
     if roles[dim] == "C" and sum([layout.shape[dim] for layout in layouts]) > MOST_CHANNELS:
         roles = with_role(roles, dim, "N")
     return [

@@ -7,6 +7,7 @@ layout and no pixels. Any other call is tried on miniatures.
 from __future__ import annotations
 
 import mmap
+import operator
 from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any, NamedTuple
@@ -39,17 +40,17 @@ class Library:
 
     def ghost(self, layout: Layout) -> Any:
         shape, strides, offset = layout
-        reach = offset + sum(
-            [length * stride for length, stride in zip(shape, strides, strict=True) if stride > 0]
-        )
-        return np.ndarray(shape, np.uint8, _zeros(max(reach.bit_length(), 24)), offset, strides)
+        try:
+            return np.ndarray(shape, np.uint8, _Addresses.zeros, offset, strides)
+        except (TypeError, ValueError):
+            _Addresses.grow(offset + sum(map(operator.mul, shape, map(abs, strides))))
+        return np.ndarray(shape, np.uint8, _Addresses.zeros, offset, strides)
 
-    def layout_of_view(self, view: Any, ghost: Any, layout: Layout) -> Layout:
-        """The layout of a view of the ghost of `layout`."""
-        if type(view) is not np.ndarray or view.flags.writeable:
+    def layout_of_view(self, view: Any) -> Layout:
+        """The layout of a view of a ghost."""
+        if type(view) is not np.ndarray or view.base is not _Addresses.zeros:
             raise Unrecorded
-        moved = view.__array_interface__["data"][0] - ghost.__array_interface__["data"][0]
-        return Layout(view.shape, view.strides, layout.offset + moved)
+        return Layout(view.shape, view.strides, view.__array_interface__["data"][0] - _Addresses.start)
 
     def describe(self, real: Any) -> tuple[Layout, str]:
         """The layout from its first element, and the name of its type."""
@@ -114,10 +115,19 @@ def name_of(dtype: np.dtype[Any]) -> str:
     return dtype.name
 
 
-@cache
-def _zeros(bits: int) -> mmap.mmap:
-    """Addresses for ghosts. They take no memory, cannot be written, and are safe for a debugger to read."""
-    return mmap.mmap(-1, 1 << bits, mmap.MAP_PRIVATE, mmap.PROT_READ)
+class _Addresses:
+    """For ghosts. They take no memory, cannot be written, and are safe for a debugger to read."""
+
+    zeros: NDArray[np.uint8]
+    start: int
+
+    @classmethod
+    def grow(cls, least: int) -> None:
+        zeros = np.frombuffer(
+            mmap.mmap(-1, max(2 * least, 1 << 24), mmap.MAP_PRIVATE, mmap.PROT_READ), np.uint8
+        )
+        cls.zeros, cls.start = zeros, zeros.__array_interface__["data"][0]
 
 
+_Addresses.grow(0)
 NUMPY = Library()

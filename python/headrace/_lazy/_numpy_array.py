@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
@@ -21,6 +22,7 @@ from headrace._lazy._library import NUMPY, REFUSALS
 from headrace._lazy._numpy_calls import RECORDERS, elementwise
 from headrace._lazy._storage import Storage
 from headrace._lazy._tensor import Lazy, forced
+from headrace._runtime._callee import called_name
 from headrace._runtime._context import this_thread
 
 Function = Callable[..., Any]
@@ -81,7 +83,13 @@ class LazyArray(Lazy, _core.BufferExporter):
     def __iter__(self) -> Iterator[Any]:
         return iter(self._memory) if self._memory is not None else map(self.__getitem__, range(len(self)))
 
+    def __reversed__(self) -> Iterator[Any]:
+        return map(self.__getitem__, reversed(range(len(self))))
+
     def __getitem__(self, index: Any) -> Any:
+        # NumPy's `shuffle` swaps the items of what is no true ndarray in turn, which is wrong for views.
+        if type(index) is int and called_name(sys._getframe().f_back) == "shuffle":
+            return self._force()[index].copy()
         if self._memory is None and (this_thread.redirected or self._selects_images(index)):
             try:
                 return _indexing.selected(self, index)
@@ -234,5 +242,7 @@ for _name, _member in vars(np.ndarray).items():
     )
 for _name in f"{_OPERATORS} {_COMPARISONS} {_UNARY}".split():
     _add_operator(_name)
+# torch would read an index of this class as a tuple of its rows.
+_core.deny_sequence(LazyArray)
 # Some libraries, such as torch's `default_convert`, know an array by the name of its type.
 LazyArray.__module__, LazyArray.__name__, LazyArray.__qualname__ = "numpy", "ndarray", "ndarray"

@@ -51,7 +51,7 @@ def pending_of(lazy: Lazy) -> Pending | None:
         if lazy._borrowed is not None:
             return None
         is_whole = lazy._layout == lazy._storage.layout == layout and type(lazy._storage.content) is Moved
-        content = (lazy._storage if is_whole else lazy._copy(layout)).content
+        content = lazy._storage.content if is_whole else lazy._moved(layout)
     nodes: list[_core.Node] = []
     steps = _replay.split(content, dtype, nodes, {})
     leading = None

@@ -10,6 +10,8 @@ from headrace._lazy._grid import Grid
 from headrace._lazy._layout import Layout, Unrecorded
 from headrace._lazy._tiles import Tile
 
+_MOST_COMPUTED_COPIES = 2
+
 
 class Move(NamedTuple):
     """A copy from a view of other content."""
@@ -34,10 +36,16 @@ class Site:
     """Whether this process has had a lazy array of one channel."""
 
 
+class Family:
+    """A storage and the copies that came of it. Making the pixels of each would decode its files again."""
+
+    computed = 0
+
+
 class Storage:
     """Recorded elements in memory order, until someone needs them. Then every view gets real memory."""
 
-    __slots__ = "blank", "content", "dtype", "is_pinned", "layout", "memory", "pictures", "views"
+    __slots__ = "blank", "content", "dtype", "family", "is_pinned", "layout", "memory", "pictures", "views"
 
     def __init__(self, content: Grid | Moved | None, layout: Layout, dtype: str, blank: Site | None) -> None:
         self.content = content
@@ -46,6 +54,7 @@ class Storage:
         self.layout, self.dtype = layout, dtype
         self.blank = blank
         """Where it was made, for as long as it holds no image."""
+        self.family: Family | None = None
         self.is_pinned = False
         """Whether it stands for page-locked memory. Only the speed of a copy could tell."""
         self.views: list[weakref.ref[Any]] | None = None
@@ -60,6 +69,14 @@ class Storage:
             self.views = [view for view in self.views if view() is not None]
         self.views.append(weakref.ref(new))
 
+    def family_of_copy(self) -> Family:
+        """Refuses once copies keep being computed, as in `(mask == label).any()`. The original then is."""
+        if self.family is None:
+            self.family = Family()
+        elif self.family.computed >= _MOST_COMPUTED_COPIES:
+            raise Unrecorded
+        return self.family
+
     def living_views(self) -> list[Any]:
         return [view for reference in self.views or () if (view := reference()) is not None]
 
@@ -70,7 +87,7 @@ def with_tiles(content: Any, function: Callable[[Tile], Tile], done: dict[int, A
         if isinstance(content, Grid):
             if content.pad is not None:
                 raise Unrecorded
-            done[id(content)] = content._replace(tiles=[function(tile) for tile in content.tiles])
+            done[id(content)] = Grid(list(map(function, content.tiles)), content.roles, content.shape)
         else:
             moves = [
                 move._replace(content=with_tiles(move.content, function, done)) for move in content.moves

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from headrace import _core
 from headrace._lazy import _nesting, _regions, _replay, _snapshots, _tiles
-from headrace._lazy._content import Content, Role, nodes_of
+from headrace._lazy._content import Content, Role
 from headrace._lazy._grid import Grid
 from headrace._lazy._layout import Layout, Shape, Unrecorded, dense, order_of
 from headrace._lazy._library import NUMPY, Library
@@ -37,6 +38,8 @@ class Lazy:
     _mirrored: object = None
     # The view's grid, and the storage's content from which it was read.
     _read: tuple[Any, Any] = (None, None)
+    # The same for the nodes that `make` was given.
+    _made_of: tuple[Any, Any] = (..., None)
     # A view of real memory copies it whenever its grid is asked for. So it sees every write, and a loader
     # can still make it on a GPU.
     _borrowed: Any = None
@@ -102,13 +105,18 @@ class Lazy:
     def _copy(self, target: Layout, source: Layout | None = None) -> Storage:
         """A new storage in the layout `target`, which has no gaps."""
         storage = self._storage
+        family = storage.family_of_copy()
         try:
-            return stored(self._grid(source), target, storage.dtype, storage.blank)
+            copy = stored(self._grid(source), target, storage.dtype, storage.blank)
         except Unrecorded:
-            if storage.content is None or 0 in target.shape:
-                raise
-        moved = Moved((Move(storage.content, source or self._layout, target),), math.prod(target.shape))
-        return Storage(moved, target, storage.dtype, storage.blank)
+            copy = Storage(self._moved(target, source), target, storage.dtype, storage.blank)
+        copy.family = family
+        return copy
+
+    def _moved(self, target: Layout, source: Layout | None = None) -> Moved:
+        if self._storage.content is None or 0 in target.shape:
+            raise Unrecorded
+        return Moved((Move(self._storage.content, source or self._layout, target),), math.prod(target.shape))
 
     def _record_write(self, layout: Layout, values: Grid) -> None:
         storage = self._storage
@@ -134,6 +142,8 @@ class Lazy:
             if (content := storage.content) is not None:
                 memory = library.empty(storage.layout, storage.dtype)
                 _compute_into(library, content, storage, memory)
+                if storage.family is not None:
+                    storage.family.computed += 1
                 if storage.memory is None:  # Another thread may have been faster.
                     storage.memory, storage.content = memory, None
             # Views get their memory now, before the caller can reshape or replace the first one's.
@@ -146,7 +156,7 @@ class Lazy:
         self._set_memory(memory if owns else self._library.strided(memory, self._layout))
 
     def _set_memory(self, memory: Any) -> None:
-        self._memory, self._read = memory, (None, None)
+        self._memory, self._read, self._made_of = memory, Lazy._read, Lazy._made_of
 
     def _self_if_memory(self, result: Any) -> Any:
         """An in-place call on the memory returns that memory, where the caller expects this value."""
@@ -163,6 +173,8 @@ class Lazy:
         """The nodes of a tensor's images or a mask's planes, unless it is computed or no nodes hold it."""
         if self._memory is not None or not self._is_tensor:
             return None
+        if self._made_of[0] is self._storage.content:
+            return self._made_of[1]  # type: ignore[no-any-return]
         try:
             roles = self._roles()
             nodes = [_tiles.node_of(tile) for tile in self._grid().in_roles(roles).tiles]
@@ -242,26 +254,31 @@ def make(
     if type(content) is _core.Batch and not content.shape:
         content = content[0]
     if isinstance(content, _core.Node):
-        (shape, dtype), tv_image = content.stacked(), content.form == "tv_image"
+        tiles, (shape, dtype), tv_image = [content], content.stacked(), content.form == "tv_image"
     else:
-        shape, dtype = content.stacked(padded=pad is not None)
-    roles = "N" * (len(shape) - 3) + "CHW"
-    if shape[-3] == 1:
-        Site.has_masks = True
-    if role is not None:
-        roles, shape = roles.replace("C", ""), (*shape[:-3], *shape[-2:])
-    if channels_last:
-        order = *range(len(shape) - 3), len(shape) - 2, len(shape) - 1, len(shape) - 3
-    grid = Grid(nodes_of(content), roles, shape, pad)
-    if order is None or len(order) != len(shape):
-        layout = dense(shape)
-        storage = Storage(grid, layout, dtype, None)
-    else:
-        storage = stored(grid, layout := dense(shape, order), dtype)
+        tiles, (shape, dtype) = content.nodes(), content.stacked(padded=pad is not None)
+    roles, layout, order = _arrangement(shape, role is not None, channels_last, order)
+    grid = Grid(tiles, roles, layout.shape, pad)
+    storage = Storage(grid if order is None else grid.transposed(order), layout, dtype, None)
     lazy = of_role(storage, layout, role, tv_image)
     if pad is None:
-        lazy._read = storage.content, grid
+        lazy._read, lazy._made_of = (storage.content, grid), (storage.content, content)
     return lazy
+
+
+@lru_cache(1024)
+def _arrangement(
+    shape: Shape, is_mask: bool, channels_last: bool, order: Shape | None
+) -> tuple[str, Layout, Shape | None]:
+    """The roles, layout and unusual order of a tensor whose nodes stack to this shape."""
+    roles, leading = "CHW".rjust(len(shape), "N"), len(shape) - 3
+    Site.has_masks |= shape[-3] == 1
+    if is_mask:
+        roles, shape = roles.replace("C", ""), (*shape[:-3], *shape[-2:])
+    elif channels_last:
+        order = *range(leading), leading + 1, leading + 2, leading
+    order = order if order is not None and len(order) == len(shape) else None
+    return roles, dense(shape) if order is None else dense(shape, order), order
 
 
 def no_masks(like: _core.Node, role: Role | None) -> Any:

@@ -33,7 +33,7 @@ class _Torch(Library):
     def ghost(self, layout: Layout) -> Any:
         return _NOWHERE.as_strided(*layout)
 
-    def layout_of_view(self, view: Any, ghost: Any, layout: Layout) -> Layout:
+    def layout_of_view(self, view: Any) -> Layout:
         if view._base is not _NOWHERE or view.dtype is not torch.uint8:
             raise Unrecorded
         return Layout(tuple(view.shape), view.stride(), view.storage_offset())

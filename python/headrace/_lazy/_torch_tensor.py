@@ -40,6 +40,7 @@ _METADATA = frozenset(
     + [getattr(torch.Tensor, name) for name in _METHODS.split()]
     + [torch.numel, torch.is_floating_point, torch.is_complex]
 )
+_SHAPE, _DTYPE = (getattr(torch.Tensor, name).__get__ for name in ("shape", "dtype"))
 _PLACE = {
     getattr(torch.Tensor, name).__get__: answer
     for name, answer in {"device": CPU, "is_cpu": True, "is_cuda": False, "is_meta": False}.items()
@@ -72,6 +73,21 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         tensor = mirroring.without_memory(cls, layout, DTYPES[storage.dtype])
         tensor._storage, tensor._layout = storage, layout
         return tensor
+
+    # These are read so often that the way through `__torch_function__` would double a recipe's time.
+    @property
+    def shape(self) -> Any:  # type: ignore[override]
+        is_known = self._memory is None and self._storage.content is not None and not torch._C._is_tracing()
+        return torch.Size(self._layout.shape) if is_known else _SHAPE(self)
+
+    @property
+    def dtype(self) -> Any:  # type: ignore[override]
+        is_known = self._memory is None and self._storage.content is not None
+        return DTYPES[self._storage.dtype] if is_known else _DTYPE(self)
+
+    @property
+    def ndim(self) -> Any:  # type: ignore[override]
+        return len(self.shape)
 
     def _view(self, layout: Layout, new: Callable[[Storage, Layout], Any] | None = None) -> Any:
         view = super()._view(layout, new)
@@ -348,7 +364,7 @@ def tv_subclass(name: str) -> type[LazyTensor]:
     members: dict[str, Any] = {"_plain_class": plain, "_role": Role.tv_mask if name == "Mask" else None}
     members["_is_tv_image"] = name == "Image"
     # tv_tensors' own properties bypass `__torch_function__`, so reading `device` would compute the pixels.
-    members |= {each: getattr(torch.Tensor, each) for each in ("shape", "ndim", "dtype", "device")}
+    members["device"] = torch.Tensor.device
     return _KeyedAsPlain(f"Lazy{name}", (LazyTensor, plain), {**members, "__module__": __name__})
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from headrace._lazy import _elementwise, _tables, _tiles
 from headrace._lazy._layout import Layout, Shape, Unrecorded, dense, enlarged, miniature
-from headrace._lazy._library import Outcome
+from headrace._lazy._library import Library, Outcome
 from headrace._lazy._storage import Storage
 from headrace._lazy._tensor import Lazy, stored
 
@@ -17,13 +18,29 @@ Function = Callable[..., Any]
 def viewed(function: Function, lazy: Lazy, /, *args: Any, **kwargs: Any) -> Any:
     """For a function that gives a view, or several, and reads no element."""
     library, layout = lazy._library, lazy._layout
+    if kwargs or not _are_numbers(args):
+        found = _layouts(library, function, layout, *args, **kwargs)
+    else:
+        found = _remembered_layouts(library, function, layout, *args)
+    if found is None:
+        return lazy._untyped()
+    return lazy._view(found) if type(found) is Layout else type(found)(map(lazy._view, found))
+
+
+def _layouts(library: Library, function: Function, layout: Layout, /, *args: Any, **kwargs: Any) -> Any:
+    """Those of the views that a function gives, or None if it returns its input."""
     ghost = library.ghost(layout)
     result = function(ghost, *args, **kwargs)
-    if result is ghost:
-        return lazy._untyped()
     if type(result) in (list, tuple):
-        return type(result)([lazy._view(library.layout_of_view(each, ghost, layout)) for each in result])
-    return lazy._view(library.layout_of_view(result, ghost, layout))
+        return type(result)([library.layout_of_view(each) for each in result])
+    return None if result is ghost else library.layout_of_view(result)
+
+
+_remembered_layouts = lru_cache(512)(_layouts)
+
+
+def _are_numbers(args: tuple[Any, ...]) -> bool:
+    return all(type(each) is int or (type(each) is tuple and _are_numbers(each)) for each in args)
 
 
 def reshaped(function: Function, lazy: Lazy, /, *args: Any, **kwargs: Any) -> Any:

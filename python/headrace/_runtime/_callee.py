@@ -12,17 +12,14 @@ from typing import Any
 _NEVER_FALLS_THROUGH = ("JUMP_FORWARD", "JUMP_ABSOLUTE", "JUMP_BACKWARD", "RETURN", "RAISE", "RERAISE")
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
 _PADDING = ("PUSH_NULL", "EXTENDED_ARG", "NOP", "NOT_TAKEN")
-# Whether the name is global, the name, and its attributes.
+# Whether the name is global, the name or "" for another expression, and its attributes.
 _Path = tuple[bool, str, list[str]]
 _paths: dict[tuple[int, int], tuple[_Path | None, CodeType]] = {}
 
 
 def callee(frame: FrameType) -> object:
     """None unless the call is written as a name with any number of attributes."""
-    code, offset = frame.f_code, frame.f_lasti
-    if (key := (id(code), offset)) not in _paths:  # Hashing the code itself would read all of it.
-        _paths[key] = _path(code, offset), code
-    path = _paths[key][0]
+    path = _path_of(frame)
     if path is None:
         return None
     is_global, name, attributes = path
@@ -30,6 +27,19 @@ def callee(frame: FrameType) -> object:
     for attribute in attributes:
         value = getattr(value, "__dict__", {}).get(attribute)
     return value
+
+
+def called_name(frame: FrameType | None) -> str | None:
+    """The last name of the function that the frame is calling."""
+    path = None if frame is None else _path_of(frame)
+    return None if path is None else [path[1], *path[2]][-1]
+
+
+def _path_of(frame: FrameType) -> _Path | None:
+    code, offset = frame.f_code, frame.f_lasti
+    if (key := (id(code), offset)) not in _paths:  # Hashing the code itself would read all of it.
+        _paths[key] = _path(code, offset), code
+    return _paths[key][0]
 
 
 def _path(code: CodeType, offset: int) -> _Path | None:
@@ -49,7 +59,7 @@ def _path(code: CodeType, offset: int) -> _Path | None:
             break
         if each.is_jump_target:
             break
-    return None
+    return (True, "", attributes) if attributes else None
 
 
 def _end_of_callee(instructions: list[dis.Instruction], place: int) -> int:

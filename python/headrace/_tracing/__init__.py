@@ -11,7 +11,7 @@ from headrace._runtime._context import redirected, this_thread
 from headrace._tracing import _hooks
 
 # Compiled code may raise anything else for an object that is no true ndarray.
-_UNRELATED = (LookupError, MemoryError, OSError, RuntimeError, StopIteration)
+_UNRELATED = (MemoryError, OSError, RuntimeError, StopIteration)
 _has_traced = False
 
 

@@ -71,7 +71,7 @@ def _converting(function: Callable[..., Any], value: Any = None, /, *args: Any, 
 
 def _making(name: str, function: Callable[..., Any], /, shape: Any = (), *args: Any, **kwargs: Any) -> Any:
     if (
-        not isinstance(shape, tuple | list)
+        not isinstance(shape, (tuple, list))
         or not _canvas.has_large_sides(shape)
         or not this_thread.lazy_arrays
     ):
@@ -98,27 +98,13 @@ def _looked_up(table: Any, index: Any) -> Any:
     return table[index._force()]
 
 
-@hook(np, "take")
-def _take(a: Any, indices: Any, axis: Any = None) -> Any:
-    """NumPy asks only the table, not the indices, whether they want to handle this."""
-    if type(indices) is not LazyArray or not is_lazy(indices) or axis != (None if np.ndim(a) == 1 else 0):
-        return NotImplemented
-    try:
-        return _indexing.looked_up(a, indices).copy()
-    except REFUSALS:
-        return NotImplemented
-
-
 def _cast(kind: Any, value: Any) -> Any:
     """`np.uint8(array)`, which returns an array of that type as it is."""
     if not this_thread.redirected or not this_thread.lazy_arrays or not _holds_lazy_value(value):
         return NotImplemented
     try:
-        return (
-            _views.copied(kind, _viewed_as_array(value))
-            if callee(_canvas.caller()) is kind
-            else NotImplemented
-        )
+        _require_direct_call(kind.__name__)
+        return _views.copied(kind, _viewed_as_array(value))
     except REFUSALS:
         return NotImplemented
 

@@ -1,5 +1,6 @@
 """torch's functions that take no tensor, and so never reach `__torch_function__`."""
 
+import contextlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -45,8 +46,13 @@ def _converting(function: Callable[..., Any], data: Any = None, *args: Any, **kw
         return NotImplemented
     options = dict(zip(("dtype", "device"), args, strict=False)) | kwargs
     is_plain = len(args) <= (function.__name__ == "as_tensor") and options.keys() <= {"dtype", "device"}
+    if this_thread.redirected and first is not data and {type(each) for each in data} == {LazyArray}:
+        with contextlib.suppress(ValueError):
+            first = data = np.stack(data).copy()
     if not this_thread.redirected or not is_plain or not is_lazy(first) or first is not data:
         return function(_with_real_arrays(data), *args, **kwargs)
+    if function.__name__ == "as_tensor" and not options and not torch._C._len_torch_function_stack():
+        return _shared(data) if isinstance(data, LazyArray) else data
     device = options.get("device") or torch.get_default_device()
     if isinstance(data, LazyTensor):
         if function.__name__ == "tensor":
@@ -60,6 +66,12 @@ def _converting(function: Callable[..., Any], data: Any = None, *args: Any, **kw
     return tensor.to(device, options.get("dtype"), copy=function.__name__ == "tensor")
 
 
+@hook(torch, "asarray", always=True)
+def _as_array(obj: Any, /, **options: Any) -> Any:
+    """torch would take a lazy array for a buffer of bytes."""
+    return torch.asarray(obj._force(), **options) if isinstance(obj, LazyArray) else NotImplemented
+
+
 def _with_real_arrays(data: Any) -> Any:
     if type(data) in (list, tuple):
         return [_with_real_arrays(each) for each in data]
@@ -69,7 +81,7 @@ def _with_real_arrays(data: Any) -> Any:
 def _making(function: Callable[..., Any], *args: Any, size: Any = None, **kwargs: Any) -> Any:
     args = args if size is None else (size, *args)
     try:
-        if not args or not _canvas.has_large_sides(args[0] if isinstance(args[0], tuple | list) else args):
+        if not args or not _canvas.has_large_sides(args[0] if isinstance(args[0], (tuple, list)) else args):
             return NotImplemented
         if kwargs.keys() & {"out", "memory_format", "names"} or kwargs.get("pin_memory"):
             raise Unrecorded

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import PIL.Image
 import torch
 from torchvision.io import image as decoders
 

@@ -44,7 +44,7 @@ RECORDED = {
     "through a window": through_a_window,
     "through another class": through_another_class,
 }
-COMPUTED = {
+OTHERS = {
     "channels": lambda x: [x[:2, 1:], x[..., ::2], x[:, 5:2], x[:, 1, 2:]],
     "strides": lambda x: [torch.tensor(x[..., 2:9].stride()), x[..., 2:9].contiguous().view(-1)],
     "a write after computing": lambda x: [x[:, 2:, 2:].mul_(2), x],
@@ -72,9 +72,9 @@ def test_recorded(dtype):
         check(results, step(real))
 
 
-@pytest.mark.parametrize("name", COMPUTED)
-def test_computed(name):
-    check(*map(COMPUTED[name], pair(torch.float32)))
+@pytest.mark.parametrize("name", OTHERS)
+def test_others(name):
+    check(*map(OTHERS[name], pair(torch.float32)))
 
 
 def test_a_value_that_does_not_fit_gets_torchs_error():

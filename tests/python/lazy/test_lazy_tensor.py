@@ -63,7 +63,7 @@ RECORDED = {
     "pickle": lambda x: pickle.loads(pickle.dumps(x[0])),
     "deep copy": lambda x: copy.deepcopy(x[0]),
 }
-COMPUTED = {
+OTHERS = {
     "arithmetic": lambda x: 2 * x[0].float() - x[1],
     "with a plain tensor": lambda x: torch.stack([torch.ones(3, 16, 24), x[0]]),
     "mixed types": lambda x: torch.stack([x[0], x[1].float()]),
@@ -114,9 +114,9 @@ def test_uses_that_stay_lazy(use, form, device):
 
 
 @each_form
-@pytest.mark.parametrize("use", COMPUTED)
-def test_uses_that_compute(use, form):
-    assert_same_tensor(COMPUTED[use](lazy(form)), COMPUTED[use](real(form)))
+@pytest.mark.parametrize("use", OTHERS)
+def test_other_uses(use, form):
+    assert_same_tensor(OTHERS[use](lazy(form)), OTHERS[use](real(form)))
 
 
 def test_to_a_device_with_a_type_and_a_memory_format(device):

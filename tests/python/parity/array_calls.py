@@ -161,7 +161,7 @@ def numpy_calls(rng, real):
         "ufuncs": lambda x, y: [np.sqrt(x), np.floor(x), np.maximum(x, y), np.tanh(x)],
         "log": lambda x, y: np.log(x),
         "where": lambda x, y: np.where(x > 100, x, 3),
-        "table": lambda x, y: [table[x], np.take(table, x)],
+        "table": lambda x, y: table[x],
         "palette": lambda x, y: np.stack([table, table[::-1], table], 1)[x],
         "fill": lambda x, y: x.fill(9),
         "copyto": lambda x, y: np.copyto(x, y),

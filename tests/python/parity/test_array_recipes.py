@@ -156,6 +156,11 @@ def cameras(index):
     return sweeps.permute(1, 0, 2, 3, 4), sweeps.new_zeros(4, 4)
 
 
+def cast_by_class(index):
+    image = Image.fromarray(np.uint8(np.float32(photo(index)) * 0.5))
+    return torch.FloatTensor(np.array(image)), torch.LongTensor(np.array(labels(index)))
+
+
 def noisy(index):
     image = F.to_tensor(photo(index))
     return (image + 0.1 * torch.randn_like(image)).clamp(0, 1).mul(255).round().byte()
@@ -213,7 +218,7 @@ SINGLE = [
     channel_by_channel,
     jittered_and_back_to_pillow,
 ]
-SINGLE += [segmentation, remapped_labels, masked_photo, noisy]
+SINGLE += [segmentation, remapped_labels, masked_photo, cast_by_class, noisy]
 SEVERAL = [mosaic, mixed_mosaics, letterbox, clip_in_a_buffer, clip_along_channels, cameras]
 
 

@@ -128,7 +128,7 @@ def test_composes_inside_a_users_transform_stay_lazy(device, base):
 
 
 def test_what_is_not_recorded_is_slow_but_right(device):
-    dataset = Theirs(v2.Compose([v2.JPEG((50, 50)), fixed(v2)]))
+    dataset = Theirs(v2.Compose([lambda image: image.quantize(64).convert("RGB"), fixed(v2)]))
     with pytest.warns(UserWarning, match="decoded on the CPU"):
         images, _ = epoch(DataLoader(wrap_dataset(dataset), 12, device=device))
     assert torch.equal(images, torch.stack([dataset[index][0] for index in range(12)]))
