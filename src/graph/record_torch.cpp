@@ -8,7 +8,8 @@ namespace {
 Image record_grid_warp(const Image& image, Size size, std::span<const double> inverse, bool bilinear,
                        const std::optional<Colour>& fill) {
   using Filled = ops::GridSampling::Filled;
-  ops::GridWarp op{{}, size, {}, inverse.size() == 8 ? 1 : 0, {bilinear ? 1 : 0, fill ? Filled::AsInV2 : Filled::No}};
+  ops::GridWarp op{
+      {}, size, {}, inverse.size() == 8 ? 1 : 0, {bilinear ? 1 : 0, fill ? Filled::AsInV2 : Filled::No}};
   std::transform(inverse.begin(), inverse.end(), op.inverse,
                  [](double value) { return static_cast<float>(value); });
   if (fill) std::copy(fill->begin(), fill->end(), op.sampling.fill);
@@ -23,7 +24,8 @@ int int16_weight_bits(const Axis& axis, int outputs) {
     double sum = 0;
     double most = 0;
     for (int k = 0; k < span.count; ++k) {
-      const double weight = filter_weight(axis.filter, (k + span.first - axis.centre(i) + 0.5) * (1 / axis.stretch));
+      const double weight =
+          filter_weight(axis.filter, (k + span.first - axis.centre(i) + 0.5) * (1 / axis.stretch));
       sum += weight;
       most = std::max(most, weight);
     }
@@ -55,7 +57,8 @@ Image resize_bytes_like_torch(const Image& image, Size size, Resampling filter) 
   op.output(in);
   for (const bool vertical : {false, true}) {
     if (op.changes(vertical, in))
-      op.weight_bits[vertical ? 1 : 0] = int16_weight_bits(op.axis(vertical, in), vertical ? size.height : size.width);
+      op.weight_bits[vertical ? 1 : 0] =
+          int16_weight_bits(op.axis(vertical, in), vertical ? size.height : size.width);
   }
   return record(image, op);
 }

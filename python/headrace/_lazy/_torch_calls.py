@@ -203,6 +203,16 @@ def _flip_fixed_dim(function: Function, tensor: Any, /) -> Any:
     return _flip(function, tensor, 1 if function.__name__ == "fliplr" else 0)
 
 
+@_records("rot90")
+def _rot90(function: Function, tensor: Any, k: int = 1, dims: Any = (0, 1)) -> Any:
+    first, second = (range(tensor.ndim)[dim] for dim in dims)
+    if first == second or k % 4 == 0:
+        raise Unrecorded
+    if k % 4 == 2:
+        return _flip(function, tensor, first, second)
+    return _flip(function, tensor, second if k % 4 == 1 else first).transpose(first, second)
+
+
 @_records("index_select")
 def _index_select(function: Function, tensor: Any, dim: int, index: Any) -> Any:
     indices = _indexing.indices_of(index, -1, _tensor(tensor))

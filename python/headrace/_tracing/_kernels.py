@@ -36,6 +36,8 @@ class Plan(NamedTuple):
     picks: bool = False
     # The library works in float32, where a difference shows that rounding to bytes would mostly hide.
     in_floats: bool = False
+    # It sums in the order of the rows, which must then be the order in memory.
+    sums_rows: bool = False
     # The result is a view that repeats its one channel so many times.
     channels: int | None = None
 
@@ -58,6 +60,12 @@ class _Probe(NamedTuple):
         values = torch.from_numpy(noise(length, dtype="float32")) * 0.83 + 0.11
         values = values if "float" in self.dtype else values * 255
         return values.to(getattr(torch, self.dtype)).as_strided(self.shape, self.strides)
+
+    def lies_in_rows(self) -> bool:
+        """Whether its grey does. That of several channels, or of bytes, is a new tensor without gaps."""
+        if self.shape[-3] == 1 and self.dtype != "uint8":
+            return self.strides[-2:] == (self.shape[-1], 1)
+        return self.strides[-2] > self.strides[-1] > 0
 
     def arguments(self) -> list[Any]:
         return [list(value) if type(value) is tuple else value for value in self.example]
@@ -87,7 +95,8 @@ def kernel(owner: Any, name: str) -> Callable[[_Planner], _Planner]:
             order = _order_of_result(probe)
             if plan.in_floats:
                 probe = probe._replace(dtype="float32")
-            is_exact = order is not None and plan.is_exact and holds(_matches, probe, planner)
+            is_exact = plan.is_exact and not (plan.sums_rows and not probe.lies_in_rows())
+            is_exact = is_exact and order is not None and holds(_matches, probe, planner)
             if not is_exact and (order is None or plan.picks or not _forcing.may_round()):
                 return NotImplemented
             result = mapped(plan.step, in_form(content, "tensor"))
@@ -127,14 +136,15 @@ def _shrunk(layout: Layout) -> tuple[Shape, Shape]:
 
 @functools.lru_cache(1024)
 def _order_of_result(probe: _Probe) -> Shape | None:
-    """The result's dimensions from the outermost in memory, if it is contiguous or has its channels last."""
+    """The result's dimensions from the outermost in memory, unless it has gaps."""
     try:
         with redirected(False):
             result = probe.result()
     except (RuntimeError, TypeError, ValueError):
         return None
     *leading, channels, rows, columns = range(result.ndim)
-    orders = (*leading, channels, rows, columns), (*leading, rows, columns, channels)
+    orders: tuple[Shape, ...] = (*leading, channels, rows, columns), (*leading, rows, columns, channels)
+    orders += (*leading, channels, columns, rows), (*leading, columns, rows, channels)
     exact = [order for order in orders if dense(tuple(result.shape), order).strides == result.stride()]
     return next(iter(exact or [order for order in orders if result.permute(order).is_contiguous()]), None)
 

@@ -167,6 +167,6 @@ def pad(img: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant") -
     if padding_mode not in BORDERS[1:] or not isinstance(fill, int | float | tuple | list | None):
         return NotImplemented
     node = _lazy_node(img, _ARRAY_MODES)
-    if node is None or sides is None:
+    if node is None or sides is None or min(sides) < 0:
         return NotImplemented
     return _from_array(padded(node, sides, padding_mode), img)

@@ -11,7 +11,7 @@ from headrace._lazy import _arguments, _open
 from headrace._lazy._image import Image
 from headrace._lazy._pillow_trials import Twin, picture
 from headrace._runtime import _proofs
-from headrace._tracing import _jpeg, _pillow_calls
+from headrace._tracing import _diverting, _jpeg, _pillow_calls
 from headrace._tracing._hooks import hook, listed
 
 _proofs.twins[PIL.Image.Image] = _open.from_array
@@ -69,7 +69,7 @@ hook(ImageEnhance._Enhance, "enhance")(_pillow_calls.enhance)
 def _new(mode: str, size: Any, color: _arguments.Colour = 0) -> Any:
     """Pillow itself makes an image only to write its pixels at once."""
     frame: Any = sys._getframe(1)
-    while frame.f_code.co_name in ("either", "diverted"):
+    while frame.f_code.co_filename == _diverting.__file__:
         frame = frame.f_back
     if mode not in _arguments.CONTINUOUS_MODES or color is None:
         return NotImplemented

@@ -145,9 +145,7 @@ def solarize(image: object, threshold: float = 128) -> Any:
 
 def expand(image: Any, border: Any = 0, fill: _arguments.Colour = 0) -> Any:
     sides = border if isinstance(border, tuple) else (border, border)
-    if len(sides) not in (2, 4) or not all(
-        isinstance(side, int | np.integer) and side >= 0 for side in sides
-    ):
+    if len(sides) not in (2, 4) or not all(isinstance(side, int | np.integer) for side in sides):
         return NotImplemented
     node = _node(image, ("1", *_arguments.CONTINUOUS_MODES))
     if isinstance(image, Image) and image.mode in ("P", "I;16") and type(fill) is int:
@@ -156,6 +154,8 @@ def expand(image: Any, border: Any = 0, fill: _arguments.Colour = 0) -> Any:
     if node is None or (node.mode == "1" and image._node_for_pillow(fill) is None):
         return NotImplemented
     left, top, right, bottom = (sides * 2)[:4]
+    if left + image.width + right < 1 or top + image.height + bottom < 1:
+        return NotImplemented
     colour = _arguments.fill(node, fill)
     result = Image._lazy(node.crop((-left, -top, image.width + right, image.height + bottom), colour), image)
     result.info = {}

@@ -109,7 +109,7 @@ class Colour:
         length = count * node.channels
         has_tails = length % 32 or (length > _ONE_THREAD and torch.get_num_threads() > 1)
         is_fused = not self.v2 or not has_tails or holds(tails_are_fused)
-        return Plan(step, (1.3,), (in_any_order or in_our_order) and is_fused)
+        return Plan(step, (1.3,), (in_any_order or in_our_order) and is_fused, sums_rows=not in_any_order)
 
     def hue(self, node: _core.Node, hue_factor: float) -> Plan | None:
         if not _takes(node, channels=(3,)) or not is_number(hue_factor) or abs(hue_factor) > 0.5:

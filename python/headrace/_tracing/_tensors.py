@@ -107,9 +107,9 @@ def _numbers(values: Any, dtype: str) -> tuple[float, ...]:
 
 
 def sides_of(padding: Any) -> list[int] | None:
-    """The left, top, right and bottom of a padding, unless it cuts or is none that torchvision takes."""
+    """The left, top, right and bottom of a padding, unless it is none that torchvision takes."""
     sides = list(padding) if isinstance(padding, tuple | list) else [padding]
-    if len(sides) not in (1, 2, 4) or not all(type(side) is int and 0 <= side < 2**20 for side in sides):
+    if len(sides) not in (1, 2, 4) or not all(type(side) is int and abs(side) < 2**20 for side in sides):
         return None
     return (sides * 4)[:4]
 
@@ -123,6 +123,9 @@ def padded(node: _core.Node, sides: list[int], mode: str, fill: float = 0) -> _c
 def padding(node: _core.Node, sides: list[int], fill: Any, mode: str) -> Plan | None:
     """Its example reads the same in both APIs' orders of the sides."""
     if not any(sides) or mode not in BORDERS or not is_number(fill):
+        return None
+    cut = [max(-side, 0) for side in sides]
+    if any(cut) and (mode != "constant" or sum(cut[::2]) >= node.size[0] or sum(cut[1::2]) >= node.size[1]):
         return None
     if mode in BORDERS[2:] and (max(sides[::2]) >= node.size[0] or max(sides[1::2]) >= node.size[1]):
         return None

@@ -74,7 +74,8 @@ void torch_rows(const ops::ResizePass& op, const RowJob& job) {
   for (std::vector<Term>& terms : outputs) {
     const ops::ResizePass::Taps taps = op.taps(index++, job.in);
     for (int k = 0; k < taps.count; ++k)
-      terms.push_back({op.source(taps, op.tap_at(k), job.in), op.weight(taps, op.tap_at(k)), op.fuses(taps, k)});
+      terms.push_back(
+          {op.source(taps, op.tap_at(k), job.in), op.weight(taps, op.tap_at(k)), op.fuses(taps, k)});
     most = std::max(most, taps.count);
   }
   const Rect read = op.needs(job.region, job.in);
@@ -82,7 +83,8 @@ void torch_rows(const ops::ResizePass& op, const RowJob& job) {
   // Adding to -0 changes no number, not even its sign.
   sum_rows(job, -0.0F, false, [&](int y, std::span<float> sums) {
     if (vertical) {
-      for (const Term& term : outputs[y - job.region.y]) add_share(sums, rows[term.source], term.share, term.fused);
+      for (const Term& term : outputs[y - job.region.y])
+        add_share(sums, rows[term.source], term.share, term.fused);
       return;
     }
     const float* row = rows[y];

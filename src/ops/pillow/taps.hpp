@@ -58,7 +58,9 @@ struct Axis {
   HR_SHARED double centre(int index) const { return start + (index + 0.5) * scale; }
 
   HR_SHARED double coarsened(double weight) const {
-    return coarse_bits == 0 ? weight : trunc(weight * (1 << coarse_bits) + (weight < 0 ? -0.5 : 0.5)) / (1 << coarse_bits);
+    return coarse_bits == 0
+               ? weight
+               : trunc(weight * (1 << coarse_bits) + (weight < 0 ? -0.5 : 0.5)) / (1 << coarse_bits);
   }
 
   HR_SHARED int max_taps() const {

@@ -21,7 +21,8 @@ HR_SHARED float luma(const Pixel& pixel, const Format& in, bool v2) {
 
 /// `ratio` of a pixel and `rest` of a plainer one, clamped between black and white.
 struct Shares {
-  /// How the sum is rounded: as in v1, as in v2, or as in v2's sharpness, which adds a share of the difference.
+  /// How the sum is rounded: as in v1, as in v2, or as in v2's sharpness, which adds a share of the
+  /// difference.
   enum class Sum : std::int32_t { Separate = 0, Fused = 1, Difference = 2 };
   float ratio = 1;
   float rest = 0;
@@ -103,7 +104,8 @@ struct Blend : PointOp {
   HR_SHARED void apply(Pixel& pixel, const Site& site) const {
     Pixel plain = with_one_value != 0 ? load(site.other, 0, 0) : load(site.other, site.x, site.y);
     HR_UNROLL
-    for (int c = 1; c < kMaxChannels; ++c) plain.floats[c] = with_one_value != 0 ? plain.floats[0] : plain.floats[c];
+    for (int c = 1; c < kMaxChannels; ++c)
+      plain.floats[c] = with_one_value != 0 ? plain.floats[0] : plain.floats[c];
     shares.blend(pixel, site.in, plain);
   }
 };
@@ -118,7 +120,8 @@ struct Hue : PointOp {
 
   Format output(const Format& in) const {
     require_rgb(name, in);
-    if (!in.is_float() || !(fabsf(turn) <= 0.5F)) refuse("{}: it takes float32, and a turn of -0.5 to 0.5", name);
+    if (!in.is_float() || !(fabsf(turn) <= 0.5F))
+      refuse("{}: it takes float32, and a turn of -0.5 to 0.5", name);
     return in;
   }
 
@@ -147,12 +150,17 @@ struct Hue : PointOp {
       // Each channel goes through the same six sectors, two sectors after the channel before it.
       float sector = whole_sixths - static_cast<float>(2 * c);
       sector += sector < 0 ? 6.0F : 0.0F;
-      pixel.floats[c] = sector == 1 ? falling : sector == 4 ? rising : sector == 2 || sector == 3 ? low : high;
+      pixel.floats[c] = sector == 1                  ? falling
+                        : sector == 4                ? rising
+                        : sector == 2 || sector == 3 ? low
+                                                     : high;
     }
   }
 
   /// For a value from -1 up to 2.
-  HR_SHARED static float within_a_turn(float value) { return value >= 1 ? value - 1 : value < 0 ? value + 1 : value; }
+  HR_SHARED static float within_a_turn(float value) {
+    return value >= 1 ? value - 1 : value < 0 ? value + 1 : value;
+  }
 };
 
 /// The levels that stretch each channel of bytes to the full range.

@@ -44,6 +44,7 @@ INPUTS = {
     "a crop of floats": (photo(60, 50), lambda x: (x / 255)[:, 2:43, 4:57]),
     "grey": (photo(mode="L"), lambda x: x),
     "repeated grey": (photo(mode="L"), lambda x: x.expand(3, -1, -1)),
+    "turned": (photo(41, 53), lambda x: x.rot90(3, (-2, -1))),
     "a batch": (photo(), lambda x: torch.stack([x, x.flip(-1)])),
 }
 
@@ -74,7 +75,8 @@ def geometry_calls(F):
             functools.partial(F.affine, angle=-9, translate=[3, -2], scale=1.2, shear=[5, 0], **options),
             functools.partial(F.perspective, startpoints=CORNERS[0], endpoints=CORNERS[1], **options),
         ]
-    calls += [lambda x: F.elastic_transform(x, DISPLACEMENT), lambda x: F.rotate(x, 0)]
+    calls += [lambda x: F.elastic_transform(x, DISPLACEMENT), lambda x: F.pad(x, [-1, 2, 3, -4])]
+    calls += [functools.partial(F.rotate, angle=angle, expand=True) for angle in (0, 90, 180)]
     modes = "constant", "edge", "reflect", "symmetric"
     return calls + [functools.partial(F.pad, padding=[1, 2, 3, 4], padding_mode=mode) for mode in modes]
 
@@ -152,6 +154,14 @@ def test_what_cannot_be_matched_computes_unless_rounding_is_allowed():
     assert (result.int() - expected.int()).abs().max() <= 1
 
 
+def test_a_mean_over_another_order_in_memory_is_left_to_torch():
+    for seed, start in itertools.product(range(4), (lambda x: x[:1, 3:, 5:-2], lambda x: x.mT)):
+        real = torch.rand(3, 90, 70, generator=torch.Generator().manual_seed(seed))
+        with tracing():
+            result = v1.adjust_contrast(start(twin(real)), 0)
+        assert torch.equal(result, v1.adjust_contrast(start(real), 0))
+
+
 @both_apis
 def test_bad_arguments_raise_torchvisions_errors(F):
     for call in (
@@ -199,6 +209,11 @@ def test_other_files_are_left_to_torchvision():
         with tracing():
             result = io.decode_image(data, mode)
         assert torch.equal(result, io.decode_image(data, mode))
+    tall = encode(noise_photo(48, 48), subsampling=1).replace(b"\x03\x01\x21", b"\x03\x01\x12", 1)
+    data = torch.frombuffer(bytearray(tall), dtype=torch.uint8)
+    with tracing():
+        result = io.decode_jpeg(data)
+    assert torch.equal(result, io.decode_jpeg(data))
     with tracing(), pytest.raises(RuntimeError):
         io.decode_jpeg(torch.frombuffer(bytearray(encode(photo)[:300]), dtype=torch.uint8))
 
