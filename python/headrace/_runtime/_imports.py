@@ -14,7 +14,7 @@ def is_imported(name: str) -> bool:
 
 
 class ImportWatcher:
-    """On `sys.meta_path`, calls `callback` after each of these modules has run, before the importer goes on."""
+    """On `sys.meta_path`, calls `callback` between the run of each of these modules and its first use."""
 
     def __init__(self, names: Container[str], callback: Callable[[], None]) -> None:
         self._names, self._callback = names, callback

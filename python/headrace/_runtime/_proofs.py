@@ -27,8 +27,8 @@ twins: dict[type, Callable[[Any], Any]] = {}
 verdicts: dict[_Claim, bool] = {}
 
 _on_trial: ContextVar[frozenset[_Claim]] = ContextVar("on_trial", default=frozenset())
-# Forked processes share this memory, so the workers of the next epoch know what these have found. A slot holds
-# a claim's hash, with the verdict as its lowest bit.
+# Forked processes share this memory, so the workers of the next epoch know what these have found. A slot
+# holds a claim's hash, with the verdict as its lowest bit.
 _shared = memoryview(mmap.mmap(-1, 1 << 16)).cast("Q")
 
 

@@ -65,9 +65,9 @@ def replace(owner: ModuleType, name: str, recorder: Callable[..., Any], always: 
     _introduce(replacement)
     setattr(owner, name, replacement)
     for module_name, module in tuple(sys.modules.items()):
-        if type(module) is ModuleType and vars(module).get(name) is original:
-            if module_name.partition(".")[0] not in _KEEP_ORIGINALS:
-                setattr(module, name, replacement)
+        has_it = type(module) is ModuleType and vars(module).get(name) is original
+        if has_it and module_name.partition(".")[0] not in _KEEP_ORIGINALS:
+            setattr(module, name, replacement)
 
 
 def _introduce(replacement: Replacement) -> None:

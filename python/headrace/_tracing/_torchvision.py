@@ -17,11 +17,11 @@ listed(
 listed(
     "Hugging Face", "The `Image` feature of `datasets`", "Like WebDataset's decoders, it goes through Pillow."
 )
-listed("torchvision", "Transforms of Pillow images, v1 and v2", "All but `JPEG`.")
+listed("torchvision", "Transforms of Pillow images, v1 and v2")
 listed(
     "torchvision",
     "Transforms of tensors and masks, v1 and v2",
-    "All on uint8 and float32, except `JPEG`, noise on uint8, and autocontrast and gamma on floats.",
+    "All on uint8 and float32, except noise on uint8, and autocontrast and gamma on floats.",
     "blur and float sharpness of one channel with a kernel of 3; contrast on several threads, beyond about "
     "256x256 for uint8 and 180x180 for floats; and in older versions of torch, "
     "v2's contrast unless the size is a multiple of 32.",
