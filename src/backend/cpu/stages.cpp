@@ -128,7 +128,11 @@ struct Runner {
     const auto reads_floats = [](const PlannedStep& step) { return step.in.in_floats(); };
     if (!store.is_float && std::none_of(steps.begin(), steps.end(), reads_floats)) {
       return by_rows<std::uint32_t>([&, view = input](int y, auto row) {
-        for (int i = 0, x = region.x; i < std::ssize(row); ++i) row[i] = load(view, x + i, y).bytes;
+        if (has_word_rows(view)) {
+          std::copy_n(pointer_to<const std::uint32_t>(view.at(region.x, y)), row.size(), row.begin());
+        } else {
+          for (int i = 0, x = region.x; i < std::ssize(row); ++i) row[i] = load(view, x + i, y).bytes;
+        }
         for (const PlannedStep& step : steps)
           step.op.visit<PointOp>(
               [&](const auto& op) { apply_to_words(op, other_of(step), step.in, region.x, y, row); });
