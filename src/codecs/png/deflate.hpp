@@ -2,8 +2,7 @@
 //
 // Pillow inflates with zlib, so all that zlib refuses is refused here.
 //
-// `Bits` is a reader whose peek() gives at least 32 bits, the next one lowest, and whose skip() takes up
-// to 31.
+// `Bits` is a reader whose peek() gives at least 32 bits, the next one lowest, and whose skip() moves on.
 #pragma once
 
 #include "core/portable.hpp"

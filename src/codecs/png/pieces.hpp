@@ -9,43 +9,30 @@
 
 namespace headrace::png {
 
-/// Reads words in which a token, and kReadAhead words more, follow the last position.
+/// Reads words that go on for kReadAhead after the start of the last token. Loading two for every symbol
+/// takes the GPU fewer instructions than keeping them.
 class WordBits {
  public:
-  static constexpr std::uint32_t kReadAhead = 5;
+  static constexpr std::uint32_t kReadAhead = 4;
 
   HR_SHARED WordBits(const std::uint32_t* words, std::uint32_t position)
-      : words_(words),
-        position_(position),
-        low_(words[position / 32]),
-        high_(words[position / 32 + 1]),
-        next_(words[position / 32 + 2]) {}
+      : words_(words), position_(position) {}
 
   HR_SHARED std::uint32_t peek() const {
+    const std::uint32_t* word = words_ + position_ / 32;
 #ifdef __CUDA_ARCH__
-    return __funnelshift_r(low_, high_, position_);
+    return __funnelshift_r(word[0], word[1], position_);
 #else
-    return static_cast<std::uint32_t>((std::uint64_t{high_} << 32 | low_) >> position_ % 32);
+    return static_cast<std::uint32_t>((std::uint64_t{word[1]} << 32 | word[0]) >> position_ % 32);
 #endif
   }
 
-  HR_SHARED void skip(int count) {
-    const bool leaves_word = ((position_ ^ (position_ + count)) & 32) != 0;
-    position_ += count;
-    low_ = leaves_word ? high_ : low_;
-    high_ = leaves_word ? next_ : high_;
-    next_ = words_[position_ / 32 + 2];
-  }
-
+  HR_SHARED void skip(int count) { position_ += count; }
   HR_SHARED std::uint32_t position() const { return position_; }
 
  private:
   const std::uint32_t* words_;
   std::uint32_t position_;
-  std::uint32_t low_;
-  std::uint32_t high_;
-  /// Loaded a word early, so that no symbol waits for it.
-  std::uint32_t next_;
 };
 
 /// Finds any code with one load and no branch. Codes of up to `ShortBits` come first among the code points,

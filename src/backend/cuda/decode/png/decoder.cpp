@@ -56,7 +56,7 @@ std::size_t png_scratch_bytes(PngJob job) {
   return job.upload_bytes() + cursor.end();
 }
 
-// As measured on an H100 and its host, in microseconds.
+// As measured on an H200 and its host, in microseconds.
 Cost png_cost(const Stage& load) {
   const PngJob job(load);
   const double stream = job.inflate.stream_bytes;
@@ -66,8 +66,8 @@ Cost png_cost(const Stage& load) {
   const double turns = rows + steps * divide_up(bottom(load.region), kMostUnfilterThreads);
   const auto pixels = static_cast<double>(area(load.region));
   // Readers of data that hardly compresses are slow to fall in step.
-  const double pace = stream > 0.85 * inflated ? 0.006 : 0.0016;
-  const double chain = pace * stream + 0.0005 * inflated + 0.4 * turns + 0.002 * steps * rows;
+  const double pace = stream > 0.85 * inflated ? 0.009 : 0.0013;
+  const double chain = pace * stream + 0.0007 * inflated + 0.6 * turns + 0.002 * steps * rows;
   return {.host = 10 + 0.008 * stream + 0.0004 * inflated + 0.0008 * pixels,
           .gpu_latency = 70 + chain,
           .gpu_share = (30 + chain) / 132 + 0.00004 * stream};

@@ -62,8 +62,8 @@ struct SettledPiece {
 /// Adds the turns that it takes to `turns`.
 HR_DEVICE SettledPiece settle_pieces(InflateShared& shared, const png::TokenReader& reader, Stretch stretch,
                                      std::uint32_t& turns) {
-  // A guess starts this far before its piece. One in a hundred of a photo's is then wrong.
-  constexpr std::uint32_t kRunUp = 160;
+  // A guess starts this far before its piece. A few in a hundred of a photo's are then wrong.
+  constexpr std::uint32_t kRunUp = 128;
   // When the maps are the quicker way: early while many pieces are wrong, and else late.
   constexpr int kEarlyTurn = 5;
   constexpr int kManyPieces = 128;

@@ -51,9 +51,10 @@ HR_DEVICE bool read_code_lengths(InflateShared& shared) {
   bool fit = true;
   if (thread() == 0) {
     const png::LengthRun* next = shared.runs;
+    png::LengthRun ahead = *next;
     fit = shared.block.start_runs([&] {
-      const png::LengthRun run = *next;
-      next += run.bits;
+      const png::LengthRun run = ahead;
+      ahead = same_bits<png::LengthRun>(*reinterpret_cast<const std::uint32_t*>(next += run.bits));
       return run;
     });
     shared.position += static_cast<std::uint32_t>(next - shared.runs);

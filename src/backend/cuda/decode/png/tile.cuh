@@ -73,11 +73,10 @@ class OutputTile {
   HR_DEVICE void point_to_sources(std::uint32_t count) {
     static_assert(png::kCellsInRow == kWarp);
     constexpr int kLoadsInFlight = 8;
-    constexpr std::uint32_t kEarlier = 1 << 16;
     const unsigned up_to_lane = kAllLanes >> (kWarp - 1 - thread() % kWarp);
     for (std::uint32_t first = threadIdx.x; first < count; first += kLoadsInFlight * kInflateThreads) {
       std::uint32_t cells[kLoadsInFlight];
-      std::uint32_t bytes[kLoadsInFlight];
+      std::uint32_t bytes[kLoadsInFlight] = {};
       HR_UNROLL
       for (int k = 0; k < kLoadsInFlight; ++k) {
         const std::uint32_t i = first + k * kInflateThreads;
@@ -85,47 +84,47 @@ class OutputTile {
         const auto given = static_cast<int>(__ballot_sync(kAllLanes, own != 0) & up_to_lane);
         const std::uint32_t cell = __shfl_sync(kAllLanes, own, kWarp - 1 - __clz(given));
         const bool is_match = cell < png::kLiteralCell;
-        const bool is_earlier = is_match && cell > i;
+        cells[k] = !is_match ? cell : cell <= i ? i - cell : png::kLiteralCell;
         reaches_too_far_ |= is_match && cell > first_ + i;
-        cells[k] = is_earlier ? kEarlier : is_match ? i - cell : cell;
-        // Every lane loads, since the compiler would wait for each conditional load in turn.
-        bytes[k] = out_[is_earlier && cell <= first_ + i ? first_ + i - cell : 0];
+        if (is_match && cell > i && cell <= first_ + i) bytes[k] = out_[first_ + i - cell];
       }
       HR_UNROLL
       for (int k = 0; k < kLoadsInFlight; ++k) {
         const std::uint32_t i = first + k * kInflateThreads;
-        if (i < count)
-          cells_[i] = static_cast<png::Cell>(cells[k] == kEarlier ? png::kLiteralCell | bytes[k] : cells[k]);
+        if (i < count) cells_[i] = static_cast<png::Cell>(cells[k] | bytes[k]);
       }
     }
   }
 
-  /// Pointer jumping. A cell only ever changes to what an earlier source of the same byte holds, so it does
-  /// not matter whether another thread sees it before or after, and each shortens the others' chains.
+  /// Pointer jumping, on one group of cells after another: each round halves the chains within the group.
   HR_DEVICE void follow_sources(std::uint32_t count) const {
     constexpr int kChains = 4;
-    volatile png::Cell* cells = cells_;
-    for (std::uint32_t first = threadIdx.x; first < count; first += kChains * kInflateThreads) {
+    for (std::uint32_t group = 0; group < count; group += kChains * kInflateThreads) {
+      png::Cell* own = cells_ + group + threadIdx.x;
       std::uint32_t held[kChains];
-      std::uint32_t least = png::kLiteralCell;
+      bool is_open = false;
       HR_UNROLL
       for (int k = 0; k < kChains; ++k) {
-        const std::uint32_t i = first + k * kInflateThreads;
-        held[k] = i < count ? cells[i] : png::kLiteralCell;
-        least = lesser(least, held[k]);
+        held[k] =
+            group + threadIdx.x + k * kInflateThreads < count ? own[k * kInflateThreads] : png::kLiteralCell;
+        is_open |= held[k] < png::kLiteralCell;
       }
-      while (least < png::kLiteralCell) {
+      do {
         std::uint32_t found[kChains];
-        HR_UNROLL
-        for (int k = 0; k < kChains; ++k) found[k] = cells[held[k] < png::kLiteralCell ? held[k] : 0];
-        least = png::kLiteralCell;
+        if (is_open) {
+          HR_UNROLL
+          for (int k = 0; k < kChains; ++k) found[k] = cells_[held[k] < png::kLiteralCell ? held[k] : 0];
+        }
+        __syncthreads();
+        if (!is_open) continue;
+        is_open = false;
         HR_UNROLL
         for (int k = 0; k < kChains; ++k) {
           if (held[k] < png::kLiteralCell)
-            cells[first + k * kInflateThreads] = static_cast<png::Cell>(held[k] = found[k]);
-          least = lesser(least, held[k]);
+            own[k * kInflateThreads] = static_cast<png::Cell>(held[k] = found[k]);
+          is_open |= held[k] < png::kLiteralCell;
         }
-      }
+      } while (__syncthreads_or(is_open));
     }
   }
 
