@@ -66,6 +66,7 @@ class Commands {
   /// Queues the launches. It calls `after_decoding` after the last that may write a status, and
   /// `before_results` before the first that writes to the caller's memory.
   void queue(Kernels& kernels, CUstream stream, const auto& after_decoding, const auto& before_results) {
+    if (decoding_launches_ == 0) after_decoding();
     for (std::size_t i = 0; i < launches_.size(); ++i) {
       if (i == first_result_) before_results();
       kernels.launch(launches_[i].kernel, launches_[i].grid, &launches_[i].parameter, stream);

@@ -43,21 +43,38 @@ void Part::finish_on_host(std::vector<Failure>& failures) {
   scratch_bytes_ += decoding_.scratch_bytes();
 }
 
-void Part::queue(const Lane& lane, Kernels& kernels, Handles& handles,
+void Part::queue(Lane& lane, Kernels& kernels, Handles& handles,
                  const std::function<void()>& before_results) {
   const TraceRange range("headrace: launch");
   ScratchCursor cursor(lane.scratch);
   const Address items_at = cursor.take(item_bytes_);
   Commands commands({staging_->items.data(), item_bytes_}, items_at);
-  for (const auto& decoding : decoding_.decodings) decoding->upload(cursor, lane.stream);
-  lower(plan_, tasks_, decoding_, cursor, commands);
-  if (cursor.end() - lane.scratch > scratch_bytes_)
-    throw std::logic_error("Headrace reserved too little scratch memory");
-  copy_to_gpu(items_at, staging_->items.data(), commands.size(), lane.stream);
+  bool forked = false;
+  const auto fork = [&] {
+    wait_on_stream(lane.side_stream(), lane.done);
+    forked = true;
+    return lane.side;
+  };
+  const auto join = [&] {
+    if (std::exchange(forked, false)) wait_on_stream(lane.stream, handles.mark(lane.side));
+  };
   const auto after_decoding = [&] {
     if (has_statuses()) decoded_ = handles.mark(lane.stream);
+    join();
   };
-  commands.queue(kernels, lane.stream, after_decoding, before_results);
+  try {
+    for (const auto& decoding : decoding_.decodings)
+      decoding->start(cursor, kernels, decoding->is_lengthy() ? fork() : lane.stream);
+    for (const auto& decoding : decoding_.decodings) decoding->upload(cursor, lane.stream);
+    lower(plan_, tasks_, decoding_, cursor, commands);
+    if (cursor.end() - lane.scratch > scratch_bytes_)
+      throw std::logic_error("Headrace reserved too little scratch memory");
+    copy_to_gpu(items_at, staging_->items.data(), commands.size(), lane.stream);
+    commands.queue(kernels, lane.stream, after_decoding, before_results);
+  } catch (...) {
+    join();
+    throw;
+  }
 }
 
 void Part::conclude(std::vector<Failure>& failures) {

@@ -31,8 +31,7 @@ class Part {
 
   /// Queues the GPU's share. It calls `before_results` before the first launch that writes to the caller's
   /// memory.
-  void queue(const Lane& lane, Kernels& kernels, Handles& handles,
-             const std::function<void()>& before_results);
+  void queue(Lane& lane, Kernels& kernels, Handles& handles, const std::function<void()>& before_results);
 
   /// Whether conclude() waits for the GPU's decoders.
   bool has_statuses() const { return decoding_.has_statuses(); }

@@ -11,7 +11,7 @@ import headrace as hr
 import numpy as np
 import pytest
 import simulation
-from checks import assert_computes_to, jpeg, limited, pillow
+from checks import assert_computes_to, jpeg, limited, nchw, pillow
 from format_files import missing_scans
 from headrace._core import Routing
 from PIL import Image
@@ -147,10 +147,24 @@ def test_a_script_that_needs_too_much_memory_goes_to_the_host(device):
 
 def test_the_host_and_the_gpu_share_the_walks(device):
     """By cost, one thread can take only the longest."""
-    files = [jpeg(200, 120, progressive=True, quality=98), *[jpeg(64, 48, progressive=True)] * 24]
+    longest = with_script(noise_photo(200, 120), MOZJPEG[-1], "-quality", 98)
+    files = [longest, *[jpeg(64, 48, progressive=True)] * 24]
     with limited(threads=1), routed(Routing.BY_COST) as counts:
         assert_computes_to(hr.Batch(files), [pillow(data) for data in files], device)
     assert device == "cpu" or counts == {"progressive": len(files)}
+
+
+def test_batches_in_flight_wait_for_their_walks(device):
+    """The walks take far longer than the baseline files, and later batches reuse their memory."""
+    files = [jpeg(160, 120, seed, progressive=seed % 2, quality=98, subsampling=0) for seed in range(12)]
+    expected = nchw([pillow(data).resize((40, 30)) for data in files])
+    picks = [Random(seed).sample(range(len(files)), 3) for seed in range(24)]
+    with forced_to_gpu():
+        batches = [hr.Batch([files[n] for n in pick]).resize((40, 30)) for pick in picks]
+        tensors = [hr.stack(batch, stream=hr.Stream(device)) for batch in batches]
+    assert all(
+        np.array_equal(tensor.numpy(), expected[pick]) for tensor, pick in zip(tensors, picks, strict=True)
+    )
 
 
 def run_small_tests(*names):

@@ -30,6 +30,8 @@ struct Load {
   Decoding* decoding = nullptr;
   /// Its place among the loads that Decoder::stage() was given.
   std::size_t index = 0;
+  /// How many loads of its part have other decoders.
+  std::size_t others = 0;
   /// A decoder that gives a load up after a closer look says why, as in "its scan is irregular". The host's
   /// decoder then tries it. A load that the host's decoder refuses has failed.
   std::optional<std::string> refusal = std::nullopt;
@@ -51,8 +53,15 @@ class Decoding {
   /// All that the next methods will take from their cursor.
   virtual std::size_t scratch_bytes() const = 0;
 
+  /// Whether start() queues work that takes long and leaves the GPU nearly idle. That work then runs beside
+  /// the other decoders', and only the launches from launch_stores() on wait for it.
+  virtual bool is_lengthy() const { return false; }
+
+  /// Queues copies and launches that need nothing of the rest of the part, before anything else.
+  virtual void start(ScratchCursor& /*cursor*/, Kernels& /*kernels*/, CUstream /*stream*/) {}
+
   /// Queues the copies from page-locked memory on the lane's stream.
-  virtual void upload(ScratchCursor& cursor, CUstream stream) = 0;
+  virtual void upload(ScratchCursor& /*cursor*/, CUstream /*stream*/) {}
 
   /// Prepares a load that was not refused. The decoder either says where the pixels will be, and the back end
   /// copies them to `store`, or says nothing, and writes to `store` itself in launch_stores().

@@ -54,6 +54,7 @@ Decoding* PartDecoding::start(std::size_t decoder) {
     memory.pass();
     return nullptr;
   }
+  for (Load* load : share) load->others = loads.size() - share.size();
   HeadStart* head_start = early_ != nullptr ? early_->head_starts[decoder].get() : nullptr;
   Decoding* decoding = decodings.emplace_back(decoders_[decoder].stage(share, memory, head_start)).get();
   for (Load* load : share) load->decoding = decoding;

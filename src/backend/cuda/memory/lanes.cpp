@@ -6,6 +6,24 @@
 #include "headrace/settings.hpp"
 
 namespace headrace::cuda {
+namespace {
+
+// The highest priority: these kernels take little of the GPU, and the model waits for them sooner or later.
+CUstream urgent_stream() {
+  int lowest = 0;
+  int highest = 0;
+  CUstream stream = nullptr;
+  check(driver().cuCtxGetStreamPriorityRange(&lowest, &highest), "read the stream priorities");
+  check(driver().cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, highest), "create a stream");
+  return stream;
+}
+
+}  // namespace
+
+CUstream Lane::side_stream() {
+  if (side == nullptr) side = urgent_stream();
+  return side;
+}
 
 Lane& Lanes::take(std::size_t bytes) {
   const std::size_t limit = std::max<std::size_t>(get(Setting::ScratchBytes), bytes);
@@ -38,14 +56,7 @@ Lane& Lanes::take(std::size_t bytes) {
     release_all();  // On a nearly full GPU, one lane without headroom may still fit.
     allocate(*best, bytes);
   }
-  if (best->stream == nullptr) {
-    // The highest priority: these kernels are short, and the model waits for them sooner or later.
-    int lowest = 0;
-    int highest = 0;
-    check(driver().cuCtxGetStreamPriorityRange(&lowest, &highest), "read the stream priorities");
-    check(driver().cuStreamCreateWithPriority(&best->stream, CU_STREAM_NON_BLOCKING, highest),
-          "create a stream");
-  }
+  if (best->stream == nullptr) best->stream = urgent_stream();
   best->used = bytes;
   best->turn = ++turns_;
   return *best;

@@ -14,9 +14,14 @@ constexpr std::size_t kLanes = 4;
 /// A part takes at most this fraction of the scratch limit, so that as many always fit at once.
 constexpr std::size_t kPartsInScratch = 3;
 
-/// A stream, and scratch memory that only that stream touches.
+/// A stream, and scratch memory that only its work touches.
 struct Lane {
+  /// A second stream, which is made on first use. Work on it must follow `done`, and `stream` must wait for
+  /// it.
+  CUstream side_stream();
+
   CUstream stream = nullptr;
+  CUstream side = nullptr;
   Address scratch = 0;
   std::size_t capacity = 0;
   std::size_t used = 0;

@@ -1,6 +1,6 @@
 // The walks, on a host thread.
 //
-// A walk is one chain of dependent look-ups, which a processor follows about five times as fast as a GPU. So
+// A walk is one chain of dependent look-ups, which a processor follows several times as fast as a GPU. So
 // the host takes the walks that a batch would wait for. It writes the same notes, into the upload.
 #pragma once
 

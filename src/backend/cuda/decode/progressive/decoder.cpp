@@ -27,17 +27,21 @@ std::size_t spare_scratch_bytes() {
   return static_cast<std::size_t>(get(Setting::ScratchBytes)) / kShare;
 }
 
+constexpr std::size_t kLoadItemBytes = 256;
+static_assert(sizeof(ProgressiveItem) + (kMaxComponents + 1) * sizeof(WalkItem) + 5 * Commands::kAlignment <=
+              kLoadItemBytes);
+
 class ProgressiveDecoding final : public Decoding {
  public:
   ProgressiveDecoding(std::span<Load* const> loads, PinnedBuffer& memory) {
     entries_.reserve(loads.size());
     for (Load* load : loads) entries_.push_back({.load = load});
     parallel_for(entries_.size(), [this](std::size_t i) { read_script(entries_[i]); });
-    share_walks();
+    share_walks(loads.front()->others);
     lay_out();
     staged_ = memory.reserve(upload_bytes_);
     for (const Entry& entry : entries_) {
-      if (!entry.load->refusal) entry.upload->write_frame(staged_ + entry.upload_offset);
+      if (entry.upload) entry.upload->write_frame(staged_ + entry.upload_offset);
     }
     writing_.emplace(chains_.size(), [this](std::size_t i) {
       Chain& chain = chains_[i];
@@ -49,7 +53,7 @@ class ProgressiveDecoding final : public Decoding {
     const TraceRange range("headrace: copy and walk progressive scans");
     writing_->wait();
     for (const Chain& chain : chains_) {
-      if (!chain.written) chain.entry->load->refusal = kIrregular;
+      if (!chain.written) chain.entry->refuse(kIrregular);
     }
   }
 
@@ -57,29 +61,20 @@ class ProgressiveDecoding final : public Decoding {
     return round_up(upload_bytes_ + work_bytes_, ScratchCursor::kAlignment);
   }
 
-  void upload(ScratchCursor& cursor, CUstream stream) override {
+  bool is_lengthy() const override { return !chains_.empty() && chains_.back().on_gpu; }
+
+  void start(ScratchCursor& cursor, Kernels& kernels, CUstream stream) override {
     uploaded_ = cursor.take(upload_bytes_ + work_bytes_);
-    copy_to_gpu(uploaded_, staged_, upload_bytes_, stream);
-  }
-
-  std::optional<View> place(const Load& load, const Store& store, ScratchCursor& /*cursor*/) override {
-    Entry& entry = entries_[load.index];
-    entry.placed = true;
-    (load.stage->result >= 0 ? result_colours_ : scratch_colours_)
-        .push_back({entry.upload->planes(job_of(entry).work), load.stage->region, store});
-    return std::nullopt;
-  }
-
-  void launch(Commands& commands, ScratchCursor& /*cursor*/) override {
     std::vector<ProgressiveItem> items;
     items.reserve(entries_.size());
     for (const Entry& entry : entries_) {
-      if (entry.placed) items.push_back(item_of(entry));
+      if (entry.upload) items.push_back(item_of(entry));
     }
     std::vector<WalkItem> walks;
     for (const Chain& chain : chains_) {
-      if (chain.on_gpu && chain.entry->placed) walks.push_back({job_of(*chain.entry), chain.number});
+      if (chain.on_gpu && chain.entry->upload) walks.push_back({job_of(*chain.entry), chain.number});
     }
+    Commands commands({staged_, item_bytes_}, uploaded_);
     const Address uploaded = commands.put<ProgressiveItem>(items);
     commands.launch(Kernel::hr_build_scan_tables, items, uploaded,
                     [](const ProgressiveItem& item) { return item.ac_scan_count; });
@@ -88,6 +83,16 @@ class ProgressiveDecoding final : public Decoding {
     commands.launch(Kernel::hr_gather_blocks, items, uploaded,
                     [](const ProgressiveItem& item) { return item.stop_tiles[item.component_count - 1]; },
                     {0, kTileBlocks});
+    copy_to_gpu(uploaded_, staged_, upload_bytes_, stream);
+    commands.queue(
+        kernels, stream, [] {}, [] {});
+  }
+
+  std::optional<View> place(const Load& load, const Store& store, ScratchCursor& /*cursor*/) override {
+    const Entry& entry = entries_[load.index];
+    (load.stage->result >= 0 ? result_colours_ : scratch_colours_)
+        .push_back({entry.upload->planes(job_of(entry).work), load.stage->region, store});
+    return std::nullopt;
   }
 
   void launch_stores(Commands& commands, bool results) override {
@@ -99,17 +104,22 @@ class ProgressiveDecoding final : public Decoding {
   static constexpr const char* kIrregular = "its scans are irregular";
 
   struct Entry {
+    void refuse(const char* reason) {
+      load->refusal = reason;
+      upload.reset();
+    }
+
     Load* load;
+    /// Nothing for a load that is refused.
     std::optional<jpeg::progressive::Upload> upload = std::nullopt;
     std::size_t upload_offset = 0;
     std::size_t work_offset = 0;
-    bool placed = false;
   };
 
   struct Chain {
     Entry* entry;
     int number;
-    Cost cost;
+    WalkCost cost;
     bool on_gpu = false;
     bool written = false;
   };
@@ -118,45 +128,43 @@ class ProgressiveDecoding final : public Decoding {
     const EncodedFile& file = *source_of(*entry.load->stage).encoded();
     const jpeg::Header& header = jpeg::header_of(file);
     auto script = jpeg::progressive::read_script(file.bytes, header);
-    if (!script) {
-      entry.load->refusal = kIrregular;
-      return;
-    }
+    if (!script) return entry.refuse(kIrregular);
     entry.upload.emplace(file.bytes, header, std::move(*script), entry.load->stage->region);
   }
 
-  void share_walks() {
-    std::vector<Cost> costs;
+  void share_walks(std::size_t other_loads) {
     for (Entry& entry : entries_) {
-      for (int chain = jpeg::progressive::kDcChain;
-           entry.upload && chain < entry.upload->frame().component_count; ++chain) {
-        chains_.push_back(
-            {&entry, chain, costs.emplace_back(walk_cost(*entry.upload, chain)), routing() == Routing::Gpu});
-      }
+      const int stop = entry.upload ? entry.upload->frame().component_count : jpeg::progressive::kDcChain;
+      for (int chain = jpeg::progressive::kDcChain; chain < stop; ++chain)
+        chains_.push_back({&entry, chain, walk_cost(*entry.upload, chain)});
     }
-    if (routing() == Routing::ByCost) {
-      for (const std::size_t i : sooner_on_gpu(costs, static_cast<double>(get(Setting::Threads))))
-        chains_[i].on_gpu = true;
+    std::ranges::sort(chains_, std::greater{}, [](const Chain& chain) { return chain.cost.gpu; });
+    std::vector<WalkCost> costs(chains_.size());
+    std::ranges::transform(chains_, costs.begin(), &Chain::cost);
+    const std::size_t on_host = routing() == Routing::Gpu      ? 0
+                                : routing() == Routing::Shared ? costs.size()
+                                                               : chains_for_host(costs, other_loads);
+    for (std::size_t i = 0; i < chains_.size(); ++i) {
+      chains_[i].on_gpu = i >= on_host;
+      chains_[i].entry->upload->place_walks(chains_[i].number, i < on_host);
     }
-    for (const Chain& chain : chains_) chain.entry->upload->place_walks(chain.number, !chain.on_gpu);
   }
 
+  // The upload starts with the kernels' items.
   void lay_out() {
-    std::size_t room = spare_scratch_bytes();
+    upload_bytes_ = item_bytes_ = entries_.size() * kLoadItemBytes;
+    std::size_t room = spare_scratch_bytes() + item_bytes_;
     for (Entry& entry : entries_) {
       if (!entry.upload) continue;
       room += progressive_scratch_bytes(*entry.load->stage);
       if (upload_bytes_ + work_bytes_ + entry.upload->bytes() + entry.upload->work_bytes() > room) {
-        entry.load->refusal = "it has too many scans for the scratch memory";
+        entry.refuse("it has too many scans for the scratch memory");
         continue;
       }
       entry.upload_offset = std::exchange(upload_bytes_, upload_bytes_ + entry.upload->bytes());
       entry.work_offset = std::exchange(work_bytes_, work_bytes_ + entry.upload->work_bytes());
     }
-    std::erase_if(chains_, [](const Chain& chain) { return chain.entry->load->refusal.has_value(); });
-    std::ranges::sort(chains_, std::greater{}, [](const Chain& chain) {
-      return std::pair(!chain.on_gpu, chain.on_gpu ? chain.cost.gpu_latency : chain.cost.host);
-    });
+    std::erase_if(chains_, [](const Chain& chain) { return !chain.entry->upload; });
   }
 
   jpeg::progressive::Job job_of(const Entry& entry) const {
@@ -173,8 +181,9 @@ class ProgressiveDecoding final : public Decoding {
   }
 
   std::vector<Entry> entries_;
-  /// The host's, and then the GPU's. The longest of each start first, since the part waits for them.
+  /// The longest start first, since the part waits for them. The host's come before the GPU's.
   std::vector<Chain> chains_;
+  std::size_t item_bytes_ = 0;
   std::size_t upload_bytes_ = 0;
   std::size_t work_bytes_ = 0;
   std::uint8_t* staged_ = nullptr;
@@ -187,14 +196,13 @@ class ProgressiveDecoding final : public Decoding {
 
 class ProgressiveDecoder final : public Decoder {
  public:
-  std::size_t scratch_bytes(const Stage& load) const override { return progressive_scratch_bytes(load); }
+  std::size_t scratch_bytes(const Stage& load) const override {
+    return progressive_scratch_bytes(load) + kLoadItemBytes;
+  }
 
   std::size_t part_overhead() const override { return spare_scratch_bytes() + ScratchCursor::kAlignment; }
 
-  std::size_t item_bytes() const override {
-    return sizeof(ColourItem) + sizeof(ProgressiveItem) +
-           (kMaxComponents + 1) * (sizeof(WalkItem) + sizeof(int)) + 6 * Commands::kAlignment;
-  }
+  std::size_t item_bytes() const override { return sizeof(ColourItem); }
 
   std::unique_ptr<Decoding> stage(std::span<Load* const> loads, PinnedBuffer& memory,
                                   HeadStart* /*head_start*/) override {

@@ -15,14 +15,14 @@ Cost progressive_cost(const Stage& load) {
   const double blocks = static_cast<double>(area(whole(file.size))) / jpeg::kBlockSize;
   // No walk takes longer than it would on the host.
   return {.host = 0.03 * bytes + 0.2 * blocks,
-          .gpu_latency = 70 + 0.006 * bytes + 0.04 * blocks,
+          .gpu_latency = 70 + 0.009 * bytes + 0.04 * blocks,
           .gpu_share = 0.5 + 0.00005 * bytes + 0.0005 * blocks};
 }
 
-Cost walk_cost(const jpeg::progressive::Upload& upload, int chain) {
+WalkCost walk_cost(const jpeg::progressive::Upload& upload, int chain) {
   const auto headers = upload.headers_of(chain);
   const auto scans = upload.scans_of(chain);
-  Cost cost{};
+  WalkCost cost;
   double longest = 0;
   for (std::size_t i = 0; i < scans.size(); ++i) {
     const jpeg::progressive::Scan& scan = scans[i];
@@ -32,21 +32,42 @@ Cost walk_cost(const jpeg::progressive::Upload& upload, int chain) {
     const double segments = mcus / scan.mcus_in_segment;
     const double bytes = mcus * static_cast<double>(headers[i].data.size()) / area(whole(headers[i].mcus));
     if (scan.band.is_dc()) {
-      cost.host += 0.007 * blocks;
-      cost.gpu_latency += 0.11 * blocks + 0.5 * segments;
+      cost.host += 0.009 * blocks;
+      cost.gpu += 0.11 * blocks + 0.5 * segments;
       continue;
     }
-    cost.host += (scan.band.refines ? 0.009 : 0.006) * bytes + 0.015 * blocks + 0.05 * segments;
+    cost.host += (scan.band.refines ? 0.0125 : 0.0065) * bytes + 0.015 * blocks + 0.05 * segments;
     const double time = (scan.band.refines ? 0.042 : 0.033) * bytes + 0.2 * blocks + 1.2 * segments;
     // The scans of one turn of the warps are walked at once.
     if (i % kWalkWarps == 0) longest = 0;
-    cost.gpu_latency += std::max(time - longest, 0.0);
+    cost.gpu += std::max(time - longest, 0.0);
     longest = std::max(longest, time);
   }
-  // About this many chains run side by side.
-  constexpr double kChainsOnGpu = 800;
-  cost.gpu_share = cost.gpu_latency / kChainsOnGpu;
   return cost;
+}
+
+// The GPU starts when the host is done, and all its walks run side by side.
+std::size_t chains_for_host(std::span<const WalkCost> costs, std::size_t other_loads) {
+  // Walks of up to this time for each other load hide behind the work of those, and of the next parts.
+  constexpr double kCover = 8;
+  // The other threads are needed for the next batches.
+  constexpr double kShare = 0.25;
+  const double threads = std::max(kShare * static_cast<double>(get(Setting::Threads)), 1.0);
+  std::size_t best_count = 0;
+  double best_time = 0;
+  double longest = 0;
+  double total = 0;
+  for (std::size_t count = 0;; ++count) {
+    const double on_gpu = count < costs.size() ? costs[count].gpu : 0;
+    const double time = std::max(longest, total / threads) + std::max(on_gpu, kCover * other_loads);
+    if (count == 0 || time < best_time) {
+      best_count = count;
+      best_time = time;
+    }
+    if (count == costs.size()) return best_count;
+    longest = std::max(longest, costs[count].host);
+    total += costs[count].host;
+  }
 }
 
 std::size_t progressive_scratch_bytes(const Stage& load) {
