@@ -11,7 +11,7 @@ from headrace import _core
 from headrace._lazy import _elementwise, _snapshots, _tables, _tiles
 from headrace._lazy._content import Role
 from headrace._lazy._grid import Grid, filled, fullest_roles, tile_format, tiles_in, with_role
-from headrace._lazy._layout import Layout, Shape, Unrecorded, enlarged, miniature, replaced
+from headrace._lazy._layout import Layout, Shape, Unrecorded, dense, enlarged, miniature, replaced
 from headrace._lazy._library import Library, Outcome
 from headrace._lazy._storage import Move, Moved, Storage
 from headrace._lazy._tables import Table
@@ -59,27 +59,26 @@ def joined(
 
 def _of_equals(function: Callable[..., Any], library: Library, arrays: Sequence[Any]) -> Any:
     """A short way for what a collate stacks: lazy images of one layout and type."""
-    first = arrays[0]
-    if (
-        set(map(type, arrays)) != {type(first)}
-        or not isinstance(first, Lazy)
-        or first._library is not library
-    ):
+    first, kind = arrays[0], type(arrays[0])
+    if not isinstance(first, Lazy) or first._library is not library or not first._is_pending():
         return None
-    layout, dtype = first._layout, first._storage.dtype
-    tiles: list[Tile] = []
-    try:
-        roles = first._grid().roles
-        for array in arrays:
-            storage, grid = array._storage, array._grid()
-            if array._layout != layout or storage.dtype != dtype or grid.roles != roles or storage.blank:
-                return None
-            tiles += grid.tiles
-    except Unrecorded:
-        return None
+    layout, dtype, role = first._layout, first._dtype, first._role
+    for each in arrays:
+        if type(each) is not kind or not each._is_pending() or each._layout != layout or each._dtype != dtype:
+            return None
     small = _outcome(function, library, [(layout, dtype)] * min(len(arrays), 2), 0).layout
     target = enlarged(small, (len(arrays), *layout.shape))
-    return first._plain(stored(Grid(tiles, "N" + roles, target.shape), target, dtype), target)
+    nodes = [each._untouched for each in arrays]
+    if set(map(type, nodes)) == {_core.Node} and target == dense(target.shape):
+        return make(_core.Batch(nodes), Role.label if role is Role.tv_mask else role)
+    try:
+        grids = [each._grid() for each in arrays]
+    except Unrecorded:
+        return None
+    if len({grid.roles for grid in grids}) > 1 or any(each._storage.blank for each in arrays):
+        return None
+    grid = Grid([tile for grid in grids for tile in grid.tiles], "N" + grids[0].roles, target.shape)
+    return first._plain(stored(grid, target, dtype), target)
 
 
 def _with_stand_ins(arrays: list[Any], operands: list[tuple[Layout, str]]) -> Any:

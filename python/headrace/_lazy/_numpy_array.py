@@ -20,7 +20,6 @@ from headrace._lazy import _indexing, _stored
 from headrace._lazy._layout import Layout, Unrecorded
 from headrace._lazy._library import NUMPY, REFUSALS
 from headrace._lazy._numpy_calls import RECORDERS, elementwise
-from headrace._lazy._storage import Storage
 from headrace._lazy._tensor import Lazy, forced
 from headrace._runtime._callee import called_name
 from headrace._runtime._context import this_thread
@@ -53,10 +52,10 @@ class LazyArray(Lazy, _core.BufferExporter):
     __array_priority__ = 0.0
 
     @classmethod
-    def _new(cls, storage: Storage, layout: Layout) -> Any:
+    def _bare(cls, layout: Layout, dtype: str) -> Any:
         LazyArray.made += 1
         array = _core.BufferExporter.__new__(cls)
-        array._storage, array._layout = storage, layout
+        array._layout, array._dtype = layout, dtype
         return array
 
     @property  # type: ignore[misc]
@@ -69,9 +68,8 @@ class LazyArray(Lazy, _core.BufferExporter):
             memory.flags.writeable = False
         super()._set_memory(memory)
 
-    def _dtype(self) -> Any:
-        name = self._storage.dtype
-        return name if name == "bfloat16" else np.dtype(name)
+    def _numpy_type(self) -> Any:
+        return self._dtype if self._dtype == "bfloat16" else np.dtype(self._dtype)
 
     @property
     def flags(self) -> Any:
@@ -219,7 +217,7 @@ def _add_operator(name: str) -> None:
 
 _ANSWERS: dict[str, Callable[[Any], Any]] = {
     "shape": lambda array: array._layout.shape,
-    "dtype": LazyArray._dtype,
+    "dtype": LazyArray._numpy_type,
     "ndim": lambda array: len(array._layout.shape),
     "size": lambda array: math.prod(array._layout.shape),
     "itemsize": lambda array: array.dtype.itemsize,

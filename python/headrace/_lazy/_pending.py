@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from headrace import _core
 from headrace._lazy import _replay
-from headrace._lazy._content import Role
+from headrace._lazy._content import Role, as_batch
 from headrace._lazy._grid import Grid
 from headrace._lazy._layout import Layout, Unrecorded, dense
 from headrace._lazy._numpy_array import LazyArray
@@ -41,6 +41,11 @@ class Pending(NamedTuple):
 
 def pending_of(lazy: Lazy) -> Pending | None:
     """None for a value that has been computed, or that never held an image."""
+    if (untouched := lazy._untouched) is not None:
+        whole = Stacked(0, lazy._roles(), lazy._layout.shape)
+        return Pending(
+            as_batch(untouched), Form(lazy._layout, lazy._dtype, whole, lazy._role, lazy._is_tv_image)
+        )
     if not lazy._is_pending() or lazy._storage.blank is not None:
         return None
     layout, dtype = lazy._layout.without_gaps(), lazy._storage.dtype

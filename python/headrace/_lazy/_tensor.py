@@ -10,12 +10,27 @@ from typing import Any, ClassVar
 
 from headrace import _core
 from headrace._lazy import _nesting, _regions, _replay, _snapshots, _tiles
-from headrace._lazy._content import Content, Role
+from headrace._lazy._content import Content, Role, nodes_of
 from headrace._lazy._grid import Grid
 from headrace._lazy._layout import Layout, Shape, Unrecorded, dense, order_of
 from headrace._lazy._library import NUMPY, Library
 from headrace._lazy._storage import Move, Moved, Site, Storage
 from headrace._runtime import _forcing
+
+NO_STORAGE = Storage(None, dense(()), "uint8", None)
+"""That of an instance which torchvision has made of real memory, to give a result the class of its input."""
+
+
+class _StorageOnFirstUse:
+    """Most tensors are only made and stacked. Those never need more than the nodes that `make` was given."""
+
+    def __get__(self, lazy: Lazy | None, owner: type) -> Storage:
+        if lazy is None or (nodes := lazy._untouched) is None:
+            return NO_STORAGE if lazy is None else vars(lazy).get("_storage", NO_STORAGE)
+        grid = Grid(nodes_of(nodes), lazy._roles(), lazy._layout.shape)
+        storage: Storage = vars(lazy).setdefault("_storage", stored(grid, lazy._layout, lazy._dtype))
+        lazy._untouched = None
+        return storage
 
 
 class Lazy:
@@ -28,8 +43,10 @@ class Lazy:
     _is_tensor: ClassVar[bool] = True
     _is_tv_image: ClassVar[bool] = False
 
-    _storage: Storage
-    _layout: Layout
+    _layout: Layout = NO_STORAGE.layout
+    _dtype: str
+    _untouched: Content | None = None
+    _storage: Storage = _StorageOnFirstUse()  # type: ignore[assignment]
     _memory: Any = None
     # Masks, and tensors that were made of masks, have a role, and are [..., H, W].
     _role: Role | None = None
@@ -38,18 +55,25 @@ class Lazy:
     _mirrored: object = None
     # The view's grid, and the storage's content from which it was read.
     _read: tuple[Any, Any] = (None, None)
-    # The same for the nodes that `make` was given.
-    _made_of: tuple[Any, Any] = (..., None)
     # A view of real memory copies it whenever its grid is asked for. So it sees every write, and a loader
     # can still make it on a GPU.
     _borrowed: Any = None
 
     @classmethod
-    def _new(cls, storage: Storage, layout: Layout) -> Any:
+    def _bare(cls, layout: Layout, dtype: str) -> Any:
+        """An instance that has only its layout and its type."""
         raise NotImplementedError
+
+    @classmethod
+    def _new(cls, storage: Storage, layout: Layout) -> Any:
+        lazy = cls._bare(layout, storage.dtype)
+        lazy._storage = storage
+        return lazy
 
     def _is_pending(self) -> bool:
         """Whether its pixels are still to be made."""
+        if self._untouched is not None:
+            return True
         return self._memory is None and (self._storage.content is not None or self._borrowed is not None)
 
     def _alike(self, storage: Storage, layout: Layout) -> Any:
@@ -156,7 +180,7 @@ class Lazy:
         self._set_memory(memory if owns else self._library.strided(memory, self._layout))
 
     def _set_memory(self, memory: Any) -> None:
-        self._memory, self._read, self._made_of = memory, Lazy._read, Lazy._made_of
+        self._memory, self._read = memory, Lazy._read
 
     def _self_if_memory(self, result: Any) -> Any:
         """An in-place call on the memory returns that memory, where the caller expects this value."""
@@ -171,10 +195,10 @@ class Lazy:
 
     def _recorded_slices(self) -> Content | None:
         """The nodes of a tensor's images or a mask's planes, unless it is computed or no nodes hold it."""
+        if self._untouched is not None:
+            return self._untouched
         if self._memory is not None or not self._is_tensor:
             return None
-        if self._made_of[0] is self._storage.content:
-            return self._made_of[1]  # type: ignore[no-any-return]
         try:
             roles = self._roles()
             nodes = [_tiles.node_of(tile) for tile in self._grid().in_roles(roles).tiles]
@@ -214,7 +238,7 @@ class Lazy:
 
 def stored(grid: Grid, layout: Layout, dtype: str, blank: Site | None = None) -> Storage:
     """A storage with the grid's elements in a layout without gaps."""
-    is_in_order = layout is dense(layout.shape)
+    is_in_order = layout == dense(layout.shape)
     return Storage(grid if is_in_order else grid.transposed(order_of(layout.strides)), layout, dtype, blank)
 
 
@@ -224,7 +248,9 @@ def _compute_into(library: Library, content: Grid | Moved, storage: Storage, mem
     result = library.strided(memory, dense(content.shape)) if isinstance(content, Grid) else memory
     replay.add(library, _core.Batch(nodes), steps, storage.dtype, result)
     for batch, out, pad in zip(replay.batches, replay.outs, replay.pads, strict=True):
-        _forcing.force(batch, "NCHW", pad, out, quiet=storage.blank is not None)
+        made = _forcing.force(batch, "NCHW", pad, out, quiet=storage.blank is not None)
+        if any(node.device is not None for node in batch.nodes()):  # A GPU has made them, elsewhere.
+            out[...] = library.from_values(made.numpy(), made.dtype)
     replay.finish()
 
 
@@ -254,31 +280,31 @@ def make(
     if type(content) is _core.Batch and not content.shape:
         content = content[0]
     if isinstance(content, _core.Node):
-        tiles, (shape, dtype), tv_image = [content], content.stacked(), content.form == "tv_image"
+        (shape, dtype), tv_image = content.stacked(), content.form == "tv_image"
     else:
-        tiles, (shape, dtype) = content.nodes(), content.stacked(padded=pad is not None)
-    roles, layout, order = _arrangement(shape, role is not None, channels_last, order)
-    grid = Grid(tiles, roles, layout.shape, pad)
-    storage = Storage(grid if order is None else grid.transposed(order), layout, dtype, None)
-    lazy = of_role(storage, layout, role, tv_image)
+        shape, dtype = content.stacked(padded=pad is not None)
+    lazy_class = Lazy._class_for(role, tv_image, "torch" in sys.modules, "torchvision" in sys.modules)
+    lazy = lazy_class._bare(_layout_of(shape, role is not None, channels_last, order), dtype)
+    if role is not None:
+        lazy._role = role
     if pad is None:
-        lazy._read, lazy._made_of = (storage.content, grid), (storage.content, content)
+        lazy._untouched = content
+    else:
+        grid = Grid(nodes_of(content), lazy._roles(), lazy._layout.shape, pad)
+        lazy._storage = stored(grid, lazy._layout, dtype)
     return lazy
 
 
 @lru_cache(1024)
-def _arrangement(
-    shape: Shape, is_mask: bool, channels_last: bool, order: Shape | None
-) -> tuple[str, Layout, Shape | None]:
-    """The roles, layout and unusual order of a tensor whose nodes stack to this shape."""
-    roles, leading = "CHW".rjust(len(shape), "N"), len(shape) - 3
+def _layout_of(shape: Shape, is_mask: bool, channels_last: bool, order: Shape | None) -> Layout:
+    """That of a tensor whose nodes stack to this shape."""
+    leading = len(shape) - 3
     Site.has_masks |= shape[-3] == 1
     if is_mask:
-        roles, shape = roles.replace("C", ""), (*shape[:-3], *shape[-2:])
+        shape = *shape[:-3], *shape[-2:]
     elif channels_last:
         order = *range(leading), leading + 1, leading + 2, leading
-    order = order if order is not None and len(order) == len(shape) else None
-    return roles, dense(shape) if order is None else dense(shape, order), order
+    return dense(shape, order) if order is not None and len(order) == len(shape) else dense(shape)
 
 
 def no_masks(like: _core.Node, role: Role | None) -> Any:

@@ -20,7 +20,7 @@ from headrace._lazy._library import REFUSALS
 from headrace._lazy._numpy_array import LazyArray
 from headrace._lazy._pending import pending_of
 from headrace._lazy._storage import Storage
-from headrace._lazy._tensor import Lazy, forced, of_role
+from headrace._lazy._tensor import NO_STORAGE, Lazy, forced, of_role
 from headrace._lazy._torch_calls import RECORDERS, join
 from headrace._lazy._torch_library import CPU, DTYPES, NAMES, TORCH
 from headrace._runtime._context import this_thread
@@ -64,26 +64,22 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
     """Takes the place of `_on_gpu`, for a loader that makes batches ahead."""
     _library = TORCH
     _plain_class: type[torch.Tensor] = torch.Tensor
-    # torchvision gives its results the class of its input. Such an instance has memory, and no content.
-    _layout = dense(())
-    _storage = Storage(None, _layout, "uint8", None)
 
     @classmethod
-    def _new(cls, storage: Storage, layout: Layout) -> Any:
-        tensor = mirroring.without_memory(cls, layout, DTYPES[storage.dtype])
-        tensor._storage, tensor._layout = storage, layout
+    def _bare(cls, layout: Layout, dtype: str) -> Any:
+        tensor = mirroring.without_memory(cls, layout, DTYPES[dtype])
+        tensor._layout, tensor._dtype = layout, dtype
         return tensor
 
     # These are read so often that the way through `__torch_function__` would double a recipe's time.
     @property
     def shape(self) -> Any:  # type: ignore[override]
-        is_known = self._memory is None and self._storage.content is not None and not torch._C._is_tracing()
+        is_known = self._is_pending() and not torch._C._is_tracing()
         return torch.Size(self._layout.shape) if is_known else _SHAPE(self)
 
     @property
     def dtype(self) -> Any:  # type: ignore[override]
-        is_known = self._memory is None and self._storage.content is not None
-        return DTYPES[self._storage.dtype] if is_known else _DTYPE(self)
+        return DTYPES[self._dtype] if self._is_pending() else _DTYPE(self)
 
     @property
     def ndim(self) -> Any:  # type: ignore[override]
@@ -98,7 +94,7 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
     @mirroring.uncompiled
     def _compute(self) -> None:
         with mirroring.unobserved(self):
-            if self._storage is not LazyTensor._storage:
+            if self._storage is not NO_STORAGE:
                 return super()._compute()
             self._mirrored = mirroring.OWN_MEMORY
             self._set_memory(torch.Tensor.as_subclass(self, self._plain_class))

@@ -11,6 +11,7 @@ import headrace as hr
 import numpy as np
 import PIL.Image
 import pytest
+import simulation
 import torch
 from checks import jpeg, never_computed, pillow
 from headrace._lazy._arrays import is_lazy
@@ -176,6 +177,25 @@ def test_a_recipe_fills_and_sends_its_table_once():
             return len(pickle.dumps(torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)))
 
     assert bytes_of(9) - bytes_of(1) < 8 * (len(FILE) + 256)
+
+
+def read_from_the_device(device):
+    with tracing():
+        image = hr.from_array(hr.Tensor(PIXELS).to(device))
+        arrays = (
+            np.array(image)[::-1].copy(),
+            np.array(image) / 255,
+            np.array(image).reshape(4, 5, -1).T.copy(),
+        )
+        tensor = torch.from_numpy(np.array(image)).permute(2, 0, 1).bfloat16()
+    return [*map(np.asarray, arrays), tensor.sum(0).float().numpy()]
+
+
+def test_pixels_that_a_gpu_holds_reach_the_host(device):
+    tensor = torch.from_numpy(PIXELS).permute(2, 0, 1).bfloat16()
+    expected = PIXELS[::-1], PIXELS / 255, PIXELS.reshape(4, 5, -1).T, tensor.sum(0).float().numpy()
+    np.testing.assert_equal(read_from_the_device(device), expected)
+    np.testing.assert_equal(simulation.run(read_from_the_device, "cuda:0", execute=True), expected)
 
 
 def test_a_pickle_keeps_the_order_in_memory(device):
