@@ -1,6 +1,7 @@
 """Writes the list of traced calls in docs/lazy.md from the table of hooks. It needs every traced library."""
 
 import importlib
+import os
 from pathlib import Path
 
 from headrace._tracing import _hooks
@@ -13,6 +14,7 @@ ORDER = ["Pillow", "NumPy", "torch", "torchvision", "OpenCV"]
 
 
 def tables() -> str:
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would ask the network.
     _hooks.install()
     for library in _hooks.LIBRARIES:
         importlib.import_module(library)

@@ -8,6 +8,8 @@ import pytest
 
 # Otherwise the last bit of torch's matrix products, and so of torchvision's warps, depends on the processor.
 os.environ["MKL_CBWR"] = "COMPATIBLE"
+# Albumentations would ask the network for its newest version.
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 # Tests import their helpers by name, and so do the processes that they start.
 FOLDERS = [str(folder) for folder in sorted(Path(__file__).parent.glob("python/[a-z]*/"))]

@@ -13,10 +13,10 @@ using ops::opencv::IppAffine;
 // A place this near to a tie is one in truth, such as 0.1 x 5, and no accident.
 constexpr double kTie = 1e-12;
 
-// Whether all sums along an axis are exact, since its coefficients have few bits.
-bool sums_exactly(const IppAffine& op, int axis) {
+// Whether an axis has only places that are whole numbers of `parts`, so that all its sums are exact.
+bool is_in_parts(const IppAffine& op, int axis, double parts) {
   return std::ranges::all_of(std::span(op.inverse).subspan(axis == 0 ? 0 : 3, 3),
-                             [](double value) { return value * 0x1p24 == std::rint(value * 0x1p24); });
+                             [parts](double value) { return value * parts == std::rint(value * parts); });
 }
 
 bool has_place_at(const IppAffine& op, int axis, double edge) {
@@ -44,10 +44,12 @@ bool has_halfway_place(const IppAffine& op, int axis) {
 }
 
 bool is_certain(const IppAffine& op, int axis, int length) {
-  const bool exact = sums_exactly(op, axis);
-  if (op.sampler.linear != 0)
-    return exact || !(has_place_at(op, axis, 0) || has_place_at(op, axis, length - 1));
-  if (!exact) return !has_halfway_place(op, axis);
+  if (op.sampler.linear != 0) {
+    const bool blends_exactly =
+        is_in_parts(op, axis, 1) || (is_in_parts(op, 0, 256) && is_in_parts(op, 1, 256));
+    return blends_exactly || !(has_place_at(op, axis, 0) || has_place_at(op, axis, length - 1));
+  }
+  if (!is_in_parts(op, axis, 0x1p24)) return !has_halfway_place(op, axis);
   const bool upright = op.inverse[1] == 0 && op.inverse[3] == 0;
   return upright || !(has_place_at(op, axis, -0.5) || has_place_at(op, axis, length - 0.5));
 }
@@ -73,10 +75,11 @@ std::optional<Image> warp_like_ipp(const Image& image, const std::array<double, 
   const double determinant = xx * yy - xy * yx;
   const bool blends_with_edge = sampler.linear != 0 && sampler.border != Border::Constant;
   if (!(std::abs(determinant) > 1e-6 && std::isfinite(determinant + x0 + y0)) || blends_with_edge ||
-      std::min(image.size().width, image.size().height) < 2) {
+      std::min(image.size().width, image.size().height) < 3) {
     return std::nullopt;
   }
   if (sampler.linear != 0 && xy == 0 && yx == 0) {
+    if (yy < 0) return std::nullopt;
     // IPP inverts the matrix, and then back again.
     return record(image, ops::opencv::IppScale{{},
                                                {-(yy * x0) / determinant, -(xx * y0) / determinant},

@@ -33,6 +33,7 @@
 #include "ops/opencv/arithmetic.hpp"
 #include "ops/opencv/filter.hpp"
 #include "ops/opencv/hues.hpp"
+#include "ops/opencv/ipp_resize.hpp"
 #include "ops/opencv/ipp_warp.hpp"
 #include "ops/opencv/lab.hpp"
 #include "ops/opencv/levels.hpp"
@@ -151,7 +152,8 @@ using Op =
           ops::opencv::Clahe, ops::opencv::ContrastLevels, ops::Clamp, ops::Unary, ops::LookUpPair,
           ops::ResizePass, ops::Convolve, ops::GridSample, ops::torchvision::Grey, ops::torchvision::Fade,
           ops::torchvision::Blend, ops::torchvision::Hue, ops::torchvision::AutocontrastLevels,
-          ops::torchvision::LaneSums, ops::torchvision::Mean, ops::JpegBlocks, ops::JpegColour>;
+          ops::torchvision::LaneSums, ops::torchvision::Mean, ops::JpegBlocks, ops::JpegColour,
+          ops::opencv::IppCubicPass>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

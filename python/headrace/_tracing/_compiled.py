@@ -70,6 +70,16 @@ def replace(owner: ModuleType, name: str, recorder: Callable[..., Any], always: 
             setattr(module, name, replacement)
 
 
+def replace_all(recorders: dict[Any, Callable[..., Any]]) -> None:
+    """Replaces many functions for good, in one pass over the modules. Their recorders always run."""
+    replacements = {id(one): Replacement(one, recorder, always=True) for one, recorder in recorders.items()}
+    names = {one.__name__ for one in recorders}
+    for module_name, module in tuple(sys.modules.items()):
+        if type(module) is ModuleType and module_name.partition(".")[0] not in _KEEP_ORIGINALS:
+            for name in names & vars(module).keys():
+                setattr(module, name, replacements.get(id(vars(module)[name]), vars(module)[name]))
+
+
 def _introduce(replacement: Replacement) -> None:
     """Two of torch's tables know functions by `id`."""
     original = replacement.original

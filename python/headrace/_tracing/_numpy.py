@@ -69,6 +69,14 @@ def _converting(function: Callable[..., Any], value: Any = None, /, *args: Any, 
         return NotImplemented
 
 
+@hook(np, "require")
+def _required(a: Any, dtype: Any = None, requirements: Any = None, *, like: Any = None) -> Any:
+    """A list could not be part of a key."""
+    if like is not None or not _holds_lazy_value(a):
+        return NotImplemented
+    return _converting(np.require, a, dtype, None if requirements is None else tuple(requirements))
+
+
 def _making(name: str, function: Callable[..., Any], /, shape: Any = (), *args: Any, **kwargs: Any) -> Any:
     if (
         not isinstance(shape, (tuple, list))
@@ -126,7 +134,7 @@ Image.__array_function__ = _with_pictures  # type: ignore[attr-defined]
 for _type in np.uint8, np.int32, np.int64, np.float16, np.float32, np.float64:
     _core.hook_constructor(_type, (LazyArray, Image), _cast)
 _core.hook_indexing(np.ndarray, LazyArray, _looked_up)
-for _name in "array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray", "require":
+for _name in "array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray":
     hook(np, _name)(partial(_converting, getattr(np, _name)))
 _zeros = np.zeros
 for _name in "zeros", "empty", "ones", "full":

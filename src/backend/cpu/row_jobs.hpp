@@ -44,9 +44,11 @@ void make_rows(const RowJob& job, auto fill) {
 /// Row `y` of a filter's input, from column `x` on, as four floats for each pixel.
 inline void load_floats(const RowJob& job, Border border, int x, int y, std::span<float> floats) {
   constexpr float kBlack[kMaxChannels] = {};
+  const Format in = job.in;
+  const View input = job.input;
   for (std::size_t i = 0; i < floats.size(); i += kMaxChannels) {
-    const Pixel pixel = load_anywhere(job.input, job.in, x++, y, border, kBlack);
-    for (int c = 0; c < kMaxChannels; ++c) floats[i + c] = channel_value(pixel, job.in, c);
+    const Pixel pixel = load_anywhere(input, in, x++, y, border, kBlack);
+    for (int c = 0; c < kMaxChannels; ++c) floats[i + c] = channel_value(pixel, in, c);
   }
 }
 

@@ -1,7 +1,7 @@
 #include "backend/cpu/stages.hpp"
 
 #include "backend/cpu/box_blur.hpp"
-#include "backend/cpu/opencv_rows.hpp"
+#include "backend/cpu/opencv/rows.hpp"
 #include "backend/cpu/resample.hpp"
 #include "backend/cpu/rows.hpp"
 #include "backend/cpu/torch_rows.hpp"
@@ -79,9 +79,7 @@ struct Runner {
     });
     work.step.op.visit<WarpOp>([&]<class T>(const T& op) {
       if constexpr (requires { opencv_rows(op, RowJob{}); }) {
-        constexpr bool kTakesFloats =
-            std::is_same_v<T, ops::opencv::ResizePass> || std::is_same_v<T, ops::opencv::Filter>;
-        if (input.packed_u8 || kTakesFloats) return opencv_rows(op, {in, region, input, other, store});
+        if (opencv_rows(op, {in, region, input, other, store})) return;
       }
       if constexpr (std::is_same_v<T, ops::BoxPass>) {
         box_blur_rows(op, in, region, input, store);

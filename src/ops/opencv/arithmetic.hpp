@@ -6,7 +6,7 @@
 
 namespace headrace::ops::opencv {
 
-/// `multiply` of a float32 image by a number for each channel, which is done in double.
+/// `multiply` of a float32 image by a number for each channel, which OpenCV 4 does in double.
 struct Multiply : PointOp {
   static constexpr std::string_view name = "opencv_multiply";
   static constexpr bool tabulated = true;
@@ -26,19 +26,19 @@ struct Multiply : PointOp {
   }
 };
 
-/// `addWeighted` of bytes. It is also SimSIMD's `wsum`, which truncates what is left over from its vectors.
+/// `addWeighted` of bytes. It is also SimSIMD's `wsum`, which rounds ties up past its last vector.
 struct AddWeighted : PairOp {
   static constexpr std::string_view name = "opencv_add_weighted";
   float alpha = 1;
   float beta = 1;
   float gamma = 0;
   std::int32_t fused = 1;
-  /// How many of the image's last bytes are truncated.
-  std::int32_t truncated = 0;
+  /// In how many of the image's last bytes ties go up.
+  std::int32_t ties_up = 0;
 
   void fields(auto&& visit) {
     visit("alpha", alpha), visit("beta", beta), visit("gamma", gamma), visit("fused", fused);
-    visit("truncated", truncated);
+    visit("ties_up", ties_up);
   }
 
   static Format output(const Format& in, const Format& other) {
@@ -46,6 +46,7 @@ struct AddWeighted : PairOp {
   }
 
   HR_SHARED void apply(Pixel& pixel, const Site& site) const {
+    constexpr float kUnderHalf = 0.49999997F;
     const std::uint32_t a = pixel.bytes;
     const std::uint32_t b = load(site.other, site.x, site.y).bytes;
     const std::int64_t bytes_left =
@@ -55,7 +56,8 @@ struct AddWeighted : PairOp {
     for (int c = 0; c < kMaxChannels; ++c) {
       const float sum = multiply_add(fused != 0, level_of(a, c), alpha,
                                      multiply_add(fused != 0, level_of(b, c), beta, gamma));
-      pixel.bytes |= (bytes_left - c <= truncated ? truncated_to_byte(sum) : nearest_byte(sum)) << (8 * c);
+      pixel.bytes |= (bytes_left - c <= ties_up ? truncated_to_byte(sum + kUnderHalf) : nearest_byte(sum))
+                     << (8 * c);
     }
   }
 };

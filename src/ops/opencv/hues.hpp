@@ -88,8 +88,8 @@ struct Hues : PointOp {
       const float level = value * share * 255;
       return static_cast<std::uint32_t>(left_over ? nearest(level) : static_cast<int>(level));
     };
-    return in_sector(hue.index, byte(1), byte(1 - saturation),
-                     byte(mad(-saturation, hue.index % 2 == 0 ? 1 - hue.fraction : hue.fraction, 1)));
+    const float fading = fabsf(static_cast<float>(1 - (hue.index & 1)) - hue.fraction);
+    return in_sector(hue.index, byte(1), byte(1 - saturation), byte(mad(-saturation, fading, 1)));
   }
 
   HR_SHARED std::uint32_t to_hls(std::uint32_t rgb, bool left_over) const {

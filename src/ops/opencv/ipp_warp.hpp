@@ -31,8 +31,11 @@ struct IppScale : WarpOp {
   Rect needs(Rect wanted, const Format& in) const { return sampler.needs(backwards(), wanted, in); }
   Matrix matrix(const Format& /*in*/) const { return Sampler::forwards(backwards()); }
 
-  HR_SHARED Spot spot(int x, int y, const Format& /*in*/) const {
-    return {split((x - origin[0]) * step[0]), split((y - origin[1]) * step[1])};
+  HR_SHARED Spot spot(int x, int y, const Format& in) const {
+    const Split across = split((x - origin[0]) * step[0]);
+    const Split down = split((y - origin[1]) * step[1]);
+    const auto is_inner = [](Split at, int length) { return at.index >= 0 && at.index < length - 1; };
+    return {across, down, is_inner(down, in.size.height) && !is_inner(across, in.size.width)};
   }
 
   HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {
@@ -94,21 +97,34 @@ struct IppAffine : WarpOp {
     return from_edges(-split(-low).index, y, split(high).index + 1, y + 1);
   }
 
-  /// place() with every rounding error of IPP's sums. Along a row it keeps 8 lanes, and it makes those of the
-  /// pixels that are left over from the first two.
-  HR_SHARED double summed_place(int axis, int x, int y, Size in) const {
+  /// place() with every rounding error of IPP's sums. Along a row it keeps 4 or 8 lanes. With 8, it
+  /// makes those of the pixels that are left over from the first two.
+  HR_SHARED double summed_place(int axis, int x, int y, const Format& in) const {
     const double* m = inverse + 3 * axis;
     const std::int64_t stripe = (std::int64_t{y + 1} * stripes - 1 - stripes / 2) / size.height;
     const int top = clamped(first_row, static_cast<int>((stripe * size.height + stripes / 2) / stripes), y);
-    const Rect run = columns_within(0, y, in);
+    const Rect run = columns_within(0, y, in.size);
+    const int lanes = sampler.linear != 0 && in.channels() > 1 ? 4 : 8;
     const int i = clamped(x - run.x, 0, greater(run.width - 1, 0));
-    const bool left_over = i / 8 == run.width / 8 && (run.width % 8 < 4 || i % 8 >= 4);
+    const bool left_over = lanes == 8 && i / 8 == run.width / 8 && (run.width % 8 < 4 || i % 8 >= 4);
     const int late = left_over ? i & 6 : 0;
-    const int early = i % 8 - late;
+    const int early = i % lanes - late;
     double sum =
         fma(m[0], static_cast<double>(x - i + early % 2), repeated_sum(m[1] * top + m[2], m[1], y - top));
-    sum = repeated_sum(sum + (early & 2) * m[0] + (early & 4) * m[0], 8 * m[0], i / 8);
+    sum = repeated_sum(sum + (early & 2) * m[0] + (early & 4) * m[0], lanes * m[0], i / lanes);
     return sum + (late & 4) * m[0] + (late & 2) * m[0];
+  }
+
+  HR_SHARED static bool is_inner(double across, double down, Size in) {
+    return across >= 0 && across < in.width - 1 && down >= 0 && down < in.height - 1;
+  }
+
+  /// IPP blends down first, except in a block of four pixels of one channel that is left over from its lanes.
+  HR_SHARED bool blends_down_first(int x, int y, const Format& in) const {
+    if (sampler.linear == 0 || in.channels() > 1) return true;
+    if (x + 7 < size.width && is_inner(place(0, x + 7, y), place(1, x + 7, y), in.size)) return true;
+    const Rect run = columns_within(0, y, in.size);
+    return run.width % 8 < 4 || (x - run.x) / 4 != run.width / 8 * 2;
   }
 
   HR_SHARED double rounded(double coordinate) const {
@@ -118,22 +134,26 @@ struct IppAffine : WarpOp {
   HR_SHARED Spot spot(int x, int y, const Format& in) const {
     double across = place(0, x, y);
     double down = place(1, x, y);
-    if (!(across >= 0 && across < in.size.width - 1 && down >= 0 && down < in.size.height - 1)) {
+    if (!is_inner(across, down, in.size)) {
       // Both of the image's edges belong to it.
       const auto pixel = [&](double at, int length) { return split(at == length - 0.5 ? at : at + 0.5); };
       if (sampler.linear == 0) return {pixel(across, in.size.width), pixel(down, in.size.height)};
-      return {split(across), split(down)};
+      return {split(across), split(down), true};
     }
     HR_NO_UNROLL
     for (int axis = 0; axis < 2; ++axis) {
       double at = axis == 0 ? across : down;
       // The sums are slow, and only matter next to a tie.
       if (rounded(at - kDrift) != rounded(at + kDrift))
-        at = clamped(summed_place(axis, x, y, in.size), at - kDrift, at + kDrift);
+        at = clamped(summed_place(axis, x, y, in), at - kDrift, at + kDrift);
       across = axis == 0 ? rounded(at) : across;
       down = axis == 0 ? down : rounded(at);
     }
-    return {split(across), split(down), true};
+    // A place that rounds up to the last pixel still blends that with the one before.
+    const auto within = [&](double at, int length) {
+      return sampler.linear != 0 && at == length - 1 ? Split{length - 2, 1} : split(at);
+    };
+    return {within(across, in.size.width), within(down, in.size.height), blends_down_first(x, y, in)};
   }
 
   HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {

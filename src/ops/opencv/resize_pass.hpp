@@ -120,44 +120,52 @@ struct ResizePass : WarpOp {
     return {vertical != 0 ? 1 : 1 / step, 0, 0, 0, vertical != 0 ? 1 / step : 1, 0, 0, 0, 1};
   }
 
-  /// Pixel (x, y) from `count` pixels that start at `first`, where `weight_of(k)` weighs each.
-  template <class Weight>
-  HR_SHARED Pixel weighed(const View& view, const Format& in, int x, int y, int first, int count,
-                          Weight weight_of) const {
-    const int last = (vertical != 0 ? in.size.height : in.size.width) - 1;
-    Pixel sum;
-    std::uint32_t whole_sum[kMaxChannels] = {};
-    HR_NO_UNROLL
-    for (int n = 0; n < count; ++n) {
-      const int k = filter == Filter::Cubic ? count - 1 - n : n;
-      const int i = clamped(first + k, 0, last);
-      const Pixel tap = load(view, vertical != 0 ? x : i, vertical != 0 ? i : y);
-      const float weight = weight_of(k);
-      HR_UNROLL
-      for (int c = 0; c < kMaxChannels; ++c) {
-        const float value = vertical != 0 ? tap.floats[c] : level_of(tap.bytes, c);
-        sum.floats[c] += value * weight;
-        if (vertical != 0 && filter >= Filter::Cubic)
-          whole_sum[c] +=
-              static_cast<std::uint32_t>(nearest(value)) * static_cast<std::uint32_t>(nearest(weight));
-      }
-    }
-    if (vertical == 0) return sum;
-    const int in_vectors = filter == Filter::Cubic ? in.size.width * view.channels / lanes * lanes : 0;
-    HR_UNROLL
-    for (int c = 0; c < kMaxChannels; ++c) {
-      const std::uint32_t level = filter < Filter::Cubic ? nearest_byte(sum.floats[c])
-                                  : x * view.channels + c < in_vectors
-                                      ? nearest_byte(sum.floats[c] * 0x1p-22F)
-                                      : clamp_to_byte(static_cast<int>(whole_sum[c] + (1U << 21)) >> 22);
-      sum.bytes |= level << (8 * c);
-    }
-    return sum;
+  /// The order in which taps are summed.
+  HR_SHARED int nth_tap(int n, const Taps& taps) const {
+    return filter == Filter::Cubic ? taps.count - 1 - n : n;
+  }
+
+  /// The pass down also sums in integers, which wrap as OpenCV's do.
+  HR_SHARED static std::uint32_t whole_product(float value, float weight) {
+    return static_cast<std::uint32_t>(nearest(value)) * static_cast<std::uint32_t>(nearest(weight));
+  }
+
+  /// How many of a row's first bytes take the sum in float32.
+  HR_SHARED int in_floats(const Format& in) const {
+    return filter == Filter::Lanczos ? 0
+           : filter == Filter::Cubic ? in.size.width * in.channels() / lanes * lanes
+                                     : INT32_MAX;
+  }
+
+  HR_SHARED float scale() const { return filter == Filter::Cubic ? 0x1p-22F : 1; }
+  HR_SHARED static std::uint32_t level_from(float sum, float scale) { return nearest_byte(sum * scale); }
+  HR_SHARED static std::uint32_t level_from_whole(std::uint32_t sum) {
+    return clamp_to_byte(static_cast<int>(sum + (1U << 21)) >> 22);
   }
 
   HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {
     const Taps own = taps(vertical != 0 ? y : x, in);
-    return weighed(view, in, x, y, own.first, own.count, [&](int k) { return weight(own, k); });
+    const int last = (vertical != 0 ? in.size.height : in.size.width) - 1;
+    Pixel sum;
+    std::uint32_t whole_sum[kMaxChannels] = {};
+    HR_NO_UNROLL
+    for (int n = 0; n < own.count; ++n) {
+      const int k = nth_tap(n, own);
+      const int i = clamped(own.first + k, 0, last);
+      const Pixel tap = load(view, vertical != 0 ? x : i, vertical != 0 ? i : y);
+      const float share = weight(own, k);
+      HR_UNROLL
+      for (int c = 0; c < kMaxChannels; ++c) {
+        sum.floats[c] += channel_value(tap, in, c) * share;
+        whole_sum[c] += whole_product(tap.floats[c], share);
+      }
+    }
+    const int floats_left = in_floats(in) - x * in.channels();
+    HR_UNROLL
+    for (int c = 0; c < kMaxChannels; ++c)
+      sum.bytes |= (c < floats_left ? level_from(sum.floats[c], scale()) : level_from_whole(whole_sum[c]))
+                   << (8 * c);
+    return sum;
   }
 };
 

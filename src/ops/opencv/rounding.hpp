@@ -16,13 +16,12 @@ HR_SHARED int nearest(float value) {
   return __float2int_rn(value);
 #else
   constexpr float kNoFraction = 0x1.8p23F;
-  return same_bits<int>(value + kNoFraction) - same_bits<int>(kNoFraction);
+  return static_cast<int>(same_bits<std::uint32_t>(value + kNoFraction) -
+                          same_bits<std::uint32_t>(kNoFraction));
 #endif
 }
 
-HR_SHARED std::uint32_t nearest_byte(float value) {
-  return static_cast<std::uint32_t>(nearest(lesser(greater(0.0F, value), 255.0F)));
-}
+HR_SHARED std::uint32_t nearest_byte(float value) { return clamp_to_byte(nearest(value)); }
 
 /// Keeps a coordinate within what an int holds. NaN lies far before the image.
 template <class Number>

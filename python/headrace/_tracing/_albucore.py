@@ -1,0 +1,63 @@
+"""Hooks for albucore, the arithmetic of Albumentations, where it hands pixels to StringZilla and SimSIMD."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from albucore import functions
+
+from headrace._lazy._arrays import array_of, image_node, is_lazy, per_channel
+from headrace._runtime._proofs import noise, proven
+from headrace._tracing._hooks import hook
+
+# SimSIMD rounds ties up in the bytes that are left over from its vectors, which hold this many.
+_VECTORS = 8, 1
+
+
+def _is_lazy_bytes(array: Any) -> bool:
+    return is_lazy(array) and isinstance(array, np.ndarray) and array.dtype == np.uint8
+
+
+@hook(functions, "sz_lut", says="So do its other tables, `add`, `multiply` and `normalize`, for uint8.")
+def sz_lut(img: Any, lut: Any, inplace: bool = True) -> Any:
+    if not _is_lazy_bytes(img) or not img.flags.writeable:
+        return NotImplemented
+    result = per_channel(img, lambda levels: functions.sz_lut(levels, lut), None)
+    if result is None:
+        return NotImplemented
+    if inplace:
+        img[...] = result
+    return img if inplace else result
+
+
+@hook(functions, "normalize_lut")
+def normalize_lut(img: Any, mean: Any, denominator: Any) -> Any:
+    """Only for speed: the original makes a table for each channel, for every image."""
+    if not _is_lazy_bytes(img):
+        return NotImplemented
+    key = *((type(one), np.shape(one), np.asarray(one).tobytes()) for one in (mean, denominator)), "normalize"
+    result = per_channel(img, lambda levels: functions.normalize_lut(levels, mean, denominator), key)
+    return NotImplemented if result is None else result
+
+
+@hook(functions, "add_weighted_simsimd", says="For uint8. It serves `add_weighted`.")
+def add_weighted(img1: Any, weight1: Any, img2: Any, weight2: Any) -> Any:
+    if not (_is_lazy_bytes(img1) or _is_lazy_bytes(img2)) or img1.shape != img2.shape:
+        return NotImplemented
+    if not all(isinstance(weight, float | int) and abs(weight) < 2**12 for weight in (weight1, weight2)):
+        return NotImplemented
+    one, other = image_node(img1, copy=True), image_node(img2, copy=True)
+    if one is None or other is None or not one.dtype == other.dtype == "uint8":
+        return NotImplemented
+    for vector in _VECTORS:
+        if proven(_weighted_sums, vector):
+            fields = {"alpha": float(weight1), "beta": float(weight2), "ties_up": img1.size % vector}
+            return array_of(one.record("opencv_add_weighted", other, **fields), img1.ndim == 3)
+    return NotImplemented
+
+
+def _weighted_sums(lazy: Callable[[Any], Any], vector: int) -> Iterator[Any]:
+    pixels = noise(37, 65, 3)  # 47 bytes more than a multiple of 64.
+    for weights in (1.1, -0.1), (0.3, 0), (0, 0.7), (1, 1):
+        yield functions.add_weighted_simsimd(lazy(pixels), weights[0], pixels[::-1].copy(), weights[1])
+    yield functions.add_weighted_simsimd(lazy(pixels & 252), 0.5, pixels & 252 | 1, 0.5)  # Nothing but ties.

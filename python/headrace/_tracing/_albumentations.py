@@ -1,0 +1,64 @@
+"""Hooks for the functions of Albumentations that would look at pixels on the way to their result."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import cv2
+import numpy as np
+from albucore import add_constant
+from albumentations.augmentations.dropout import functional as dropout
+from albumentations.augmentations.pixel import functional
+
+from headrace._lazy._arrays import array_of, image_node, per_channel
+from headrace._runtime._proofs import noise
+from headrace._tracing._hooks import hook
+
+
+def _contrasts(lazy: Callable[[Any], Any]) -> Iterator[Any]:
+    for channels, factor in (3, 1.3), (3, 0.7), (1, 0.9), (3, 0):
+        yield functional.adjust_contrast_torchvision(lazy(noise(19, 23, channels)), factor)
+
+
+@hook(functional, "adjust_contrast_torchvision", says="For uint8. It serves `ColorJitter`.", proof=_contrasts)
+def adjust_contrast(img: Any, factor: Any) -> Any:
+    node = image_node(img)
+    if node is None or node.dtype != "uint8" or not isinstance(factor, float | int) or factor == 1:
+        return NotImplemented
+    grey = node if node.channels == 1 else image_node(cv2.cvtColor(img, cv2.COLOR_RGB2GRAY))
+    if grey is None or (factor == 0 and not img.flags.c_contiguous):
+        return NotImplemented
+    levels = grey.record("albumentations_contrast_levels", factor=float(factor))
+    return array_of(node.record("look_up", levels), img.ndim == 3)
+
+
+def _shifts(lazy: Callable[[Any], Any]) -> Iterator[Any]:
+    pixels = noise(19, 71, 3)
+    pixels[0] = 99
+    for shifts in (-7.5, 20.5, -9.5), (0, -20.5, 0), (11, 0, 30):
+        yield functional.shift_hsv(lazy(pixels), *shifts)
+
+
+@hook(functional, "shift_hsv", says="For uint8. It serves `HueSaturationValue`.", proof=_shifts)
+def shift_hsv(img: Any, hue_shift: Any, sat_shift: Any, val_shift: Any) -> Any:
+    node = image_node(img)
+    if (
+        node is None
+        or node.dtype != "uint8"
+        or node.channels != 3
+        or not (hue_shift or sat_shift or val_shift)
+    ):
+        return NotImplemented
+    levels = np.arange(256, dtype=np.uint8)[None]
+    hues = np.mod(levels.astype(np.int16) + hue_shift, 180).astype(np.uint8) if hue_shift else levels
+    saturations, values = add_constant(levels, sat_shift), add_constant(levels, val_shift)
+    saturations[0, 0] = 0  # Grey stays grey.
+    shifted = cv2.LUT(cv2.cvtColor(img, cv2.COLOR_RGB2HSV), cv2.merge((hues, saturations, values)))
+    return cv2.cvtColor(shifted, cv2.COLOR_HSV2RGB)
+
+
+@hook(dropout, "channel_dropout", says="For uint8. It serves `ChannelDropout`.")
+def channel_dropout(img: Any, channels_to_drop: Any, fill: Any = 0) -> Any:
+    if not isinstance(img, np.ndarray) or np.ndim(fill) > 1:
+        return NotImplemented
+    result = per_channel(img, lambda levels: dropout.channel_dropout(levels, channels_to_drop, fill), None)
+    return NotImplemented if result is None else result

@@ -1,0 +1,95 @@
+"""Reads OpenCV's arguments, and delivers its results. What OpenCV would refuse raises `Unrecorded`."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from headrace import _core
+from headrace._lazy._arrays import array_of, image_node, is_lazy
+from headrace._lazy._layout import Unrecorded
+from headrace._lazy._numpy_array import LazyArray
+
+# Each of OpenCV's borders as the number of `Border` in C++.
+BORDERS = {
+    cv2.BORDER_CONSTANT: 0,
+    cv2.BORDER_REPLICATE: 1,
+    cv2.BORDER_REFLECT_101: 2,
+    cv2.BORDER_REFLECT: 3,
+    cv2.BORDER_WRAP: 4,
+}
+BYTES = ("uint8",)
+PLAIN = ("uint8", "float32")
+# Pixels of these types are only moved. OpenCV's versions differ in what they make of the others.
+_MOVABLE = frozenset(map(np.dtype, ("uint8", "uint16", "int32", "float32", "float64")))
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise Unrecorded
+
+
+def integer(value: Any) -> int:
+    require(type(value) is int or isinstance(value, np.integer))
+    return int(value)
+
+
+def number(value: Any) -> float:
+    require(type(value) in (float, int) or isinstance(value, np.floating | np.integer))
+    return float(value)
+
+
+def pair(value: Any) -> tuple[int, int]:
+    require(type(value) in (tuple, list, np.ndarray))
+    first, second = value
+    return integer(first), integer(second)
+
+
+def fill_of(value: Any, node: _core.Node) -> list[float]:
+    """OpenCV's `Scalar` in the image's type. Channels that it leaves out get 0."""
+    given = value if type(value) in (tuple, list, np.ndarray) else () if value is None else (value,)
+    values = [number(one) for one in given]
+    require(len(values) <= 4 and all(abs(one) < 2**24 for one in values))
+    return [round(one) if node.dtype == "uint8" else one for one in values] + [0] * (4 - len(values))
+
+
+def matrix_of(value: Any) -> Any:
+    require(type(value) is np.ndarray and value.dtype in (np.float32, np.float64))
+    return value
+
+
+def channels_of(array: Any) -> int:
+    """Those of a lazy image whose pixels can be moved."""
+    require(type(array) is LazyArray and is_lazy(array))
+    require(array.dtype in _MOVABLE and array.ndim in (2, 3) and array.size)
+    return int(array.shape[2]) if array.ndim == 3 else 1
+
+
+def node_of(array: Any, dtypes: tuple[str, ...] = BYTES, copy: bool = False) -> _core.Node:
+    """With `copy`, it may also be a real array."""
+    node = image_node(array, copy) if type(array) in (LazyArray, np.ndarray) else None
+    if node is None or node.dtype not in dtypes or 0 in node.size:
+        raise Unrecorded
+    return node
+
+
+def delivered(result: Any, dst: Any, *sources: Any) -> Any:
+    """A node or a new lazy array as the call's result, which is `dst` if there is one."""
+    if type(result) is _core.Node:
+        result = array_of(result)
+    elif result.shape[2:] == (1,):
+        result = result[..., 0]
+    if dst is None:
+        return result
+    channels, size = channels_of(dst), dst.itemsize
+    require(dst.shape[:2] == result.shape[:2] and dst.size == result.size and dst.dtype == result.dtype)
+    # OpenCV writes only to rows without gaps, and what it makes of an overlap depends on its loops.
+    down, *within = dst.strides
+    require(
+        within[0] == channels * size
+        and down >= dst.shape[1] * within[0]
+        and (channels == 1 or within[1] == size)
+    )
+    require(not any(one is not dst and getattr(one, "_storage", None) is dst._storage for one in sources))
+    dst[...] = result if dst.ndim == result.ndim else result[..., None]
+    return dst
