@@ -27,7 +27,8 @@ import headrace as hr
 from headrace._cli import quarantine, shards, tars, tls
 from headrace._cli.conditions import Conditions
 from headrace._cli.errors import CommandError
-from headrace._cli.pieces import Part, Work
+from headrace._cli.pieces import Work
+from headrace._cli.reading import Part
 from headrace._cli.shards import Outcome
 from headrace._cli.writer import Writer
 from headrace._processes import gpus
@@ -74,7 +75,7 @@ def _make(packed: bytes, shipment: _shipping.Shipment, careful: bool = False) ->
     careful = careful or quarantine.was_needed(folder, part[0])
     barred = quarantine.find(maker.pickled_work, part, device) if careful else {}
     with maker.work.conditions.imposed(), Writer(folder) as writer:
-        outcome = shards.start(maker.work, part, device, writer, barred)
+        outcome = shards.start(maker.work, part, device, maker.work.reader(), writer, barred)
         with maker.writers:
             # Frees this thread's slot, so that the worker reads its next shard while this one is made.
             secede()

@@ -15,7 +15,7 @@ from headrace._cli import disk, manifest, tars
 from headrace._cli.computing import Computed, Stack
 from headrace._cli.folder import Folder, Receipt, receipt_name, rows_name
 from headrace._cli.manifest import Row
-from headrace._cli.pieces import Part
+from headrace._cli.reading import Part
 from headrace._io import _pillow
 
 

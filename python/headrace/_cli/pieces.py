@@ -2,26 +2,25 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import headrace as hr
 from headrace import _core
-from headrace._cli import disk, reading
+from headrace._cli import disk
 from headrace._cli.conditions import Conditions
 from headrace._cli.errors import is_too_large, needing_memory, reason_for_one
 from headrace._cli.folder import Folder, Job
+from headrace._cli.reading import STRETCH, Opened, Part, Reader
 from headrace._cli.recipes import Recipe
 
 _LONGEST_JPEG_SIDE = 65500
 # A piece ends once its files and results take this much for each thread, or this much in all.
 _BYTES_PER_THREAD = 64 << 20
 _MOST_BYTES = 1 << 30
-_READS_IN_PIECE = 4
-
-# A shard's number and sources.
-Part = tuple[int, Sequence[str]]
+# Several reads wait ahead of a piece, so each is only this part of one.
+_READS_IN_PIECE = 8
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,9 @@ class Work:
     recipe: Recipe
     conditions: Conditions
     base: str = ""
+
+    def reader(self, coming: Iterable[Part] = ()) -> Reader:
+        return Reader(self.base, most_bytes() // _READS_IN_PIECE, self.folder.job.is_tar, coming)
 
 
 @dataclass
@@ -84,7 +86,7 @@ def _recorded(apply: Callable[[hr.Batch], hr.Batch], node: _core.Node, source: s
         return _core.stand_in("", reason_for_one(error))
 
 
-def _in_groups(work: Work, part: Part, opened: reading.Opened) -> Iterator[tuple[range, list[_core.Node]]]:
+def _in_groups(work: Work, part: Part, opened: Opened) -> Iterator[tuple[range, list[_core.Node]]]:
     """The recipe's results, and their places."""
     job, (number, sources), recipe = work.folder.job, part, work.recipe
     positions, threads = job.places(number), hr.settings.threads
@@ -110,11 +112,11 @@ def _flaw(node: _core.Node, job: Job) -> str | None:
     return None
 
 
-def record(work: Work, part: Part, barred: Mapping[int, str]) -> Iterator[Piece]:
+def record(work: Work, part: Part, barred: Mapping[int, str], reader: Reader) -> Iterator[Piece]:
     """Applies the recipe. The sources at the places in `barred` are not opened, and get its errors."""
     job, sources, limit = work.folder.job, part[1], most_bytes()
     piece = Piece(sources)
-    for opened in reading.opened(work.base, sources, barred, limit // _READS_IN_PIECE, job.is_tar):
+    for opened in reader.opened(part, barred):
         for places, results in _in_groups(work, part, opened):
             for place, result, size in zip(
                 places, results, _core.footprints(results, job.dtype), strict=True
@@ -124,7 +126,7 @@ def record(work: Work, part: Part, barred: Mapping[int, str]) -> Iterator[Piece]
                     continue
                 if others := opened.others.get(place):
                     size += sum(map(len, others))
-                if piece.size + size > limit and piece.images:
+                if piece.images and (piece.size + size > limit or len(piece.images) == STRETCH):
                     yield piece
                     piece = Piece(sources)
                 piece.images[place] = result

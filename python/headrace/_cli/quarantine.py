@@ -13,7 +13,8 @@ import headrace as hr
 from headrace._cli import shards
 from headrace._cli.errors import CommandError, lack_of_memory
 from headrace._cli.folder import Folder
-from headrace._cli.pieces import Part, Work
+from headrace._cli.pieces import Work
+from headrace._cli.reading import Part
 
 _SERVE = "from headrace._cli.quarantine import serve; serve()"
 _DEADLY = "it ends the process that reads it"

@@ -2,10 +2,11 @@
 
 import argparse
 import contextlib
+import functools
 import importlib.util
 import sys
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from headrace._cli import inputs, options, progress, quarantine, recipes, shards
 from headrace._cli.conditions import Conditions
 from headrace._cli.errors import CommandError, printable
 from headrace._cli.folder import Folder, Job, Receipt, digest_of
-from headrace._cli.pieces import Part, Work
+from headrace._cli.pieces import Work
+from headrace._cli.reading import Part
 from headrace._cli.writer import Writer
 
 _DEFAULT_QUALITY = 95
@@ -23,7 +25,7 @@ _DEFAULT_QUALITY = 95
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "A shard holds one batch. Images of other sizes go into further files, such as 000000-1.npy. Memory "
-        "does not grow with the batch size: allow three pieces of 64 MiB for each thread, each at most 1 "
+        "does not grow with the batch size: allow four pieces of 64 MiB for each thread, each at most 1 "
         "GiB, and one image for each thread. Relative paths in a list count from the current folder, or "
         "from the list's if more are found there."
     )
@@ -81,14 +83,15 @@ def _job(args: argparse.Namespace, sources: list[str], recipe: recipes.Recipe) -
     )
 
 
-def _here(work: Work, parts: Iterable[Part], device: hr.Device) -> Generator[shards.Outcome, None, None]:
-    """Reads each shard while the earlier ones are computed and written."""
-    with Writer(work.folder) as writer:
+def _here(work: Work, parts: list[Part], device: hr.Device) -> Generator[shards.Outcome, None, None]:
+    """Applies the recipe to each shard while later ones are read, and earlier ones are made."""
+    is_careful = functools.cache(functools.partial(quarantine.was_needed, work.folder))
+    reader = work.reader(part for part in parts if not is_careful(part[0]))
+    with contextlib.closing(reader), Writer(work.folder) as writer:
         started: deque[Future[shards.Outcome]] = deque()
         for part in parts:
-            careful = quarantine.was_needed(work.folder, part[0])
-            barred = quarantine.find(quarantine.pickled(work), part, device) if careful else {}
-            started.append(shards.start(work, part, device, writer, barred))
+            barred = quarantine.find(quarantine.pickled(work), part, device) if is_careful(part[0]) else {}
+            started.append(shards.start(work, part, device, reader, writer, barred))
             while started and started[0].done():
                 yield started.popleft().result()
         for outcome in started:

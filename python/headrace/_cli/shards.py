@@ -13,7 +13,8 @@ from headrace._cli.drafts import Draft, digest_of_files
 from headrace._cli.errors import CommandError
 from headrace._cli.folder import Folder, Job, Receipt, rows_name
 from headrace._cli.manifest import Row
-from headrace._cli.pieces import Part, Piece, Work
+from headrace._cli.pieces import Piece, Work
+from headrace._cli.reading import Part, Reader
 from headrace._cli.writer import Writer
 from headrace._io import _pillow
 
@@ -29,25 +30,25 @@ class Outcome(NamedTuple):
 
 def rehearse(work: Work, part: Part, device: hr.Device, barred: Mapping[int, str]) -> None:
     """Makes the pixels, and writes nothing."""
-    for piece in pieces.record(work, part, barred):
+    for piece in pieces.record(work, part, barred, work.reader()):
         compute(piece, work.folder, part[0], device)
 
 
 def start(
-    work: Work, part: Part, device: hr.Device, writer: Writer, barred: Mapping[int, str]
+    work: Work, part: Part, device: hr.Device, reader: Reader, writer: Writer, barred: Mapping[int, str]
 ) -> Future[Outcome]:
     """Returns once the recipe has run. `barred` gives the errors of sources that must not be opened."""
     folder, number = work.folder, part[0]
     receipt, rows = folder.receipt(number), folder.rows(number)
     if receipt is None:
         objection = "it has no whole receipt, so an earlier release made it or it was cut off" if rows else ""
-    elif not (objection := _objection(work, part, device, barred, receipt, rows)):
+    elif not (objection := _objection(work, part, device, reader, barred, receipt, rows)):
         kept = Outcome(number, receipt, sum(not row.file for row in rows), kept=True)
         return writer.submit(lambda: kept, 0)
     _refuse_loss(work, part, rows)
     maker = _Maker(work, part, device, writer, objection)
     earlier = None
-    for piece in pieces.record(work, part, barred):
+    for piece in pieces.record(work, part, barred, reader):
         if piece.is_last:
             break
         earlier = writer.submit(partial(maker.add, piece, earlier), piece.size)
@@ -94,7 +95,13 @@ def _made_from(job: Job, digests: Iterable[bytes], names: list[list[str]]) -> st
 
 
 def _objection(
-    work: Work, part: Part, device: hr.Device, barred: Mapping[int, str], receipt: Receipt, rows: list[Row]
+    work: Work,
+    part: Part,
+    device: hr.Device,
+    reader: Reader,
+    barred: Mapping[int, str],
+    receipt: Receipt,
+    rows: list[Row],
 ) -> str:
     """Why an earlier run's shard cannot be kept, or nothing.
 
@@ -105,7 +112,7 @@ def _objection(
     if not _is_whole(work.folder, part[0], receipt, rows):
         return "one of its files is missing, cut or altered"
     digests = []
-    for piece in pieces.record(work, part, barred):
+    for piece in pieces.record(work, part, barred, reader):
         digests += piece.digests()
         failed = Piece(part[1], {place: node for place, node in piece.images.items() if not rows[place].file})
         if len(compute(failed, work.folder, part[0], device).errors) < len(failed.images):

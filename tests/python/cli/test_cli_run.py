@@ -8,7 +8,7 @@ import headrace as hr
 import numpy as np
 import pytest
 from cli_support import NAMES, arrays, contents, manifest
-from headrace._cli import main, pieces
+from headrace._cli import main, pieces, reading
 from PIL import Image
 from support import encode
 
@@ -173,3 +173,19 @@ def test_a_circular_link_is_a_bad_file(headrace):
         os.symlink(name, f"photos/{name}")
     headrace("run photos --recipe decode --out out")
     assert [row["source"] for row in manifest() if row["error"]] == ["photos/loop.jpg"]
+
+
+@pytest.mark.parametrize("recipe", ["imagenet-train", "mine.py:crop"])
+def test_reading_ahead_in_stretches_changes_no_byte(headrace, monkeypatch, recipe):
+    Path("mine.py").write_text(
+        "from headrace import transforms as T\ncrop = lambda image: T.RandomCrop(9)(image)"
+    )
+    Path("photos/1a.jpg").write_text("<html>")
+    command = f"run photos photos photos --recipe {recipe} --format jpeg --tar --batch-size 9 --out"
+    headrace(f"{command} whole")
+    for module in pieces, reading:
+        monkeypatch.setattr(module, "STRETCH", 2)
+    headrace(f"{command} out")
+    os.truncate("out/000000.tar", 9)
+    headrace(f"{command} out")
+    assert contents("out") == contents("whole")

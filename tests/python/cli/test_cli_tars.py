@@ -199,7 +199,7 @@ def test_a_resume_notices_other_members_and_harm(headrace):
 
 
 def test_an_archive_that_changes_during_the_run_fails_it(headrace):
-    write_tar("in.tar", [("a.jpg", JPEG), ("b.jpg", JPEG)])
+    write_tar("in.tar", [(f"{key}.jpg", JPEG) for key in range(9)])
     Path("mine.py").write_text("import os\nmeddle = lambda image: os.utime('in.tar', (1, 1)) or image")
     assert "in.tar changed" in headrace(
         "run in.tar --recipe mine.py:meddle --batch-size 1 --format jpeg --tar --out out", 1
