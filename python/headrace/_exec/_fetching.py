@@ -10,7 +10,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 from headrace import _core
 from headrace._exec import _refusals
 from headrace._exec._envelope import Envelope
-from headrace._exec._pacing import PROBE_EVERY, Mode
+from headrace._exec._pacing import Mode, is_probe
 from headrace._exec._refusals import Raised
 from headrace._exec._rewinding import Rewinder
 from headrace._exec._settling import as_views, is_ours, is_pending_tensor, settled
@@ -86,9 +86,8 @@ class Fetcher:
         if self._has_given_up:
             return max(mode, Mode.OFF)
         turn = fetches if worker is None else (fetches - 1) * worker.num_workers + worker.id + 1
-        is_probe = fetches.bit_count() == 1 if mode == Mode.NO_IMAGES else turn % PROBE_EVERY == 0
         # A stream is not traced again, since it could not be rewound if that failed.
-        if is_probe and mode != Mode.OFF and (mode == Mode.HOST or not self._is_stream):
+        if is_probe(mode, turn) and (mode == Mode.HOST or not self._is_stream):
             mode = Mode.LAZY
         return Mode.HOST if mode == Mode.LAZY and not self._job.has_gpu else mode
 

@@ -18,8 +18,9 @@ _SURE_LAZY_SHARE, _SURE_CHECKING_SHARE = 0.9, 0.25
 _TIMED_BATCHES, _REMEMBERED_BATCHES = 4, 32
 # Workers make the pixels after this many lazy batches in a row were read on the CPU.
 _MOST_READ = 4
-# One batch in this many is fetched lazily anyway, to notice a change. A prime spreads them over the workers.
-PROBE_EVERY = 61
+# A probe is a batch that is fetched lazily anyway, to notice a change. Where workers make the pixels, it is
+# one in this many, and the prime spreads them over the workers.
+_PROBE_EVERY = 61
 
 
 class Mode(enum.IntEnum):
@@ -32,7 +33,14 @@ class Mode(enum.IntEnum):
     OFF = enum.auto()
     """Nothing is traced."""
     NO_IMAGES = enum.auto()
-    """Torch's fetcher runs bare, apart from ever rarer probes."""
+    """Torch's fetcher runs bare, apart from probes."""
+
+
+def is_probe(mode: int, turn: int) -> bool:
+    """Where tracing does not pay, a probe may hold the other workers up, so they get ever rarer."""
+    if mode == Mode.HOST:
+        return turn % _PROBE_EVERY == 0
+    return mode != Mode.OFF and turn > _PROBE_EVERY and turn.bit_count() == 1
 
 
 class _Race:

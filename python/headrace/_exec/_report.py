@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import torch
 
 from headrace._exec._tally import Reason, Tally
-from headrace._runtime import _callers, _forcing
+from headrace._runtime import _callers, _forcing, _proofs
 
 _MOST_LINES = 5
 
@@ -28,8 +28,8 @@ class _Reads(_forcing.Watcher):
     count = 0
 
     def forced(self, images: int) -> None:
-        self.count += images
-        if images:
+        if images and not _proofs.is_on_trial():
+            self.count += images
             totals.read_on_host[Reason.of(_callers.cause())] += images
 
 

@@ -44,6 +44,11 @@ def holds(check: Callable[..., bool], *key: Hashable) -> bool:
     return _verdict_on((check, key), check) if verdict is None else verdict
 
 
+def is_on_trial() -> bool:
+    """Whether a proof runs here, whose pixels are none of the user's."""
+    return bool(_on_trial.get())
+
+
 def noise(*shape: int, dtype: str = "uint8") -> NDArray[Any]:
     """Fixed values that look random: all levels of an integer type up to 16 bits, or floats from 0 to 1."""
     words = np.frombuffer(hashlib.shake_128(repr(shape).encode()).digest(2 * math.prod(shape)), "<u2")

@@ -94,7 +94,7 @@ def test_tracing_stops_where_nothing_stays_lazy_and_resumes(device, monkeypatch)
     monkeypatch.setattr(_pacing, "_TRIAL_SAMPLES", 8)
     monkeypatch.setattr(_pacing._Race, "_is_in_doubt", lambda race: False)  # The clock must not decide.
     tally = assert_same_batches(lambda: Changing(length=70), device, workers=[0], strict=False, batch_size=1)
-    assert (tally.forced.total(), tally.untraced, tally.lazy) == (8, 52, 10)
+    assert (tally.forced.total(), tally.untraced, tally.lazy) == (8, 55, 7)
 
 
 @pytest.mark.parametrize(("traced_seconds", "resumes"), [(0.5, True), (2, False)])
