@@ -1,5 +1,6 @@
 """Images that try a JPEG encoder, and the reference for a round trip."""
 
+import contextlib
 import io
 import itertools
 
@@ -39,12 +40,12 @@ def round_trip(image, **options):
     return np.asarray(Image.open(io.BytesIO(encode(image, **options))))
 
 
-def launches_of(call):
-    """The names of the kernels that run on a real GPU meanwhile."""
+@contextlib.contextmanager
+def launches():
+    """Gives a list, which afterwards names the kernels that have run on a real GPU."""
     import torch
 
-    with torch.profiler.profile(
-        activities=[torch.profiler.ProfilerActivity.CUDA], acc_events=True
-    ) as profile:
-        call()
-    return [event.name for event in profile.events()]
+    names, activities = [], [torch.profiler.ProfilerActivity.CUDA]
+    with torch.profiler.profile(activities=activities, acc_events=True) as profile:
+        yield names
+    names += [event.name for event in profile.events()]

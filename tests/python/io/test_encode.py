@@ -1,5 +1,6 @@
 """`hr.encode` against Pillow's `save`, byte for byte."""
 
+import contextlib
 import io
 import itertools
 import threading
@@ -7,7 +8,8 @@ import threading
 import headrace as hr
 import numpy as np
 import pytest
-from encode_support import SAMPLINGS, edge_images, hard_images, launches_of
+from encode_support import SAMPLINGS, edge_images, hard_images, launches
+from headrace._io import _pillow
 from PIL import Image, PngImagePlugin
 from support import encode, failing_late, noise_photo
 
@@ -16,15 +18,17 @@ PHOTO = noise_photo(45, 37)
 
 @pytest.fixture
 def ours(device, monkeypatch):
-    """`hr.encode`, for files that must not come from Pillow."""
-    from headrace._lazy import _encode
+    """`hr.encode`, for files that must not come from Pillow, and on a GPU must come from its kernels."""
+    calls = []
 
-    monkeypatch.setattr(
-        _encode,
-        "_picture",
-        lambda item: pytest.fail("it went to Pillow") if isinstance(item, hr._core.Node) else item,
-    )
-    return lambda images, **options: hr.encode(images, device=device, **options)
+    def call(images, **options):
+        calls.append(options)
+        return hr.encode(images, device=device, **options)
+
+    monkeypatch.setattr(_pillow, "in_parallel", lambda *_: pytest.fail("it went to Pillow"))
+    with contextlib.nullcontext() if device == "cpu" else launches() as names:
+        yield call
+    assert device == "cpu" or names.count("hr_join_tiles") >= len(calls)
 
 
 def check(ours, images, **options):
@@ -67,10 +71,11 @@ def test_photos(ours, device, photos, mode, subsampling):
         assert ours(pixels, **options) == [encode(image, comment=None, **options) for image in images]
 
 
-def test_a_gpu_runs_the_encoders_kernels(device):
+def test_launches_do_not_grow_with_the_batch(device):
     if device == "cpu":
         pytest.skip("test_simulated_encoder.py counts the launches without a GPU")
-    names = launches_of(lambda: hr.encode([PHOTO] * 50, device=device, optimize=True))
+    with launches() as names:
+        hr.encode([PHOTO] * 50, device=device, optimize=True)
     assert [names.count(name) for name in ("hr_forward_blocks", "hr_optimise_codes", "hr_join_tiles")] == [
         1
     ] * 3

@@ -4,6 +4,7 @@ from headrace._tracing._opencv import (
     _arithmetic,
     _calls,
     _colours,
+    _compression,
     _files,
     _filters,
     _histograms,
@@ -12,6 +13,16 @@ from headrace._tracing._opencv import (
     _warps,
 )
 
-__all__ = ["_arithmetic", "_colours", "_files", "_filters", "_histograms", "_moves", "_resize", "_warps"]
+__all__ = [
+    "_arithmetic",
+    "_colours",
+    "_compression",
+    "_files",
+    "_filters",
+    "_histograms",
+    "_moves",
+    "_resize",
+    "_warps",
+]
 
 _calls.install()

@@ -13,10 +13,12 @@ import PIL.Image
 from headrace import _core
 from headrace._lazy._arrays import array_of
 from headrace._lazy._layout import Unrecorded
+from headrace._lazy._numpy_array import LazyArray
 from headrace._lazy._open import sound_node
 from headrace._runtime._context import redirected
 from headrace._runtime._forcing import announce
 from headrace._runtime._proofs import noise
+from headrace._tracing._opencv import _compression
 from headrace._tracing._opencv._arguments import integer, require
 from headrace._tracing._opencv._calls import Function, records
 from headrace._tracing._opencv._colours import weighted
@@ -42,6 +44,8 @@ def imread(_: Function, filename: Any, flags: Any = cv2.IMREAD_COLOR) -> Any:
 
 @records("imdecode", says=_SAYS)
 def imdecode(_: Function, buf: Any, flags: Any) -> Any:
+    if type(buf) is LazyArray:
+        return _compression.decoded(buf, integer(flags))
     require(type(buf) is np.ndarray and buf.flags.c_contiguous and buf.ndim in (1, 2))
     return _decoded(buf, integer(flags))
 
