@@ -78,8 +78,14 @@ def test_equals_opencv(kind, ipp, vectors, device):
     assert_equal(computed(stored(nodes), device), expected)
 
 
+def cubic_resizes_with_ipp():
+    if "AVX-512" in cv2.ipp.getIppVersion():
+        yield cases.call(cv2.resize, (60, 45), interpolation=cv2.INTER_CUBIC), cases.pixels(15, 20)
+
+
 def test_equals_opencv_on_the_simulated_driver():
     pairs = [recorded(kind, ipp) for ipp, kinds in cases.KINDS.items() for kind in kinds]
+    pairs.append(recorded(cubic_resizes_with_ipp, True))
     nodes, expected = ([item for pair in pairs for item in pair[side][::2]] for side in (0, 1))
     batches = pickle.dumps(
         [_core.Batch([node for node in nodes if node.dtype == kind]) for kind in ("uint8", "float32")]
