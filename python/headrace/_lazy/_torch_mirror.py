@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 import torch
 
-from headrace._lazy._layout import Layout
+from headrace._lazy._layout import Layout, dense
 from headrace._lazy._tensor import Lazy
 from headrace._lazy._torch_library import CPU
 
@@ -25,7 +25,9 @@ _make_wrapper, _guard_storage = torch.Tensor._make_wrapper_subclass, torch._C._s
 
 
 def without_memory(cls: Any, layout: Layout, dtype: torch.dtype) -> Any:
-    tensor = _make_wrapper(cls, *layout, dtype=dtype, device=CPU, dispatch_device=True)
+    # torch takes a third longer when it is given strides.
+    shape, strides, offset = (layout.shape, None, None) if layout == dense(layout.shape) else layout
+    tensor = _make_wrapper(cls, shape, strides, offset, dtype=dtype, device=CPU, dispatch_device=True)
     _guard_storage(tensor)
     return tensor
 
