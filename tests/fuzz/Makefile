@@ -3,10 +3,9 @@
 # A finding is saved in build/fuzz; pass that file to the fuzzer beside it to repeat it.
 
 OUT := build/fuzz
-TARGETS := headers huffman inflate progressive regions
+TARGETS := archives headers huffman inflate progressive regions
 FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DHWY_COMPILE_ONLY_STATIC -march=native \
          -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-TARGETS += archives
 
 # A count of runs from one seed, with no addresses learnt from comparisons, tries the same inputs every time.
 RUNS_archives := 20000
@@ -29,8 +28,10 @@ run-%: $(OUT)/% $(OUT)/seeds
 	  -print_final_stats=1 -artifact_prefix=$<- $<-corpus $(OUT)/seeds$(SEEDS_$*) $(FUZZ_CORPUS)
 
 objects = $(patsubst %,$(OUT)/%.o,$(1))
-$(OUT)/headers: $(call objects,tests/fuzz/headers $(addprefix src/core/,interruption process storage thread_pool) $(addprefix src/codecs/,formats orientation) \
-  $(basename $(wildcard src/codecs/*/*.cpp src/codecs/*/*/*.cpp)))
+$(OUT)/archives: $(call objects,tests/fuzz/archives src/core/arena $(addprefix src/codecs/,files tar))
+$(OUT)/headers: $(call objects,tests/fuzz/headers)
+$(OUT)/archives $(OUT)/headers: $(call objects,$(addprefix src/core/,interruption process storage thread_pool) \
+  $(addprefix src/codecs/,formats orientation) $(basename $(wildcard src/codecs/*/*.cpp src/codecs/*/*/*.cpp)))
 $(OUT)/huffman: $(call objects,tests/fuzz/huffman $(addprefix src/codecs/jpeg/,layout scan))
 $(OUT)/inflate: $(call objects,tests/fuzz/inflate src/codecs/png/inflater)
 $(OUT)/progressive: $(call objects,tests/fuzz/progressive \
@@ -39,10 +40,6 @@ $(OUT)/regions: $(call objects,tests/fuzz/regions src/core/storage \
   $(addprefix src/codecs/jpeg/,baseline bit_reader host_scan layout libjpeg sample_rows scan vectors))
 $(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers pillow_rules) $(addprefix src/core/,settings cores environment errors))
 	clang++ $(FLAGS) $^ -ljpeg -ldeflate -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
-
-$(OUT)/headers $(OUT)/archives: $(call objects,$(addprefix src/core/,interruption process thread_pool))
-$(OUT)/archives: $(call objects,tests/fuzz/archives src/core/arena src/core/storage \
-  $(addprefix src/codecs/,files formats tar) $(basename $(wildcard src/codecs/*/*.cpp)))
 
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)
