@@ -9,6 +9,8 @@ from encode_support import SAMPLINGS, edge_images, hard_images, round_trip
 from headrace import _core
 from headrace._lazy._encode import compressed
 from support import encode, noise_photo
+from test_simulated_contexts import current, in_new_thread
+from test_simulated_streams import SlowWork, new_stream, started
 
 SIDES = [1, 2, 7, 8, 9, 16, 17, 24, 25]
 
@@ -99,3 +101,26 @@ def some_photos(paths):
 
 def test_photos_whose_best_codes_would_be_too_long(photos):
     simulation.run(some_photos, photos[:3], execute=True)
+
+
+def on_streams():
+    driver, photo = started(), noise_photo(20, 20)
+    wanted, stream = [encode(photo)], new_stream(driver)
+    with driver.capturing(stream, "global"):
+        assert in_new_thread(hr.encode, [photo]) == wanted
+        with pytest.raises(hr.DeviceError, match="capturing a CUDA graph"):
+            hr.encode([photo], stream=stream)
+    pixels = hr.stack([photo], device=0)
+    writing, other = SlowWork(driver, stream), SlowWork(driver, new_stream(driver))
+    assert hr.encode(pixels, stream=stream) == wanted
+    assert writing.is_before_the_last_launch()
+    assert other.is_pending()
+    own = driver.get("cuCtxCreate_v4", None, 0, 3)
+    assert hr.encode([photo]) == wanted
+    assert current(driver) == own.value
+    assert sorted(simulation.counters().launches) == [1, 7]
+    simulation.assert_clean([1, 7])
+
+
+def test_streams_captures_and_contexts():
+    simulation.run(on_streams, execute=True)
