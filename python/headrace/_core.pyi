@@ -570,6 +570,16 @@ def open_path(path: str | bytes, /) -> Node | bytes | None:
     A large file of a format that C++ does not decode is left unread, and gives None.
     """
 
+def read_ahead(paths: list[str], /) -> None:
+    """
+    Starts to read the files that `open_path` will probably get next, and drops those of the last call.
+    """
+
+def open_read_ahead(path: str, descriptor: int, /) -> Node | bytes | None:
+    """
+    As `open_path` for a file that is open, but gives None unless it was read ahead.
+    """
+
 def open_bytes(data: bytes, name: object = "") -> Node | None:
     """Returns None where only Pillow can say what the bytes hold."""
 

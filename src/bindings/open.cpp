@@ -9,6 +9,7 @@
 #include "bindings/arrays.hpp"
 #include "bindings/signals.hpp"
 #include "codecs/formats.hpp"
+#include "codecs/read_ahead.hpp"
 #include "core/errors.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
@@ -76,6 +77,11 @@ Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view
   return {std::move(images), std::move(shape)};
 }
 
+nb::object node_or_bytes(const SharedBytes& file, const std::string& name) {
+  std::optional<Image> image = open_file(file, name);
+  return image ? nb::cast(*std::move(image)) : to_bytes(file);
+}
+
 std::vector<bool> each_decodes(const std::vector<Image>& images) {
   std::vector<char> answers(images.size());
   interruptibly([&] {
@@ -94,16 +100,37 @@ void bind_opening(nb::module_& module) {
         const std::string name = from_text(path);
         SharedBytes file;
         try {
-          file = without_gil([&] { return read_file(name); });
+          file = interruptibly([&] {
+            std::optional<SharedBytes> early = take_read_ahead(name);
+            return early ? *std::move(early) : read_file(name);
+          });
         } catch (const DecodeError&) {
           return nb::none();
         }
-        std::optional<Image> image = open_file(file, name);
-        return image ? nb::cast(*std::move(image)) : to_bytes(file);
+        return node_or_bytes(file, name);
       },
       "Reads a file, or raises OSError. Returns its bytes where only Pillow can say what they hold.\n\n"
       "A large file of a format that C++ does not decode is left unread, and gives None.",
       nb::sig("def open_path(path: str | bytes, /) -> Node | bytes | None"));
+  module.def(
+      "read_ahead",
+      [](const nb::list& paths) {
+        std::vector<std::string> names;
+        names.reserve(paths.size());
+        for (const nb::handle path : paths) names.push_back(from_text(path));
+        read_ahead(std::move(names));
+      },
+      "Starts to read the files that `open_path` will probably get next, and drops those of the last call.",
+      nb::sig("def read_ahead(paths: list[str], /) -> None"));
+  module.def(
+      "open_read_ahead",
+      [](nb::handle path, int descriptor) -> nb::object {
+        const std::string name = from_text(path);
+        const auto file = interruptibly([&] { return take_read_ahead(name, descriptor); });
+        return file ? node_or_bytes(*file, name) : nb::none();
+      },
+      "As `open_path` for a file that is open, but gives None unless it was read ahead.",
+      nb::sig("def open_read_ahead(path: str, descriptor: int, /) -> Node | bytes | None"));
   module.def(
       "open_bytes",
       [](const nb::bytes& data, nb::handle name) { return open_file(share_bytes(data), from_text(name)); },

@@ -124,19 +124,8 @@ class Pool {
   }
 
   void grow(std::size_t wanted) {
-    if (threads_ >= wanted) return;
-    // New threads inherit this mask, which leaves signals such as Ctrl-C to the program's own threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    try {
-      for (; threads_ < wanted; ++threads_) std::thread([this] { serve(); }).detach();
-    } catch (const std::system_error&) {
-      // The system allows no more threads. The loop still ends, on those that exist.
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    // Where the system allows no more threads, the loop still ends, on those that exist.
+    while (threads_ < wanted && start_thread([this] { serve(); })) ++threads_;
   }
 
   // Returns with the lock, and with work to take.
@@ -232,6 +221,23 @@ class SharedLoop {
 };
 
 }  // namespace pool
+
+bool start_thread(std::function<void()> body) {
+  // The thread inherits this mask.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  bool started = true;
+  try {
+    std::thread(std::move(body)).detach();
+  } catch (const std::system_error&) {
+    started = false;
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return started;
+}
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body, std::size_t grain) {
   pool::SharedLoop(count, body, grain, 1).wait();

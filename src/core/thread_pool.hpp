@@ -7,6 +7,10 @@
 
 namespace headrace {
 
+/// Starts a detached thread, which leaves signals such as Ctrl-C to the program's own threads. Returns false
+/// if the system allows no more.
+bool start_thread(std::function<void()> body);
+
 /// Calls `body` for each index below `count`, on the caller's thread and the pool's, and waits.
 ///
 /// A thread takes `grain` indices at a time. Many threads may call at once. If a body throws, the

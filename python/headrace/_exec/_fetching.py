@@ -21,6 +21,7 @@ from headrace._lazy._image import Image
 from headrace._runtime import _forcing
 from headrace._tracing import tracing
 from headrace.torch._parcel import pack
+from headrace.torch._read_ahead import ReadAhead
 from headrace.torch._structure import images_of, pictures_in
 from headrace.torch._unseen import holds_images
 
@@ -57,7 +58,7 @@ class Fetcher:
         self._restart = None
         if self._is_stream and not self._has_given_up:
             self._restart = Rewinder(dataset, job.collate_fn).mark_stream()
-        self._torchs = create()
+        self._torchs, self._read_ahead = create(), ReadAhead(dataset)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("_torchs"), name)
@@ -143,6 +144,7 @@ class Fetcher:
                 _forcing.watching(watcher),
                 _forcing.allowing_rounding(job.options.allow_rounding),
                 _refusals.noting(raised),
+                self._read_ahead.of(indices if self._is_batched else [indices]),
                 tracing(),
             ):
                 batch = self._torchs.fetch(indices)

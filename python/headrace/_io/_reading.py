@@ -8,6 +8,9 @@ from headrace._io import _pillow
 
 _PIECE = 1 << 16
 
+opened: list[str] | None = None
+"""While a worker learns which files to read ahead, the paths that its Dataset opens."""
+
 
 def read_image_file(file: Any, name: str) -> bytes:
     """Raises DecodeError for what Pillow cannot identify, which may be a video larger than the memory."""

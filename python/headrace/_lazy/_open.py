@@ -1,6 +1,7 @@
 """Making images from files and from pixels."""
 
 import builtins
+import io
 import os
 import time
 from contextlib import AbstractContextManager
@@ -140,12 +141,19 @@ def _decodes(node: _core.Node) -> bool:
 
 def _content_of(source: object) -> tuple[_core.Node | bytes, str]:
     if isinstance(source, str):
+        if _reading.opened is not None:
+            _reading.opened.append(source)
         if (content := _core.open_path(source)) is not None:
             return content, source
         with builtins.open(source, "rb") as file:
             return _content_of(file)
     if isinstance(source, os.PathLike):
         return _content_of(os.fsdecode(source))
+    if type(source) is io.BufferedReader and type(source.raw) is io.FileIO and type(source.name) is str:
+        if _reading.opened is not None:
+            _reading.opened.append(source.name)
+        if (content := _core.open_read_ahead(source.name, source.fileno())) is not None:
+            return content, source.name
     data, name = (source, "") if type(source) is bytes else (_bytes_of(source), name_of(source))
     return _core.open_bytes(data, name) or data, name
 

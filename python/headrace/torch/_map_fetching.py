@@ -1,6 +1,7 @@
 """Fetches the batches of a dataset that takes indices."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,7 @@ from headrace.torch._fetching import (
     refuse_bad_in,
 )
 from headrace.torch._pipes import Ticket
+from headrace.torch._read_ahead import ReadAhead
 from headrace.torch._structure import lazy_values
 from headrace.torch._tasks import Task
 
@@ -41,7 +43,12 @@ class MapFetcher(Fetcher, Dataset[Any]):
             self._start_epoch()
         fetched = Fetched(number=task.number, is_thorough=task.is_thorough, samples=len(task.indices))
         ticket = Ticket(task.serial, task.number, task.attempt)
-        return self._fetch(fetched, ticket, lambda fetch: self._batch(task, fetch), task.repeats_draws)
+        with self._read_ahead.of(task.indices):
+            return self._fetch(fetched, ticket, lambda fetch: self._batch(task, fetch), task.repeats_draws)
+
+    @functools.cached_property
+    def _read_ahead(self) -> ReadAhead:
+        return ReadAhead(self.dataset)
 
     def _batch(self, task: Task, fetch: Fetch) -> Any:
         seed = derive(task.key, COLLATE, task.position)
