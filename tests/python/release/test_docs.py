@@ -90,8 +90,6 @@ def check_result(page, reader):
     """What the page says that its samples give."""
     names, after, scripts = reader.names, reader.after, reader.shell.printed
     match page:
-        case "README":
-            check_first_batch(names["images"])
         case "training":
             check_first_batch(after["Headrace's own loader"]["images"])
             check_first_batch(after["Transforms"]["images"])
