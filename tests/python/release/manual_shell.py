@@ -68,10 +68,9 @@ def check_pip(arguments):
 
 
 def check_packages(packages):
-    """They are those that the build asks for, and that the Makefile installs."""
-    asked = re.findall(
-        r"(?:headrace_find\(|APPEND headrace_missing )([\w+-]+)", text_of("cmake/Dependencies.cmake")
-    )
+    """They are those that a user's build asks for, and that the Makefile installs."""
+    for_users = re.sub(r"(?s)if\(HEADRACE_DEVELOP\).*?endif\(\)", "", text_of("cmake/Dependencies.cmake"))
+    asked = re.findall(r"(?:headrace_find\(|APPEND headrace_missing )([\w+-]+)", for_users)
     assert sorted(packages) == sorted(asked)
     assert set(packages) <= set(re.split(r"[\s()]+", text_of("scripts/install_system.sh")))
 
