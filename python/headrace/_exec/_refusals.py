@@ -56,6 +56,9 @@ def _on_raise(code: CodeType, offset: int, error: BaseException) -> None:
     raised = _this_thread.raised
     if raised is None or not isinstance(error, Exception) or isinstance(error, _UNRELATED):
         return
+    # NumPy asks a number for an array's methods, as in `np.prod(2)`, several times a sample.
+    if type(error) is AttributeError and type(error.obj) in (int, float, tuple):
+        return
     # If our own code lets the exception through, it comes here again from the frame outside.
     if not _callers.is_ours_or_pythons(code.co_filename) and not _callers.is_under_headrace(sys._getframe(1)):
         raised.note(sys._getframe(1), (code, offset), error)

@@ -35,14 +35,14 @@ def layout_at(lazy: Lazy, index: Any) -> Layout:
             raise Unrecorded
         return Layout(shape[1:], strides[1:], offset + index % shape[0] * strides[0])
     parts = index if type(index) is tuple else (index,)
-    if not all(map(_is_basic, parts)):
+    if not _BASIC.issuperset(map(type, parts)) and not all(map(_is_basic, parts)):
         raise Unrecorded
     return library.layout_of_view(library.ghost(layout)[index])
 
 
 def selected(lazy: Lazy, index: Any) -> Any:
     parts = index if type(index) is tuple else (index,)
-    lists = [place for place, part in enumerate(parts) if not _is_basic(part)]
+    lists = [place for place, part in enumerate(parts) if type(part) not in _BASIC and not _is_basic(part)]
     if not lists:
         return lazy._view(layout_at(lazy, index))
     # To NumPy, a number beside a list is a second list.

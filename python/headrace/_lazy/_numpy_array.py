@@ -71,6 +71,13 @@ class LazyArray(Lazy, _core.BufferExporter):
     def _numpy_type(self) -> Any:
         return self._dtype if self._dtype == "bfloat16" else np.dtype(self._dtype)
 
+    # These are read so often that they do not go through `_attribute`.
+    shape = property(
+        lambda self: self._layout.shape if self._memory is None else self._memory.shape,
+        lambda self, value: setattr(self._force(), "shape", value),
+    )
+    ndim = property(lambda self: len(self._layout.shape) if self._memory is None else self._memory.ndim)
+
     @property
     def flags(self) -> Any:
         return _Flags(self) if self._memory is None else self._memory.flags
@@ -216,9 +223,7 @@ def _add_operator(name: str) -> None:
 
 
 _ANSWERS: dict[str, Callable[[Any], Any]] = {
-    "shape": lambda array: array._layout.shape,
     "dtype": LazyArray._numpy_type,
-    "ndim": lambda array: len(array._layout.shape),
     "size": lambda array: math.prod(array._layout.shape),
     "itemsize": lambda array: array.dtype.itemsize,
     "nbytes": lambda array: array.size * array.itemsize,

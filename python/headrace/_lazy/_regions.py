@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from headrace._lazy import _tiles
 from headrace._lazy._grid import Grid
-from headrace._lazy._layout import Layout, Shape, Unrecorded
+from headrace._lazy._layout import Layout, Shape, Unrecorded, dense
 from headrace._lazy._tiles import Tile
 
 
@@ -116,11 +116,26 @@ def _axes(roles: str, shape: Shape) -> list[_Axis]:
     return axes[::-1]
 
 
+def _crop(roles: str, shape: Shape, layout: Layout) -> Region | None:
+    """A short way for a box in one tile. Most boxes are random, so no cache has them."""
+    spans, rest, cut = dict.fromkeys("WHC", range(1)), layout.offset, ""
+    for role, whole, length, stride in zip(roles, shape, layout.shape, layout.strides, strict=True):
+        first, rest = divmod(rest, stride)
+        if first + length > whole:
+            return None
+        spans[role] = range(first, first + length)
+        if length < whole:
+            cut += role
+    return Region(roles, [0], spans["W"], spans["H"], spans["C"], cut in ("", "C"), "C" not in cut)
+
+
 @lru_cache(4096)
 def _locate(roles: str, shape: Shape, layout: Layout) -> Region | None:
     """None unless each dimension of the view runs along one axis of the storage."""
     if 0 in layout.shape:
         return None
+    if "N" not in roles and layout.strides == dense(shape).strides and 1 not in layout.shape:
+        return _crop(roles, shape, layout)
     axes = _axes(roles, shape)
     whole = dict.fromkeys("WHC", range(1))
     spans, places, view_roles = whole.copy(), [0], ""

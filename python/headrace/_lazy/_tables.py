@@ -46,11 +46,15 @@ class Table:
     @cached_property
     def is_ramp(self) -> bool:
         values = self.values
+        if self.dtype == "uint8":
+            return values.tobytes() == _RAMP.tobytes() * len(values) and self.levels == LEVELS
         return self.levels == LEVELS and bool((values == _RAMP).all()) and not np.signbit(values[:, 0]).any()
 
     @cached_property
     def in_node(self) -> NDArray[Any]:
         """The values as uint8 or float32, from which a node's cast gives them back."""
+        if self.dtype == "uint8":
+            return self.values
         if self.dtype in FLOATS:
             return self.values.astype(np.float32)
         if self.dtype not in _INTEGERS or self.values.min() < 0 or self.values.max() >= LEVELS:
@@ -104,7 +108,7 @@ def cached(key: Hashable, make: Callable[[], _Value]) -> _Value:
 def table_of(values: NDArray[Any], dtype: str) -> Table:
     if values.dtype.kind not in "buif" or values.itemsize > 8 or not values.dtype.isnative:
         raise Unrecorded
-    table = Table(np.ascontiguousarray(values), dtype)
+    table = Table(values if values.flags.c_contiguous else values.copy(), dtype)
     return IDENTITY if dtype == "uint8" and table.is_ramp else table
 
 
@@ -122,9 +126,12 @@ def stacked(tables: Sequence[Table], channels: Sequence[int]) -> Table:
     """The table of images whose channels are joined."""
 
     def make() -> Table:
-        levels = max(table.levels for table in tables)
-        rows = [np.broadcast_to(table.values, (n, levels)) for table, n in zip(tables, channels, strict=True)]
-        return table_of(np.concatenate(rows), tables[0].dtype)
+        shape = sum(channels), max([table.levels for table in tables])
+        rows, start = np.ndarray(shape, np.result_type(*[table.values.dtype for table in tables])), 0
+        for table, count in zip(tables, channels, strict=True):
+            rows[start : start + count] = table.values
+            start += count
+        return table_of(rows, tables[0].dtype)
 
     return cached(("stacked", *tables, *channels), make)
 

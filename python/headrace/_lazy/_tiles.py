@@ -15,6 +15,7 @@ import PIL.Image
 from headrace import _core
 from headrace._lazy import _tables
 from headrace._lazy._layout import Unrecorded
+from headrace._lazy._library import name_of
 from headrace._lazy._tables import IDENTITY, LEVELS, Table
 
 MOST_CHANNELS = 4
@@ -84,7 +85,7 @@ def node_of(tile: Tile) -> _core.Node:
     node, table = tile
     values = table.in_node
     if table.is_constant:
-        node = _of_one_colour(node.size, node.channels, values[:, 0].tolist(), values.dtype.name)
+        node = _of_one_colour(node.size, node.channels, values[:, 0].tolist(), name_of(values.dtype))
     elif not table.is_ramp:
         node = node.record("look_up" if table.levels == LEVELS else "look_up_pair", table.node)
     return node.cast(table.dtype)
@@ -147,6 +148,8 @@ def pasted(tile: Tile, patch: Tile, x: int, y: int) -> Tile:
         return patch
     if node.depth > _LONG_CHAIN:
         raise Unrecorded
+    if tile is node and not isinstance(patch, Lookup):
+        return node.paste_at(patch, x, y)
     (canvas, inner), table = with_one_table([tile, patch])
     return looked_up(canvas.paste_at(inner, x, y), table)
 

@@ -8,10 +8,26 @@ import numpy as np
 from albucore import add_constant
 from albumentations.augmentations.dropout import functional as dropout
 from albumentations.augmentations.pixel import functional
+from albumentations.core import utils
 
 from headrace._lazy._arrays import array_of, image_node, per_channel
+from headrace._lazy._layout import dense
+from headrace._lazy._numpy_array import LazyArray
 from headrace._runtime._proofs import noise
 from headrace._tracing._hooks import hook
+
+
+def _contiguities(lazy: Callable[[Any], Any]) -> Iterator[Any]:
+    image = lazy(noise(19, 23, 3))
+    yield utils.ensure_contiguous_output(image) is image
+
+
+@hook(utils, "ensure_contiguous_output", proof=_contiguities)
+def ensure_contiguous(arg: Any) -> Any:
+    """Only for speed: it runs before and after each transform."""
+    if type(arg) is not LazyArray or arg._memory is not None:
+        return NotImplemented
+    return arg if arg._layout.strides == dense(arg._layout.shape).strides else NotImplemented
 
 
 def _contrasts(lazy: Callable[[Any], Any]) -> Iterator[Any]:

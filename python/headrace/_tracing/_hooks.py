@@ -31,6 +31,7 @@ LIBRARIES = {
     "torchvision.transforms.functional": "_torchvision",
     "torchvision.transforms.v2": "_torchvision_v2",
     "torchvision.transforms.v2.functional": "_torchvision_jpeg",
+    "transformers.image_processing_backends": "_transformers",
 }
 
 

@@ -88,13 +88,13 @@ def _making(name: str, function: Callable[..., Any], /, shape: Any = (), *args: 
         _require_direct_call(name)
         shape = tuple(map(operator.index, shape))
         fill = kwargs.get("fill_value", args[0] if args and name == "full" else 0)
-        if isinstance(fill, Lazy) or np.ndim(fill) > 1:
+        if isinstance(fill, Lazy) or (dims := 0 if type(fill) in (int, float) else np.ndim(fill)) > 1:
             raise Unrecorded
-        colour = function((2, shape[-1] if np.ndim(fill) else 2), *args, **kwargs)
+        colour = function((2, shape[-1] if dims else 2), *args, **kwargs)
         if not colour.flags.c_contiguous:
             raise Unrecorded
         layout = dense(shape)
-        return LazyArray._new(_canvas.blank(NUMPY, layout, colour[0, : None if np.ndim(fill) else 1]), layout)
+        return LazyArray._new(_canvas.blank(NUMPY, layout, colour[0, : None if dims else 1]), layout)
     except REFUSALS:
         return NotImplemented
 

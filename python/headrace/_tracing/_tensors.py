@@ -102,8 +102,12 @@ def _numbers(values: Any, dtype: str) -> tuple[float, ...]:
     """None are given for a tensor with a gradient, or with a value for each pixel."""
     if type(values) in (list, tuple) and set(map(type, values)) == {float}:
         return tuple(values)
-    tensor = torch.as_tensor(values, dtype=getattr(torch, dtype))
-    return () if tensor.requires_grad or tensor.ndim > 1 else tuple(tensor.view(-1).tolist())
+    kind = getattr(torch, dtype)
+    is_ready = type(values) is torch.Tensor and values.dtype is kind
+    tensor = values if is_ready else torch.as_tensor(values, dtype=kind)
+    if tensor.requires_grad or tensor.ndim > 1:
+        return ()
+    return tuple(tensor.tolist()) if tensor.ndim else (tensor.item(),)
 
 
 def sides_of(padding: Any) -> list[int] | None:

@@ -59,6 +59,22 @@ def test_processors(model, backend, device):
     assert_same_batches(lambda: Files(process), device, workers=(0,), collate_fn=join)
 
 
+def test_a_processors_own_steps_and_transparent_colours_count(device):
+    transformers = pytest.importorskip("transformers")
+
+    class Halving(transformers.CLIPImageProcessor):
+        def normalize(self, image, *args, **kwargs):
+            return super().normalize(image, *args, **kwargs) / 2
+
+    processor = Halving(**PROCESSORS["CLIP"])
+    keyed = encode(Image.new("RGB", (40, 36), (1, 2, 3)), "PNG", transparency=(1, 2, 3))
+
+    def process(image):
+        return processor([image, Image.open(io.BytesIO(keyed))], return_tensors="pt")["pixel_values"]
+
+    assert_same_batches(lambda: Files(process), device, workers=(0,), strict=False)
+
+
 def augment():
     return v2.Compose([v2.RandomResizedCrop(24), v2.ToImage(), v2.ToDtype(torch.float32, scale=True)])
 

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from headrace import _core
-from headrace._lazy._arrays import array_of, image_node, is_lazy
+from headrace._lazy._arrays import array_of, image_node, tile_of
 from headrace._lazy._layout import Unrecorded
 from headrace._lazy._numpy_array import LazyArray
+from headrace._lazy._tiles import Tile
 
 # Each of OpenCV's borders as the number of `Border` in C++.
 BORDERS = {
@@ -21,7 +22,7 @@ BORDERS = {
 BYTES = ("uint8",)
 PLAIN = ("uint8", "float32")
 # Pixels of these types are only moved. OpenCV's versions differ in what they make of the others.
-_MOVABLE = frozenset(map(np.dtype, ("uint8", "uint16", "int32", "float32", "float64")))
+_MOVABLE = frozenset({"uint8", "uint16", "int32", "float32", "float64"})
 
 
 def require(condition: object) -> None:
@@ -30,12 +31,14 @@ def require(condition: object) -> None:
 
 
 def integer(value: Any) -> int:
-    require(type(value) is int or isinstance(value, np.integer))
+    if type(value) is not int and not isinstance(value, np.integer):
+        raise Unrecorded
     return int(value)
 
 
 def number(value: Any) -> float:
-    require(type(value) in (float, int) or isinstance(value, np.floating | np.integer))
+    if type(value) not in (float, int) and not isinstance(value, np.floating | np.integer):
+        raise Unrecorded
     return float(value)
 
 
@@ -60,9 +63,17 @@ def matrix_of(value: Any) -> Any:
 
 def channels_of(array: Any) -> int:
     """Those of a lazy image whose pixels can be moved."""
-    require(type(array) is LazyArray and is_lazy(array))
-    require(array.dtype in _MOVABLE and array.ndim in (2, 3) and array.size)
-    return int(array.shape[2]) if array.ndim == 3 else 1
+    if type(array) is not LazyArray or not array._is_pending():
+        raise Unrecorded
+    shape = array._layout.shape
+    if array._dtype not in _MOVABLE or len(shape) not in (2, 3) or 0 in shape:
+        raise Unrecorded
+    return shape[2] if len(shape) == 3 else 1
+
+
+def tile_to_move(array: Any) -> Tile | None:
+    """A short way past NumPy's views and copies. A blank array takes those, which keep it blank."""
+    return tile_of(array) if type(array) is LazyArray and array._storage.blank is None else None
 
 
 def node_of(array: Any, dtypes: tuple[str, ...] = BYTES, copy: bool = False) -> _core.Node:

@@ -8,10 +8,19 @@ import cv2
 import numpy as np
 
 from headrace import _core
-from headrace._lazy._arrays import array_of
+from headrace._lazy import _tiles
+from headrace._lazy._arrays import array_of, array_of_tile
 from headrace._runtime._forcing import ALREADY_COMPUTED
 from headrace._runtime._proofs import noise
-from headrace._tracing._opencv._arguments import channels_of, delivered, integer, node_of, require
+from headrace._tracing._opencv._arguments import (
+    PLAIN,
+    channels_of,
+    delivered,
+    integer,
+    node_of,
+    require,
+    tile_to_move,
+)
 from headrace._tracing._opencv._calls import Function, records
 from headrace._tracing._opencv._variants import exact, prove
 
@@ -135,13 +144,13 @@ def cvt_color(_: Function, src: Any, code: Any, dst: Any = None) -> Any:
 
 
 def _reordered(src: Any, channels: int, code: int) -> Any:
-    """In NumPy's terms, so that a table of the levels stays one."""
+    """A table of the levels stays one."""
     wanted, order = _REORDERS[code]
     # Between three channels and four, OpenCV goes by the image and not by the code.
     require(channels == wanted or (len(order) == 3 and {channels, wanted} == {3, 4}))
-    require(src.dtype in (np.uint8, np.float32))
-    if channels == 3 and order == (2, 1, 0):
-        return src[..., ::-1].copy()
+    require(src._dtype in PLAIN)
+    if _OPAQUE not in order and (tile := tile_to_move(src)) is not None:
+        return array_of_tile(_tiles.channels_of(tile, order))
     planes = [src if src.ndim == 2 else src[..., channel] for channel in order if channel != _OPAQUE]
     if _OPAQUE in order:
         opaque = _core.constant(src.shape[1::-1], 255 if src.dtype == np.uint8 else 1, "L", src.dtype.name)

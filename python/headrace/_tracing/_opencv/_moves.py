@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from headrace import _core
-from headrace._lazy._arrays import is_lazy
+from headrace._lazy import _tiles
+from headrace._lazy._arrays import array_of_tile, is_lazy
 from headrace._tracing._opencv._arguments import (
     BORDERS,
     PLAIN,
@@ -16,6 +17,7 @@ from headrace._tracing._opencv._arguments import (
     integer,
     node_of,
     require,
+    tile_to_move,
 )
 from headrace._tracing._opencv._calls import Function, records
 
@@ -24,7 +26,12 @@ from headrace._tracing._opencv._calls import Function, records
 def flip(_: Function, src: Any, flipCode: Any, dst: Any = None) -> Any:
     require(channels_of(src) <= 4)
     code = integer(flipCode)
-    return delivered(src[:: -1 if code <= 0 else 1, :: -1 if code else 1].copy(), dst, src)
+    down, across = -1 if code <= 0 else 1, -1 if code else 1
+    if (tile := tile_to_move(src)) is None:
+        return delivered(src[::down, ::across].copy(), dst, src)
+    columns, rows = range(src.shape[1])[::across], range(src.shape[0])[::down]
+    flipped = _tiles.moved(tile, lambda node: _tiles.flipped(node, columns, rows))
+    return delivered(array_of_tile(flipped), dst, src)
 
 
 @records("rotate")
@@ -64,6 +71,8 @@ def copy_make_border(
 @records("split")
 def split(_: Function, m: Any) -> Any:
     channels = channels_of(m)
+    if (tile := tile_to_move(m)) is not None:
+        return tuple([array_of_tile(_tiles.channels_of(tile, (channel,))) for channel in range(channels)])
     return tuple([(m[..., channel] if m.ndim == 3 else m).copy() for channel in range(channels)])
 
 
@@ -75,6 +84,9 @@ def merge(_: Function, mv: Any, dst: Any = None) -> Any:
         all(isinstance(one, np.ndarray) and one.ndim in (2, 3) and one.dtype == mv[0].dtype for one in mv)
     )
     require(len({one.shape[:2] for one in mv}) == 1)
+    tiles = [tile for one in mv if (tile := tile_to_move(one)) is not None]
+    if len(tiles) == len(mv) and sum(map(channels_of, mv)) <= _tiles.MOST_CHANNELS:
+        return delivered(array_of_tile(_tiles.joined(tiles)), dst, *mv)
     return delivered(np.dstack(mv).copy(), dst, *mv)
 
 
