@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from albucore import functions
 
+from headrace._lazy import _tables, _tiles
 from headrace._lazy._arrays import array_of, image_node, is_lazy, per_channel
 from headrace._runtime._proofs import noise, proven
 from headrace._tracing._hooks import hook
@@ -53,10 +54,19 @@ def add_weighted(img1: Any, weight1: Any, img2: Any, weight2: Any) -> Any:
         if proven(_weighted_sums, vector):
             fields = {"alpha": float(weight1), "beta": float(weight2), "ties_up": img1.size % vector}
             return array_of(one.record("opencv_add_weighted", other, **fields), img1.ndim == 3)
-    return NotImplemented
+    if not proven(_weighted_sums, None):
+        return NotImplemented
+    # On some processors SimSIMD sums in float16. It then treats every byte alike, so it can fill a table.
+    table = _tables.cached(("weighted sum", weight1, weight2), lambda: _sums_of_pairs(weight1, weight2))
+    return array_of(_tiles.node_of(_tiles.Lookup(_tiles.paired(one, other), table)), img1.ndim == 3)
 
 
-def _weighted_sums(lazy: Callable[[Any], Any], vector: int) -> Iterator[Any]:
+def _sums_of_pairs(weight1: float, weight2: float) -> _tables.Table:
+    first, second = (_tables.of_pair(_tables.IDENTITY, is_first).values for is_first in (True, False))
+    return _tables.table_of(functions.add_weighted_simsimd(first, weight1, second, weight2), "uint8")
+
+
+def _weighted_sums(lazy: Callable[[Any], Any], vector: int | None) -> Iterator[Any]:
     pixels = noise(37, 65, 3)  # 47 bytes more than a multiple of 64.
     for weights in (1.1, -0.1), (0.3, 0), (0, 0.7), (1, 1):
         yield functions.add_weighted_simsimd(lazy(pixels), weights[0], pixels[::-1].copy(), weights[1])

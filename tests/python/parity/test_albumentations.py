@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from headrace._lazy import _tables
+from headrace._runtime import _proofs
 from parity import assert_same_batches
 from support import encode, noise_photo
 from torch.utils.data import Dataset
@@ -113,7 +115,20 @@ def test_another_transform(name, device):
     assert_same_batches(lambda: Augmented(steps, masks=True, length=4), device, workers=(0,))
 
 
-def test_weighted_sums(device):
+def sum_in_halves(first, second, alpha, beta):
+    """As SimSIMD sums on processors that have float16."""
+    total = first * np.float16(alpha) + second * np.float16(beta)
+    return np.rint(total).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("in_halves", [False, True])
+def test_weighted_sums(in_halves, device, monkeypatch):
+    if in_halves:
+        monkeypatch.setattr(albucore.functions.ss, "wsum", sum_in_halves)
+        monkeypatch.setattr(_tables, "_cache", {})
+        monkeypatch.setattr(_proofs, "verdicts", {})
+        monkeypatch.setattr(_proofs, "_shared", [0] * 4096)
+
     def ghost(image, **_):
         return albucore.add_weighted(image, 0.7, albucore.hflip(image), 0.4)
 
