@@ -15,7 +15,7 @@ from headrace._lazy._storage import Site, Storage
 from headrace._lazy._tables import LEVELS, Table
 from headrace._lazy._tensor import Lazy, of_role, stored
 from headrace._lazy._tiles import Lookup, Tile
-from headrace._runtime._context import this_thread
+from headrace._runtime._context import redirected, this_thread
 
 _ROLES = {2: "HW", 3: "HWC"}
 
@@ -85,7 +85,8 @@ def per_channel(array: Any, function: Callable[[Any], Any], key: Hashable) -> An
     def fill() -> Table | None:
         levels = np.ndarray(shape, table.values.dtype)
         levels.reshape(LEVELS, -1)[...] = table.values.T
-        result = function(levels)
+        with redirected(False):
+            result = function(levels)
         if (
             type(result) is not np.ndarray
             or result.shape[:2] != shape[:2]

@@ -7,14 +7,18 @@ import cv2
 import numpy as np
 from albucore import add_constant
 from albumentations.augmentations.dropout import functional as dropout
+from albumentations.augmentations.geometric import functional as geometric
 from albumentations.augmentations.pixel import functional
 from albumentations.core import utils
 
 from headrace._lazy._arrays import array_of, image_node, per_channel
-from headrace._lazy._layout import dense
+from headrace._lazy._layout import Unrecorded, dense
 from headrace._lazy._numpy_array import LazyArray
+from headrace._lazy._tables import Table
+from headrace._runtime._context import redirected
 from headrace._runtime._proofs import noise
 from headrace._tracing._hooks import hook
+from headrace._tracing._opencv._colours import converted
 
 
 def _contiguities(lazy: Callable[[Any], Any]) -> Iterator[Any]:
@@ -28,6 +32,17 @@ def ensure_contiguous(arg: Any) -> Any:
     if type(arg) is not LazyArray or arg._memory is not None:
         return NotImplemented
     return arg if arg._layout.strides == dense(arg._layout.shape).strides else NotImplemented
+
+
+def _identities(_: Callable[[Any], Any]) -> Iterator[Any]:
+    yield [geometric.is_identity_matrix(np.eye(3) + gap * np.eye(3, k=2)) for gap in (0, 0.0101, -3)]
+
+
+@hook(geometric, "is_identity_matrix", proof=_identities)
+def is_identity(matrix: Any) -> Any:
+    """Only for speed: `np.allclose` takes as long as recording the warp, and most warps move the origin."""
+    is_moved = type(matrix) is np.ndarray and matrix.shape == (3, 3) and abs(matrix.item(2)) > 0.01
+    return False if is_moved else NotImplemented
 
 
 def _contrasts(lazy: Callable[[Any], Any]) -> Iterator[Any]:
@@ -64,12 +79,16 @@ def shift_hsv(img: Any, hue_shift: Any, sat_shift: Any, val_shift: Any) -> Any:
         or not (hue_shift or sat_shift or val_shift)
     ):
         return NotImplemented
-    levels = np.arange(256, dtype=np.uint8)[None]
-    hues = np.mod(levels.astype(np.int16) + hue_shift, 180).astype(np.uint8) if hue_shift else levels
-    saturations, values = add_constant(levels, sat_shift), add_constant(levels, val_shift)
-    saturations[0, 0] = 0  # Grey stays grey.
-    shifted = cv2.LUT(cv2.cvtColor(img, cv2.COLOR_RGB2HSV), cv2.merge((hues, saturations, values)))
-    return cv2.cvtColor(shifted, cv2.COLOR_HSV2RGB)
+    with redirected(False):
+        levels = np.arange(256, dtype=np.uint8)[None]
+        hues = np.mod(levels.astype(np.int16) + hue_shift, 180).astype(np.uint8) if hue_shift else levels
+        rows = np.concatenate((hues, add_constant(levels, sat_shift), add_constant(levels, val_shift)))
+    rows[1, 0] = 0  # Grey stays grey.
+    try:
+        shifted = converted(node, cv2.COLOR_RGB2HSV).record("look_up", Table(rows, "uint8").node)
+        return array_of(converted(shifted, cv2.COLOR_HSV2RGB))
+    except Unrecorded:
+        return NotImplemented
 
 
 @hook(dropout, "channel_dropout", says="For uint8. It serves `ChannelDropout`.")

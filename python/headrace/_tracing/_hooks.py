@@ -12,6 +12,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
+from headrace._runtime import _proofs
 from headrace._runtime._imports import ImportWatcher, is_imported
 from headrace._runtime._proofs import Trial, proven
 from headrace._tracing import _compiled, _diverting
@@ -107,8 +108,10 @@ def original(function: Any) -> Any:
 
 
 def _once_proven(recorder: Callable[..., Any], proof: Trial) -> Callable[..., Any]:
+    claim = proof, ()
+
     @functools.wraps(recorder)
     def trusted(*args: Any, **kwargs: Any) -> Any:
-        return recorder(*args, **kwargs) if proven(proof) else NotImplemented
+        return recorder(*args, **kwargs) if _proofs.verdicts.get(claim) or proven(proof) else NotImplemented
 
     return trusted

@@ -126,7 +126,12 @@ def cvt_color(_: Function, src: Any, code: Any, dst: Any = None) -> Any:
     channels = channels_of(src)
     if integer(code) in _REORDERS:
         return delivered(_reordered(src, channels, code), dst, src)
-    node = node_of(src)
+    return delivered(converted(node_of(src), code), dst, src)
+
+
+def converted(node: _core.Node, code: int) -> _core.Node:
+    """A uint8 image in another space of colours."""
+    channels = node.channels
     if code in _FROM_COLOURS:
         order, convert = _FROM_COLOURS[code]
         require(channels >= 3)
@@ -140,7 +145,7 @@ def cvt_color(_: Function, src: Any, code: Any, dst: Any = None) -> Any:
     else:
         prove(_converts, int(code), channels)
         node = convert(node)
-    return delivered(node.permute(order) if code in _TO_COLOURS and order[0] else node, dst, src)
+    return node.permute(order) if code in _TO_COLOURS and order[0] else node
 
 
 def _reordered(src: Any, channels: int, code: int) -> Any:
