@@ -1,5 +1,6 @@
 """Runs torch's own fetcher under the tracer, in a worker or in the main process."""
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from torch.utils.data import IterableDataset, get_worker_info
 
 from headrace import _core
-from headrace._exec import _refusals
+from headrace._exec import _observing, _questions, _refusals
 from headrace._exec._envelope import Envelope
 from headrace._exec._pacing import Mode, is_probe
 from headrace._exec._refusals import Raised
@@ -18,6 +19,7 @@ from headrace._exec._tally import Reason, Tally
 from headrace._exec._twins import Twins
 from headrace._exec._watching import FetchWatcher
 from headrace._lazy._image import Image
+from headrace._lazy._numpy_array import LazyArray
 from headrace._runtime import _forcing
 from headrace._tracing import tracing
 from headrace.torch._parcel import pack
@@ -28,7 +30,7 @@ from headrace.torch._unseen import holds_images
 if TYPE_CHECKING:
     from headrace._exec._job import Job
 
-_TOO_LATE = "headrace: if a lazy value caused this, it came too late to start the IterableDataset again"
+_TOO_LATE = "headrace: if a lazy value caused this, the Dataset could not be rewound to try without one"
 
 
 @dataclasses.dataclass
@@ -102,10 +104,10 @@ class Fetcher:
     def _traced_or_again(self, indices: Any, samples: int, mode: int) -> Envelope:
         """Fetches again if laziness may have caused an exception, whether or not the Dataset caught that."""
         history, tally = self._history, Tally(samples)
-        rewind = self._restart if self._is_stream else self._generators().mark()
+        rewind = self._restart if self._is_stream else self._current_rewinder().mark()
         watcher, raised = FetchWatcher(tally, self._job.options.strict), Raised(history.harmless, True)
         try:
-            envelope = self._traced(indices, tally, mode, watcher, raised)
+            envelope = self._traced(indices, tally, mode, watcher, raised, rewind is not None)
         except Exception as error:
             if not self._may_be_due_to_laziness(error, raised):
                 raise
@@ -124,7 +126,7 @@ class Fetcher:
                 return envelope
         return self._again(indices, Tally(samples), rewind, causes, raised)
 
-    def _generators(self) -> Rewinder:
+    def _current_rewinder(self) -> Rewinder:
         # A Dataset may make a generator as it runs, mostly in its first fetch.
         if self._rewinder is None or self._history.fetches.bit_count() == 1:
             self._rewinder = Rewinder(self._dataset, self._job.collate_fn)
@@ -136,22 +138,31 @@ class Fetcher:
         return bool(raised.suspects) or self._history.has_opened or _refusals.involves_lazy_value(error)
 
     def _traced(
-        self, indices: Any, tally: Tally, mode: int, watcher: FetchWatcher, raised: Raised
+        self, indices: Any, tally: Tally, mode: int, watcher: FetchWatcher, raised: Raised, can_rewind: bool
     ) -> Envelope:
-        job, history = self._job, self._history
+        job, history, is_observed = self._job, self._history, self._is_observed()
+        # Code may refuse a lazy array. That must be seen, and then be undone, or else end a strict run. A
+        # stream's arrays could outlast its first batch, the only one that can be undone.
+        arrays = is_observed and (job.options.strict or (can_rewind and not self._is_stream))
         try:
             with (
                 _forcing.watching(watcher),
                 _forcing.allowing_rounding(job.options.allow_rounding),
-                _refusals.noting(raised),
+                _observing.observing(raised.note) if is_observed else contextlib.nullcontext(),
                 self._read_ahead.of(indices if self._is_batched else [indices]),
-                tracing(),
+                tracing(arrays),
             ):
                 batch = self._torchs.fetch(indices)
         finally:
             history.has_opened |= watcher.files > 0
             history.may_keep_lazy_values |= watcher.files > 0 or bool(tally.forced)
         return self._sealed(batch, tally, mode, watcher)
+
+    def _is_observed(self) -> bool:
+        """Where that is slow, a Dataset that has not needed it is looked at ever more rarely."""
+        is_needed = self._job.options.strict or LazyArray.made > 0 or _questions.was_asked
+        is_wanted = _observing.is_free() or is_needed or self._history.fetches.bit_count() == 1
+        return is_wanted and _observing.is_possible()
 
     def _sealed(self, batch: Any, tally: Tally, mode: int, watcher: FetchWatcher) -> Envelope:
         """Counts a traced batch's images, and leaves only its tensors lazy, if anything."""
@@ -190,13 +201,13 @@ class Fetcher:
         self, indices: Any, tally: Tally, rewind: Callable[[], None], causes: list[Any], first: Raised
     ) -> Envelope:
         """Fetches as without Headrace. If that raises too, the exception is the script's own."""
+        rewind()
         with _forcing.unreported():
             Rewinder(self._dataset, self._job.collate_fn).replace_kept_arrays()
-        rewind()
         if self._is_stream:
             self._torchs, self._has_given_up = self._create(), True
         second = Raised(set(), is_traced=False)
-        with _refusals.noting(second):
+        with _observing.observing(second.note):
             envelope = self._untraced(indices, tally)
         self._history.harmless |= second.places
         causes = causes or [cause for place, cause in first.suspects.items() if place not in second.places]

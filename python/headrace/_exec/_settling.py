@@ -48,7 +48,7 @@ def settled(batch: Any, on_host: bool, keeps_images: bool) -> Any:
 
     def replacements(values: list[Any]) -> list[Any]:
         _compute_together(list(filter(is_pending_tensor, values)))
-        return list(map(_plain, values))
+        return list(map(plain, values))
 
     return replaced(batch, is_wanted, replacements)
 
@@ -68,7 +68,8 @@ def _compute_together(tensors: list[Any]) -> None:
         tensor._force()
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """The real value, with the same memory."""
     if isinstance(value, Image):
         return _plain_image(value)
     memory = value._force()
@@ -82,6 +83,8 @@ def _plain_image(image: Image) -> PIL.Image.Image:
     plain = image._plain()
     if not isinstance(image, ImageFile) or (file := image._reopen()) is None:
         return plain
+    if not file.tile:  # WebP's plugin would decode over these pixels, unless it has decoded before.
+        file.load()
     file.filename, file.tile, file.fp = image.filename, [], None
     file.im, file._mode, file._size = plain.im, plain.mode, plain.size
     file.info, file.palette = plain.info, plain.palette

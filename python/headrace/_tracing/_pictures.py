@@ -86,7 +86,8 @@ def to_tensor(pic: Any) -> Any:
         node = _core.from_pixels(pic, None, ALREADY_COMPUTED) if pic.size and min(pic.strides) > 0 else None
     if node is None or torch.get_default_dtype() != torch.float32:
         return NotImplemented
-    return make(after(_TO_TENSOR, node))
+    # With one channel, `contiguous()` has nothing to do, and leaves the strides as they were.
+    return make(after(_TO_TENSOR, node), channels_last=node.channels == 1)
 
 
 @hook(functional, "pil_to_tensor", proof=_conversions)

@@ -50,10 +50,8 @@ def needs_pixels(image):
 
 
 def true_arrays_only(array):
-    """As a C extension does."""
-    if type(array) is not np.ndarray:
-        raise TypeError(f"expected numpy.ndarray, got {type(array).__name__}")
-    return array
+    """As a C extension does, it raises TypeError for anything else."""
+    return np.ndarray.view(array)
 
 
 @pytest.fixture(params=["as it is", "lazy batches"])
