@@ -19,12 +19,12 @@ from timing import durations_of
 
 ONE_IN = 50
 MOST_PHOTOS = 256
-# As a loader starts with.
-IN_FLIGHT = 3
+# A loader starts with three batches in flight, and goes up to eight while it waits for files such as these.
+FIRST_IN_FLIGHT, MOST_IN_FLIGHT = 3, 8
 CORES = len(os.sched_getaffinity(0))
 
-# Gives our rate on the files of a folder, or of a list.
-_Measure = Callable[[str], dict[str, Any]]
+# Gives our rate on the files of a list, with so many batches in flight.
+_Measure = Callable[[str, int], dict[str, Any]]
 
 
 def _processes() -> ProcessPoolExecutor:
@@ -78,11 +78,14 @@ def against_pillow(folder: Path, measure: _Measure, seconds: float, runs: int) -
         with _processes() as processes:
             rates = [sum(processes.map(_pillows_rate, shares, repeat(seconds))) for _ in range(runs)]
         peer = {"name": f"Pillow on {CORES} cores", "images_per_second": statistics.median(rates)}
-        return [measure(_listed(paths, scratch)), peer | {"runs": rates}]
+        return [measure(_listed(paths, scratch), FIRST_IN_FLIGHT), peer | {"runs": rates}]
 
 
 def against_clean(folder: Path, measure: _Measure) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as scratch:
         clean, progressive = both_kinds(folder, scratch)
-        mixed = measure(_listed(clean * (ONE_IN - 1) + progressive, scratch))
-        return [mixed, measure(_listed(clean, scratch)) | {"name": "The same photos, all baseline"}]
+        mixed = measure(_listed(clean * (ONE_IN - 1) + progressive, scratch), MOST_IN_FLIGHT)
+        return [
+            mixed,
+            measure(_listed(clean, scratch), FIRST_IN_FLIGHT) | {"name": "The same photos, all baseline"},
+        ]

@@ -127,8 +127,8 @@ def cpu(folder: Path, args: argparse.Namespace) -> list[Result]:
     ]
 
 
-def loader_rate(args: argparse.Namespace) -> Callable[[str], Result]:
-    return lambda files: ours(files, args, recipe="imagenet-train", threads=16, in_flight=mixed.IN_FLIGHT)
+def loader_rate(args: argparse.Namespace) -> Callable[[str, int], Result]:
+    return lambda files, count: ours(files, args, recipe="imagenet-train", threads=16, in_flight=count)
 
 
 def all_progressive(folder: Path, args: argparse.Namespace) -> list[Result]:

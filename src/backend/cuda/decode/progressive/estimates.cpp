@@ -48,8 +48,12 @@ WalkCost walk_cost(const jpeg::progressive::Upload& upload, int chain) {
 
 // The GPU starts when the host is done, and all its walks run side by side.
 std::size_t chains_for_host(std::span<const WalkCost> costs, std::size_t other_loads) {
-  // Walks of up to this time for each other load hide behind the work of those, and of the next parts.
-  constexpr double kCover = 8;
+  // Walks hide behind the other loads: on the host behind their copying, and on the GPU behind their kernels.
+  // But those kernels compete with a walk for its multiprocessor.
+  const auto others = static_cast<double>(other_loads);
+  const double host_cover = 2 * others;
+  const double gpu_cover = 8 * others;
+  const double slowdown = std::min(1 + others / 350, 1.7);
   // The other threads are needed for the next batches.
   constexpr double kShare = 0.25;
   const double threads = std::max(kShare * static_cast<double>(get(Setting::Threads)), 1.0);
@@ -58,8 +62,8 @@ std::size_t chains_for_host(std::span<const WalkCost> costs, std::size_t other_l
   double longest = 0;
   double total = 0;
   for (std::size_t count = 0;; ++count) {
-    const double on_gpu = count < costs.size() ? costs[count].gpu : 0;
-    const double time = std::max(longest, total / threads) + std::max(on_gpu, kCover * other_loads);
+    const double on_gpu = count < costs.size() ? slowdown * costs[count].gpu : 0;
+    const double time = std::max({longest, total / threads, host_cover}) + std::max(on_gpu, gpu_cover);
     if (count == 0 || time < best_time) {
       best_count = count;
       best_time = time;
