@@ -68,6 +68,7 @@ if(HEADRACE_PYTHON)
   nanobind_add_module(_core NB_DOMAIN headrace NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${bindings})
   headrace_unite_folders(_core)
   target_compile_definitions(_core PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
+  target_include_directories(_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
   target_link_libraries(_core PRIVATE headrace headrace_private)
   # See src/bindings/ending.cpp for the second.
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL LINKER:--wrap=__gxx_personality_v0)

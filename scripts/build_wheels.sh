@@ -24,7 +24,7 @@ environment() {
 
 # GCC 12 is the compiler that the tests run with.
 environment "$prefix" gxx_linux-64=12 sysroot_linux-64=2.28 cmake ninja patchelf python=3.12 pip \
-  libjpeg-turbo=3 libdeflate zlib libwebp-base libhwy fmt
+  libjpeg-turbo=3 libdeflate zlib libwebp-base libhwy fmt xxhash
 export PATH=$prefix/bin:$PATH
 
 # All Pythons share these tools and one CMake folder, so that only the bindings are compiled for each.

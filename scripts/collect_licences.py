@@ -9,7 +9,7 @@ import sys
 from importlib.metadata import distribution
 from pathlib import Path
 
-CONDA_PACKAGES = ["fmt", "libdeflate", "libhwy", "libjpeg-turbo", "libwebp-base", "zlib"]
+CONDA_PACKAGES = ["fmt", "libdeflate", "libhwy", "libjpeg-turbo", "libwebp-base", "xxhash", "zlib"]
 
 NOTICE = """\
 This wheel contains these works, whose licences are in the folders of their names:

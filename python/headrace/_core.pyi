@@ -747,9 +747,12 @@ def list_tars(paths: Iterable[str], /) -> list[tuple[list[tuple[str, int, int]],
 def read_ranges(path: str, ranges: Sequence[tuple[int, int]], /) -> list[bytes]:
     """The bytes of a file at each offset and size."""
 
+def digest_of(chunks: Iterable[bytes], /) -> bytes:
+    """The XXH3 hash of 128 bits of the chunks, one after the other."""
+
 def content_digests(nodes: Sequence[Node], /) -> list[bytes]:
     """
-    The SHA-256 of each node's pickled state without its sources' names. Equal digests mean equal pixels.
+    The digest of each node's pickled state without its sources' names. Equal digests mean equal pixels.
     """
 
 class NewFile:
@@ -763,7 +766,7 @@ class NewFile:
 
     def finish(self, data: bytes) -> bytes:
         """
-        Appends the last bytes. Returns the file's SHA-256 once it is on the disk.
+        Appends the last bytes. Returns the file's digest once it is on the disk.
         """
 
 def snapshot(tensors: Sequence[Tensor], stream: object) -> tuple[list[Node], Tensor]:

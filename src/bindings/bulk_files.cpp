@@ -3,9 +3,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arguments.hpp"
+#include "bindings/digest.hpp"
 #include "bindings/signals.hpp"
+#include "codecs/bytes.hpp"
 #include "codecs/tar.hpp"
-#include "core/sha256.hpp"
 #include "core/thread_pool.hpp"
 #include "graph/serialise.hpp"
 
@@ -60,19 +61,28 @@ nb::list read_ranges(nb::handle text, const std::vector<std::pair<std::int64_t, 
   return contents;
 }
 
+nb::bytes digest_of(nb::handle chunks) {
+  Digest digest;
+  for (const nb::handle item : chunks) {
+    const auto chunk = nb::cast<nb::bytes>(item);
+    digest.add({chunk.c_str(), chunk.size()});
+  }
+  return to_bytes(digest.value());
+}
+
 nb::list content_digests(const std::vector<Image>& images) {
-  std::vector<Sha256::Digest> digests(images.size());
+  std::vector<XXH128_canonical_t> digests(images.size());
   const auto digest = [&](std::size_t i) {
     const Packed packed(Batch({images[i]}), /*named=*/false);
     const auto content = std::make_unique_for_overwrite<std::uint8_t[]>(packed.size());
     packed.write({content.get(), packed.size()});
-    Sha256 hash;
-    hash.add({content.get(), packed.size()});
-    digests[i] = hash.finish();
+    Digest hash;
+    hash.add(as_text({content.get(), packed.size()}));
+    digests[i] = hash.value();
   };
   interruptibly([&] { parallel_for(images.size(), digest); });
   nb::list all;
-  for (const Sha256::Digest& one : digests) all.append(nb::bytes(one.data(), one.size()));
+  for (const auto& one : digests) all.append(to_bytes(one));
   return all;
 }
 
@@ -106,9 +116,11 @@ void bind_bulk_files(nb::module_& module) {
   module.def("read_ranges", read_ranges, "The bytes of a file at each offset and size.",
              nb::sig("def read_ranges(path: str, ranges: collections.abc.Sequence[tuple[int, int]], /) -> "
                      "list[bytes]"));
+  module.def("digest_of", digest_of, "The XXH3 hash of 128 bits of the chunks, one after the other.",
+             nb::sig("def digest_of(chunks: collections.abc.Iterable[bytes], /) -> bytes"));
   module.def(
       "content_digests", content_digests,
-      "The SHA-256 of each node's pickled state without its sources' names. Equal digests mean equal pixels.",
+      "The digest of each node's pickled state without its sources' names. Equal digests mean equal pixels.",
       nb::sig("def content_digests(nodes: collections.abc.Sequence[Node], /) -> list[bytes]"));
 }
 

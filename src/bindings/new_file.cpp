@@ -6,10 +6,8 @@
 
 #include <climits>
 
-#include "bindings/bindings.hpp"
+#include "bindings/digest.hpp"
 #include "codecs/tar.hpp"
-#include "core/sha256.hpp"
-#include "core/thread_pool.hpp"
 
 namespace headrace::bindings {
 namespace {
@@ -36,28 +34,21 @@ class NewFile {
       headers[i] = tar_header(headers[i], data.size());
       chunks.insert(chunks.end(), {headers[i], data, tar_padding(data.size())});
     }
-    parallel_for(2, [&](std::size_t job) { job == 0 ? write(chunks) : hash(chunks); });
+    write(chunks);
   }
 
   nb::bytes finish(const nb::bytes& data) {
     const Chunks last = {{data.c_str(), data.size()}};
-    const Sha256::Digest digest = without_gil([&] {
+    return to_bytes(without_gil([&] {
       write(last);
-      hash(last);
       if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) fail();
-      return digest_.finish();
-    });
-    return nb::bytes(digest.data(), digest.size());
+      return digest_.value();
+    }));
   }
 
  private:
   [[noreturn]] void fail() const {
     throw std::filesystem::filesystem_error("cannot write", path_, {errno, std::generic_category()});
-  }
-
-  void hash(const Chunks& chunks) {
-    for (const std::string_view chunk : chunks)
-      digest_.add({reinterpret_cast<const std::uint8_t*>(chunk.data()), chunk.size()});
   }
 
   // The system may take less than it is given. It then says why at the next call.
@@ -66,8 +57,10 @@ class NewFile {
     if (descriptor_ < 0) fail();
     std::vector<iovec> all;
     all.reserve(chunks.size());
-    for (const std::string_view chunk : chunks)
+    for (const std::string_view chunk : chunks) {
+      digest_.add(chunk);
       all.push_back({const_cast<char*>(chunk.data()), chunk.size()});
+    }
     for (std::span<iovec> left = all; !left.empty();) {
       const ssize_t count =
           writev(descriptor_, left.data(), static_cast<int>(std::min<std::size_t>(left.size(), IOV_MAX)));
@@ -80,7 +73,7 @@ class NewFile {
 
   std::filesystem::path path_;
   int descriptor_ = -1;
-  Sha256 digest_;
+  Digest digest_;
 };
 
 }  // namespace
@@ -92,7 +85,7 @@ void bind_new_file(nb::module_& module) {
       .def(nb::init<nb::handle>(), "path"_a)
       .def("add_members", &NewFile::add_members, "names"_a, "contents"_a, "Appends them as in a tar archive.")
       .def("finish", &NewFile::finish, "data"_a,
-           "Appends the last bytes. Returns the file's SHA-256 once it is on the disk.");
+           "Appends the last bytes. Returns the file's digest once it is on the disk.");
 }
 
 }  // namespace headrace::bindings

@@ -5,13 +5,13 @@ it all. Pillow and NumPy write to the descriptor themselves, and do not notice t
 """
 
 import contextlib
-import hashlib
 import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
+from headrace import _core
 from headrace._cli.errors import CommandError
 
 UNFINISHED = ".unfinished"
@@ -47,13 +47,6 @@ def write(target: Path, chunks: Iterable[bytes], rename: Callable[[Path, Path], 
         temporary.unlink(missing_ok=True)
 
 
-def digest_of(chunks: Iterable[bytes]) -> bytes:
-    digest = hashlib.sha256()
-    for chunk in chunks:
-        digest.update(chunk)
-    return digest.digest()
-
-
 def digest_of_file(path: Path) -> bytes:
     with path.open("rb", buffering=0) as file:
-        return digest_of(iter(partial(file.read, _READ_BYTES), b""))
+        return _core.digest_of(iter(partial(file.read, _READ_BYTES), b""))

@@ -51,7 +51,7 @@ class _Array:
 
 def digest_of_files(digests: Mapping[str, bytes]) -> str:
     """One digest for those of a shard's files, by their names."""
-    return disk.digest_of(digests[name] for name in sorted(digests)).hex()
+    return _core.digest_of(digests[name] for name in sorted(digests)).hex()
 
 
 class Draft:

@@ -27,6 +27,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from headrace import _core
 from headrace._cli import disk, manifest
 from headrace._cli.errors import CommandError
 
@@ -35,7 +36,7 @@ _VERSION_KEY = "headrace_run_version"
 # A field of `run.json` that some folders of version 1 lack.
 _OPTIONAL = "recipe_imports"
 _SHARD_NAME = re.compile(r"\d{6,}((-\d+)?\.npy|\.tar)")
-_NO_FILES = disk.digest_of([]).hex()
+_NO_FILES = _core.digest_of([]).hex()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Job:
 
 
 class Receipt(NamedTuple):
-    """How a shard was made, and the SHA-256 of what went in and came out."""
+    """How a shard was made, and the digests of what went in and came out."""
 
     made_with: str
     # Of each image's file and the operations that the recipe recorded on it.
@@ -181,7 +182,7 @@ class Folder:
             for shard in self.job.shards:
                 data = (self.path / rows_name(shard)).read_bytes()
                 receipt = receipts[shard]
-                if self.receipt(shard) != receipt or disk.digest_of([data]).hex() != receipt.rows:
+                if self.receipt(shard) != receipt or _core.digest_of([data]).hex() != receipt.rows:
                     raise self.contested(shard)
                 if self.job.format == "npy":
                     listed.update(row.file for row in manifest.decode(data))

@@ -8,7 +8,6 @@ from functools import partial
 
 import headrace as hr
 from headrace import _core
-from headrace._cli import disk
 from headrace._cli.conditions import Conditions
 from headrace._cli.errors import is_too_large, needing_memory, reason_for_one
 from headrace._cli.folder import Folder, Job
@@ -51,11 +50,11 @@ class Piece:
 
     def digests(self) -> list[bytes]:
         """One for each source, in order. Equal digests mean equal pixels, wherever the files lie."""
-        found = {place: disk.digest_of([os.fsencode(reason)]) for place, reason in self.errors.items()}
+        found = {place: _core.digest_of([os.fsencode(reason)]) for place, reason in self.errors.items()}
         with needing_memory(self.largest_first()):
             found.update(zip(self.images, _core.content_digests([*self.images.values()]), strict=True))
         for place, contents in self.others.items():
-            found[place] += disk.digest_of([b"%a" % [*map(len, contents)], *contents])
+            found[place] += _core.digest_of([b"%a" % [*map(len, contents)], *contents])
         return [found[place] for place in sorted(found)]
 
     def largest_first(self) -> Iterator[str]:

@@ -18,6 +18,7 @@ from headrace._cli.folder import Folder, Job, Receipt, digest_of
 from headrace._cli.pieces import Work
 from headrace._cli.reading import Part
 from headrace._cli.writer import Writer
+from headrace._runtime import _settings
 
 _DEFAULT_QUALITY = 95
 
@@ -83,11 +84,21 @@ def _job(args: argparse.Namespace, sources: list[str], recipe: recipes.Recipe) -
     )
 
 
+def _with_cores_to_spare(device: hr.Device) -> contextlib.AbstractContextManager[None]:
+    """At a GPU's pace, readers and writers need cores of their own. The pool polls on all that it has."""
+    threads = hr.settings.threads
+    return (
+        contextlib.nullcontext()
+        if device.type == "cpu"
+        else _settings.imposed({"threads": threads - threads // 4})
+    )
+
+
 def _here(work: Work, parts: list[Part], device: hr.Device) -> Generator[shards.Outcome, None, None]:
     """Applies the recipe to each shard while later ones are read, and earlier ones are made."""
     is_careful = functools.cache(functools.partial(quarantine.was_needed, work.folder))
     reader = work.reader(part for part in parts if not is_careful(part[0]))
-    with contextlib.closing(reader), Writer(work.folder) as writer:
+    with contextlib.closing(reader), Writer(work.folder) as writer, _with_cores_to_spare(device):
         started: deque[Future[shards.Outcome]] = deque()
         for part in parts:
             barred = quarantine.find(quarantine.pickled(work), part, device) if is_careful(part[0]) else {}

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 import headrace as hr
+from headrace import _core
 from headrace._cli import disk, pieces, tars
 from headrace._cli.computing import compute
 from headrace._cli.drafts import Draft, digest_of_files
@@ -91,7 +92,7 @@ def _member_names(job: Job, part: Part) -> list[list[str]]:
 
 
 def _made_from(job: Job, digests: Iterable[bytes], names: list[list[str]]) -> str:
-    return disk.digest_of([repr(job).encode(), b"".join(digests), b"%a" % names if names else b""]).hex()
+    return _core.digest_of([repr(job).encode(), b"".join(digests), b"%a" % names if names else b""]).hex()
 
 
 def _objection(
