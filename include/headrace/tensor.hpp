@@ -18,7 +18,16 @@ enum class DType : std::int32_t {
   Float16 = 3,
   BFloat16 = 4,
   Float32 = 5,
-  UInt16 = 6
+  UInt16 = 6,
+  // A tensor can hold the rest, but `stack` and the transforms do not make them.
+  Int8 = 7,
+  Int16 = 8,
+  UInt32 = 9,
+  UInt64 = 10,
+  Float64 = 11,
+  Complex64 = 12,
+  Complex128 = 13,
+  Bool = 14
 };
 
 using Shape = std::vector<std::int64_t>;

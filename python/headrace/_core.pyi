@@ -777,7 +777,15 @@ def snapshot(tensors: Sequence[Tensor], stream: object) -> tuple[list[Node], Ten
 def stream_handle(stream: object | None) -> int: ...
 def synchronize_stream(arg: object, /) -> None: ...
 def strides_of(arg: Tensor, /) -> tuple[int, ...]: ...
-def empty(arg0: Sequence[int], arg1: object, arg2: Device, /) -> Tensor: ...
+def hold_array(arg: object, /) -> Tensor:
+    """As `Tensor(array)`, for any type of number."""
+
+def strided_view(arg0: Tensor, arg1: Sequence[int], arg2: Sequence[int], arg3: int, /) -> Tensor:
+    """
+    The tensor's memory with a shape and strides, from an element on. Nothing checks that they fit.
+    """
+
+def empty(arg0: Sequence[int], arg1: str, arg2: Device, /) -> Tensor: ...
 
 class transforms:
     """Sizes are (height, width). Values per role are in the order of `Role`."""
@@ -1162,7 +1170,7 @@ class cv:
         arg4: bool,
         arg5: float,
         arg6: float,
-        arg7: bool,
+        arg7: str,
         arg8: bool,
         /,
     ) -> Node: ...
@@ -1175,7 +1183,12 @@ class cv:
         arg4: int,
         arg5: bool,
         arg6: bool,
+        arg7: str,
         /,
+    ) -> Node: ...
+    @staticmethod
+    def scale_vertically(
+        arg0: Node, arg1: float, arg2: float, arg3: int, arg4: int, arg5: int, arg6: bool, arg7: str, /
     ) -> Node: ...
     @staticmethod
     def resize_across_first(arg0: Node, arg1: Sequence[int], arg2: int, /) -> Node: ...

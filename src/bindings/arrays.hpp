@@ -5,7 +5,8 @@
 
 namespace headrace::bindings {
 
-enum class Access { Read, Write };
+/// Only an array that is held may have a type other than the pixel types.
+enum class Access { Read, Write, Hold };
 
 /// Refers to any array with the buffer protocol, DLPack or `__cuda_array_interface__`, ready on `stream`.
 /// `what` names the argument in errors.

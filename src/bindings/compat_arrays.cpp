@@ -1,9 +1,11 @@
 // What stands behind CV-CUDA's containers: streams, memory, and copies of images that others may change.
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arrays.hpp"
 #include "core/storage.hpp"
 #include "graph/node.hpp"
+#include "graph/record_cvcuda_colour.hpp"
 #include "headrace/stack.hpp"
 #include "runtime/devices.hpp"
 
@@ -14,13 +16,20 @@ void add_images(const Tensor& nhwc, std::vector<Image>& images) {
   if (nhwc.shape().size() != 4) refuse("the shape is ({}), but must be NHWC", listed(nhwc.shape()));
   const Shape shape(nhwc.shape().begin() + 1, nhwc.shape().end());
   const Shape strides(nhwc.strides().begin() + 1, nhwc.strides().end());
+  const std::shared_ptr<Storage>& storage = TensorAccess::storage(nhwc);
+  const Tensor bits = TensorAccess::make(storage, address_of(nhwc.data()) - storage->address(), nhwc.shape(),
+                                         nhwc.strides(), ops::carrying({}, nhwc.dtype()).dtype);
   for (std::int64_t i = 0; i < nhwc.shape()[0]; ++i)
-    images.push_back(adopt_pixels(strided_view(nhwc, shape, strides, i * nhwc.strides()[0]), std::nullopt));
+    images.push_back(adopt_pixels(strided_view(bits, shape, strides, i * nhwc.strides()[0]), std::nullopt));
 }
 
 nb::tuple snapshot_images(const std::vector<Tensor>& tensors, nb::handle stream) {
   std::vector<Image> images;
-  for (const Tensor& nhwc : tensors) add_images(nhwc, images);
+  std::vector<DType> dtypes;
+  for (const Tensor& nhwc : tensors) {
+    add_images(nhwc, images);
+    dtypes.resize(images.size(), nhwc.dtype());
+  }
   if (images.empty()) refuse("the tensor holds no images");
   const ComputeOptions options{
       .device = tensors[0].device(), .stream = to_stream(stream), .layout = Layout::ChannelsLast};
@@ -32,7 +41,8 @@ nb::tuple snapshot_images(const std::vector<Tensor>& tensors, nb::handle stream)
       backend_of(made[0].device()).wait_until_ready(*TensorAccess::storage(made[0]));
     return made;
   });
-  for (std::size_t i = 0; i < images.size(); ++i) images[i] = adopt_pixels(copies[i], std::nullopt);
+  for (std::size_t i = 0; i < images.size(); ++i)
+    images[i] = from_bits(adopt_pixels(copies[i], std::nullopt), dtypes[i]);
   return nb::make_tuple(images, copies[0]);
 }
 
@@ -51,8 +61,14 @@ void bind_compat_arrays(nb::module_& module) {
     without_gil([&] { queue.synchronize(); });
   });
   module.def("strides_of", [](const Tensor& tensor) { return to_python(tensor.strides()); });
-  module.def("empty", [](const Shape& shape, nb::handle dtype, const Device& device) {
-    const DType type = *to_dtype(dtype);
+  module.def(
+      "hold_array", [](nb::handle array) { return import_array(array, {}, Access::Hold, "the buffer"); },
+      "As `Tensor(array)`, for any type of number.");
+  module.def(
+      "strided_view", strided_view,
+      "The tensor's memory with a shape and strides, from an element on. Nothing checks that they fit.");
+  module.def("empty", [](const Shape& shape, std::string_view dtype, const Device& device) {
+    const DType type = any_dtype_named(dtype);
     return without_gil([&] { return Tensor::empty(shape, type, device); });
   });
 }

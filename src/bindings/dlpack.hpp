@@ -40,10 +40,13 @@ struct Versioned {
 
 inline Type type_of(DType dtype) {
   using Code = nanobind::dlpack::dtype_code;
-  const Code code = dtype == DType::UInt8 || dtype == DType::UInt16 ? Code::UInt
-                    : dtype == DType::BFloat16                      ? Code::Bfloat
-                    : is_float(dtype)                               ? Code::Float
-                                                                    : Code::Int;
+  const std::string_view name = name_of(dtype);
+  const Code code = name.starts_with("uint")      ? Code::UInt
+                    : name.starts_with("int")     ? Code::Int
+                    : name.starts_with("float")   ? Code::Float
+                    : name.starts_with("complex") ? Code::Complex
+                    : dtype == DType::Bool        ? Code::Bool
+                                                  : Code::Bfloat;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 

@@ -60,7 +60,9 @@ void make_ready_for_jax(const Tensor& tensor) {
 }  // namespace
 
 const char* typestr_of(DType dtype) {
-  constexpr std::array<const char*, 7> kTypestrs = {"|u1", "<i4", "<i8", "<f2", nullptr, "<f4", "<u2"};
+  constexpr std::array<const char*, kDTypeCount> kTypestrs = {"|u1", "<i4", "<i8", "<f2",  nullptr,
+                                                              "<f4", "<u2", "|i1", "<i2",  "<u4",
+                                                              "<u8", "<f8", "<c8", "<c16", "|b1"};
   return kTypestrs.at(static_cast<std::size_t>(dtype));
 }
 

@@ -26,9 +26,8 @@ struct Foreign {
 
 template <class Matches>
 std::optional<DType> find_dtype(Matches matches) {
-  for (const DType dtype : {DType::UInt8, DType::UInt16, DType::Int32, DType::Int64, DType::Float16,
-                            DType::BFloat16, DType::Float32}) {
-    if (matches(dtype)) return dtype;
+  for (int i = 0; i < kDTypeCount; ++i) {
+    if (matches(static_cast<DType>(i))) return static_cast<DType>(i);
   }
   return std::nullopt;
 }
@@ -38,8 +37,9 @@ Foreign from_interface(nb::handle array, const nb::dict& interface) {
   Foreign foreign;
   const auto typestr = nb::cast<std::string>(interface["typestr"]);
   foreign.dtype = find_dtype([&](DType dtype) {
-    return typestr_of(dtype) != nullptr &&
-           (typestr == typestr_of(dtype) || (dtype == DType::UInt8 && typestr == "<u1"));
+    // Some libraries give single bytes an order.
+    const char* own = typestr_of(dtype);
+    return own != nullptr && (typestr == own || typestr == std::string("<") + (own + 1));
   });
   foreign.address = nb::cast<Address>(interface["data"][0]);
   foreign.read_only = nb::cast<bool>(nb::bool_(interface["data"][1]));
@@ -159,9 +159,12 @@ Foreign describe(nb::handle array, const Stream& stream, const char* what) {
           .c_str());
 }
 
-Tensor import_foreign(nb::handle array, const Stream& stream, const char* what) {
+Tensor import_foreign(nb::handle array, const Stream& stream, Access access, const char* what) {
   Foreign foreign = describe(array, stream, what);
-  if (!foreign.dtype) {
+  if (!foreign.dtype && access == Access::Hold)
+    refuse("{} has the type {}, but must hold numbers", what,
+           nb::str(nb::getattr(array, "dtype", nb::str("?"))).c_str());
+  if (!foreign.dtype || (access != Access::Hold && !is_pixel_type(*foreign.dtype))) {
     refuse("{} has the type {}, but must be uint8, uint16, int32, int64, float16, bfloat16 or float32", what,
            nb::str(nb::getattr(array, "dtype", nb::str("?"))).c_str());
   }
@@ -182,7 +185,7 @@ Tensor import_foreign(nb::handle array, const Stream& stream, const char* what) 
 
 Tensor import_array(nb::handle array, const Stream& stream, Access access, const char* what) {
   Tensor tensor =
-      nb::isinstance<Tensor>(array) ? nb::cast<Tensor>(array) : import_foreign(array, stream, what);
+      nb::isinstance<Tensor>(array) ? nb::cast<Tensor>(array) : import_foreign(array, stream, access, what);
   if (access == Access::Write && TensorAccess::storage(tensor)->read_only)
     refuse("{} is read-only, or exports only a copy of itself; give an array that may be written", what);
   return tensor;

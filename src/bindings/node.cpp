@@ -43,7 +43,7 @@ void bind_node(nb::module_& module) {
           "mode", [](const Image& self) { return name_of(self.mode()); },
           "Pillow's mode. It is empty unless the form is a picture.")
       .def_prop_ro("channels", &Image::channels)
-      .def_prop_ro("dtype", [](const Image& self) { return name_of(self.dtype()); })
+      .def_prop_ro("dtype", [](const Image& self) { return name_of(node_of(self).format.element_type()); })
       .def_prop_ro(
           "form", [](const Image& self) { return name_of(node_of(self).format.form); },
           "What it stands for in Python: a Pillow image, a CHW tensor, or a `tv_tensors.Image`.")

@@ -8,23 +8,25 @@
 
 namespace headrace {
 
+constexpr int kDTypeCount = static_cast<int>(DType::Bool) + 1;
+
 HR_SHARED int size_of(DType dtype) {
-  switch (dtype) {
-    case DType::UInt8: return 1;
-    case DType::UInt16:
-    case DType::Float16:
-    case DType::BFloat16: return 2;
-    case DType::Int64: return 8;
-    default: return 4;
-  }
+  // A digit for each type, the first lowest. Kernels ask for every store, and a shift is less than a switch.
+  constexpr std::uint64_t kLogarithms = 0x043332101211320;
+  return 1 << (kLogarithms >> 4 * (static_cast<int>(dtype) & 15) & 15);
 }
+
+/// Whether operations compute in this type.
+inline bool is_pixel_type(DType dtype) { return dtype >= DType::UInt8 && dtype <= DType::UInt16; }
 
 HR_SHARED bool is_float(DType dtype) {
   return dtype == DType::Float32 || dtype == DType::Float16 || dtype == DType::BFloat16;
 }
 
 std::string_view name_of(DType dtype);
+/// One of the pixel types.
 DType dtype_named(std::string_view name);
+DType any_dtype_named(std::string_view name);
 
 HR_SHARED std::uint16_t to_bfloat16(float value) {
   const auto bits = same_bits<std::uint32_t>(value);

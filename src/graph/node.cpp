@@ -150,7 +150,12 @@ Image record(const Image& input, const Op& op, const std::optional<Image>& other
     if (other.has_value() != BinaryOp<T>) refuse("{}: wrong number of inputs", T::name);
     if (!TakesUInt16<T> && (from.format.wide || (other && node_of(*other).format.wide)))
       refuse("{}: it takes no 16-bit integers; cast them to a float type first", T::name);
+    if (from.format.carried != 0 && !TakesCarried<T>)
+      refuse("{}: it takes no {}; convert it to float32 first", T::name, name_of(from.format.element_type()));
     if constexpr (BinaryOp<T>) {
+      if (const Format& second = node_of(*other).format; second.carried != from.format.carried)
+        refuse("{}: one image is {} and the other {}", T::name, from.format.description(),
+               second.description());
       format = operation.output(from.format, node_of(*other).format);
     } else {
       format = operation.output(from.format);

@@ -6,6 +6,9 @@
 
 namespace headrace {
 
+/// crop_padded() for any type.
+Image crop_and_fill(const Image& image, Rect rect, Border border, Colour fill);
+
 /// Scales `part` to `size` without antialiasing. Taps may reach the pixels around `part`.
 Image scale_part(const Image& image, Rect part, Size size, Interpolant kernel, DType to);
 
@@ -30,7 +33,11 @@ struct PassOptions {
 };
 
 /// Scales `box` to `size` an axis at a time, and rounds once. A box whose edges are swapped is flipped.
-Image scale_in_passes(const Image& image, const Box& box, Size size, const PassOptions& options);
+Image scale_in_passes(const Image& image, const Box& box, Size size, const PassOptions& options, DType to);
+
+/// Only the vertical one of those passes.
+Image scale_vertically(const Image& image, double top, double bottom, int height, const PassOptions& options,
+                       DType to);
 
 /// Pillow's resize, always across first.
 Image resize_across_first(const Image& image, Size size, Resampling filter);

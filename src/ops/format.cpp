@@ -23,17 +23,18 @@ Format labelled(Format format) {
 
 Format Format::with(Mode other) const {
   name_in(kModes, other, "mode");
-  return labelled({size, other, dtype, form, static_cast<std::int16_t>(channels_of(other)), wide});
+  return labelled({size, other, dtype, form, static_cast<std::int16_t>(channels_of(other)), wide, carried});
 }
 
 Format Format::with(DType other) const {
+  if (!is_pixel_type(other)) refuse("images are not computed in {}", name_of(other));
   const bool stays_wide = wide && (other == DType::Int32 || other == DType::Int64);
   return labelled({size, mode, other, form, channel_count, stays_wide || other == DType::UInt16});
 }
 
 Format Format::with(Form other) const {
   const Mode label = mode == Mode::None ? mode_with_channels(channel_count) : mode;
-  return labelled({size, label, dtype, other, channel_count, wide});
+  return labelled({size, label, dtype, other, channel_count, wide, carried});
 }
 
 Format Format::with_channels(std::int64_t count) const {
@@ -41,8 +42,8 @@ Format Format::with_channels(std::int64_t count) const {
 }
 
 std::string Format::description() const {
-  return mode == Mode::None ? fmt::format("{}-channel {}", channel_count, name_of(dtype))
-                            : fmt::format("{} {}", name_of(dtype), name_of(mode));
+  return mode == Mode::None ? fmt::format("{}-channel {}", channel_count, name_of(element_type()))
+                            : fmt::format("{} {}", name_of(element_type()), name_of(mode));
 }
 
 std::span<const std::string_view> mode_names() { return kModes; }

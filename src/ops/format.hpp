@@ -35,13 +35,17 @@ struct Format {
   /// The values are integers up to 65535: uint16, or a larger type that was cast from it. Other integer
   /// images hold bytes, whatever type they are stored as.
   bool wide = dtype == DType::UInt16;
+  /// Unless it is 0, the values are only the bits of this DType. See ops::Reinterpret.
+  std::uint8_t carried = 0;
 
+  /// The type that users see.
+  HR_SHARED DType element_type() const { return carried != 0 ? static_cast<DType>(carried) : dtype; }
   HR_SHARED int channels() const { return channel_count; }
   HR_SHARED bool is_float() const { return headrace::is_float(dtype); }
   /// Whether its pixels use `Pixel::floats`.
   HR_SHARED bool in_floats() const { return wide || is_float(); }
 
-  Format with(Size other) const { return {other, mode, dtype, form, channel_count, wide}; }
+  Format with(Size other) const { return {other, mode, dtype, form, channel_count, wide, carried}; }
   /// With the channels of a mode. Only a picture also takes the label.
   Format with(Mode other) const;
   Format with(DType other) const;

@@ -7,7 +7,8 @@
 //   matrix(in)               how it moves coordinates
 //
 // and the one function that its kind asks for. That function is the arithmetic of both back ends.
-// It is given no wide integers (see Format) unless it says `takes_uint16 = true`.
+// It is given no wide integers (see Format) unless it says `takes_uint16 = true`, and no
+// carried types (see Reinterpret) unless it says `takes_carried = true`.
 #pragma once
 
 #include "core/errors.hpp"
@@ -56,6 +57,7 @@ struct IndexMap {
 /// pixel. Its needs() and matrix() follow from that.
 struct ViewOp {
   static constexpr bool takes_uint16 = true;
+  static constexpr bool takes_carried = true;
 };
 
 /// Where a point step is applied.
@@ -128,6 +130,9 @@ concept BinaryOp = T::binary;
 
 template <class T>
 concept TakesUInt16 = T::takes_uint16;
+
+template <class T>
+concept TakesCarried = T::takes_carried;
 
 /// A separable filter, run as one pass for each axis: `Axis axis(bool vertical, in)`.
 struct ResampleOp {};

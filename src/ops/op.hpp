@@ -19,10 +19,12 @@
 #include "ops/basic/paste.hpp"
 #include "ops/basic/permute.hpp"
 #include "ops/basic/product.hpp"
+#include "ops/basic/reinterpret.hpp"
 #include "ops/basic/relabel.hpp"
 #include "ops/basic/reorient.hpp"
 #include "ops/basic/take_channels.hpp"
 #include "ops/basic/unary.hpp"
+#include "ops/cvcuda/convert.hpp"
 #include "ops/cvcuda/erase_channels.hpp"
 #include "ops/cvcuda/hsv.hpp"
 #include "ops/cvcuda/levels.hpp"
@@ -153,7 +155,7 @@ using Op =
           ops::ResizePass, ops::Convolve, ops::GridSample, ops::torchvision::Grey, ops::torchvision::Fade,
           ops::torchvision::Blend, ops::torchvision::Hue, ops::torchvision::AutocontrastLevels,
           ops::torchvision::LaneSums, ops::torchvision::Mean, ops::JpegBlocks, ops::JpegColour,
-          ops::opencv::IppCubicPass>;
+          ops::opencv::IppCubicPass, ops::Reinterpret, ops::cvcuda::Convert>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

@@ -35,6 +35,11 @@ void require_inputs(DeviceChoice& choice, const Batch& batch) {
 }
 
 void check_dtype(std::string_view operation, const Format& made, DType stored) {
+  if (made.carried != 0 || !is_pixel_type(stored)) {
+    if (stored == made.element_type()) return;
+    refuse("{}: dtype is {}, but the images are {}", operation, name_of(stored),
+           name_of(made.element_type()));
+  }
   if (made.wide && stored == DType::UInt8)
     refuse("{}: dtype is uint8, but the images have 16 bits; ask for a larger type, or convert them to L",
            operation);
@@ -85,6 +90,7 @@ class Outputs {
  public:
   void add(const Image& image, std::size_t index, Tensor& tensor, Output output) {
     output.node = is_stand_in(image) ? nullptr : &node_of(image);
+    if (const Format& format = node_of(image).format; format.carried != 0) output.view.dtype = format.dtype;
     output.result = static_cast<int>(outputs_.size());
     outputs_.push_back(output);
     owners_.emplace_back(&tensor, index);
@@ -155,7 +161,7 @@ Stacked stacked(const Batch& batch, Layout layout, bool padded) {
           "use compute()",
           i, other.size.width, other.size.height, first, format.size.width, format.size.height);
     }
-    if (other.channels() != format.channels() || other.dtype != format.dtype) {
+    if (other.channels() != format.channels() || other.element_type() != format.element_type()) {
       refuse(
           "stack: image {} is {} but image {} is {}; convert them to one mode and type, or use "
           "compute()",
@@ -163,7 +169,7 @@ Stacked stacked(const Batch& batch, Layout layout, bool padded) {
     }
     size = {std::max(size.width, other.size.width), std::max(size.height, other.size.height)};
   }
-  return {with_image(batch.shape(), size, format.channels(), layout), format.dtype};
+  return {with_image(batch.shape(), size, format.channels(), layout), format.element_type()};
 }
 
 void stack_into(std::span<StackRequest> requests, const Stream& stream, OnError on_error) {
@@ -221,7 +227,7 @@ std::vector<Tensor> compute(const Batch& batch, const ComputeOptions& options) {
   std::vector<Shape> shapes;
   std::vector<std::size_t> offsets{0};
   for (const Image& image : images) {
-    const DType dtype = options.dtype.value_or(image.dtype());
+    const DType dtype = options.dtype.value_or(node_of(image).format.element_type());
     check_dtype("compute", node_of(image).format, dtype);
     shapes.push_back(with_image({}, image.size(), image.channels(), options.layout));
     offsets.push_back(offsets.back() + round_up(bytes_of(shapes.back(), dtype), kScratchAlignment));
@@ -236,7 +242,7 @@ std::vector<Tensor> compute(const Batch& batch, const ComputeOptions& options) {
   for (std::size_t i = 0; i < images.size(); ++i) {
     Tensor& tensor = tensors.emplace_back(TensorAccess::make(
         shared ? shared : allocate_on(device, offsets[i + 1] - offsets[i], {}), shared ? offsets[i] : 0,
-        std::move(shapes[i]), {}, options.dtype.value_or(images[i].dtype())));
+        std::move(shapes[i]), {}, options.dtype.value_or(node_of(images[i]).format.element_type())));
     outputs.add(images[i], i, tensor, place_in(tensor, 0, options.layout));
   }
   for (const DecodeError& error : known) TensorAccess::failures(tensors[error.index()]).push_back(error);

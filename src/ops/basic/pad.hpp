@@ -9,6 +9,7 @@ namespace headrace::ops {
 struct Pad : WarpOp {
   static constexpr std::string_view name = "pad";
   static constexpr bool takes_uint16 = true;
+  static constexpr bool takes_carried = true;
   Rect rect;
   Border border = Border::Constant;
   float fill[kMaxChannels] = {};

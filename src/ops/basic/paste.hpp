@@ -8,6 +8,7 @@ namespace headrace::ops {
 struct Paste : PointOp {
   static constexpr std::string_view name = "paste";
   static constexpr bool takes_uint16 = true;
+  static constexpr bool takes_carried = true;
   static constexpr bool binary = true;
   static constexpr bool positional = true;
   Rect rect;

@@ -8,6 +8,7 @@ namespace headrace::ops {
 struct Permute : PointOp {
   static constexpr std::string_view name = "permute";
   static constexpr bool takes_uint16 = true;
+  static constexpr bool takes_carried = true;
   Mode mode = Mode::RGB;
   std::int32_t order[kMaxChannels] = {};
 

@@ -8,6 +8,7 @@ namespace headrace::ops {
 struct TakeChannels : PairOp {
   static constexpr std::string_view name = "take_channels";
   static constexpr bool takes_uint16 = true;
+  static constexpr bool takes_carried = true;
   std::int32_t mask = 0;
 
   void fields(auto&& visit) { visit("mask", mask); }

@@ -10,6 +10,7 @@ namespace headrace::ops {
 struct ResizeNearest : WarpOp {
   static constexpr std::string_view name = "resize_nearest";
   static constexpr bool takes_uint16 = true;
+  static constexpr bool takes_carried = true;
   Size size;
   std::int32_t exact = 0;
 

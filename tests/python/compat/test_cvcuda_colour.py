@@ -97,7 +97,7 @@ def test_bad_arguments_are_named(put):
     image = put(noise(8, 8, 3), "HWC")
     for error, message, call in [
         (NotImplementedError, "NV12", lambda: cv.cvtcolor(image, cv.ColorConversion.YUV2RGB_NV12)),
-        (NotImplementedError, "int16", lambda: cv.convertto(image, np.int16)),
+        (NotImplementedError, "int64", lambda: cv.convertto(image, np.int64)),
         (ValueError, "must have 4", lambda: cv.cvtcolor(image, cv.ColorConversion.RGBA2RGB)),
         (ValueError, "odd", lambda: cv.gaussian(image, (4, 3), (1, 1))),
         (ValueError, "anchor", lambda: cv.averageblur(image, (3, 3), (3, 0))),

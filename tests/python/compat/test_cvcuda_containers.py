@@ -44,8 +44,7 @@ def test_the_page_lists_every_operator_with_its_state():
 def test_missing_names_say_so():
     for owner, name in (
         (cv, "BndBoxI"),
-        (cv, "RGBf16"),
-        (cv.Format, "NV12"),
+        (cv, "tv"),
     ):
         with pytest.raises(NotImplementedError, match=f"{name} is not supported"):
             getattr(owner, name)
@@ -137,13 +136,13 @@ def test_bad_arguments(put):
         (lambda: put(CLIP, "HWC"), ValueError, "needs 4 letters"),
         (lambda: cv.reformat(put(CLIP), "NCHW"), ValueError, "layout is None"),
         (lambda: cv.reformat(clip, "CHW"), ValueError, "holds one image"),
-        (lambda: cv.reformat(put(np.int16(CLIP), "NHWC"), "NCHW"), NotImplementedError, "int16"),
+        (lambda: cv.reformat(put(np.int64(CLIP), "NHWC"), "NCHW"), NotImplementedError, "int64"),
         (lambda: cv.reformat_into(put(np.float32(CLIP), "NHWC"), clip), ValueError, "dst is .* float32"),
         (lambda: cv.stack([]), ValueError, "empty"),
         (lambda: cv.stack([CLIP]), TypeError, "as_tensor"),
         (lambda: cv.merge([clip, clip]), ValueError, "one channel"),
         (lambda: cv.as_image(CLIP[0], cv.Format.RGBA8), ValueError, "holds RGB8"),
-        (lambda: cv.Tensor((2, 2), np.uint8, rowalign=32), NotImplementedError, "rowalign"),
+        (lambda: cv.Tensor((2, 2), np.uint8, rowalign=24), RuntimeError, "power of two"),
     ]:
         with pytest.raises(error, match=message):
             call()

@@ -25,7 +25,8 @@ PINNED = Path(__file__).with_name("public_api.txt")
 PROTOCOLS = ("__call__", "__getitem__", "__iter__", "__len__", "__enter__", "__array__", "__dlpack__")
 PROTOCOLS += ("__dlpack_device__", "__cuda_array_interface__", "__cuda_stream__")
 MODULES = """
-headrace headrace.compat headrace.compat.cvcuda headrace.compat.nvcv headrace.compat.nvimgcodec
+headrace headrace.compat headrace.compat.cvcuda headrace.compat.cvcuda.cuda headrace.compat.cvcuda.internal
+headrace.compat.nvcv headrace.compat.nvimgcodec
 headrace.compat.pil headrace.compat.pil.Image headrace.compat.pil.ImageEnhance headrace.compat.pil.ImageFilter
 headrace.compat.pil.ImageOps headrace.dask headrace.torch headrace.transforms headrace.transforms.functional
 """.split()  # noqa: SIM905

@@ -1,8 +1,10 @@
 """Stands in for `cvcuda`. Operators are recorded, and run as one fused batch when pixels are asked for.
 
-Images are uint8 or float32, with 1, 3 or 4 channels, interleaved or planar. Over 500 of the tests' calls also
-ran through CV-CUDA 0.19 on an H100, and agreed within one level except as noted. Random draws, `erase` with a
-list of areas, and XYZ, YCrCb and Lab were compared only with other references.
+Operators take integers of 8, 16 and 32 bits, float16 and float32, with one to four channels: interleaved,
+planar or as a vector type. Containers also hold 64-bit and complex numbers, and NV12 and the other subsampled
+formats. Over 500 of the tests' calls on uint8 and float32 also ran through CV-CUDA 0.19 on an H100, and
+agreed within one level except as noted. The other types, random draws, `erase` with a list of areas, and XYZ,
+YCrCb and Lab were compared only with other references.
 
 - A result is on its input's device, and a new container on `hr.default_device()`. On the CPU, `cuda()` gives
   host memory.
@@ -11,16 +13,17 @@ list of areas, and XYZ, YCrCb and Lab were compared only with other references.
 - An operator copies an input that was wrapped, exported or written by an `_into` form, so you may change it
   afterwards. On the default stream the host waits for that copy. It also waits for parameter tensors that are
   on a GPU.
-- Rows are never padded, so `rowalign` is refused. A planar image is one CHW array, and a `Type` is a NumPy
-  dtype. `reshape` keeps the layout if the number of dimensions stays. The cache limits are missing.
+- A `Type` is a NumPy dtype, and the parts of a vector type are exported as a last dimension. `reshape` keeps
+  the layout if the number of dimensions stays.
 - Warps and filters refuse `Border.CONSTANT_COVERAGE`. Warps refuse a forward matrix with no inverse, and
   filters a kernel past its stated maximum. A few calls that CV-CUDA refuses work.
 """
 
-import re
 from typing import TYPE_CHECKING
 
 from .._lacking import module_getattr
+from . import cuda as cuda
+from . import internal as internal
 from ._adjustments import adjust_contrast as adjust_contrast
 from ._adjustments import adjust_contrast_into as adjust_contrast_into
 from ._adjustments import adjust_hue as adjust_hue
@@ -38,8 +41,11 @@ from ._adjustments import posterize_into as posterize_into
 from ._adjustments import solarize as solarize
 from ._adjustments import solarize_into as solarize_into
 from ._buffers import ExternalBuffer as ExternalBuffer
+from ._cache import cache_size as cache_size
 from ._cache import clear_cache as clear_cache
 from ._cache import current_cache_size_inbytes as current_cache_size_inbytes
+from ._cache import get_cache_limit_inbytes as get_cache_limit_inbytes
+from ._cache import set_cache_limit_inbytes as set_cache_limit_inbytes
 from ._colour import brightness_contrast as brightness_contrast
 from ._colour import brightness_contrast_into as brightness_contrast_into
 from ._colour import color_twist as color_twist
@@ -55,10 +61,8 @@ from ._colour import histogrameq_into as histogrameq_into
 from ._colour import normalize as normalize
 from ._colour import normalize_into as normalize_into
 from ._colour_codes import ColorConversion as ColorConversion
-from ._containers import Image as Image
 from ._containers import ImageBatchVarShape as ImageBatchVarShape
 from ._containers import TensorBatch as TensorBatch
-from ._containers import as_image as as_image
 from ._containers import as_images as as_images
 from ._containers import as_tensors as as_tensors
 from ._crops import center_crop as center_crop
@@ -101,6 +105,10 @@ from ._fused import crop_flip_normalize_reformat as crop_flip_normalize_reformat
 from ._fused import crop_flip_normalize_reformat_into as crop_flip_normalize_reformat_into
 from ._fused import resize_crop_convert_reformat as resize_crop_convert_reformat
 from ._fused import resize_crop_convert_reformat_into as resize_crop_convert_reformat_into
+from ._hq_resize import hq_resize as hq_resize
+from ._hq_resize import hq_resize_into as hq_resize_into
+from ._image import Image as Image
+from ._image import as_image as as_image
 from ._layout import channelreorder as channelreorder
 from ._layout import channelreorder_into as channelreorder_into
 from ._layout import merge as merge
@@ -119,8 +127,6 @@ from ._painting import erase as erase
 from ._painting import erase_into as erase_into
 from ._painting import gaussiannoise as gaussiannoise
 from ._painting import gaussiannoise_into as gaussiannoise_into
-from ._resizes import hq_resize as hq_resize
-from ._resizes import hq_resize_into as hq_resize_into
 from ._resizes import pillowresize as pillowresize
 from ._resizes import pillowresize_into as pillowresize_into
 from ._resizes import random_resized_crop as random_resized_crop
@@ -131,6 +137,8 @@ from ._resizes import tvresize as tvresize
 from ._resizes import tvresize_into as tvresize_into
 from ._stream import Stream as Stream
 from ._stream import as_stream as as_stream
+from ._tensor import Container as Container
+from ._tensor import Resource as Resource
 from ._tensor import Tensor as Tensor
 from ._tensor import as_tensor as as_tensor
 from ._tensor import reshape as reshape
@@ -162,14 +170,13 @@ random_resized_crop reformat remap resize resize_crop_convert_reformat rotate si
 threshold tvresize warp_affine warp_perspective
 """
 _OTHER_NAMES = """
-min_loc max_loc get_findhomography_operator findhomography_into_with_op cache_size
-get_cache_limit_inbytes set_cache_limit_inbytes internal tv Resource Container BlurBoxI BlurBoxesI
+min_loc max_loc get_findhomography_operator findhomography_into_with_op
+tv BlurBoxI BlurBoxesI
 BndBoxI BndBoxesI Label Segment Point Line PolyLine RotatedBox Circle Arrow ClockFormat Clock Elements
 ConnectivityType CONNECTIVITY_4_2D CONNECTIVITY_6_3D CONNECTIVITY_8_2D CONNECTIVITY_26_3D LABEL
 LabelMaskType REMOVE_ISLANDS_OUTSIDE_MASK_ONLY Matcher Norm SIFT
 """
 
-_FORMAT = re.compile(r"[A-Z]+f?\d|UYVY|VYUY|YUYV")
 # The version of CV-CUDA whose names these are, for scripts that check it.
 __version__ = "0.19.0"
 
@@ -178,6 +185,6 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         # CV-CUDA also has every format at the top level.
-        return getattr(Format, name) if name == "NONE" or _FORMAT.match(name) else _missing(name)
+        return Format[name] if name in Format.__members__ else _missing(name)
 
-    del TYPE_CHECKING, module_getattr, re
+    del TYPE_CHECKING, module_getattr

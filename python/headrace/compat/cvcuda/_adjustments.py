@@ -69,7 +69,7 @@ def invert(src: Source, *, stream: object = None) -> Source:
 
 def posterize(src: Source, bits: int, *, stream: object = None) -> Source:
     """Keeps the highest `bits` bits."""
-    kept = int(_within("posterize", "bits", bits, 0, 8))
+    kept = int(bits)
     return apply("posterize", src, stream, lambda node: tones.posterize(node, kept))
 
 

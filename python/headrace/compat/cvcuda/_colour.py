@@ -186,7 +186,8 @@ def brightness_contrast_into(
 def _brightened(
     name: str, src: Source, dst: Images, terms: tuple[Any, ...], clamp: bool, round: Round, stream: object
 ) -> Source:
-    dtype, middle = result_type(name, _dtype_of(name, dst)), 128 if _dtype_of(name, src) == np.uint8 else 0.5
+    dtype, old = result_type(name, _dtype_of(name, dst)), _dtype_of(name, src)
+    middle = (np.iinfo(old).max + 1) / 2 if old.kind in "iu" else 0.5
     neutral = {"brightness": 1, "contrast": 1, "brightness_shift": 0, "contrast_center": middle}
 
     def one(node: _core.Node, gain: float, factor: float, shift: float, centre: float) -> _core.Node:

@@ -58,8 +58,8 @@ def center_crop(src: Source, crop_size: Size, *, stream: object = None) -> Sourc
 
 
 flip_into = into_form(flip)
-customcrop_into = into_form(customcrop)
-center_crop_into = into_form(center_crop)
+customcrop_into = into_form(customcrop, corner=True)
+center_crop_into = into_form(center_crop, corner=True)
 
 
 def bordered(

@@ -35,6 +35,7 @@ def average(node: Node, window: Pair, anchor: Pair, border: int) -> Node:
 
 def median(node: Node, window: Pair) -> Node:
     _require_odd("median_blur", window)
+    steps.require_exact_floats("median_blur", node)
     padded = extended(node, window, CENTRE, EDGE)
     return like(padded.record("window_rank", width=window[0], height=window[1], rank=steps.MEDIAN), node)
 
@@ -69,6 +70,7 @@ def bilateral(node: Node, diameter: int, sigma_colour: float, sigma_space: float
 def morphology(node: Node, kind: str, size: Pair, anchor: Pair, iterations: int, border: int) -> Node:
     if iterations < 0:
         raise ValueError(f"morphology: iteration is {iterations}, but must not be negative")
+    steps.require_exact_floats("morphology", node)
     erode, dilate = steps.LEAST, steps.GREATEST
     ranks = {"ERODE": [erode], "DILATE": [dilate], "OPEN": [erode, dilate], "CLOSE": [dilate, erode]}[kind]
     window = (3, 3) if -1 in size else size

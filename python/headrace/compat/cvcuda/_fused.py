@@ -12,6 +12,7 @@ from ._enums import Border, ChannelManip, Interp, NormalizeFlags
 from ._operator import (
     Images,
     as_one_tensor,
+    like,
     nodes_of,
     result_layout,
     result_type,
@@ -21,7 +22,7 @@ from ._operator import (
     write,
 )
 from ._sampling import LINEAR_OR_NEAREST, Size, border_of, kernel_of
-from ._tensor import Tensor, lazy
+from ._tensor import Tensor
 from ._types import RectI
 
 
@@ -43,14 +44,14 @@ def resize_crop_convert_reformat(
     name = "resize_crop_convert_reformat"
     kernel, nodes = kernel_of(name, interp, LINEAR_OR_NEAREST), nodes_of(name, src, stream)
     keeps_type = isinstance(data_type, int) and data_type == 0
-    real = (nodes[0].dtype if keeps_type else result_type(name, data_type)) == "float32"
+    dtype = nodes[0].dtype if keeps_type else result_type(name, data_type)
     crop = crop_rect.x, crop_rect.y, crop_rect.width, crop_rect.height
     reverse = bool(manip) and ChannelManip(manip) is ChannelManip.REVERSE
     convert, rounds = _core.cv.resize_crop_convert, bool(srcCast)
-    nodes = [convert(node, resize_dim, kernel, crop, reverse, scale, offset, real, rounds) for node in nodes]
+    nodes = [convert(node, resize_dim, kernel, crop, reverse, scale, offset, dtype, rounds) for node in nodes]
     layout = result_layout(name, layout, len(nodes)) if layout else ""
     if isinstance(src, Tensor):
-        return lazy(nodes, src._pixels.device, layout or src._layout)
+        return like(name, src, nodes, layout=layout)
     return as_one_tensor(name, src, nodes, layout)
 
 

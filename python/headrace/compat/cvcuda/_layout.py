@@ -24,6 +24,7 @@ from ._operator import (
     values_of,
     write,
 )
+from ._steps import CONSTANT
 from ._tensor import Tensor
 from ._types import Format, format_for
 
@@ -109,12 +110,10 @@ def channelreorder(src: Source, order: Any, *, format: Format | None = None, str
             raise ValueError(f"{name}: order is {order}, but must name {channels} channels")
         order = order[:channels]
         node = node.permute([max(channel, 0) for channel in order])
-        zeros = sum(1 << c for c, channel in enumerate(order) if channel < 0)
-        return (
-            node.record("take_channels", node.erase((0, 0, *node.size), [0] * 4), mask=zeros)
-            if zeros
-            else node
-        )
+        if zeros := sum(1 << c for c, channel in enumerate(order) if channel < 0):
+            outside = _core.cv.crop_padded(node, (node.size[0], 0, *node.size), CONSTANT, [0] * 4)
+            return node.record("take_channels", outside, mask=zeros)
+        return node
 
     return apply(name, src, stream, reorder, orders, format=format)
 

@@ -16,12 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _core
-from .._lacking import lacking
 from . import _pixels
-from ._buffers import ExternalBuffer
-from ._containers import ImageBatchVarShape, TensorBatch, image_of
+from ._containers import ImageBatchVarShape, TensorBatch
+from ._image import image_of
 from ._stream import queue_for
-from ._tensor import Tensor, lazy
+from ._tensor import Tensor, lazy, pixel_type
 from ._types import Format, format_for, to_dtype
 
 Images = Tensor | ImageBatchVarShape | TensorBatch
@@ -59,12 +58,27 @@ def nodes_of(name: str, src: Images, stream: object) -> list[_core.Node]:
     if isinstance(src, Tensor):
         return src._nodes(name, stream)
     tensors = tensors_of(name, src)
-    parts = [tensor._pixels._recorded() or tensor._nhwc(name, stream) for tensor in tensors]
+    planes = [plane for tensor in tensors for plane in _planes_of(name, tensor)]
+    parts = [plane._pixels._recorded() or plane._nhwc(name, stream) for plane in planes]
     memories = [part for part in parts if not isinstance(part, list)]
     copies = iter(_pixels.snapshot(memories, stream) if memories else ())
-    return [
+    nodes = [
         node for part in parts for node in (part if isinstance(part, list) else islice(copies, len(part)))
     ]
+    if len(planes) == len(tensors):
+        return nodes
+    rest = iter(nodes)
+    return [_core.join_channels([next(rest) for _ in tensor._parts()]) for tensor in tensors]
+
+
+def _planes_of(name: str, tensor: Tensor) -> Sequence[Tensor]:
+    planes = tensor._parts()
+    if planes[0].shape != planes[-1].shape:
+        raise ValueError(
+            f"{name}: it takes no image with a plane of chroma pairs; "
+            "put the planes in one tensor, one under the other, and use cvtcolor"
+        )
+    return planes
 
 
 def device_of(name: str, tensors: Sequence[Tensor]) -> _core.Device:
@@ -88,14 +102,17 @@ def like(
     """A lazy container of `src`'s kind. A tensor keeps its layout, and an image its kind of format."""
     result: Any
     if isinstance(src, Tensor):
-        result = lazy(nodes, src._pixels.device, str(layout) if layout else src._layout)
+        result = lazy(
+            nodes,
+            src._pixels.device,
+            str(layout) if layout else src._layout,
+            not layout and bool(src._dtype.shape),
+        )
     elif isinstance(src, TensorBatch):
-        device, rest = device_of(name, src._items), iter(nodes)
-        result = TensorBatch(src.capacity)
+        device_of(name, src._items)
+        result, rest = TensorBatch(src.capacity), iter(nodes)
         for tensor in src:
-            result.pushback(
-                lazy([next(rest) for _ in sizes_of(name, tensor)], device, layout or tensor._layout)
-            )
+            result.pushback(like(name, tensor, [next(rest) for _ in sizes_of(name, tensor)], layout=layout))
     else:
         device = device_of(name, tensors_of(name, src))
         result = ImageBatchVarShape(src.capacity)
@@ -115,8 +132,9 @@ def as_one_tensor(name: str, src: Images, nodes: list[_core.Node], layout: str |
         index = next(i for i, kind in enumerate(kinds) if kind != kinds[0])
         odd, first = ("{0[0]}x{0[1]} with {1} channels of {2}".format(*kinds[i]) for i in (index, 0))
         raise ValueError(f"{name}: image {index} is {odd} but image 0 is {first}; make them alike first")
+    vector = not layout and bool(tensors[0].dtype.shape)
     layout = str(layout or ("NCHW" if "CH" in tensors[0]._layout else "NHWC"))
-    return lazy(nodes, device_of(name, tensors), layout)
+    return lazy(nodes, device_of(name, tensors), layout, vector)
 
 
 def sizes_of(name: str, images: Images) -> list[tuple[int, int]]:
@@ -137,10 +155,7 @@ def channels_of(name: str, images: Images) -> int:
 
 def result_type(name: str, dtype: Any) -> str:
     """The name of a type that operators can give."""
-    scalar = to_dtype(dtype).base
-    if scalar.char not in "Bf":  # NumPy is slow to give a type's name.
-        raise lacking(f"{name}: a result of {scalar}", "use uint8 or float32")
-    return "uint8" if scalar.char == "B" else "float32"
+    return pixel_type(name, to_dtype(dtype))
 
 
 def result_layout(name: str, layout: object, images: int) -> str:
@@ -157,8 +172,7 @@ def values_of(value: Any, stream: object = None) -> NDArray[Any]:
     if not isinstance(value, Tensor):
         return np.array(value)
     memory = value._memory(stream)
-    host = memory.to("cpu", stream=queue_for(stream, memory.device))
-    return np.array(ExternalBuffer(host, value.dtype.base))
+    return np.array(memory.to("cpu", stream=queue_for(stream, memory.device)))
 
 
 def rows(name: str, argument: str, value: Any, src: Images, stream: object, width: int = 1) -> list[Any]:
@@ -173,31 +187,41 @@ def rows(name: str, argument: str, value: Any, src: Images, stream: object, widt
     return list((table[:, 0] if width == 1 else table).tolist())
 
 
-def write(name: str, dst: Source, result: Images, stream: object) -> Source:
-    """Makes the pixels of `result` in `dst`, in `dst`'s layout, and returns `dst`."""
-    nodes = nodes_of(name, result, stream)
-    tensors = tensors_of(name, dst)
-    device = device_of(name, tensors)
-    outs = [_core.with_axes(tensor._nhwc(name, stream), (0, 3, 1, 2)) for tensor in tensors]
-    places = [(*out.shape[:0:-1], out.dtype) for out in outs for _ in range(len(out))]
-    if len(places) != len(nodes):
-        raise ValueError(f"{name}: dst holds {len(places)} images, but the result has {len(nodes)}")
-    for place, node in zip(places, nodes, strict=True):
-        if place != (made := (*node.size, node.channels, node.dtype)):
-            has, needs = ("{}x{} with {} channels of {}".format(*kind) for kind in (place, made))
-            raise ValueError(f"{name}: dst is {has}, but the result is {needs}")
-    rest = iter(nodes)
-    batches = [_core.Batch([next(rest) for _ in range(len(out))]) for out in outs]
-    _core.stack_into(batches, outs, [None] * len(outs), queue_for(stream, device), "raise")
+def write(name: str, dst: Source, result: Images, stream: object, *, corner: bool = False) -> Source:
+    """Makes the pixels of `result` in `dst`, in `dst`'s layout, and returns `dst`.
+
+    With `corner`, `dst` may be larger, and only its top left is written.
+    """
+    nodes, tensors = nodes_of(name, result, stream), tensors_of(name, dst)
+    if (count := len(sizes_of(name, dst))) != len(nodes):
+        raise ValueError(f"{name}: dst holds {count} images, but the result has {len(nodes)}")
+    batches, outs, rest = [], [], iter(nodes)
+    for tensor in tensors:
+        count, height, width, channels, _ = tensor._images() or ()
+        own, planes = list(islice(rest, count)), _planes_of(name, tensor)
+        if corner:
+            width, height = map(min, (width, height), own[0].size)
+        place = width, height, channels, pixel_type(name, tensor.dtype)
+        for node in own:
+            if place != (made := (*node.size, node.channels, node.dtype)):
+                has, needs = ("{}x{} with {} channels of {}".format(*kind) for kind in (place, made))
+                raise ValueError(f"{name}: dst is {has}, but the result is {needs}")
+        for c, plane in enumerate(planes):
+            out = _core.with_axes(plane._nhwc(name, stream), (0, 3, 1, 2))
+            if corner:
+                out = _core.strided_view(out, (*out.shape[:2], height, width), _core.strides_of(out), 0)
+            outs.append(out)
+            batches.append(_core.Batch(own if len(planes) == 1 else [node.permute([c]) for node in own]))
+    _core.stack_into(batches, outs, [None] * len(outs), queue_for(stream, device_of(name, tensors)), "raise")
     return dst
 
 
-def into_form(operator: Callable[..., Any]) -> Callable[..., Any]:
+def into_form(operator: Callable[..., Any], *, corner: bool = False) -> Callable[..., Any]:
     """The `_into` twin of an operator whose other arguments stay the same."""
     name = f"{operator.__name__}_into"
 
     def into(dst: Source, *args: Any, stream: object = None, **kwargs: Any) -> Source:
-        return write(name, dst, operator(*args, stream=stream, **kwargs), stream)
+        return write(name, dst, operator(*args, stream=stream, **kwargs), stream, corner=corner)
 
     into.__name__ = into.__qualname__ = name
     into.__doc__ = f"`{operator.__name__}`, written to `dst`."

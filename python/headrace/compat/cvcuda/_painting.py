@@ -24,7 +24,7 @@ from ._operator import (
     values_of,
     write,
 )
-from ._tensor import Tensor
+from ._tensor import Tensor, as_tensor
 
 
 def _seeds(seed: int | None, count: int) -> list[int]:
@@ -39,6 +39,15 @@ def erase(src: Source, *args: Any, stream: object = None, **kwargs: Any) -> Sour
     """
     fill: Any = _erase_region if len(args) == 5 or "v" in kwargs else _erase_areas
     return like("erase", src, fill(list(nodes_of("erase", src, stream)), stream, *args, **kwargs))
+
+
+def _erased(node: _core.Node, x: int, y: int, width: int, height: int, fields: dict[str, Any]) -> _core.Node:
+    if steps.plain(node) is node:
+        return node.record("erase_channels", None, x=x, y=y, width=width, height=height, **fields)
+    # Only the new values pass through float32, so the others keep every bit.
+    part = node.crop((x, y, x + width, y + height))
+    patch = steps.like(_erased(steps.scaled(part), 0, 0, width, height, fields), node)
+    return node.paste_at(part.record("take_channels", patch, mask=fields["mask"]), x, y)
 
 
 def _erase_areas(
@@ -69,17 +78,8 @@ def _erase_areas(
         width, height = min(x + width, node.size[0]) - left, min(y + height, node.size[1]) - top
         if min(width, height) > 0:
             fill = steps.four(fills[area * channels : (area + 1) * channels])
-            nodes[index] = node.record(
-                "erase_channels",
-                x=left,
-                y=top,
-                width=width,
-                height=height,
-                mask=mask,
-                fill=fill,
-                noisy=bool(random),
-                seed=own_seed,
-            )
+            fields = {"mask": mask, "fill": fill, "noisy": bool(random), "seed": own_seed}
+            nodes[index] = _erased(node, left, top, width, height, fields)
     return nodes
 
 
@@ -95,11 +95,10 @@ def _erase_region(
         raise ValueError(f"erase: v has shape {values.shape}, but must broadcast to {shape}") from None
     if not patches.size:
         return nodes
+    made = as_tensor(patches, "NHWC")._nodes("erase", None)
     return [
-        node.paste_at(
-            steps.like(_core.from_pixels(patch.copy()), node, Round.TRUNCATE_WRAP), across[0], down[0]
-        )
-        for node, patch in zip(nodes, patches, strict=True)
+        node.paste_at(steps.like(patch, node, Round.TRUNCATE_WRAP), across[0], down[0])
+        for node, patch in zip(nodes, made, strict=True)
     ]
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import weakref
 from collections.abc import Sequence
 
 from ... import _core
 from ..._lazy._cell import Cell
+from . import _cache
 from ._stream import queue_for
+from ._types import DTYPES
 
 _first_export = threading.Lock()
 
@@ -16,6 +19,7 @@ _first_export = threading.Lock()
 class Pixels(Cell[list[_core.Node] | None]):
     """A cell on a device. Containers that are views of each other share one."""
 
+    owned_bytes = 0
     family: Family | None = None
     unexported: _core.Tensor | None = None
     """Made with its family. Nobody can have changed it yet, so operators still start from the nodes."""
@@ -40,8 +44,14 @@ class Pixels(Cell[list[_core.Node] | None]):
     def _set_memory(self, memory: _core.Tensor) -> None:
         """Drops the nodes, whose sources may hold GPU memory."""
         with _first_export:
-            if self._memory is None:
-                self._memory, self._content = memory, None
+            if self._memory is not None:
+                return
+            self._memory, self._content = memory, None
+        self.own(math.prod(memory.shape) * DTYPES[memory.dtype].itemsize)
+
+    def own(self, size: int) -> None:
+        self.owned_bytes = size
+        _cache.add(self, size)
 
 
 class Family:

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from ... import _core
-from .._lacking import lacking
 from ._enums import Interp
-from ._operator import Images, Source, apply, sizes_of, tensors_of, write
-from ._sampling import AREA, SAMPLERS, SCALERS, WIDE_KERNELS, Size, kernel_of, one_each, result_sizes
+from ._operator import Images, Source, apply, sizes_of, write
+from ._sampling import AREA, SAMPLERS, SCALERS, Size, kernel_of, one_each, result_sizes
 from ._tensor import Tensor
 from ._types import Format
 
@@ -58,7 +57,7 @@ def _plain(name: str, interp: int) -> _Resizer:
         return lambda node, size: node.resize_nearest(size, False)
     if interp == Interp.AREA:
         return lambda node, size: _core.cv.scale_in_passes(
-            node, (0, 0, *node.size), size, AREA, AREA, False, False
+            node, (0, 0, *node.size), size, AREA, AREA, False, False, node.dtype
         )
     return lambda node, size: _core.cv.scale(node, size, kernel)
 
@@ -132,78 +131,12 @@ def pillowresize_into(
     return _into(name, dst, src, stream, _like_pillow(name, src, format, interp))
 
 
-def _per_image(name: str, argument: str, src: Images, value: Any, width: int) -> list[Any]:
-    """From a tensor's one tuple, or a batch's list of one tuple or of one for each of its items."""
-    tensors = tensors_of(name, src)
-    items = [value] if isinstance(src, Tensor) else list(value)
-    items = one_each(name, argument, items * len(tensors) if len(items) == 1 else items, len(tensors))
-    if any(np.shape(item) != (width,) for item in items):
-        raise lacking(f"{name}: {argument}={value}", f"give {width} numbers, since volumes are not resized")
-    return [item for item, tensor in zip(items, tensors, strict=True) for _ in sizes_of(name, tensor)]
-
-
-def _high_quality(
-    name: str, src: Images, antialias: bool | None, roi: Any, both: Interp | None, *each: Interp | None
-) -> _Resizer:
-    if each != (None, None) and (both is not None or None in each):
-        raise ValueError(f"{name}: give either interpolation, or min_interpolation and mag_interpolation")
-    default = Interp.LINEAR if both is None else both
-    down, up = (kernel_of(name, default if one is None else one, WIDE_KERNELS) for one in each)
-    regions = None if roi is None else iter(_per_image(name, "roi", src, roi, 4))
-
-    def resizer(node: _core.Node, size: Size) -> _core.Node:
-        top, left, bottom, right = (0, 0, *node.size[::-1]) if regions is None else next(regions)
-        return _core.cv.scale_in_passes(
-            node, (left, top, right, bottom), size, down, up, bool(antialias), True
-        )
-
-    return resizer
-
-
-def hq_resize(
-    src: Source,
-    out_size: Any,
-    *,
-    antialias: bool | None = False,
-    roi: Any = None,
-    interpolation: Interp | None = None,
-    min_interpolation: Interp | None = None,
-    mag_interpolation: Interp | None = None,
-    stream: object = None,
-) -> Source:
-    """Resizes `roi`, (top, left, bottom, right), to (height, width). Swapped edges flip the image.
-
-    It takes images, not volumes.
-    """
-    name = "hq_resize"
-    resizer = _high_quality(name, src, antialias, roi, interpolation, min_interpolation, mag_interpolation)
-    sizes = [(width, height) for height, width in _per_image(name, "out_size", src, out_size, 2)]
-    return apply(name, src, stream, resizer, sizes)
-
-
-def hq_resize_into(
-    dst: Source,
-    src: Source,
-    *,
-    antialias: bool | None = False,
-    roi: Any = None,
-    interpolation: Interp | None = None,
-    min_interpolation: Interp | None = None,
-    mag_interpolation: Interp | None = None,
-    stream: object = None,
-) -> Source:
-    """`hq_resize`, written to `dst`."""
-    name = "hq_resize_into"
-    resizer = _high_quality(name, src, antialias, roi, interpolation, min_interpolation, mag_interpolation)
-    return _into(name, dst, src, stream, resizer)
-
-
 def _like_torchvision(name: str, interp: Interp, antialias: bool | None) -> _Resizer:
     if kernel_of(name, interp, _PLAIN) == 0 or not antialias:
         return _plain(name, interp)
     kernel = SAMPLERS[interp]
     return lambda node, size: _core.cv.scale_in_passes(
-        node, (0, 0, *node.size), size, kernel, kernel, True, False
+        node, (0, 0, *node.size), size, kernel, kernel, True, False, node.dtype
     )
 
 

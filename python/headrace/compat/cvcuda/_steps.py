@@ -3,17 +3,30 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..._core import Node, cv
+from ._types import PIXEL_TYPES
 
 Values = float | Sequence[float]
 Pair = tuple[int, int]
 LEAST, GREATEST, MEDIAN = range(3)
 CONSTANT, EDGE = range(2)
 _MOST_TAPS = 24
+_WHITES = {name: float(np.iinfo(name).max if "int" in name else 1) for name in PIXEL_TYPES}
 
 
 def white(node: Node) -> float:
-    return 255.0 if node.dtype == "uint8" else 1.0
+    return _WHITES[node.dtype]
+
+
+def is_integer(node: Node) -> bool:
+    return "int" in node.dtype
+
+
+def plain(node: Node) -> Node:
+    """As uint8 or float32, which all arithmetic takes. The other types become float32."""
+    return node if node.dtype in ("uint8", "float32") else scaled(node)
 
 
 def require_channels(operator: str, node: Node, *allowed: int) -> None:
@@ -25,6 +38,12 @@ def require_channels(operator: str, node: Node, *allowed: int) -> None:
 def require_bytes(operator: str, node: Node) -> None:
     if node.dtype != "uint8":
         raise ValueError(f"{operator}: the image is {node.dtype}, but must be uint8; use convertto first")
+
+
+def require_exact_floats(operator: str, node: Node) -> None:
+    """For operators that choose among values, and must not change the one that they choose."""
+    if node.dtype.endswith("int32"):
+        raise ValueError(f"{operator}: the image is {node.dtype}, but must have a smaller type, or float32")
 
 
 def four(values: Values) -> list[float]:
@@ -44,7 +63,7 @@ def like(node: Node, model: Node, rounding: int = 0) -> Node:
 def curve(node: Node, knee: float, above: Sequence[float], below: Sequence[float], power: Values = 1) -> Node:
     """`c (a x + b)^power + d` over `knee`, for `above` (a, b, c, d), and `a x + b` for `below` elsewhere."""
     fields = dict(zip(("stretch", "shift", "gain", "lift", "slope", "base"), (*above, *below), strict=True))
-    return node.record("curve", None, knee=knee, power=four(power), **fields)
+    return plain(node).record("curve", None, knee=knee, power=four(power), **fields)
 
 
 def split(node: Node, knee: float, above: Sequence[float], below: Sequence[float]) -> Node:
@@ -58,7 +77,9 @@ def clamped(node: Node, high: float = 1) -> Node:
 
 def in_range(node: Node, model: Node, rounding: int = 0) -> Node:
     """In the model's type, from black to white."""
-    return like(node, model, rounding) if model.dtype == "uint8" else clamped(node)
+    if not is_integer(model):
+        return like(clamped(node), model)
+    return like(scaled(node, dtype="u" + model.dtype.removeprefix("u"), rounding=rounding), model)
 
 
 def added(first: Node, second: Node, weights: tuple[float, float] = (1, 1)) -> Node:
@@ -77,23 +98,25 @@ def spread(node: Node, size: Pair, channels: int) -> Node:
 
 
 def extended(node: Node, window: Pair, anchor: Pair, border: int) -> Node:
-    """Adds the border with which a filter keeps the size. A negative anchor is the centre."""
+    """A plain type, with the border that a filter takes away again. A negative anchor is the centre."""
     if min(window) < 1 or any(at >= side for at, side in zip(anchor, window, strict=True)):
         raise ValueError(
             f"the kernel is {window} with anchor {anchor}, but must be positive and hold its anchor"
         )
     x, y = (side // 2 if at < 0 else at for at, side in zip(anchor, window, strict=True))
     width, height = node.size
-    return cv.crop_padded(node, (-x, -y, width + window[0] - 1, height + window[1] - 1), border, four(0))
+    return cv.crop_padded(
+        plain(node), (-x, -y, width + window[0] - 1, height + window[1] - 1), border, four(0)
+    )
 
 
 def mean(node: Node, window: Pair, sigma: tuple[float, float] = (math.inf, math.inf)) -> Node:
-    rows = node.record("window_mean", width=window[0], height=1, space_falloff=0.5 / sigma[0] ** 2)
+    rows = plain(node).record("window_mean", width=window[0], height=1, space_falloff=0.5 / sigma[0] ** 2)
     return rows.record("window_mean", width=1, height=window[1], space_falloff=0.5 / sigma[1] ** 2)
 
 
 def extreme(node: Node, window: Pair, rank: int) -> Node:
-    rows = node.record("window_rank", width=window[0], height=1, rank=rank)
+    rows = plain(node).record("window_rank", width=window[0], height=1, rank=rank)
     return rows.record("window_rank", width=1, height=window[1], rank=rank)
 
 
@@ -101,7 +124,7 @@ def correlated(node: Node, kernel: Sequence[Sequence[float]]) -> Node:
     width, height = len(kernel[0]), len(kernel)
     across = min(width, _MOST_TAPS)
     down = _MOST_TAPS // across
-    total = None
+    total, node = None, plain(node)
     for y in range(0, height, down):
         for x in range(0, width, across):
             tile = [row[x : x + across] for row in kernel[y : y + down]]

@@ -30,7 +30,8 @@ def _lines(kind: str, level: float, most: float) -> tuple[tuple[float, float], t
 
 def _threshold(node: Node, level: float, most: float, kind: str, method: str | None) -> Node:
     if method is None:
-        level = math.floor(level) if node.dtype == "uint8" else level
+        steps.require_exact_floats("threshold", node)
+        level = math.floor(level) if steps.is_integer(node) else level
         return like(split(node, level, *_lines(kind, level, most)), node)
     steps.require_bytes(f"threshold with {method}", node)
     steps.require_channels(f"threshold with {method}", node, 1)

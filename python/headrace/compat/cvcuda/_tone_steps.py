@@ -30,7 +30,7 @@ def hue(node: Node, turns: float) -> Node:
     steps.require_channels("adjust_hue", node, 1, 3)
     if node.channels == 1 or turns == 0:
         return node
-    turned = scaled(node.record("hsv", turn=1), 1, (turns, 0, 0))
+    turned = scaled(steps.plain(node).record("hsv", turn=1), 1, (turns, 0, 0))
     return like(turned.record("hsv", to_rgb=True, turn=1), node)
 
 
@@ -71,13 +71,20 @@ def autocontrast(node: Node) -> Node:
 
 
 def solarize(node: Node, threshold: float) -> Node:
+    steps.require_exact_floats("solarize", node)
     knee = float(np.nextafter(np.float32(threshold), np.float32(-np.inf)))
     return like(split(node, knee, (-1, white(node)), (1, 0)), node)
 
 
 def posterize(node: Node, bits: int) -> Node:
+    most = int(white(node)).bit_length() if steps.is_integer(node) else 8
+    if not 0 <= bits <= most:
+        raise ValueError(f"posterize: bits is {bits}, but must be from 0 to {most}")
     levels = 1 << bits
-    step = (256 if node.dtype == "uint8" else 1) / levels
+    step = (white(node) + 1 if steps.is_integer(node) else 1) / levels
+    if node.dtype != "uint8" and steps.is_integer(node):
+        # The offset makes the rounding go down, also below zero.
+        return scaled(scaled(node, 1 / step, (1 - step) / (2 * step), node.dtype), step, 0, node.dtype)
     level = scaled(node, 1 / step, 0, "uint8", Round.TRUNCATE)
     return like(split(level, levels - 1, (0, (levels - 1) * step), (step, 0)), node)
 
@@ -85,6 +92,8 @@ def posterize(node: Node, bits: int) -> Node:
 def noise(node: Node, mean: float, sigma: float, per_channel: bool, seed: int, clip: bool = True) -> Node:
     values = scaled(node, 0).record("noise", mean=mean, sigma=sigma, clips=False, seed=seed)
     noisy = added(node, values if per_channel else values.permute([0] * node.channels))
+    if clip and steps.is_integer(node):
+        return like(noisy, node)
     return in_range(noisy, node) if clip else like(noisy, node, Round.TRUNCATE_WRAP)
 
 

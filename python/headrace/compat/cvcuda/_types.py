@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any, ClassVar
 
 import numpy as np
 
 from headrace._runtime._optional import dtype_name, loaded
 
-from .._lacking import Partial
+from ._formats import Format as Format
+from ._formats import format_for as format_for
 
 _SCALARS = "U8 S8 U16 S16 U32 S32 U64 S64 F16 F32 F64 C64 C128"
 _LAYOUTS = (
     "N C F D H W WC CW NW NWC NCW HW NHW FHW NFHW CHW NCHW HWC NHWC CFHW FCHW FHWC NCFHW NFCHW NFHWC "
     "DHW NDHW CDHW DHWC NCDHW NDHWC FDHW NFDHW CFDHW FCDHW FDHWC NCFDHW NFCDHW NFDHWC"
 )
+
+
+# By `_core`'s names. NumPy is slow to look a name up, and to give one.
+DTYPES = {dtype.name: dtype for dtype in map(np.dtype, "?BbHhIiLlefdFD")}
+NAMES = {dtype: name for name, dtype in DTYPES.items()}
+PIXEL_TYPES = ("uint8", "int8", "uint16", "int16", "uint32", "int32", "float16", "float32")
+
+
+class ArgumentError(ValueError, RuntimeError):
+    """For mistakes that CV-CUDA reports as a RuntimeError."""
 
 
 class Type:
@@ -36,7 +45,9 @@ def to_dtype(dtype: Any) -> np.dtype[Any]:
         dtype_name(dtype) if isinstance(dtype, loaded("torch", "dtype")) else dtype
     )
     if found.names and found == np.dtype([(name, found[0]) for name in found.names]):
-        return np.dtype((found[0], (len(found.names),)))
+        found = np.dtype((found[0], (len(found.names),)))
+    if found.base not in NAMES or found.ndim > 1:
+        raise TypeError(f"the type is {found}, but must be a number, or a few of one kind")
     return found
 
 
@@ -59,65 +70,6 @@ def _add_members() -> None:
 
 
 _add_members()
-
-
-class Format(Enum, metaclass=Partial):
-    """What an image's channels mean, their type, and whether each has a plane."""
-
-    NONE = (0x0, "", 0, "uint8", False)
-    U8 = (0x27FFFF0081, "", 1, "uint8", False)
-    S32 = (0x20000307FFFF0081, "", 1, "int32", False)
-    F32 = (0x40000307FFFF0081, "", 1, "float32", False)
-    _2F32 = (0x40000547FFFF0082, "", 2, "float32", False)
-    Y8 = (0x254A100081, "Y", 1, "uint8", False)
-    Y8_ER = (0x214A100081, "Y_ER", 1, "uint8", False)
-    RGB8 = (0x2800011008B, "RGB", 3, "uint8", False)
-    BGR8 = (0x2800011008F, "BGR", 3, "uint8", False)
-    RGBA8 = (0x3C000110084, "RGBA", 4, "uint8", False)
-    BGRA8 = (0x3C000110087, "BGRA", 4, "uint8", False)
-    RGB8p = (0x20402000110083, "RGB", 3, "uint8", True)
-    BGR8p = (0x2040200011008F, "BGR", 3, "uint8", True)
-    RGBA8p = (0x1C20402000110084, "RGBA", 4, "uint8", True)
-    BGRA8p = (0x1C20402000110087, "BGRA", 4, "uint8", True)
-    RGBf32 = (0x400006800011008B, "RGB", 3, "float32", False)
-    BGRf32 = (0x400006800011008F, "BGR", 3, "float32", False)
-    RGBAf32 = (0x400007C000110084, "RGBA", 4, "float32", False)
-    BGRAf32 = (0x400007C000110087, "BGRA", 4, "float32", False)
-    RGBf32p = (0x4183030000110083, "RGB", 3, "float32", True)
-    BGRf32p = (0x418303000011008F, "BGR", 3, "float32", True)
-    RGBAf32p = (0x4D83030000110084, "RGBA", 4, "float32", True)
-    BGRAf32p = (0x4D83030000110087, "BGRA", 4, "float32", True)
-    HSV8 = (0x280003F0083, "HSV", 3, "uint8", False)
-    LAB8 = (0x280009F0083, "LAB", 3, "uint8", False)
-    LAB8p = (0x204020009F0083, "LAB", 3, "uint8", True)
-    LABf32 = (0x40000680009F0083, "LAB", 3, "float32", False)
-    LABf32p = (0x41830300009F0083, "LAB", 3, "float32", True)
-
-    def __new__(cls, code: int, *_: object) -> Format:
-        member = object.__new__(cls)
-        member._value_ = code
-        return member
-
-    def __init__(self, _: int, model: str, channels: int, dtype: str, planar: bool) -> None:
-        self._model, self._dtype, self._planar = model, dtype, planar
-        self.channels = channels
-        self.planes = channels if planar else min(channels, 1)
-
-    def __int__(self) -> int:
-        return int(self._value_)
-
-
-@functools.cache
-def format_for(channels: int, dtype: str, planar: bool, like: Format = Format.NONE) -> Format:
-    """The format of such pixels, with the colour model of `like` if there is one, else the first listed."""
-    kind = channels, dtype, planar and channels > 1
-    fitting = [one for one in Format if (one.channels, one._dtype, one._planar) == kind]
-    if not fitting:
-        raise ValueError(
-            f"no image format has {channels} channels of {dtype}; use 1, 3 or 4 of uint8 or float32"
-        )
-    models = (like._model, like._model[:3], like._model + "A")
-    return next((one for model in models for one in fitting if one._model == model), fitting[0])
 
 
 @dataclass(slots=True)

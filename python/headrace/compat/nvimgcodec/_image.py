@@ -31,7 +31,7 @@ class Image(Exported):
     @property
     def strides(self) -> tuple[int, ...]:
         if self._tensor._pixels._recorded() is None:
-            return self._buffer().strides
+            return tuple(step * self.dtype.itemsize for step in self._buffer().strides)
         return tuple(math.prod(self.shape[d + 1 :]) * self.dtype.itemsize for d in range(self.ndim))
 
     @property
