@@ -18,6 +18,11 @@ class Batch {
   explicit Batch(std::vector<Image> images);
   /// `shape` says how the images nest. An empty one holds a single image.
   Batch(std::vector<Image> images, Shape shape);
+  Batch(const Batch&) = default;
+  Batch(Batch&&) = default;
+  Batch& operator=(const Batch&) = default;
+  Batch& operator=(Batch&&) = default;
+  ~Batch();
   /// Reads files on several threads. A bad file's error is kept until its pixels are asked for.
   static Batch open(std::span<const std::filesystem::path> paths, std::optional<Mode> mode = Mode::RGB);
 

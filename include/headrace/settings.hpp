@@ -13,6 +13,7 @@ enum class Setting {
   PillowVersion,   ///< The major version whose pixels to give. Default: 13, or in Python the installed one.
   MaxScans,        ///< Scans in one JPEG file, each of which is a pass over the whole image. Default: 500.
   MaxOutputBytes,  ///< The result that one call allocates. Default: 16 GiB.
+  LockedBytes,     ///< Loaders' shared memory that is page-locked, in the whole process. Default: 4 GiB.
 };
 
 std::int64_t get(Setting setting);

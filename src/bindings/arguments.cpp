@@ -76,10 +76,12 @@ Image blur(const Image& image, bool gaussian, double radius_x, double radius_y) 
   return gaussian ? box_gaussian_blur(image, radius_x, radius_y) : box_blur(image, radius_x, radius_y);
 }
 
-SharedBytes share_bytes(nb::handle bytes) {
+std::span<const std::uint8_t> content_of(nb::handle bytes) {
   const auto* data = reinterpret_cast<const std::uint8_t*>(PyBytes_AsString(bytes.ptr()));
-  return {{data, static_cast<std::size_t>(PyBytes_Size(bytes.ptr()))}, hold(bytes)};
+  return {data, static_cast<std::size_t>(PyBytes_Size(bytes.ptr()))};
 }
+
+SharedBytes share_bytes(nb::handle bytes) { return {content_of(bytes), hold(bytes)}; }
 
 nb::bytes pack_to_bytes(const Batch& batch) { return packed_bytes(Packed(batch)); }
 

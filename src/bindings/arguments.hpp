@@ -33,6 +33,8 @@ void bind_batch_operations(nb::class_<Batch>& batch);
 
 /// The contents of a `bytes` object, kept alive.
 SharedBytes share_bytes(nb::handle bytes);
+/// The same without an owner.
+std::span<const std::uint8_t> content_of(nb::handle bytes);
 inline nb::bytes to_bytes(const SharedBytes& shared) {
   return nb::bytes(shared.bytes.data(), shared.bytes.size());
 }

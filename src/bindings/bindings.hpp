@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "core/release.hpp"
 #include "headrace/tensor.hpp"
 
 namespace headrace::bindings {
@@ -74,16 +75,22 @@ auto without_gil(Function&& function) {
 template <class T>
 std::shared_ptr<void> released_with_gil(T* pointer, void (*release)(T*)) {
   return std::shared_ptr<T>(pointer, [release](T* held) {
-    if (!nb::is_alive() || Py_IsInitialized() == 0) return;
-    const GilHeld gil;
-    release(held);
+    const auto now = [release, held] {
+      if (!nb::is_alive() || Py_IsInitialized() == 0) return;
+      const GilHeld gil;
+      release(held);
+    };
+    postponed_releases != nullptr ? postponed_releases->push_back({now, held}) : now();
   });
 }
 
-/// Keeps a Python object alive.
-inline std::shared_ptr<void> hold(nb::handle object) {
-  return released_with_gil<PyObject>(object.inc_ref().ptr(), [](PyObject* held) { Py_DECREF(held); });
+/// Takes over a reference to a Python object. It needs no GIL.
+inline std::shared_ptr<void> hold_on(nb::object&& object) {
+  return released_with_gil<PyObject>(object.release().ptr(), [](PyObject* held) { Py_DECREF(held); });
 }
+
+/// Keeps a Python object alive.
+inline std::shared_ptr<void> hold(nb::handle object) { return hold_on(nb::borrow(object)); }
 
 /// Paths are bytes in C++, and need not be UTF-8. These convert as `os.fsdecode` and `os.fsencode` do.
 nb::str to_text(const std::string& bytes);

@@ -7,6 +7,7 @@
 #include "backend/cuda/cuda.hpp"
 #include "bindings/bindings.hpp"
 #include "core/cores.hpp"
+#include "core/thread_pool.hpp"
 #include "core/trace.hpp"
 
 namespace headrace::bindings {
@@ -29,6 +30,8 @@ void bind_machine(nb::module_& module) {
   module.def("driver_cuda_version", cuda::driver_cuda_version, released);
   module.def("share_of_cores", share_of_cores);
   module.def("relax_capture_mode", cuda::relax_capture_mode, released);
+  module.def("work_ahead", work_ahead,
+             "Has this thread's later calls spare processor time, though they take longer.");
   nb::enum_<cuda::Routing>(module, "Routing", "Where the files go that either the host or a GPU can decode.")
       .value("BY_COST", cuda::Routing::ByCost)
       .value("GPU", cuda::Routing::Gpu)

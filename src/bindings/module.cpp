@@ -33,6 +33,9 @@ void bind_settings(nb::module_& module) {
       "CPU affinity and its cgroup's quota allow. The number of ranks is LOCAL_WORLD_SIZE, or with only "
       "LOCAL_RANK, as under Lightning, the number of GPUs, at most WORLD_SIZE.");
   add("scratch_bytes", Setting::ScratchBytes, "Working memory on a GPU, for all batches in flight.");
+  add("locked_bytes", Setting::LockedBytes,
+      "Loaders' shared memory that is page-locked, so that GPUs read files from it. Other files are copied "
+      "first.");
   add("max_pixels", Setting::MaxPixels, "Pixels of one image, decoded or computed.");
   add("max_scans", Setting::MaxScans, "Scans in one JPEG file.");
   add("max_output_bytes", Setting::MaxOutputBytes, "The result that one call allocates.");

@@ -23,7 +23,9 @@ using namespace nb::literals;
 
 // One source on its way to an image.
 struct Opening {
-  nb::object source;
+  nb::handle source;
+  /// The reference to `source`, until `file` takes it over.
+  nb::object held;
   SharedBytes file = {};
   std::string path = {};
   std::optional<Image> image = std::nullopt;
@@ -32,8 +34,11 @@ struct Opening {
   void open(std::optional<Mode> mode) {
     try {
       if (!path.empty()) file = read_file(path);
+      if (path.empty() && !file.bytes.empty()) file.owner = hold_on(std::move(held));
       std::optional<Image> opened = open_file(file, path);
       if (opened) image = mode ? opened->convert(*mode) : *std::move(opened);
+      // The image holds the bytes now, and the count of their owners is still in this core's cache.
+      if (image) file = {};
     } catch (const std::exception&) {
       image.reset();
     }
@@ -53,8 +58,8 @@ Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view
   openings.reserve(nb::len_hint(sources));
   bool reads = false;
   for (const nb::handle source : sources) {
-    Opening& opening = openings.emplace_back(Opening{nb::borrow(source)});
-    if (PyBytes_Check(source.ptr())) opening.file = share_bytes(source);
+    Opening& opening = openings.emplace_back(Opening{source, nb::borrow(source)});
+    if (PyBytes_Check(source.ptr())) opening.file.bytes = content_of(source);
     if (PyUnicode_Check(source.ptr())) opening.path = from_text(source);
     reads |= !opening.path.empty();
   }

@@ -41,13 +41,12 @@ void bind_ring(nb::module_& module) {
           [](const Ring& self, const PlaceNumbers& place, nb::handle owner) {
             const std::shared_ptr<void> held = owner.is_none() ? nullptr : hold(owner);
             auto [batch, attached] = without_gil([&] { return self.receive(to_place(place), held); });
-            return nb::make_tuple(std::move(batch), nb::bytes(attached.data(), attached.size()));
+            return nb::make_tuple(std::move(batch), nb::bytes(attached.bytes.data(), attached.bytes.size()));
           },
           nb::arg("place"), nb::arg("owner") = nb::none(),
-          "The batch points into the ring, and is good until `release`. Its sources keep `owner` alive.",
+          "The batch points into the ring. Its sources keep their place there, and keep `owner` alive.",
           nb::sig("def receive(self, place: collections.abc.Sequence[int], owner: object = None) -> "
-                  "tuple[Batch, bytes]"))
-      .def("release", [](const Ring& self, const PlaceNumbers& place) { self.release(to_place(place)); });
+                  "tuple[Batch, bytes]"));
 }
 
 }  // namespace headrace::bindings

@@ -85,6 +85,9 @@ class FileFormat {
   /// A cheap check of the file's structure, which proves nothing either way.
   virtual bool looks_whole(const EncodedFile& /*file*/) const { return true; }
 
+  /// Reads the whole file, which is cheap while the processor's cache still holds it.
+  virtual Survey survey(std::span<const std::uint8_t> /*file*/) const { return {}; }
+
   /// Whether both Headrace and Pillow are certain to decode the file. Nothing if only decoding can tell.
   virtual std::optional<bool> decodes(const EncodedFile& /*file*/) const { return std::nullopt; }
 

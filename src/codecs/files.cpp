@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "codecs/bytes.hpp"
 #include "codecs/formats.hpp"
 #include "core/arena.hpp"
 #include "headrace/errors.hpp"
@@ -28,6 +29,13 @@ Buffer file_buffer(std::size_t size) {
   Arena* arena = file_arena;
   const Buffer block = arena != nullptr ? arena->allocate_lasting(size) : nullptr;
   return block ? block : Buffer(new std::uint8_t[size]);
+}
+
+// In a loader's worker, this saves the main process from fetching the bytes from memory.
+SharedBytes surveyed(SharedBytes file) {
+  const FileFormat* format = file_arena != nullptr ? find_file_format(as_text(file.bytes)) : nullptr;
+  if (format != nullptr) file.survey = format->survey(file.bytes);
+  return file;
 }
 
 }  // namespace
@@ -81,7 +89,7 @@ SharedBytes read_file(const std::filesystem::path& path) {
     const ssize_t got = ::read(descriptor, buffer.get() + size, capacity - size);
     if (got < 0 && errno != EINTR) file.fail(errno);
     size += static_cast<std::size_t>(std::max<ssize_t>(got, 0));
-    if (got == 0 || (size == expected && expected > 0)) return {{buffer.get(), size}, buffer};
+    if (got == 0 || (size == expected && expected > 0)) return surveyed({{buffer.get(), size}, buffer});
     if (size == capacity) {
       const Buffer full = std::exchange(buffer, file_buffer(capacity *= 2));
       std::copy_n(full.get(), size, buffer.get());

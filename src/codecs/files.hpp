@@ -10,10 +10,24 @@ namespace headrace {
 
 class Arena;
 
+/// What a pass over a JPEG's scan has found, so that a GPU can take it without the host reading it again.
+struct Survey {
+  /// The bytes before the end marker, which hold no other marker. 0 if the file has not passed.
+  std::uint32_t bytes = 0;
+  /// How many of them are stuffed zeros.
+  std::uint32_t stuffed = 0;
+};
+
 /// Bytes that stay alive and unchanged for as long as `owner` does.
 struct SharedBytes {
   std::span<const std::uint8_t> bytes;
   std::shared_ptr<const void> owner;
+  /// Made only for files that pass through a loader's ring.
+  Survey survey = {};
+  /// The ring in which the main process has received them, if any. `owner` keeps it alive.
+  const Arena* arena = nullptr;
+
+  bool may_be_read_in_place() const { return arena != nullptr && survey.bytes > 0; }
 };
 
 /// A file that is open for reading, by any number of threads. All calls throw filesystem_error.

@@ -38,6 +38,11 @@ Arena::~Arena() {
   close(descriptor_);
 }
 
+void Arena::keep(std::shared_ptr<void> object) const {
+  const std::lock_guard lock(mutex_);
+  kept_.push_back(std::move(object));
+}
+
 void Arena::adopt() {
   depth_ = fork_depth();
   forks_ = fork_count();

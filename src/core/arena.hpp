@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 #include <span>
+#include <vector>
 
 #include "core/process.hpp"
 
@@ -30,6 +31,10 @@ class Arena : public std::enable_shared_from_this<Arena> {
   /// All the addresses that the file can ever have.
   std::span<std::uint8_t> memory() const { return memory_; }
 
+  int descriptor() const { return descriptor_; }
+  /// Keeps `object` until the arena ends.
+  void keep(std::shared_ptr<void> object) const;
+
   /// Null where memory is short.
   Block allocate(std::size_t size);
 
@@ -51,7 +56,8 @@ class Arena : public std::enable_shared_from_this<Arena> {
   unsigned depth_ = fork_depth();
   unsigned forks_ = fork_count();
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::shared_ptr<void>> kept_;
   std::size_t end_;
   std::size_t in_use_ = 0;
   /// The free blocks, from offset to size. Adjacent blocks are merged.

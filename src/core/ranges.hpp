@@ -9,7 +9,8 @@
 
 namespace headrace {
 
-/// The indices below a count, cut into runs that are each worth a turn of a pool's thread.
+/// The indices below a count, cut into runs that are each worth a turn of a pool's thread. For a thread that
+/// works ahead, none is.
 class Ranges {
  public:
   struct Range {
@@ -18,9 +19,10 @@ class Ranges {
     std::size_t count;
   };
 
-  explicit Ranges(std::size_t count) : count_(count) {}
+  explicit Ranges(std::size_t count)
+      : count_(count), size_(works_ahead() ? 1 : std::max<std::size_t>(count / kLeast, 1)) {}
 
-  std::size_t size() const { return std::max<std::size_t>(count_ / kLeast, 1); }
+  std::size_t size() const { return size_; }
 
   /// Calls `body(range)` for each, as parallel_for() does. Of several errors the lowest range's is thrown, so
   /// that a message does not depend on the threads.
@@ -46,6 +48,7 @@ class Ranges {
   std::size_t start_of(std::size_t range) const { return count_ * range / size(); }
 
   std::size_t count_;
+  std::size_t size_;
 };
 
 }  // namespace headrace

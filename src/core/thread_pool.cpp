@@ -47,6 +47,7 @@ std::unique_lock<std::mutex> take_promptly(std::mutex& mutex) {
 
 struct Loop;
 thread_local const Loop* running = nullptr;
+thread_local bool is_ahead = false;
 
 // Ends a body whose loop has been given up.
 struct Dropped {};
@@ -55,6 +56,7 @@ struct Loop {
   const std::function<void(std::size_t)>& body;
   std::size_t count;
   std::size_t grain;
+  bool is_urgent = !is_ahead;
   std::atomic<std::size_t> next{0};
   std::atomic<int> helpers{0};
   std::atomic<bool> dropped{false};
@@ -115,6 +117,11 @@ class Pool {
     return helper_left_.wait_for(lock, Interruptible::kInterval / 2, [&] { return loop.helpers == 0; });
   }
 
+  bool is_awake() {
+    const std::unique_lock lock = take_promptly(mutex_);
+    return threads_ > busy_ + asleep_;
+  }
+
  private:
   void note_work() { has_work_ = !open_.empty() && busy_ < allowed_; }
 
@@ -152,6 +159,7 @@ class Pool {
       note_work();
       lock.unlock();
       patience = Clock::now() - idle_since < kLongPoll ? kLongPoll : kShortPoll;
+      if (!loop.is_urgent) patience = {};
       loop.help();
       lock = take_promptly(mutex_);
       --busy_;
@@ -188,6 +196,12 @@ class SharedLoop {
   SharedLoop(const SharedLoop&) = delete;
   SharedLoop& operator=(const SharedLoop&) = delete;
   ~SharedLoop() { give_up(); }
+
+  bool take_one() {
+    const std::size_t index = loop_.next++;
+    if (index < loop_.count) loop_.body(index);
+    return index < loop_.count;
+  }
 
   // A thread of the pool stays with a loop until no index is left.
   void wait(int enough_helpers = std::numeric_limits<int>::max()) {
@@ -243,6 +257,12 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
   pool::SharedLoop(count, body, grain, 1).wait();
 }
 
+void work_ahead() { pool::is_ahead = true; }
+
+bool works_ahead() { return pool::is_ahead; }
+
+bool is_pool_awake() { return process_local<pool::Pool>().is_awake(); }
+
 void stop_if_dropped() {
   if (pool::running != nullptr && pool::running->dropped.load(std::memory_order_relaxed))
     throw pool::Dropped{};
@@ -261,6 +281,8 @@ BackgroundLoop::BackgroundLoop(std::size_t count, std::function<void(std::size_t
     : state_(std::make_unique<State>(count, std::move(body))) {}
 
 BackgroundLoop::~BackgroundLoop() = default;
+
+bool BackgroundLoop::take_one() { return state_->loop.take_one(); }
 
 void BackgroundLoop::wait() { state_->loop.wait(); }
 

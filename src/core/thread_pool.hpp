@@ -18,6 +18,14 @@ bool start_thread(std::function<void()> body);
 /// caller's `Interruptible`. Of several exceptions, that of the caller's thread wins, and else the first.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body, std::size_t grain = 1);
 
+/// Says that this thread works ahead of its consumer from now on, so that processor time counts for more than
+/// delay. The pool's threads then sleep as soon as its loops end.
+void work_ahead();
+bool works_ahead();
+
+/// Whether some of the pool's threads would join a loop without being woken.
+bool is_pool_awake();
+
 /// For a body that may take long: throws if its loop has failed or is interrupted.
 void stop_if_dropped();
 
@@ -36,6 +44,8 @@ class BackgroundLoop {
   /// Drops the indices that are left, and waits for the bodies that are running.
   ~BackgroundLoop();
 
+  /// Runs the next index on this thread. False if none is left.
+  bool take_one();
   /// Takes part in what is left, and returns or throws as parallel_for() does.
   void wait();
   /// As wait(), but leaves what is left to the pool if at least `threads` of its threads are working on this

@@ -1,5 +1,9 @@
 #include "headrace/batch.hpp"
 
+#include "core/environment.hpp"
+#include "core/interruption.hpp"
+#include "core/ranges.hpp"
+#include "core/release.hpp"
 #include "core/storage.hpp"
 #include "core/thread_pool.hpp"
 #include "graph/modes.hpp"
@@ -13,6 +17,34 @@ Batch::Batch(std::vector<Image> images)
 Batch::Batch(std::vector<Image> images, Shape shape) : images_(std::move(images)), shape_(std::move(shape)) {
   if (bytes_of(shape_, DType::UInt8) != images_.size()) {
     refuse("Batch: {} images do not make the shape ({})", images_.size(), listed(shape_));
+  }
+}
+
+// Freeing an image is a row of cache misses, if other threads made it. In a tight loop of batches those
+// threads are still awake, and can share the work.
+Batch::~Batch() {
+  const Ranges ranges(images_.size());
+  if (ranges.size() == 1 || postponed_releases != nullptr) return;
+  std::vector<Releases> postponed;
+  try {
+    if ((integer_variable("HEADRACE_X").value_or(0) & 2) != 0 || !is_pool_awake()) return;
+    postponed.resize(ranges.size());
+    const Interruptible never([] {});
+    ranges.in_parallel([&](const Ranges::Range& range) {
+      postponed[range.number].reserve(range.count);
+      postponed_releases = &postponed[range.number];
+      for (Image& image : std::span(images_).subspan(range.first, range.count)) {
+        const Node* node = ImageAccess::node(image).get();
+        if (node != nullptr && node->has_file && !node->is_mixed) image = ImageAccess::make(nullptr);
+      }
+      postponed_releases = nullptr;
+    });
+  } catch (const std::exception&) {
+    // What is left is freed in the usual way.
+  }
+  for (const Releases& releases : postponed) {
+    for (const Release& release : releases) __builtin_prefetch(release.object, 1);
+    for (const Release& release : releases) release.run();
   }
 }
 

@@ -29,6 +29,7 @@ struct FlatFile {
   int format;
   bool has_palette;
   Piece bytes, name, colours = {}, alphas = {};
+  Survey survey = {};
 };
 
 static_assert(std::is_trivially_copyable_v<FlatNode> && std::is_trivially_copyable_v<FlatFile>);
@@ -67,7 +68,8 @@ struct Received {
 Source source_of(const FlatFile& file, const SharedBytes& shared) {
   const auto bytes = [&](Piece piece) { return shared.bytes.subspan(piece.offset, piece.size); };
   const auto text = [&](Piece piece) { return std::string(as_text(bytes(piece))); };
-  return {EncodedFile({bytes(file.bytes), shared.owner}, file_format_at(file.format), file.header),
+  return {EncodedFile({bytes(file.bytes), shared.owner, file.survey, shared.arena},
+                      file_format_at(file.format), file.header),
           text(file.name),
           file.has_palette ? std::optional(Palette{text(file.colours), text(file.alphas)}) : std::nullopt};
 }
@@ -124,6 +126,8 @@ void FlatBatch::write(std::uint8_t* out) const {
     auto* flat = new (next_file++)
         FlatFile{*file, number_of(*file->format), source.palette.has_value(),
                  is_shared(file->bytes) ? piece(file->bytes) : copied(file->bytes), copied(source.name)};
+    const bool is_surveyed = is_shared(file->bytes) || file->survey.bytes > 0;
+    flat->survey = is_surveyed ? file->survey : file->format->survey(file->bytes);
     if (!source.palette) continue;
     flat->colours = copied(source.palette->colours);
     flat->alphas = copied(source.palette->alphas);

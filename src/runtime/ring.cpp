@@ -11,9 +11,31 @@
 namespace headrace {
 namespace {
 
+enum Flag : std::uint8_t { kFree, kSent, kReceived };
+
 std::atomic_ref<std::uint8_t> flag_of(const Arena& arena, std::size_t slot) {
   return std::atomic_ref(arena.memory()[slot]);
 }
+
+// Keeps a received batch's memory from the worker.
+class Claim {
+ public:
+  Claim(std::shared_ptr<Arena> arena, std::size_t slot, std::shared_ptr<void> owner)
+      : arena_(std::move(arena)), slot_(slot), owner_(std::move(owner)) {
+    flag_of(*arena_, slot_) = kReceived;
+  }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim() {
+    if (fork_depth() == depth_) flag_of(*arena_, slot_) = kFree;
+  }
+
+ private:
+  std::shared_ptr<Arena> arena_;
+  std::size_t slot_;
+  std::shared_ptr<void> owner_;
+  unsigned depth_ = fork_depth();
+};
 
 }  // namespace
 
@@ -40,26 +62,22 @@ std::optional<Ring::Place> Ring::send(const Batch& batch, std::span<const std::u
   if (slot == held_.size()) held_.emplace_back();
   held_[slot] = flat.lent();
   held_[slot].push_back({{}, block});
-  flag_of(*arena_, slot) = 1;
+  flag_of(*arena_, slot) = kSent;
   const auto offset = static_cast<std::size_t>(block.get() - arena_->memory().data());
   return Place{slot, offset, flat.size(), attached.size()};
 }
 
-void Ring::reclaim(bool all) {
+void Ring::reclaim(bool unread_too) {
   for (std::size_t slot = 0; slot < held_.size(); ++slot) {
-    if (all || flag_of(*arena_, slot) == 0) held_[slot].clear();
+    if (flag_of(*arena_, slot) <= (unread_too ? kSent : kFree)) held_[slot].clear();
   }
 }
 
-std::pair<Batch, std::span<const std::uint8_t>> Ring::receive(const Place& place,
-                                                              std::shared_ptr<void> owner) const {
-  const std::span<const std::uint8_t> memory = arena_->memory();
-  const auto owners =
-      std::make_shared<std::pair<std::shared_ptr<Arena>, std::shared_ptr<void>>>(arena_, std::move(owner));
-  return {read_flat({memory, owners}, place.offset),
-          memory.subspan(place.offset + place.batch_bytes, place.attached_bytes)};
+std::pair<Batch, SharedBytes> Ring::receive(const Place& place, std::shared_ptr<void> owner) const {
+  const SharedBytes all{
+      arena_->memory(), std::make_shared<Claim>(arena_, place.slot, std::move(owner)), {}, arena_.get()};
+  return {read_flat(all, place.offset),
+          {all.bytes.subspan(place.offset + place.batch_bytes, place.attached_bytes), all.owner}};
 }
-
-void Ring::release(const Place& place) const { flag_of(*arena_, place.slot) = 0; }
 
 }  // namespace headrace

@@ -14,7 +14,7 @@ namespace headrace {
 ///
 /// The worker reads image files straight into it, so a batch only says where they lie. The file starts with a
 /// flag for each batch on its way: the worker sets it, and keeps the batch's memory until the main process
-/// has cleared it. Nobody ever waits.
+/// has cleared it, which is when neither its images nor a GPU need the files. Nobody ever waits.
 class Ring {
  public:
   static constexpr std::size_t kSlots = 4096;
@@ -35,13 +35,11 @@ class Ring {
   void start_worker();
   /// Returns nothing where no slot is free or memory is short.
   std::optional<Place> send(const Batch& batch, std::span<const std::uint8_t> attached);
-  /// Takes back the memory of the batches that were released, or of all where nobody will read the rest.
-  void reclaim(bool all);
+  /// Takes back the memory of the batches that are done with, and with `unread_too` of those never received.
+  void reclaim(bool unread_too);
 
-  /// The result points into the ring, and is good until `release`. Its sources keep `owner` alive.
-  std::pair<Batch, std::span<const std::uint8_t>> receive(const Place& place,
-                                                          std::shared_ptr<void> owner = nullptr) const;
-  void release(const Place& place) const;
+  /// The result points into the ring. Its sources keep their place there, and keep `owner` alive.
+  std::pair<Batch, SharedBytes> receive(const Place& place, std::shared_ptr<void> owner = nullptr) const;
 
  private:
   std::shared_ptr<Arena> arena_;

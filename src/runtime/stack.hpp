@@ -17,7 +17,7 @@ Stacked stacked(const Batch& batch, Layout layout, bool padded);
 void check_output_bytes(std::string_view operation, std::size_t bytes);
 
 struct StackRequest {
-  Batch batch;
+  const Batch& batch;
   Tensor out;
   Layout layout;
   std::optional<double> pad;

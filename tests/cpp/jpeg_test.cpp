@@ -7,6 +7,7 @@
 
 #include "codecs/jpeg/header.hpp"
 #include "codecs/jpeg/scan.hpp"
+#include "each_target.hpp"
 #include "support.hpp"
 
 namespace headrace::testing {
@@ -104,7 +105,12 @@ std::optional<std::vector<Bytes>> unstuffed(const Bytes& scan, std::size_t count
   return segments;
 }
 
-TEST(Unstuff, GivesBackWhatWasStuffed) {
+using Unstuff = EachTarget;
+HEADRACE_ON_EACH_TARGET(Unstuff);
+// scan.cpp is compiled for one instruction set more than that list has. 0 chooses the best.
+INSTANTIATE_TEST_SUITE_P(Best, Unstuff, ::testing::Values(0));
+
+TEST_P(Unstuff, GivesBackWhatWasStuffed) {
   std::mt19937 random(3);
   for (const unsigned rarity : {1, 2, 40, 100000}) {
     for (const std::size_t longest : {1, 5, 130, 5000}) {
@@ -117,7 +123,27 @@ TEST(Unstuff, GivesBackWhatWasStuffed) {
   }
 }
 
-TEST(Unstuff, RefusesAnIrregularScan) {
+TEST_P(Unstuff, SurveysOnlyWhatItTakesAsOneSegment) {
+  std::mt19937 random(5);
+  for (const unsigned rarity : {1, 2, 40}) {
+    const StuffedScan made(random, 1, 700, rarity);
+    const Survey survey = jpeg::survey_scan(made.scan);
+    EXPECT_EQ(survey.bytes - survey.stuffed, made.segments[0].size());
+    EXPECT_EQ(survey.stuffed, std::ranges::count(made.segments[0], 0xFF));
+    for (std::size_t at = 1; at + 2 < made.scan.size(); ++at) {
+      ASSERT_EQ(jpeg::survey_scan(Bytes(made.scan.data(), made.scan.data() + at)).bytes, 0) << at;
+      for (const std::uint8_t marker : {0x00, 0xD0, 0xD9}) {
+        Bytes stray = made.scan;
+        stray.insert(stray.begin() + static_cast<std::ptrdiff_t>(at), {0xFF, marker});
+        const auto segments = unstuffed(stray, 1);
+        const Survey found = jpeg::survey_scan(stray);
+        ASSERT_EQ(found.bytes - found.stuffed, segments ? segments->front().size() : 0) << at;
+      }
+    }
+  }
+}
+
+TEST_P(Unstuff, RefusesAnIrregularScan) {
   std::mt19937 random(4);
   const Bytes scan = StuffedScan(random, 3, 400, 20).scan;
   EXPECT_FALSE(unstuffed(scan, 2));

@@ -36,4 +36,4 @@ class Envelope:
         """Unpacks at once, so that a batch which torch drops unread also frees its place in the ring."""
         vars(self).update(state)
         if isinstance(self.batch, Parcel) and (ring := rings.get(state["ring_id"])) is not None:
-            self.batch = unpack(self.batch, ring, lambda found: list(map(lazy_of, found)), True)
+            self.batch = unpack(self.batch, ring, lambda found: list(map(lazy_of, found)))

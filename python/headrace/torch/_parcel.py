@@ -5,7 +5,6 @@ share its bytes, and that goes into the ring. Small tensors are pickled by value
 shared-memory file, and hand its descriptor over through a socket.
 """
 
-import contextlib
 import io
 import pickle
 from collections.abc import Callable
@@ -132,22 +131,13 @@ def pack(batch: object, ring: Ring, reductions: dict[int, Any] | None = None) ->
     return Parcel(ring.send(*content) or pickle.dumps(content), shapes, pickler.tensors)
 
 
-def unpack(
-    parcel: Parcel, ring: Ring, compute: Callable[[list[Pending]], list[Any]], keeps_images: bool = False
-) -> Any:
-    """Rebuilds the batch around `compute`'s tensors, and frees its place in the ring.
-
-    With `keeps_images`, those tensors may be lazy, and the place is freed once nothing refers to its images.
-    """
+def unpack(parcel: Parcel, ring: Ring, compute: Callable[[list[Pending]], list[Any]]) -> Any:
+    """Rebuilds the batch around `compute`'s tensors, which may be lazy."""
     content = parcel.content
-    if not isinstance(content, Place):
-        reading: Any = contextlib.nullcontext(pickle.loads(content))
-    else:
-        reading = contextlib.nullcontext(ring.borrow(content)) if keeps_images else ring.read(content)
-    with reading as (images, structure):
-        batches, start = [], 0
-        for shape, form in parcel.shapes:
-            batches.append(Pending(images.take(start, shape), form))
-            start += len(batches[-1].batch)
-        tensors = compute(batches) if batches else []
+    images, structure = ring.receive(content) if isinstance(content, Place) else pickle.loads(content)
+    batches, start = [], 0
+    for shape, form in parcel.shapes:
+        batches.append(Pending(images.take(start, shape), form))
+        start += len(batches[-1].batch)
+    tensors = compute(batches) if batches else []
     return _Unpickler(structure, tensors + parcel.tensors[::-1]).load()

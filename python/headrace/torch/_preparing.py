@@ -59,6 +59,7 @@ def enter_side_stream(device: torch.device) -> torch.cuda.Stream:
     torch.cuda.set_device(device)
     # Otherwise torch's allocations here would break a CUDA graph that the loop is capturing.
     _core.relax_capture_mode()
+    _core.work_ahead()
     stream = _side_stream(device)
     torch.cuda.set_stream(stream)
     return stream

@@ -3,7 +3,7 @@
 Each worker has one anonymous file, which /dev/shm's size does not limit and which goes when its last user
 does. `_core.Ring` manages what is in it. A worker reads the paths that it opens straight into that file, and
 images that the Dataset keeps stay there. Files are copied in instead once 1 GiB is in use, or the worker has
-forked.
+forked. The main process page-locks the file, so that a GPU fetches JPEG files from where they were read.
 
 Where this memory cannot be had, as under a tight `ulimit -v`, or past 4 GiB for a worker, batches take the
 worker's pipe, which is slower. Tensors over 1 MiB travel as in torch, through /dev/shm.
@@ -16,7 +16,6 @@ import mmap
 import os
 import resource
 import weakref
-from collections.abc import Iterator
 from multiprocessing.reduction import DupFd
 from typing import Any, NamedTuple
 
@@ -72,18 +71,6 @@ class _Pages:
         weakref.finalize(self, _free_pages, file, os.getpid()).atexit = False
 
 
-class _Loan:
-    """Keeps a batch's memory from its worker until this is dropped, also after the worker has ended."""
-
-    def __init__(self, file: _File, pages: _Pages, numbers: list[int]) -> None:
-        weakref.finalize(self, _release, file, pages, numbers, os.getpid()).atexit = False
-
-
-def _release(file: _File, pages: _Pages, numbers: list[int], owner: int) -> None:
-    if os.getpid() == owner:
-        file.ring.release(numbers)
-
-
 def _free_pages(file: _File, owner: int) -> None:
     """Closing is not enough, since processes forked meanwhile hold the file open."""
     if os.getpid() != owner:
@@ -135,16 +122,6 @@ class Ring:
             return None
         return Place(self._worker, numbers)
 
-    @contextlib.contextmanager
-    def read(self, place: Place) -> Iterator[tuple[_core.Batch, bytes]]:
-        """Lends what was sent, and then hands its memory back to the worker."""
-        ring = self._files[place.worker].ring
-        try:
-            yield ring.receive(place.numbers)
-        finally:
-            ring.release(place.numbers)
-
-    def borrow(self, place: Place) -> tuple[_core.Batch, bytes]:
-        """What was sent, for as long as anything refers to its images. `unread_too` does not wait."""
-        file = self._files[place.worker]
-        return file.ring.receive(place.numbers, _Loan(file, self._pages[place.worker], place.numbers))
+    def receive(self, place: Place) -> tuple[_core.Batch, bytes]:
+        """What was sent. It keeps its memory while its images or a GPU need it, even if the worker ends."""
+        return self._files[place.worker].ring.receive(place.numbers, self._pages[place.worker])

@@ -5,6 +5,8 @@
 
 #include "backend/cuda/cuda.hpp"
 #include "backend/cuda/part.hpp"
+#include "core/environment.hpp"
+#include "core/interruption.hpp"
 #include "headrace/settings.hpp"
 
 namespace headrace::cuda {
@@ -133,8 +135,8 @@ void Context::empty_cache() {
   deferred_.drop_all();
   memory_.shrink_cache(0);
   staging_.release_idle();
-  const std::lock_guard lock(queue_mutex_);
-  lanes_.release_all();
+  std::unique_lock lock(queue_mutex_);
+  lanes_.release_all(lock);
 }
 
 JobLimits Context::limits(std::size_t /*output_count*/) {
@@ -183,9 +185,15 @@ std::vector<Failure> Context::run(Job& job) {
     std::list<Part> queued;
     for (auto next = job.parts.begin(); next != job.parts.end() || !started.empty();) {
       for (; next != job.parts.end() && started.size() < kLanes; ++next)
-        started.emplace_back(decoders_, job.plan, *next, staging_for(next == job.parts.begin()), early);
-      started.front().finish_on_host(failures);
-      queue_part(job, started.front(), caller, ends);
+        started.emplace_back(decoders_, job.plan, *next, staging_for(next == job.parts.begin()), early,
+                             page_locks_);
+      Interruptible::poll();
+      Part& part = started.front();
+      if ((integer_variable("HEADRACE_X").value_or(0) & 1) != 0 || !part.suppose_none_refused() ||
+          !queue_part(job, part, /*while_staging=*/true, caller, ends)) {
+        part.finish_on_host(failures);
+        queue_part(job, part, /*while_staging=*/false, caller, ends);
+      }
       queued.splice(started.front().has_statuses() ? queued.end() : queued.begin(), started, started.begin());
       // A part keeps its page-locked memory until it is concluded.
       if (!queued.front().has_statuses() || queued.size() > kLanes) {
@@ -202,21 +210,46 @@ std::vector<Failure> Context::run(Job& job) {
   return failures;
 }
 
-void Context::queue_part(const Job& job, Part& part, const Event& caller, std::vector<Event>& ends) {
-  const std::lock_guard lock(queue_mutex_);
-  Lane& lane = lanes_.take(part.scratch_bytes());
-  const auto mark_end = [&] { ends.push_back(lane.done = part.staging().done = handles_.mark(lane.stream)); };
+// With `while_staging`, it may launch nothing, and then says so.
+bool Context::queue_part(const Job& job, Part& part, bool while_staging, const Event& caller,
+                         std::vector<Event>& ends) {
+  std::unique_lock lock(queue_mutex_);
+  if (while_staging && !lanes_.may_claim()) return false;
+  Lane& lane = lanes_.take(part.scratch_bytes(), lock);
+  const auto mark_end = [&] {
+    ends.push_back(lane.done = part.staging().done = handles_.mark(lane.stream));
+    if (const auto files = part.files_read_in_place()) deferred_.until(lane.done, files);
+  };
+  bool is_ready = true;
   try {
-    wait_for(job.reads, lane.stream);
-    part.queue(lane, kernels_, handles_, [&] {
-      wait_on_stream(lane.stream, caller);
-      wait_for(job.writes, lane.stream);
-    });
+    if (while_staging) is_ready = lay_out_while_staging(part, lane, lock);
+    if (is_ready) {
+      wait_for(job.reads, lane.stream);
+      part.queue(lane, kernels_, handles_, [&] {
+        wait_on_stream(lane.stream, caller);
+        wait_for(job.writes, lane.stream);
+      });
+    }
   } catch (...) {
     mark_end();
     throw;
   }
   mark_end();
+  return is_ready;
+}
+
+// Other threads use the other lanes meanwhile.
+bool Context::lay_out_while_staging(Part& part, Lane& lane, std::unique_lock<std::mutex>& lock) {
+  // A signal's handler could call us again, and wait for this claim.
+  const Interruptible never([] {});
+  const auto end_claim = [&](Lane* claimed) {
+    lock.lock();
+    lanes_.end_claim(*claimed);
+  };
+  lanes_.claim(lane);
+  lock.unlock();
+  const std::unique_ptr<Lane, decltype(end_claim)> claim(&lane, end_claim);
+  return part.lay_out_while_staging(lane);
 }
 
 void Context::wait_for(const Storages& storages, CUstream stream) {

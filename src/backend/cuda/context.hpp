@@ -6,6 +6,7 @@
 #include "backend/cuda/kernels.hpp"
 #include "backend/cuda/memory/deferred_release.hpp"
 #include "backend/cuda/memory/lanes.hpp"
+#include "backend/cuda/memory/page_locks.hpp"
 #include "backend/cuda/memory/staging.hpp"
 
 namespace headrace::cuda {
@@ -44,7 +45,9 @@ class Context final : public Backend {
   void synchronize(CUstream stream);
 
  private:
-  void queue_part(const Job& job, Part& part, const Event& caller, std::vector<Event>& ends);
+  bool queue_part(const Job& job, Part& part, bool while_staging, const Event& caller,
+                  std::vector<Event>& ends);
+  bool lay_out_while_staging(Part& part, Lane& lane, std::unique_lock<std::mutex>& lock);
   void run_encoding(const EncodeJob& job, Encoding& encoding, const Event& caller);
   void wait_for(const Storages& storages, CUstream stream);
   Event finish(const Job& job, const std::shared_ptr<UserStream>& stream, const std::vector<Event>& ends);
@@ -66,6 +69,7 @@ class Context final : public Backend {
   Kernels kernels_;
 
   DeferredRelease deferred_;
+  PageLocks page_locks_{handles_, deferred_};
 };
 
 }  // namespace headrace::cuda

@@ -25,7 +25,7 @@ std::size_t Context::encode(const EncodeJob& job) {
 // It also waits after an error, so the images' memory needs no holding.
 void Context::run_encoding(const EncodeJob& job, Encoding& encoding, const Event& caller) {
   std::unique_lock lock(queue_mutex_);
-  Lane& lane = lanes_.take(encoding.scratch_bytes());
+  Lane& lane = lanes_.take(encoding.scratch_bytes(), lock);
   const auto finish = [&] {
     const Event done = lane.done = handles_.mark(lane.stream);
     lock.unlock();

@@ -2,6 +2,8 @@
 #pragma once
 
 #define HEADRACE_KERNELS(X) \
+  X(hr_count_stuffing)      \
+  X(hr_drop_stuffing)       \
   X(hr_build_tables)        \
   X(hr_guess_pieces)        \
   X(hr_join_groups)         \

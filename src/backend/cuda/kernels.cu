@@ -4,6 +4,7 @@
 #include "backend/cuda/decode/jpeg/index.cu"
 #include "backend/cuda/decode/jpeg/pieces.cu"
 #include "backend/cuda/decode/jpeg/spans.cu"
+#include "backend/cuda/decode/jpeg/stuffing.cu"
 #include "backend/cuda/decode/png/inflate.cu"
 #include "backend/cuda/decode/png/unfilter.cu"
 #include "backend/cuda/decode/progressive/gather.cu"

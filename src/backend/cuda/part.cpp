@@ -22,33 +22,46 @@ std::size_t task_bytes(const Decoders& decoders, const Plan& plan, const Task& t
 std::size_t part_overhead(const Decoders& decoders) { return kSharedItemBytes + decoders.part_overhead(); }
 
 Part::Part(const Decoders& decoders, Plan& plan, std::span<const Task> tasks,
-           std::shared_ptr<Staging> staging, const EarlyStaging* early)
+           std::shared_ptr<Staging> staging, const EarlyStaging* early, PageLocks& locks)
     : plan_(plan),
       tasks_(tasks),
       staging_(std::move(staging)),
-      decoding_(decoders, plan, tasks, *staging_, early),
+      decoding_(decoders, plan, tasks, *staging_, early, locks),
       item_bytes_(kSharedItemBytes) {
   for (const Task& task : tasks) {
     const Extras extras = extras_of(plan, task, decoders.item_bytes());
     item_bytes_ += extras.items;
-    scratch_bytes_ += task.scratch_bytes + extras.work;
+    own_bytes_ += task.scratch_bytes + extras.work;
   }
   item_bytes_ = item_bytes_ / ScratchCursor::kAlignment * ScratchCursor::kAlignment;
-  scratch_bytes_ += item_bytes_;
+  own_bytes_ += item_bytes_;
   staging_->items.reserve(item_bytes_);
 }
 
-void Part::finish_on_host(std::vector<Failure>& failures) {
-  decoding_.finish_on_host(scratch_bytes_, failures);
-  scratch_bytes_ += decoding_.scratch_bytes();
+bool Part::suppose_none_refused() { return decoding_.suppose_none_refused(); }
+
+bool Part::lay_out_while_staging(Lane& lane) {
+  lay_out(lane, ScratchCursor(lane.scratch + item_bytes_));
+  if (!decoding_.decodings.front()->upload_while_staging(lane.stream)) commands_.reset();
+  return commands_.has_value();
+}
+
+void Part::finish_on_host(std::vector<Failure>& failures) { decoding_.finish_on_host(own_bytes_, failures); }
+
+// The items come first in the lane's memory, and `cursor` is past them.
+void Part::lay_out(const Lane& lane, ScratchCursor cursor) {
+  const TraceRange range("headrace: lay out");
+  Commands& commands = commands_.emplace(std::span(staging_->items.data(), item_bytes_), lane.scratch);
+  for (const auto& decoding : decoding_.decodings) decoding->upload(cursor, lane.stream);
+  lower(plan_, tasks_, decoding_, cursor, commands);
+  if (cursor.end() - lane.scratch > scratch_bytes())
+    throw std::logic_error("Headrace reserved too little scratch memory");
+  copy_to_gpu(lane.scratch, staging_->items.data(), commands.size(), lane.stream);
 }
 
 void Part::queue(Lane& lane, Kernels& kernels, Handles& handles,
                  const std::function<void()>& before_results) {
   const TraceRange range("headrace: launch");
-  ScratchCursor cursor(lane.scratch);
-  const Address items_at = cursor.take(item_bytes_);
-  Commands commands({staging_->items.data(), item_bytes_}, items_at);
   bool forked = false;
   const auto fork = [&] {
     wait_on_stream(lane.side_stream(), lane.done);
@@ -63,14 +76,13 @@ void Part::queue(Lane& lane, Kernels& kernels, Handles& handles,
     join();
   };
   try {
-    for (const auto& decoding : decoding_.decodings)
-      decoding->start(cursor, kernels, decoding->is_lengthy() ? fork() : lane.stream);
-    for (const auto& decoding : decoding_.decodings) decoding->upload(cursor, lane.stream);
-    lower(plan_, tasks_, decoding_, cursor, commands);
-    if (cursor.end() - lane.scratch > scratch_bytes_)
-      throw std::logic_error("Headrace reserved too little scratch memory");
-    copy_to_gpu(items_at, staging_->items.data(), commands.size(), lane.stream);
-    commands.queue(kernels, lane.stream, after_decoding, before_results);
+    if (!commands_) {
+      ScratchCursor cursor(lane.scratch + item_bytes_);
+      for (const auto& decoding : decoding_.decodings)
+        decoding->start(cursor, kernels, decoding->is_lengthy() ? fork() : lane.stream);
+      lay_out(lane, cursor);
+    }
+    commands_->queue(kernels, lane.stream, after_decoding, before_results);
   } catch (...) {
     join();
     throw;

@@ -65,10 +65,16 @@ class JpegFormat final : public FileFormat {
            (header.simple ? has_valid_huffman_tables(file) : !has_doubtful_metadata(file.bytes, header));
   }
 
+  Survey survey(std::span<const std::uint8_t> file) const override {
+    const std::optional<Header> header = jpeg::read_header(file);
+    const bool is_one_segment = header && header->simple && header->segment_count() == 1;
+    return is_one_segment ? survey_scan(file.subspan(header->scan)) : Survey{};
+  }
+
   std::optional<bool> decodes(const EncodedFile& file) const override {
     const Header& header = header_of(file);
     // libjpeg only warns about damage inside a scan that reaches the end marker.
-    if (header.simple && runs_to_end_of_image(file.bytes.subspan(header.scan)))
+    if (file.survey.bytes > 0 || (header.simple && runs_to_end_of_image(file.bytes.subspan(header.scan))))
       return has_valid_huffman_tables(file);
     if (progressive::read_script(file.bytes, header)) return true;
     // Pillow gives libjpeg a file in pieces, and the arithmetic decoder cannot pause between two.

@@ -6,6 +6,8 @@
 #include "codecs/jpeg/header.hpp"
 #include "core/portable.hpp"
 
+// The instruction set that can drop bytes from a vector.
+#define HWY_WANT_AVX3_DL
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codecs/jpeg/scan.cpp"
 #include <hwy/foreach_target.h>
@@ -39,6 +41,31 @@ HWY_INLINE void copy_line(const std::uint8_t* in, std::uint8_t* out) {
   for (std::size_t i = 0; i < kLine; i += hn::Lanes(d)) hn::StoreU(hn::LoadU(d, in + i), d, out + i);
 }
 
+// As copy_data(), but it stops before a line with a marker, and does nothing without a quick instruction.
+HWY_INLINE void compress_lines([[maybe_unused]] const std::uint8_t*& in,
+                               [[maybe_unused]] const std::uint8_t* in_end,
+                               [[maybe_unused]] std::uint8_t*& out,
+                               [[maybe_unused]] const std::uint8_t* out_end) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+  const Bytes d;
+  std::uint64_t ends_in_ff = 0;
+  for (; in_end - in > static_cast<std::ptrdiff_t>(2 * kLine) && out < out_end; in += kLine) {
+    __builtin_prefetch(in + kReadAhead, 0, 2);
+    const std::uint64_t found = find(in, 0xFF);
+    const std::uint64_t dropped = found << 1 | ends_in_ff;
+    if (HWY_UNLIKELY((dropped & ~find(in, 0)) != 0)) break;
+    const std::uint64_t kept = ~dropped;
+    hn::StoreU(
+        hn::Compress(hn::LoadU(d, in), hn::LoadMaskBits(d, reinterpret_cast<const std::uint8_t*>(&kept))), d,
+        out);
+    out += hwy::PopCount(kept);
+    ends_in_ff = found >> 63;
+  }
+  in -= ends_in_ff;
+  out -= ends_in_ff;
+#endif
+}
+
 // Copies lines and drops their stuffed zeros, until one has a marker, or the input or the output nearly
 // ends. It may write three lines past `out_end`.
 void copy_data(const std::uint8_t** from, const std::uint8_t* in_end, std::uint8_t** to,
@@ -46,6 +73,7 @@ void copy_data(const std::uint8_t** from, const std::uint8_t* in_end, std::uint8
   constexpr std::uint64_t kLastByte = std::uint64_t{1} << 63;
   const std::uint8_t* in = *from;
   std::uint8_t* out = *to;
+  compress_lines(in, in_end, out, out_end);
   while (in_end - in > static_cast<std::ptrdiff_t>(2 * kLine) && out < out_end) {
     __builtin_prefetch(in + kReadAhead, 0, 2);
     copy_line(in, out);
@@ -72,6 +100,17 @@ void copy_data(const std::uint8_t** from, const std::uint8_t* in_end, std::uint8
   *to = out;
 }
 
+// The whole lines before the first that has a marker.
+Survey survey_lines(const std::uint8_t* in, std::size_t size) {
+  Survey lines;
+  for (; size - lines.bytes > kLine; lines.bytes += kLine, in += kLine) {
+    const std::uint64_t found = find(in, 0xFF);
+    if ((found & ~find(in + 1, 0)) != 0) break;
+    lines.stuffed += static_cast<std::uint32_t>(hwy::PopCount(found));
+  }
+  return lines;
+}
+
 // Writes whole lines past the cache, which saves reading them first.
 void stream_lines(const std::uint8_t* in, std::size_t bytes, std::uint8_t* out) {
   const hn::CappedTag<std::uint32_t, kLine / 4> d;
@@ -89,6 +128,7 @@ namespace headrace::jpeg {
 namespace {
 
 HWY_EXPORT(copy_data);
+HWY_EXPORT(survey_lines);
 HWY_EXPORT(stream_lines);
 
 constexpr std::size_t kLine = 64;
@@ -148,6 +188,17 @@ bool runs_to_end_of_image(std::span<const std::uint8_t> scan) {
     if (at[1] != 0 && at[1] != 0xFF && !is_restart(at[1])) return at[1] == kEndOfImage;
   }
   return false;
+}
+
+Survey survey_scan(std::span<const std::uint8_t> scan) {
+  if (scan.size() > UINT32_MAX) return {};
+  Survey data = HWY_DYNAMIC_DISPATCH(survey_lines)(scan.data(), scan.size());
+  for (; data.bytes + 1 < scan.size() && (scan[data.bytes] != 0xFF || scan[data.bytes + 1] == 0);
+       ++data.bytes)
+    data.stuffed += scan[data.bytes] == 0xFF ? 1 : 0;
+  const auto rest = scan.subspan(data.bytes);
+  const auto marker = std::ranges::find_if(rest, [](std::uint8_t byte) { return byte != 0xFF; });
+  return marker != rest.begin() && marker != rest.end() && *marker == kEndOfImage ? data : Survey{};
 }
 
 std::size_t unstuffed_capacity(std::size_t scan_bytes, std::size_t segments) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "codecs/files.hpp"
 #include "codecs/jpeg/markers.hpp"
 
 namespace headrace::jpeg {
@@ -13,6 +14,9 @@ namespace headrace::jpeg {
 /// Whether the first marker in `scan`, restart markers aside, is the end of the image, and only
 /// markers have fill bytes before them.
 bool runs_to_end_of_image(std::span<const std::uint8_t> scan);
+
+/// Measures a scan that unstuff() would take as one segment. For any other, it gives zeros.
+Survey survey_scan(std::span<const std::uint8_t> scan);
 
 /// How far ahead unstuff() prefetches its input. The caller may prefetch this much of the start.
 constexpr std::size_t kReadAhead = 4096;

@@ -29,6 +29,7 @@ constexpr Error kErrors[] = {
     ERROR(ILLEGAL_ADDRESS, "an illegal memory access was encountered"),
     ERROR(PEER_ACCESS_ALREADY_ENABLED, "peer access is already enabled"),
     ERROR(CONTEXT_IS_DESTROYED, "context is destroyed"),
+    ERROR(HOST_MEMORY_ALREADY_REGISTERED, "part or all of the requested memory range is already mapped"),
     ERROR(NOT_SUPPORTED, "operation not supported"),
     ERROR(STREAM_CAPTURE_UNSUPPORTED, "operation not permitted when stream is capturing"),
     ERROR(STREAM_CAPTURE_INVALIDATED, "operation failed due to a previous error during capture"),

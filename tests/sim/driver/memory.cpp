@@ -29,14 +29,15 @@ CUresult allocate(Kind kind, size_t size, CUdeviceptr& address) {
 void release(const Allocation& allocation) {
   if (allocation.kind == Kind::kDevice)
     state().bytes_allocated[find_gpu(allocation.device).index] -= allocation.size;
-  std::free(host_address(allocation.start));
+  if (!allocation.is_callers) std::free(host_address(allocation.start));
 }
 
-void free_at(Kind kind, CUdeviceptr address) {
+void free_at(Kind kind, CUdeviceptr address, bool is_callers = false) {
   if (address == 0) return;
   current_context();
   const Allocation& allocation = find(state().allocations, address, "allocation", CUDA_ERROR_INVALID_VALUE);
-  require(allocation.kind == kind, CUDA_ERROR_INVALID_VALUE, "another function allocated this memory");
+  require(allocation.kind == kind && allocation.is_callers == is_callers, CUDA_ERROR_INVALID_VALUE,
+          "another function allocated this memory");
   check_unsafe_call();
   if (kind == Kind::kDevice) finish_work_of(*allocation.context);
   release(allocation);
@@ -181,6 +182,28 @@ CUresult cuMemFree(CUdeviceptr address) {
 
 CUresult cuMemFreeHost(void* pointer) {
   return call(__func__, [&] { free_at(Kind::kPinned, reinterpret_cast<CUdeviceptr>(pointer)); });
+}
+
+CUresult cuMemHostRegister(void* pointer, size_t size, unsigned /*flags*/) {
+  return call(__func__, [&] {
+    Context& context = current_context();
+    check_unsafe_call();
+    const auto start = reinterpret_cast<CUdeviceptr>(pointer);
+    require(start != 0 && size > 0, CUDA_ERROR_INVALID_VALUE, "the range is empty");
+    const auto next = state().allocations.lower_bound(start);
+    require(
+        allocation_at(start) == nullptr && (next == state().allocations.end() || next->first >= start + size),
+        CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, "the driver already knows a part of the range");
+    if (std::getenv("HEADRACE_SIM_NO_REGISTERING") != nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+    state().allocations.emplace(
+        start, Allocation{Kind::kPinned, start, size, context.device, &context, {}, {}, /*is_callers=*/true});
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuMemHostUnregister(void* pointer) {
+  return call(__func__,
+              [&] { free_at(Kind::kPinned, reinterpret_cast<CUdeviceptr>(pointer), /*is_callers=*/true); });
 }
 
 CUresult cuMemGetInfo(size_t* available, size_t* total) {

@@ -101,6 +101,7 @@ struct Allocation {
   Context* context = nullptr;                  // Mapped memory has none.
   std::shared_ptr<PhysicalMemory> physical{};  // Only for mapped memory.
   std::set<CUdevice> accessible_from{};        // Only for mapped memory.
+  bool is_callers = false;                     // From cuMemHostRegister.
 };
 
 struct State {

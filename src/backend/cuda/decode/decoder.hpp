@@ -13,6 +13,7 @@
 #include "backend/backend.hpp"
 #include "backend/cuda/commands.hpp"
 #include "backend/cuda/decode/routes.hpp"
+#include "backend/cuda/memory/page_locks.hpp"
 #include "backend/cuda/memory/scratch_cursor.hpp"
 #include "backend/cuda/memory/staging.hpp"
 
@@ -39,6 +40,9 @@ struct Load {
   /// host or a kernel of Decoding::launch() stores anything else there, the load's pixels may be anything.
   /// All that depends on them is then made again, with the host's decoder.
   std::uint32_t* status = nullptr;
+  /// Set for a surveyed file that the GPU can fetch from where it lies. It stays there until the part is
+  /// done.
+  const LockedView* locked = nullptr;
 };
 
 /// One decoder's work on one part of a batch. One thread calls the methods, in the order below, with the
@@ -46,6 +50,15 @@ struct Load {
 class Decoding {
  public:
   virtual ~Decoding() = default;
+
+  /// A decoder that has all of a part's loads may be laid out before its work on the host has ended. If it
+  /// agrees here, finish_on_host() and start() are left out, and upload_while_staging() follows the launches.
+  /// Its methods may still be called again, from finish_on_host() on.
+  virtual bool suppose_none_refused() { return false; }
+
+  /// Takes part in the work on the host, and queues what upload() has left out, as that gets ready. False if
+  /// a load must be refused.
+  virtual bool upload_while_staging(CUstream /*stream*/) { return false; }
 
   /// Waits for the work on the host. No load may be refused after this.
   virtual void finish_on_host() = 0;

@@ -5,7 +5,7 @@
 namespace headrace::cuda {
 
 PartDecoding::PartDecoding(const Decoders& decoders, Plan& plan, std::span<const Task> tasks,
-                           Staging& staging, const EarlyStaging* early)
+                           Staging& staging, const EarlyStaging* early, PageLocks& locks)
     : decoders_(decoders), plan_(plan), staging_(staging), early_(early) {
   loads.reserve(tasks.size());
   for (const Task& task : tasks) {
@@ -14,10 +14,23 @@ PartDecoding::PartDecoding(const Decoders& decoders, Plan& plan, std::span<const
         loads.push_back({&task, &stage, decoders.choose(stage)});
     }
   }
+  find_locked_files(locks);
   give_statuses();
   for (std::size_t decoder = 0; decoder < decoders.host(); ++decoder) start(decoder);
   // Where other decoders are at work, the host's must wait to hear what they refuse.
   if (decodings.empty()) on_host_ = start(decoders.host());
+}
+
+void PartDecoding::find_locked_files(PageLocks& locks) {
+  for (Load& load : loads) {
+    const EncodedFile* file = source_of(*load.stage).encoded();
+    if (load.decoder == decoders_.host() || file == nullptr || !file->may_be_read_in_place()) continue;
+    LockedView& view = locks.view_of(*file->arena);
+    if (!view.covers(file->bytes)) continue;
+    load.locked = &view;
+    if (!locked_files_) locked_files_ = std::make_shared<decltype(locked_files_)::element_type>();
+    if (locked_files_->empty() || locked_files_->back() != file->owner) locked_files_->push_back(file->owner);
+  }
 }
 
 void PartDecoding::give_statuses() {
@@ -59,6 +72,12 @@ Decoding* PartDecoding::start(std::size_t decoder) {
   Decoding* decoding = decodings.emplace_back(decoders_[decoder].stage(share, memory, head_start)).get();
   for (Load* load : share) load->decoding = decoding;
   return decoding;
+}
+
+bool PartDecoding::suppose_none_refused() {
+  if (decodings.size() != 1 || !decodings.front()->suppose_none_refused()) return false;
+  staging_.for_part[decoders_.host()].pass();
+  return true;
 }
 
 void PartDecoding::finish_on_host(std::size_t other_bytes, std::vector<Failure>& failures) {

@@ -43,6 +43,8 @@ namespace headrace::cuda {
   X(cuMemFreeHost)                   \
   X(cuMemGetAllocationGranularity)   \
   X(cuMemHostAlloc)                  \
+  X(cuMemHostRegister)               \
+  X(cuMemHostUnregister)             \
   X(cuMemImportFromShareableHandle)  \
   X(cuMemMap)                        \
   X(cuMemRelease)                    \

@@ -32,6 +32,7 @@ HR_DEVICE jpeg::DcSums list_piece(const Scan& scan, const Group& group, const Pi
 
 HR_KERNEL(kThreads) hr_list_blocks(const Launch<Scan> launch) {
   const auto [scan, group_index] = assignment(launch);
+  if (group_index >= scan.group_count()) return;
   const auto first_piece = static_cast<std::uint32_t>(group_index * kGroupPieces);
   const bool exists = thread() < kGroupPieces && first_piece + threadIdx.x < scan.piece_count;
   const Piece piece = locate_piece(scan, exists ? first_piece + threadIdx.x : 0);

@@ -60,9 +60,8 @@ void JpegJob::place(const ScanUpload& upload, Address uploaded, ScratchCursor& c
   planes = planes_;
   scan.file_tables = uploaded;
   scan.segments = uploaded + sizeof(FileTables);
-  scan.words = uploaded + upload.words_offset;
-  scan.word_count = upload.word_count;
-  scan.piece_count = upload.piece_count;
+  scan.words = upload.is_in_place ? cursor.take(upload.capacity) : uploaded + upload.words_offset;
+  scan.piece_count = upload.most_pieces;
   const std::size_t pieces = scan.piece_count;
   const std::size_t groups = scan.group_count();
   scan.tables = cursor.take(scan.pair_count * sizeof(jpeg::TablePair));

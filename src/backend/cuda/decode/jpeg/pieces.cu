@@ -136,6 +136,11 @@ HR_DEVICE void settle_group(const Scan& scan, int group_index, bool guess, jpeg:
 HR_KERNEL(kThreads) hr_build_tables(const Launch<Scan> launch) {
   __shared__ jpeg::TablePair pair;
   const auto [scan, index] = assignment(launch);
+  if (index == 0 && thread() == 0) {
+    const Segment end = pointer_to<const Segment>(scan.segments)[scan.segment_count];
+    scan.word_count = end.first_word;
+    scan.piece_count = end.first_piece;
+  }
   const jpeg::HuffmanSpec* specs = pointer_to<const FileTables>(scan.file_tables)->huffman + 2 * index;
   pair.dc.fill(specs[0], true, thread(), kThreads);
   pair.ac.fill(specs[1], false, thread(), kThreads);
@@ -147,7 +152,7 @@ HR_KERNEL(kThreads) hr_build_tables(const Launch<Scan> launch) {
 
 HR_KERNEL(kThreads) hr_guess_pieces(const Launch<Scan> launch) {
   const auto [scan, group] = assignment(launch);
-  settle_group(scan, group, true, {});
+  if (group < scan.group_count()) settle_group(scan, group, true, {});
 }
 
 HR_KERNEL(kThreads) hr_join_groups(const Launch<Scan> launch) {

@@ -6,16 +6,15 @@
 //
 // The kernels run in this order:
 //
-//   build_tables      look-up tables from the file's Huffman specs
-//   guess_pieces      settles each group of pieces within itself (see codecs/jpeg/pieces.hpp)
-//   join_groups       settles again the groups that do not start where their predecessor ends
-//   map_spans         for scans with a group that would not settle: each span's end for every start
-//   settle_spans      follows those maps, so it always ends right
-//   sum_blocks        sums the groups' block counts
-//   list_blocks       notes where each wanted 8x8 block's codes start, and its DC
-//   sum_dc            sums the groups' DC differences
-//   transform_blocks  a thread for each wanted block: codes, dequantisation and inverse DCT, on the chip
-//   colour            upsampling and colour conversion
+//   count_stuffing    for scans that come as they lie in the file: counts each chunk's bytes besides the
+//   zeros drop_stuffing     copies those scans without their stuffed zeros build_tables      look-up tables
+//   from the file's Huffman specs guess_pieces      settles each group of pieces within itself (see
+//   codecs/jpeg/pieces.hpp) join_groups       settles again the groups that do not start where their
+//   predecessor ends map_spans         for scans with a group that would not settle: each span's end for
+//   every start settle_spans      follows those maps, so it always ends right sum_blocks        sums the
+//   groups' block counts list_blocks       notes where each wanted 8x8 block's codes start, and its DC sum_dc
+//   sums the groups' DC differences transform_blocks  a thread for each wanted block: codes, dequantisation
+//   and inverse DCT, on the chip colour            upsampling and colour conversion
 #pragma once
 
 #include "backend/cuda/pixels/items.hpp"
@@ -110,6 +109,24 @@ struct ComponentBlocks {
   int tile_count() const { return divide_up(blocks.width * blocks.height, kTileBlocks); }
 };
 
+/// A scan as it lies in its file, in which a stuffed zero follows every byte 0xFF.
+struct StuffedScan {
+  /// A thread takes an aligned vector, and a thread block a chunk.
+  static constexpr int kVectorBytes = 16;
+  static constexpr int kChunkBytes = kThreads * kVectorBytes;
+
+  Address bytes;
+  Address words;
+  /// How many bytes of each chunk are no stuffed zeros.
+  Address counts;
+  std::uint32_t size;
+
+  /// It does not depend on the address, so the last chunk may be empty.
+  HR_SHARED static int chunk_count(std::size_t size) {
+    return static_cast<int>((size + kVectorBytes) / kChunkBytes + 1);
+  }
+};
+
 struct Scan {
   Address words;
   Address file_tables;
@@ -124,9 +141,10 @@ struct Scan {
   /// A SpanMap for each thread block of map_spans. All scans share them.
   Address maps;
 
-  std::uint32_t word_count;
   std::uint32_t segment_count;
-  std::uint32_t piece_count;
+  /// The host may not know these yet. It gives the most pieces, and build_tables sets both from the segments.
+  mutable std::uint32_t word_count;
+  mutable std::uint32_t piece_count;
   /// How many pieces at the end of the scan are left to map_spans. It starts at 0, and kernels raise it.
   mutable std::uint32_t unsettled;
   std::uint32_t blocks_in_segment;

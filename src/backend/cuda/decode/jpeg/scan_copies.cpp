@@ -28,14 +28,7 @@ bool copy_tables(const EncodedFile& file, FileTables& tables) {
   return true;
 }
 
-void copy(ScanUpload& upload) {
-  const EncodedFile& file = *upload.file;
-  const jpeg::Header& header = jpeg::header_of(file);
-  const auto scan = file.bytes.subspan(header.scan);
-  prefetch(scan, jpeg::kReadAhead);
-  if (!copy_tables(file, *reinterpret_cast<FileTables*>(upload.host))) return;
-  std::vector<std::uint32_t> ends(header.segment_count());
-  if (!jpeg::unstuff(scan, upload.host + upload.words_offset, ends)) return;
+void write_segments(const ScanUpload& upload, std::span<const std::uint32_t> ends) {
   auto* segment = reinterpret_cast<Segment*>(upload.host + sizeof(FileTables));
   std::uint32_t word = 0;
   std::uint32_t piece = 0;
@@ -46,24 +39,40 @@ void copy(ScanUpload& upload) {
     word = end_word;
   }
   *segment = {word, 4 * word, piece};
-  upload.word_count = word;
-  upload.piece_count = piece;
-  upload.regular = true;
 }
 
-// Gives each upload its memory, and lists them.
+bool copy_if_regular(const ScanUpload& upload) {
+  const EncodedFile& file = *upload.file;
+  const jpeg::Header& header = jpeg::header_of(file);
+  const auto scan = file.bytes.subspan(header.scan);
+  if (!upload.is_in_place) prefetch(scan, jpeg::kReadAhead);
+  if (!copy_tables(file, *reinterpret_cast<FileTables*>(upload.host))) return false;
+  std::vector<std::uint32_t> ends(header.segment_count(), file.survey.bytes - file.survey.stuffed);
+  if (!upload.is_in_place && !jpeg::unstuff(scan, upload.host + upload.words_offset, ends)) return false;
+  write_segments(upload, ends);
+  return true;
+}
+
+void copy(ScanUpload& upload) {
+  const auto state = copy_if_regular(upload) ? ScanUpload::State::Regular : ScanUpload::State::Irregular;
+  std::atomic_ref(upload.progress).store(state, std::memory_order_release);
+}
+
+// Gives each upload its memory, and lists those that are worth a turn of the pool.
 std::vector<ScanUpload*> laid_out(std::vector<ScanUpload>& uploads, PinnedBuffer& memory) {
   std::size_t total = 0;
-  for (const ScanUpload& upload : uploads) total += upload.bytes;
+  std::vector<std::pair<std::size_t, ScanUpload*>> by_size;
+  by_size.reserve(uploads.size());
+  for (ScanUpload& upload : uploads) total += by_size.emplace_back(upload.bytes, &upload).first;
+  std::ranges::sort(by_size, std::greater{}, [](const auto& entry) { return entry.first; });
   std::uint8_t* next = memory.reserve(total);
-  std::vector<ScanUpload*> all;
-  all.reserve(uploads.size());
-  for (ScanUpload& upload : uploads) {
-    upload.host = std::exchange(next, next + upload.bytes);
-    all.push_back(&upload);
+  std::vector<ScanUpload*> listed;
+  listed.reserve(uploads.size());
+  for (const auto& [bytes, upload] : by_size) {
+    upload->host = std::exchange(next, next + bytes);
+    if (!upload->is_in_place) listed.push_back(upload);
   }
-  std::ranges::sort(all, std::greater{}, &ScanUpload::bytes);
-  return all;
+  return listed;
 }
 
 }  // namespace
@@ -75,22 +84,24 @@ int pair_of(const jpeg::Header& header, int component) {
   return same(component, 1) || same(1, 0) ? 1 : 2;
 }
 
-ScanUpload::ScanUpload(const EncodedFile& file) : file(&file) {
+ScanUpload::ScanUpload(const EncodedFile& file, bool is_in_place) : file(&file), is_in_place(is_in_place) {
   const auto segments = static_cast<std::size_t>(jpeg::header_of(file).segment_count());
-  const std::size_t capacity =
-      jpeg::unstuffed_capacity(file.bytes.size() - jpeg::header_of(file).scan, segments);
+  capacity = jpeg::unstuffed_capacity(file.bytes.size() - jpeg::header_of(file).scan, segments);
   words_offset = round_up<std::size_t>(sizeof(FileTables) + (segments + 1) * sizeof(Segment), 64);
-  bytes = round_up(words_offset + capacity, ScratchCursor::kAlignment);
-  piece_count = static_cast<std::uint32_t>(capacity / (4 * jpeg::kPieceWords) + segments);
+  bytes = round_up(words_offset + (is_in_place ? 0 : capacity), ScratchCursor::kAlignment);
+  most_pieces = static_cast<std::uint32_t>(capacity / (4 * jpeg::kPieceWords) + segments);
 }
 
 ScanCopies::ScanCopies(std::vector<ScanUpload> uploads, PinnedBuffer& memory)
     : uploads_(std::move(uploads)),
       largest_first_(laid_out(uploads_, memory)),
-      loop_(uploads_.size(), [this](std::size_t i) { copy(*largest_first_[i]); }) {
+      loop_(largest_first_.size(), [this](std::size_t i) { copy(*largest_first_[i]); }) {
   by_file_.reserve(uploads_.size());
   for (const ScanUpload& upload : uploads_) by_file_.emplace_back(upload.file, &upload);
   std::ranges::sort(by_file_);
+  for (ScanUpload& upload : uploads_) {
+    if (upload.is_in_place) copy(upload);
+  }
 }
 
 const ScanUpload* ScanCopies::find(const EncodedFile* file) const {
