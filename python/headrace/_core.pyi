@@ -32,6 +32,14 @@ class Settings:
     @scratch_bytes.setter
     def scratch_bytes(self, arg: int, /) -> None: ...
     @property
+    def locked_bytes(self) -> int:
+        """
+        Loaders' shared memory that is page-locked, so that GPUs read files from it. Other files are copied first.
+        """
+
+    @locked_bytes.setter
+    def locked_bytes(self, arg: int, /) -> None: ...
+    @property
     def max_pixels(self) -> int:
         """Pixels of one image, decoded or computed."""
 
@@ -155,6 +163,10 @@ def driver_release() -> str: ...
 def driver_cuda_version() -> int | None: ...
 def share_of_cores() -> int: ...
 def relax_capture_mode() -> None: ...
+def work_ahead() -> None:
+    """
+    Has this thread's later calls spare processor time, though they take longer.
+    """
 
 class Routing(enum.Enum):
     """Where the files go that either the host or a GPU can decode."""
@@ -665,10 +677,8 @@ class Ring:
     def reclaim(self, arg: bool, /) -> None: ...
     def receive(self, place: Sequence[int], owner: object = None) -> tuple[Batch, bytes]:
         """
-        The batch points into the ring, and is good until `release`. Its sources keep `owner` alive.
+        The batch points into the ring. Its sources keep their place there, and keep `owner` alive.
         """
-
-    def release(self, arg: Sequence[int], /) -> None: ...
 
 def stack(
     batch: Batch,

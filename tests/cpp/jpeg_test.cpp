@@ -2,6 +2,7 @@
 // overrun.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <random>
 

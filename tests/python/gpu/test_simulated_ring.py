@@ -58,6 +58,7 @@ def use_often(ring):
     for _ in range(4):
         stacked(carried(ring, [node])).numpy()
         hr.Stream(hr.Device(0)).synchronize()
+        ring.reclaim(False)
 
 
 def launches_for(batch, files):
