@@ -10,6 +10,8 @@ from __future__ import annotations
 import os
 import sys
 
+from _headrace_exec.stand_ins import StandIns
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -32,6 +34,7 @@ def start() -> None:
     """Hooks the libraries that are loaded, and the others as soon as they are."""
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
+        sys.meta_path.append(StandIns)
     if any(name in sys.modules for name in _LIBRARIES):
         _hook()
 

@@ -1,5 +1,6 @@
 """`headrace exec` starts a script as `python` does."""
 
+import importlib.util
 import os
 import signal
 import subprocess
@@ -88,3 +89,23 @@ def test_ranks_and_spawned_workers_are_covered(script):
     status, printed, errors = run("train.py", "install", CUDA_VISIBLE_DEVICES="")
     assert (status, printed) == (0, "[[0, 1, 2], [3, 4, 5]] set()\n"), errors
     assert errors == "headrace: 6 of 6 images stayed lazy (100%)\n"
+
+
+STAND_INS = """
+import nvcv.cuda
+from cvcuda import Stream
+from nvidia import nvimgcodec
+print(nvcv.__name__, Stream is nvcv.cuda.Stream, nvimgcodec.__name__)
+"""
+
+
+def test_cvcuda_and_nvimgcodec_are_ours_unless_they_are_installed(script):
+    if importlib.util.find_spec("cvcuda"):
+        pytest.skip("CV-CUDA is installed")
+    script(STAND_INS)
+    status, printed, errors = run(*EXEC, "train.py")
+    assert (status, printed) == (0, "headrace.compat.nvcv True headrace.compat.nvimgcodec\n"), errors
+    script("print('theirs')", "cvcuda.py")
+    script("import cvcuda, nvcv")
+    _, printed, errors = run(*EXEC, "train.py")
+    assert (printed, errors.splitlines()[-1]) == ("theirs\n", "ModuleNotFoundError: No module named 'nvcv'")
