@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..._core import Node
 from . import _steps as steps
-from ._steps import CONSTANT, EDGE, Pair, extended, like
+from ._steps import EDGE, Pair, extended, like
 
 CENTRE = (-1, -1)
 _LAPLACIANS = {1: ((0, 1, 0), (1, -4, 1), (0, 1, 0)), 3: ((2, 0, 2), (0, -8, 0), (2, 0, 2))}
@@ -75,8 +75,7 @@ def morphology(node: Node, kind: str, size: Pair, anchor: Pair, iterations: int,
     ranks = {"ERODE": [erode], "DILATE": [dilate], "OPEN": [erode, dilate], "CLOSE": [dilate, erode]}[kind]
     window = (3, 3) if -1 in size else size
     for rank in ranks * iterations:
-        # CV-CUDA's constant border is never the minimum or maximum, so repeating the edge gives the same
-        # result.
-        padded = extended(node, window, anchor, EDGE if border == CONSTANT else border)
+        # CV-CUDA's constant border is never the minimum or maximum.
+        padded = extended(node, window, anchor, border, math.inf if rank == erode else -math.inf)
         node = like(steps.extreme(padded, window, rank), node)
     return node

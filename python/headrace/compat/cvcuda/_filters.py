@@ -23,6 +23,16 @@ def _sizes(name: str, value: Any, most: Any, src: Images, stream: object) -> lis
     return sizes
 
 
+def _anchors(
+    name: str, argument: str, value: Any, sizes: list[Any], src: Images, stream: object
+) -> list[Any]:
+    """As in CV-CUDA, only a batch's anchors may lie outside their kernels, which shifts the image."""
+    anchors = _pairs(name, argument, value, src, stream)
+    if isinstance(src, Tensor) and any(0 < side <= at for at, side in zip(anchors[0], sizes[0], strict=True)):
+        raise ValueError(f"{name}: the anchor is {anchors[0]}, but must lie in the kernel of {sizes[0]}")
+    return anchors
+
+
 def with_limit(src: Images, args: tuple[Any, ...]) -> tuple[Any, ...]:
     """Only a batch's arguments start with the largest kernel's size."""
     return args if isinstance(src, ImageBatchVarShape) else (None, *args)
@@ -54,7 +64,7 @@ def averageblur(src: Source, *args: Any, stream: object = None, **kwargs: Any) -
     ) -> Source:
         name = "averageblur"
         sizes = _sizes(name, kernel_size, max_kernel_size, src, stream)
-        anchors = _pairs(name, "kernel_anchor", kernel_anchor, src, stream)
+        anchors = _anchors(name, "kernel_anchor", kernel_anchor, sizes, src, stream)
         return apply(name, src, stream, filters.average, sizes, anchors, repeat(border_of(name, border)))
 
     return blur(*with_limit(src, args), **kwargs)
@@ -130,7 +140,7 @@ def morphology(
     if (maskSize is None) == (masks is None) or (anchor is None) == (anchors is None):
         raise TypeError(f"{name}: give maskSize and anchor, or for a batch masks and anchors")
     sizes = _pairs(name, "maskSize", masks if maskSize is None else maskSize, src, stream)
-    places = _pairs(name, "anchor", anchors if anchor is None else anchor, src, stream)
+    places = _anchors(name, "anchor", anchors if anchor is None else anchor, sizes, src, stream)
     kind = repeat(MorphologyType(morphologyType).name)
     return apply(
         name,

@@ -12,7 +12,7 @@ from ._containers import TensorBatch
 from ._enums import Interp
 from ._operator import Images, Source, device_of, like, nodes_of, result_type, sizes_of, tensors_of, write
 from ._sampling import WIDE_KERNELS, kernel_of, one_each
-from ._tensor import Tensor, allocate, lazy, wrapping
+from ._tensor import Tensor, allocate, channel_groups, lazy, wrapping
 
 
 class _Filters(NamedTuple):
@@ -85,11 +85,9 @@ def _recorded(
 def _stacks(tensor: Tensor, stream: object) -> Iterator[Tensor]:
     """For each sample and each four of its channels, a view of its slices as NHWC images."""
     memory = tensor._as_axes("NDHWC", stream)
-    (count, *extent, channels), strides = memory.shape, _core.strides_of(memory)
-    for n in range(count):
-        for c in range(0, channels, 4):
-            shape, first = (*extent, min(4, channels - c)), n * strides[0] + c * strides[4]
-            yield wrapping(_core.strided_view(memory, shape, strides[1:], first), "NHWC")
+    strides = _core.strides_of(memory)
+    for n in range(len(memory)):
+        yield from channel_groups(_core.strided_view(memory, memory.shape[1:], strides[1:], n * strides[0]))
 
 
 def _resize_now(name: str, dst: Tensor, src: Tensor, region: Any, filters: _Filters, stream: object) -> None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from ... import _core
@@ -14,6 +15,7 @@ from ._operator import (
     Source,
     apply,
     as_one_tensor,
+    channels_of,
     device_of,
     into_form,
     like,
@@ -25,33 +27,77 @@ from ._operator import (
     write,
 )
 from ._steps import CONSTANT
-from ._tensor import Tensor
+from ._tensor import Tensor, allocate, channel_groups
 from ._types import Format, format_for
+
+
+def _batch_of(tensors: Iterable[Tensor]) -> TensorBatch:
+    """Without a batch's checks, since HWC and NHWC may be stacked together."""
+    batch = TensorBatch(0)
+    batch._items = list(tensors)
+    return batch
+
+
+def _stackable(src: Sequence[Tensor] | Images) -> Images:
+    if isinstance(src, Tensor | ImageBatchVarShape | TensorBatch):
+        return src
+    batch = _batch_of(src)
+    if not all(isinstance(tensor, Tensor) for tensor in batch):
+        raise TypeError("stack: every item must be a Tensor; use as_tensor")
+    if len({"CH" in tensor._layout for tensor in batch}) > 1:
+        raise ValueError("stack: some tensors are planar and some interleaved; reformat them first")
+    return batch
+
+
+def _copy(name: str, dst: Tensor, src: Images, stream: object) -> Tensor:
+    """Writes images of any number of channels, such as a score for each class, four at a time."""
+    if (channels := channels_of(name, src)) <= 4:
+        return write(name, dst, src, stream)
+    outs, *ins = (tensor._nhwc(name, stream) for tensor in (dst, *tensors_of(name, src)))
+    if any(memory.shape[3] != channels for memory in (outs, *ins)):
+        raise ValueError(f"{name}: the first tensor has {channels} channels, but another has not")
+    groups = chain.from_iterable(zip(*map(channel_groups, ins), strict=True))
+    write(name, _batch_of(channel_groups(outs)), _batch_of(groups), stream)
+    return dst
+
+
+def _copied(name: str, src: Images, layout: str, stream: object) -> Tensor:
+    sizes, tensors = sizes_of(name, src), tensors_of(name, src)
+    lengths = {"N": len(sizes), "W": sizes[0][0], "H": sizes[0][1], "C": channels_of(name, src)}
+    shape = [lengths[letter] for letter in result_layout(name, layout, len(sizes))]
+    return _copy(name, allocate(shape, tensors[0].dtype, layout, device_of(name, tensors)), src, stream)
 
 
 def stack(src: Sequence[Tensor] | ImageBatchVarShape | TensorBatch, *, stream: object = None) -> Tensor:
     """Joins equal images into one NHWC tensor, or NCHW if they are planar."""
-    if not isinstance(src, ImageBatchVarShape | TensorBatch):
-        tensors, src = list(src), TensorBatch(0)
-        if not all(isinstance(tensor, Tensor) for tensor in tensors):
-            raise TypeError("stack: every item must be a Tensor; use as_tensor")
-        if len({"CH" in tensor._layout for tensor in tensors}) > 1:
-            raise ValueError("stack: some tensors are planar and some interleaved; reformat them first")
-        src._items = tensors
-    return as_one_tensor("stack", src, nodes_of("stack", src, stream))
+    images = _stackable(src)
+    if channels_of("stack", images) > 4:
+        return _copied(
+            "stack", images, "NCHW" if "CH" in tensors_of("stack", images)[0]._layout else "NHWC", stream
+        )
+    return as_one_tensor("stack", images, nodes_of("stack", images, stream))
+
+
+def stack_into(
+    dst: Tensor, src: Sequence[Tensor] | ImageBatchVarShape | TensorBatch, *, stream: object = None
+) -> Tensor:
+    """`stack`, written to `dst`."""
+    return _copy("stack_into", dst, _stackable(src), stream)
 
 
 def reformat(src: Tensor, layout: str, *, stream: object = None) -> Tensor:
     """The same images in another layout."""
     if not isinstance(src, Tensor):
         raise TypeError(f"reformat: got {type(src).__name__}, but needs a Tensor; use as_tensor or stack")
+    if channels_of("reformat", src) > 4:
+        return _copied("reformat", src, layout, stream)
     nodes = nodes_of("reformat", src, stream)
     return like("reformat", src, nodes, layout=result_layout("reformat", layout, len(nodes)))
 
 
 def reformat_into(dst: Tensor, src: Tensor, *, stream: object = None) -> Tensor:
     """Copies `src` to `dst`, in `dst`'s layout."""
-    return write("reformat_into", dst, src, stream)
+    return _copy("reformat_into", dst, src, stream)
 
 
 def padandstack(
@@ -167,5 +213,4 @@ def _merged(*bands: _core.Node) -> _core.Node:
     return _core.join_channels(bands)
 
 
-stack_into = into_form(stack)
 merge_into = into_form(merge)

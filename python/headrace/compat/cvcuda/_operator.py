@@ -59,7 +59,7 @@ def nodes_of(name: str, src: Images, stream: object) -> list[_core.Node]:
         return src._nodes(name, stream)
     tensors = tensors_of(name, src)
     planes = [plane for tensor in tensors for plane in _planes_of(name, tensor)]
-    parts = [plane._pixels._recorded() or plane._nhwc(name, stream) for plane in planes]
+    parts = [plane._pixels._recorded() or plane._operand(name, stream) for plane in planes]
     memories = [part for part in parts if not isinstance(part, list)]
     copies = iter(_pixels.snapshot(memories, stream) if memories else ())
     nodes = [

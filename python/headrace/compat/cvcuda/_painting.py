@@ -65,9 +65,11 @@ def _erase_areas(
         values_of(one, stream).ravel().tolist() for one in (anchor, erasing, values, imgIdx)
     )
     count, channels = len(corners) // 2, nodes[0].channels
+    if len(fills) == count:
+        fills = np.repeat(fills, channels).tolist()
     if len(extents) < 3 * count or len(indices) < count or (not random and len(fills) < channels * count):
         raise ValueError(
-            f"erase: each of the {count} anchors needs 3 of erasing, {channels} of values and 1 of imgIdx"
+            f"erase: each of {count} anchors needs 3 of erasing, 1 or {channels} of values and 1 of imgIdx"
         )
     for area, (index, own_seed) in enumerate(zip(indices, _seeds(seed, count), strict=False)):
         if not 0 <= index < len(nodes):

@@ -97,16 +97,14 @@ def spread(node: Node, size: Pair, channels: int) -> Node:
     return cv.crop_padded(node, (0, 0, *size), EDGE, four(0))
 
 
-def extended(node: Node, window: Pair, anchor: Pair, border: int) -> Node:
+def extended(node: Node, window: Pair, anchor: Pair, border: int, fill: float = 0) -> Node:
     """A plain type, with the border that a filter takes away again. A negative anchor is the centre."""
-    if min(window) < 1 or any(at >= side for at, side in zip(anchor, window, strict=True)):
-        raise ValueError(
-            f"the kernel is {window} with anchor {anchor}, but must be positive and hold its anchor"
-        )
+    if min(window) < 1:
+        raise ValueError(f"the kernel is {window}, but each side must be at least 1")
     x, y = (side // 2 if at < 0 else at for at, side in zip(anchor, window, strict=True))
     width, height = node.size
     return cv.crop_padded(
-        plain(node), (-x, -y, width + window[0] - 1, height + window[1] - 1), border, four(0)
+        plain(node), (-x, -y, width + window[0] - 1, height + window[1] - 1), border, four(fill)
     )
 
 

@@ -154,7 +154,15 @@ class Tensor(Container, Exported):
 
     def _nodes(self, name: str, stream: object) -> list[_core.Node]:
         """The images as they are now."""
-        return self._pixels._recorded() or snapshot([self._nhwc(name, stream)], stream)
+        return self._pixels._recorded() or snapshot([self._operand(name, stream)], stream)
+
+    def _operand(self, name: str, stream: object) -> _core.Tensor:
+        memory = self._nhwc(name, stream)
+        if memory.shape[3] > 4:
+            raise ValueError(
+                f"{name}: the {self._layout} images have {memory.shape[3]} channels, but must have 1 to 4"
+            )
+        return memory
 
 
 def pixel_type(name: str, dtype: np.dtype[Any]) -> str:
@@ -221,6 +229,15 @@ def wrapping(memory: _core.Tensor, layout: str | None = None, dtype: np.dtype[An
     return make(
         Pixels(None, memory.device, memory=memory), shape, dtype, _checked("as_tensor", layout, shape)
     )
+
+
+def channel_groups(nhwc: _core.Tensor) -> list[Tensor]:
+    """Views of at most four channels each, which is what an operation takes."""
+    (*extent, channels), strides = nhwc.shape, _core.strides_of(nhwc)
+    return [
+        wrapping(_core.strided_view(nhwc, (*extent, min(4, channels - c)), strides, c * strides[3]), "NHWC")
+        for c in range(0, channels, 4)
+    ]
 
 
 def as_tensor(buffer: Any = None, layout: str | None = None, *, image: Any = None) -> Tensor:

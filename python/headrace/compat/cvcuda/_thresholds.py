@@ -48,8 +48,8 @@ def _adaptive(node: Node, most: float, method: str, kind: str, block: int, less:
     steps.require_channels("adaptivethreshold", node, 1)
     if kind not in ("BINARY", "BINARY_INV"):
         raise ValueError(f"adaptivethreshold: the type is {kind}, but must be BINARY or BINARY_INV")
-    if block < 3 or block % 2 == 0:
-        raise ValueError(f"adaptivethreshold: block_size is {block}, but must be odd and at least 3")
+    if block < 1 or block % 2 == 0:
+        raise ValueError(f"adaptivethreshold: block_size is {block}, but must be odd and positive")
     window = (block, block)
     mean = (
         filters.average(node, window, filters.CENTRE, EDGE)
