@@ -17,7 +17,8 @@ void bind_machine(nb::module_& module) {
   nb::class_<cuda::Gpu>(module, "Gpu", "A GPU or MIG instance of the machine, visible or not.")
       .def_ro("uuid", &cuda::Gpu::uuid)
       .def_ro("name", &cuda::Gpu::name)
-      .def_ro("physical_index", &cuda::Gpu::physical_index);
+      .def_ro("physical_index", &cuda::Gpu::physical_index)
+      .def_ro("memory", &cuda::Gpu::memory);
   module.def("devices", devices, released,
              "The visible GPUs. It does not start CUDA in this process, so you can still fork or change "
              "CUDA_VISIBLE_DEVICES.\n\n"

@@ -46,7 +46,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     ours, scripts = exec.split(arguments) if "exec" in arguments[:1] else (arguments, ())
     try:
-        args = _parser().parse_args(ours, argparse.Namespace(scripts_arguments=scripts))
+        parser = _parser()
+        args, unknown = parser.parse_known_args(ours, argparse.Namespace(scripts_arguments=scripts))
+        if unknown:
+            if not getattr(args, "preload", None):
+                parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+            args.preload_argv = unknown
         name += f" {args.command}"
         _COMMANDS[args.command].main(args)
         sys.stdout.flush()

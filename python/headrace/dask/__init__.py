@@ -3,10 +3,9 @@
 On a cluster from Dask-CUDA or plain Dask, each worker needs Headrace installed and uses its default device.
 Plain Dask's workers therefore all use the first GPU.
 
-Dask can send tensors, images, batches and transforms. Images travel uncomputed. A GPU's tensor goes through
-the CPU to the receiver's own GPU, and counts towards `memory_limit`. Scatter it instead of passing it to
-`submit`, which would put it on the scheduler's device. Pass `pure=False` where a random transform should draw
-again.
+Dask can send tensors, images, batches and transforms. Images travel uncomputed. A GPU's tensor lands on the
+receiver's own GPU. Scatter it instead of passing it to `submit`, which would put it on the scheduler's
+device. Pass `pure=False` where a random transform should draw again.
 """
 
 try:
@@ -22,8 +21,20 @@ from headrace._processes.machine import get_n_gpus
 from . import _values
 from ._batches import map_batches
 from ._cluster import LocalCUDACluster
-from ._placement import placement
+from ._cuda_worker import CUDAWorker
+from ._placement import get_cluster_configuration, placement
+from ._sizes import get_device_total_memory
+from ._ucx import initialize
 
-__all__ = ["LocalCUDACluster", "get_n_gpus", "map_batches", "placement"]
+__all__ = [
+    "CUDAWorker",
+    "LocalCUDACluster",
+    "get_cluster_configuration",
+    "get_device_total_memory",
+    "get_n_gpus",
+    "initialize",
+    "map_batches",
+    "placement",
+]
 
 _values.register()

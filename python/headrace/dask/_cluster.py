@@ -4,15 +4,15 @@ import itertools
 from collections.abc import Iterable
 from typing import Any
 
-from distributed import LocalCluster, Worker
-from distributed.comm.addressing import parse_host_port, unparse_host_port
+from distributed import LocalCluster, Nanny, Scheduler, SchedulerPlugin, Worker
 from distributed.core import Status
-from distributed.utils import get_ip_interface
 
 from headrace._processes.gpus import VISIBLE, GpuList
 from headrace.dask._worker_layout import WorkerLayout, whole_number
 
-from ._nanny import SlotNanny
+from ._addresses import host_of, port_on
+from ._nanny import SlotNanny, nanny_for
+from ._options import GpuOptions
 
 
 class LocalCUDACluster(LocalCluster):
@@ -24,8 +24,13 @@ class LocalCUDACluster(LocalCluster):
     - Workers share the host's memory and cores equally, unless you set `memory_limit` or
       `hr.settings.threads`, and move to the cores near their GPU. The one on `nvidia-smi`'s GPU 3 is named
       gpu3.
-    - Everything listens on loopback, unless you pass `host` or `interface`. Other options are those of
+    - A worker whose results take more than `device_memory_limit` of its GPU spills them to the host, and on
+      to disk. It is bytes, a size such as "10GB", a share such as 0.5, or None. By default the workers on a
+      GPU divide 80% of it.
+    - Dask-CUDA's other arguments work too: `log_spilling`, those that start with `rmm_`, `enable_cudf_spill`,
+      `cudf_spill_stats`, `protocol="ucx"` and UCX's `enable_` switches. The rest go to
       `distributed.LocalCluster`.
+    - Everything but UCX listens on loopback, unless you pass `host` or `interface`.
     """
 
     def __init__(
@@ -34,12 +39,13 @@ class LocalCUDACluster(LocalCluster):
         n_workers: int | None = None,
         threads_per_worker: int = 1,
         memory_limit: str | float | None = "auto",
+        device_memory_limit: str | float | None = "default",
         *,
         workers_per_gpu: int = 1,
         peers_visible: bool = True,
         pre_import: str | Iterable[str] | None = None,
         dashboard_address: str | int | None = ":8787",
-        worker_class: type[Worker] = Worker,
+        worker_class: type[Worker | Nanny] | None = Worker,
         **options: Any,
     ) -> None:
         self.status = Status.closed  # Dask's destructor reads this, also when an argument is refused.
@@ -50,18 +56,23 @@ class LocalCUDACluster(LocalCluster):
         self._layout = WorkerLayout(
             CUDA_VISIBLE_DEVICES, n_workers, workers_per_gpu, peers_visible, pre_import
         )
-        self._worker_class = worker_class
+        if "://" in (options.get("host") or "") and not options.get("protocol"):
+            options["protocol"] = options["host"].partition("://")[0]
+        gpu_options = GpuOptions.take(device_memory_limit, options)
+        gpu_options.set_up_cudf()  # The client and the scheduler must send cuDF's values as the workers do.
+        self._nanny, self._nanny_options = nanny_for(worker_class)
         self._wanted = 0
         if isinstance(preload := options.get("preload"), str):
             options["preload"] = [preload]
-        host = _host(options)
-        options["worker_dashboard_address"] = _on(host, options.get("worker_dashboard_address"))
+        host = host_of(options)
+        options["worker_dashboard_address"] = port_on(host, options.get("worker_dashboard_address"))
         super().__init__(  # type: ignore[no-untyped-call]
             n_workers=0,
             threads_per_worker=whole_number("threads_per_worker", threads_per_worker),
             memory_limit=self._layout.memory_limit(memory_limit),
-            dashboard_address=_on(host, dashboard_address),
+            dashboard_address=port_on(host, dashboard_address),
             worker_class=SlotNanny,
+            gpu_options=gpu_options,
             **options,
         )
 
@@ -70,6 +81,9 @@ class LocalCUDACluster(LocalCluster):
             while len(self.worker_spec) < self._layout.n_workers:
                 self.worker_spec.update(self.new_worker_spec())
         await super()._start()  # type: ignore[no-untyped-call]
+        scheduler: Any = self.scheduler
+        if _Aliases.name not in scheduler.plugins:
+            scheduler.add_plugin(_Aliases(self.worker_spec))
 
     def scale(self, n: int = 0, memory: str | None = None, cores: int | None = None) -> Any:
         """Sets the number of workers. New ones take the free GPUs first, and then share."""
@@ -79,19 +93,24 @@ class LocalCUDACluster(LocalCluster):
     def new_worker_spec(self) -> dict[str, Any]:
         slots = (self._layout.slot(number, self._wanted) for number in itertools.count())
         slot = next(slot for slot in slots if slot.name not in self.worker_spec)
-        options = self.new_spec["options"] | {"slot": slot, "worker_class": self._worker_class}
-        return {slot.name: {"cls": SlotNanny, "options": options}}
+        options = self.new_spec["options"] | self._nanny_options | {"slot": slot}
+        return {slot.name: {"cls": self._nanny, "options": options}}
 
 
-def _host(options: dict[str, Any]) -> str:
-    if options.get("interface"):
-        return str(get_ip_interface(options["interface"]))
-    return parse_host_port((options.get("host") or "127.0.0.1").rpartition("://")[2], 0)[0]
+class _Aliases(SchedulerPlugin):
+    """Lets `workers=[3]` find a worker by its GPU's entry in the list, which is its name in Dask-CUDA."""
 
+    name = "headrace-aliases"
 
-def _on(host: str, address: str | int | None) -> str | None:
-    """Dask takes a bare port to mean every interface."""
-    if address is None:
-        return None
-    port = str(address).removeprefix(":")
-    return unparse_host_port(host, int(port)) if port.isdecimal() else str(address)
+    def __init__(self, specs: dict[str, Any]) -> None:
+        self._specs = specs
+
+    def add_worker(self, scheduler: Scheduler, worker: str) -> None:
+        spec = self._specs.get(str(scheduler.workers[worker].name))
+        gpu = spec and spec["options"]["slot"].gpu
+        if gpu and scheduler.workers[worker].name == gpu.label:
+            scheduler.aliases.setdefault(int(gpu.entry) if gpu.entry.isdecimal() else gpu.entry, worker)
+
+    def remove_worker(self, scheduler: Scheduler, worker: str, **_: Any) -> None:
+        for alias in [alias for alias, address in scheduler.aliases.items() if address == worker]:
+            del scheduler.aliases[alias]

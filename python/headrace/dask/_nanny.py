@@ -14,6 +14,7 @@ from distributed.nanny import WorkerProcess
 
 from headrace._processes import Process, gpus
 
+from ._options import GpuOptions
 from ._worker import Slot, make_worker
 
 
@@ -35,8 +36,8 @@ class SlotNanny(Nanny):
         self,
         *args: Any,
         slot: Slot,
+        gpu_options: GpuOptions,
         env: dict[str, Any] | None = None,
-        worker_class: type[Worker] = Worker,
         **options: Any,
     ) -> None:
         if dask.config.get("distributed.worker.multiprocessing-method") == "fork":
@@ -45,11 +46,18 @@ class SlotNanny(Nanny):
                 "GPU; set it to 'spawn'"
             )
         options["env"] = (env or {}) | gpus.showing(slot.visible)
-        options["worker_class"] = partial(make_worker, slot, worker_class)
         super().__init__(*args, **options)
+        self.Worker: Any = partial(make_worker, slot, gpu_options, self.Worker)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "process" and value is not None:
             value.__class__ = _SlotProcess
             value.variables = self.env
         super().__setattr__(name, value)
+
+
+def nanny_for(worker_class: type[Worker | Nanny] | None) -> tuple[type[SlotNanny], dict[str, Any]]:
+    """The nanny's class and options for a user's `worker_class`, which may itself be a kind of nanny."""
+    if worker_class is not None and issubclass(worker_class, Nanny):
+        return type(worker_class.__name__, (SlotNanny, worker_class), {}), {}
+    return SlotNanny, {"worker_class": worker_class}

@@ -1,4 +1,4 @@
-"""Where each worker really runs."""
+"""Where each worker really runs, and with what settings."""
 
 import os
 import socket
@@ -8,7 +8,7 @@ from distributed import Client, Worker
 
 from headrace._processes.gpus import VISIBLE
 
-from ._worker import worker_device
+from ._worker import configuration, worker_device
 
 
 def placement(client: Client) -> Any:
@@ -17,6 +17,21 @@ def placement(client: Client) -> Any:
     The index is `nvidia-smi`'s. It and the UUID are None on the CPU. An asynchronous client awaits this.
     """
     return client.run(_describe)
+
+
+def get_cluster_configuration(client: Client) -> Any:
+    """One worker's memory limits, protocol and RMM settings, with the cluster's `nworkers` and `nthreads`.
+
+    The keys are Dask-CUDA's, such as "device-memory-limit". An asynchronous client awaits this.
+    """
+
+    async def ask() -> dict[str, Any]:
+        threads = await client.nthreads()
+        settings = await client.run(configuration, workers=list(threads)[:1]) if threads else {}
+        first: dict[str, Any] = next(iter(settings.values()), {})
+        return first | {"nworkers": len(threads), "nthreads": sum(threads.values())}
+
+    return client.sync(ask)
 
 
 def _describe(dask_worker: Worker) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class WorkerLayout:
         self._gpus = choose(gpus)
         self._near = [cores.near(gpu.physical_index) for gpu in self._gpus]
         self._peers_visible = peers_visible
-        modules = pre_import.split(",") if isinstance(pre_import, str) else pre_import or ()
+        modules = (pre_import if isinstance(pre_import, str) else ",".join(pre_import or ())).split(",")
         self._pre_import = tuple(module.strip() for module in modules if module.strip())
         full = max(len(self._gpus), 1) * workers_per_gpu
         self.n_workers = full if n_workers is None else whole_number("n_workers", n_workers, 0)
@@ -46,7 +46,7 @@ class WorkerLayout:
         """`workers` is how many there will be, if that is more than at first."""
         workers = max(workers, self._expected, number + 1)
         if not self._gpus:
-            return Slot(f"cpu{number}", None, "", frozenset(), workers, workers, self._pre_import)
+            return Slot(f"cpu{number}", None, "", frozenset(), 0, workers, workers, self._pre_import)
         turn, index = divmod(number, len(self._gpus))
         gpu, near = self._gpus[index], self._near[index]
         return Slot(
@@ -54,6 +54,7 @@ class WorkerLayout:
             gpu=gpu,
             visible=shown(gpu, self._gpus if self._peers_visible else [gpu]),
             cores=near,
+            workers_on_gpu=len(range(index, workers, len(self._gpus))),
             workers_on_cores=sum(self._near[other % len(self._gpus)] == near for other in range(workers)),
             workers_on_machine=workers,
             pre_import=self._pre_import,

@@ -23,6 +23,8 @@ struct Gpu {
   std::string name;
   /// NVML's index of the whole GPU, which is the one that nvidia-smi shows.
   std::optional<int> physical_index;
+  /// In bytes. Only `machine()` has it, and not for a GPU that shares the host's memory.
+  std::optional<std::size_t> memory = std::nullopt;
 };
 
 /// What NVML knows. It ignores CUDA_VISIBLE_DEVICES.

@@ -34,9 +34,11 @@ def png(pixels=PIXELS):
 
 def spill(dask_worker, key):
     data = dask_worker.data
-    while key in data.fast:
+    if key in getattr(data, "device", ()):
+        data._spill(key)
+    while data.fast:
         data.evict()
-    return key in data.slow
+    return key in data.disk
 
 
 def tour(client, value, look):

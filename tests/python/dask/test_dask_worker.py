@@ -72,6 +72,40 @@ def test_two_commands_join_over_tls_and_a_stranger_does_not(device, tmp_path, ca
         assert second.wait(30) == 0
 
 
+PRELOAD = """
+import click
+
+@click.command()
+@click.option("--colour")
+def dask_setup(worker, colour):
+    worker.colour = colour
+"""
+
+
+def test_the_command_takes_dask_cudas_flags(tmp_path):
+    (preload := tmp_path / "preload.py").write_text(PRELOAD)
+    file, pid_file = tmp_path / "scheduler.json", tmp_path / "pid"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+    scheduler = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"scheduler_file": str(file)}}
+    flags = f"""--scheduler-file {file} --gpus cpu --listen-address {address} --name only --nthreads 3
+        --resources GPU=1,MEM=2e3 --pid-file {pid_file} --death-timeout 1m --no-dashboard --no-rmm-async
+        --disable-nvlink --worker-class distributed.Nanny --preload {preload} --colour=red"""
+    with (
+        distributed.LocalCluster(n_workers=0, **scheduler) as cluster,
+        distributed.Client(cluster) as client,
+        worker(*flags.split()) as process,
+    ):
+        client.wait_for_workers(1, timeout=60)
+        info = client.scheduler_info(n_workers=1)["workers"][address]
+        assert (info["name"], info["nthreads"], info["resources"]) == ("only", 3, {"GPU": 1, "MEM": 2000})
+        assert client.run(lambda dask_worker: dask_worker.colour) == {address: "red"}
+        assert pid_file.read_text() == str(process.pid)
+        process.terminate()
+        assert process.wait(30) == 0
+        assert not pid_file.exists()
+
+
 def test_bad_options_say_what_to_change(tmp_path, capsys):
     (present := tmp_path / "present.pem").touch()
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -85,6 +119,14 @@ def test_bad_options_say_what_to_change(tmp_path, capsys):
             ),
             ([f"tls://{place}", "--tls-cert", str(tmp_path / "absent.pem")], "absent.pem: No such file"),
             ([place, "--gpus", "99"], "99"),
+            ([], "no scheduler was named"),
+            ([place, "--contact-address", place], "needs listen_address"),
+            ([place, "--listen-address", place, "--worker-port", "1"], "leave out host"),
+            ([place, "--listen-address", place, "--workers-per-gpu", "2"], "fits one worker"),
+            ([place, "--worker-port", "1:2", "--workers-per-gpu", "3"], "need a port each"),
+            ([place, "--resources", "GPU"], "must look like"),
+            ([place, "--device-memory-limit", "lots"], "device_memory_limit is 'lots'"),
+            ([place, "--preload", "wave", "--colour", "red"], "takes --colour red"),
         ]:
             assert main(["worker", *arguments]) == 1
             assert message in capsys.readouterr().err

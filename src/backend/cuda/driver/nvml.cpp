@@ -49,8 +49,12 @@ class Nvml {
 
   bool add(Machine& found, void* gpu, unsigned index) const {
     const std::string uuid = text("nvmlDeviceGetUUID", gpu);
-    if (!uuid.empty()) found.gpus.push_back({uuid, text("nvmlDeviceGetName", gpu), static_cast<int>(index)});
-    return !uuid.empty();
+    if (uuid.empty()) return false;
+    found.gpus.push_back({uuid, text("nvmlDeviceGetName", gpu), static_cast<int>(index)});
+    std::array<unsigned long long, 3> total_free_used{};
+    if (call("nvmlDeviceGetMemoryInfo", gpu, total_free_used.data()))
+      found.gpus.back().memory = total_free_used[0];
+    return true;
   }
 
   // Returns whether the GPU is in MIG mode.
