@@ -21,13 +21,13 @@ from support import encode, noise_photo
 @pytest.fixture
 def ring_reads(monkeypatch):
     """For each batch that this process has read from a ring: the bytes copied for it, and the ring's size."""
-    reads, read = [], Ring.read
+    reads, read = [], Ring.receive
 
     def noted(ring, place):
         reads.append((place.numbers[2], os.fstat(ring._files[place.worker].descriptor).st_size))
         return read(ring, place)
 
-    monkeypatch.setattr(Ring, "read", noted)
+    monkeypatch.setattr(Ring, "receive", noted)
     return reads
 
 
