@@ -788,6 +788,11 @@ def snapshot(tensors: Sequence[Tensor], stream: object) -> tuple[list[Node], Ten
 
 def stream_handle(stream: object | None) -> int: ...
 def synchronize_stream(arg: object, /) -> None: ...
+def in_context(device: Device, function: object, /) -> Any:
+    """
+    Calls a function while the GPU's context is current, as another library's kernels need.
+    """
+
 def strides_of(arg: Tensor, /) -> tuple[int, ...]: ...
 def hold_array(arg: object, /) -> Tensor:
     """As `Tensor(array)`, for any type of number."""

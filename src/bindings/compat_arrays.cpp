@@ -2,6 +2,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "backend/cuda/cuda.hpp"
 #include "bindings/arrays.hpp"
 #include "core/storage.hpp"
 #include "graph/node.hpp"
@@ -60,6 +61,14 @@ void bind_compat_arrays(nb::module_& module) {
     const Stream queue = to_stream(stream);
     without_gil([&] { queue.synchronize(); });
   });
+  module.def(
+      "in_context",
+      [](const Device& device, nb::handle function) {
+        const std::shared_ptr<void> entered = without_gil([&] { return cuda::enter(device); });
+        return function();
+      },
+      "Calls a function while the GPU's context is current, as another library's kernels need.",
+      nb::sig("def in_context(device: Device, function: object, /) -> typing.Any"));
   module.def("strides_of", [](const Tensor& tensor) { return to_python(tensor.strides()); });
   module.def(
       "hold_array", [](nb::handle array) { return import_array(array, {}, Access::Hold, "the buffer"); },

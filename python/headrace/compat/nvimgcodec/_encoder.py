@@ -1,69 +1,71 @@
-"""Images to JPEG, PNG and WebP."""
+"""Images to encoded files."""
 
 from __future__ import annotations
 
 import itertools
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import PIL.Image
 
 from ... import _core
+from ..._io import _pillow
 from ..._lazy._encode import encode
-from ..._lazy._image import Image
-from .._lacking import lacking
+from ..._lazy._image import Image as LazyPicture
 from ..cvcuda._stream import queue_for
-from ..cvcuda._tensor import Tensor
-from ._decoder import CodeStream
-from ._image import as_image
-from ._options import ChromaSubsampling, Codec, ColorSpec, EncodeParams, JpegEncodeParams, QualityType
+from ..cvcuda._tensor import Tensor, as_tensor
+from ._code_stream import CodeStream
+from ._enums import ChromaSubsampling, ColorSpec
+from ._formats import _writing
+from ._image import Image, as_image, order_of
+from ._options import Codec, EncodeParams, log
+from ._raster import CHANNELS, MODES, ORDER_MODES, Raster, usual_mode
 
-_FORMATS = {"jpeg": "JPEG", "jpg": "JPEG", "png": "PNG", "webp": "WEBP"}
-_QUALITY_TYPES = {"JPEG": "DEFAULT QUALITY", "PNG": "DEFAULT LOSSLESS", "WEBP": "DEFAULT QUALITY LOSSLESS"}
-_SUBSAMPLINGS = {"CSS_444": "4:4:4", "CSS_422": "4:2:2", "CSS_420": "4:2:0", "CSS_GRAY": "4:4:4"}
-_DEFAULT_QUALITY = 75
+_NAMES = {
+    "jpeg": "jpg",
+    "png": "",
+    "webp": "",
+    "bmp": "",
+    "tiff": "tif",
+    "jpeg2k": "jp2 j2k j2c",
+    "pnm": "ppm pgm pbm",
+}
+_CODECS = {name: codec for codec, others in _NAMES.items() for name in (codec, *others.split())}
 
 
 class Encoder(Codec):
-    """Writes the files that Pillow would, as `hr.encode` does: baseline JPEG on the GPU."""
+    """JPEG, PNG and WebP of bytes are the files of `hr.encode`, so baseline JPEG is made on the GPU."""
 
     def encode(
         self,
         image_s: Any,
         codec: str,
         *,
-        code_stream_s: None = None,
+        code_stream_s: CodeStream | Sequence[CodeStream] | None = None,
         params: EncodeParams | None = None,
         cuda_stream: object = 0,
     ) -> Any:
-        """A `CodeStream`, which is `bytes`, for an image; or a list for a list, where None stays None."""
-        if code_stream_s is not None:
-            raise lacking("encode: code_stream_s", "use the result")
-        if not isinstance(image_s, list | tuple):
-            return self.encode([image_s], codec, params=params, cuda_stream=cuda_stream)[0]
-        params = params or EncodeParams()
-        options = _options(codec, params)
-        is_grey = (
-            params.color_spec == ColorSpec.GRAY or params.chroma_subsampling == ChromaSubsampling.CSS_GRAY
-        )
-        # An image that is on a GPU is encoded there.
-        by_device: dict[_core.Device, dict[int, Image]] = {}
-        for place, source in enumerate(image_s):
-            if source is not None:
-                node = _node(source, cuda_stream)
-                picture = Image._lazy(node.convert("L") if is_grey else node)
-                picture.info = {}
-                if options["format"] == "JPEG" and picture.mode not in ("L", "RGB"):
-                    raise ValueError(
-                        f"encode: the image is {picture.mode}, but JPEG holds no alpha; use PNG or WebP"
-                    )
-                by_device.setdefault(node.device or self._device, {})[place] = picture
-        files: dict[int, CodeStream] = {}
-        for device, pictures in by_device.items():
-            made = encode(pictures.values(), device=device, stream=queue_for(cuda_stream, device), **options)
-            files.update(zip(pictures, map(CodeStream, made), strict=True))
-        return [files.get(place) for place in range(len(image_s))]
+        """A `CodeStream` for an image, or a list for a list. It fills those in `code_stream_s`.
+
+        An image that the codec cannot hold as `params` ask logs a warning and gives None.
+        """
+        is_list = isinstance(image_s, list | tuple)
+        images = image_s if is_list else [image_s]
+        streams: Any = code_stream_s if is_list else [code_stream_s]
+        if code_stream_s is None:
+            streams = [CodeStream() for _ in images]
+        elif not isinstance(streams, list | tuple) or [*map(type, streams)] != [CodeStream] * len(images):
+            raise ValueError(
+                "encode: code_stream_s must be a CodeStream for an image, or as long a list of them"
+            )
+        files = self._files(dict(enumerate(images)), codec, params, cuda_stream)
+        results = [
+            one._replace(files[place]) if place in files else None for place, one in enumerate(streams)
+        ]
+        return results if is_list else results[0]
 
     def write(
         self,
@@ -73,61 +75,116 @@ class Encoder(Codec):
         params: EncodeParams | None = None,
         cuda_stream: object = 0,
     ) -> Any:
-        """Writes a file, or a list of them, and gives the names. The codec follows the name, or is JPEG."""
+        """Writes one file or several, and gives each name or None. The codec follows the name, or is JPEG."""
         if not isinstance(file_name, list | tuple):
             return self.write([file_name], [image], codec, params, cuda_stream)[0]
         if len(file_name) != len(image):
             raise ValueError(f"write: got {len(file_name)} names for {len(image)} images")
-        paths = {place: Path(name) for place, name in enumerate(file_name) if image[place] is not None}
-        for kind, group in itertools.groupby(paths, lambda place: codec or paths[place].suffix or "jpeg"):
-            places = list(group)
-            files = self.encode(
-                [image[place] for place in places], kind, params=params, cuda_stream=cuda_stream
-            )
-            for place, file in zip(places, files, strict=True):
-                paths[place].write_bytes(file)
-        return [os.fspath(name) if place in paths else None for place, name in enumerate(file_name)]
+        paths, files = [*map(Path, file_name)], {}
+        for kind, places in itertools.groupby(
+            range(len(paths)), lambda at: codec or paths[at].suffix or "jpeg"
+        ):
+            files.update(self._files({place: image[place] for place in places}, kind, params, cuda_stream))
+        for place, data in files.items():
+            paths[place].write_bytes(data)
+        return [os.fspath(name) if place in files else None for place, name in enumerate(file_name)]
+
+    def _files(
+        self, images: dict[int, Any], name: str, params: EncodeParams | None, stream: object
+    ) -> dict[int, bytes]:
+        codec, params = _CODECS.get(name.lower().lstrip(".")), params or EncodeParams()
+        if codec is None:
+            problem = f"encode: the codec is {name!r}, but must be one of {', '.join(_NAMES)}"
+            if name[:1] in ("", "."):
+                raise ValueError(problem)
+            log.warning(problem)
+            return {}
+        pictures: dict[_core.Device, dict[int, PIL.Image.Image]] = {}
+        jobs: dict[int, Callable[[], bytes]] = {}
+        options: dict[str, Any] = {}
+        for place, image in images.items():
+            try:
+                if image is None:
+                    continue
+                raster = _as_asked(_raster(image, stream), codec, params)
+                way = _writing.plan(codec, raster, params, self._jpeg2k)
+                if callable(way):
+                    jobs[place] = way
+                    continue
+                # An image that is on a GPU is encoded there.
+                picture, device = _picture(raster)
+                pictures.setdefault(device or self._device, {})[place], options = picture, way
+            except (TypeError, ValueError) as error:
+                _warn(place, codec, error)
+        files: dict[int, bytes] = {}
+
+        def run(place: int) -> None:
+            try:
+                files[place] = jobs[place]()
+            except ValueError as error:
+                _warn(place, codec, error)
+
+        _pillow.in_parallel(run, [*jobs])
+        for device, group in pictures.items():
+            made = encode(group.values(), codec, device=device, stream=queue_for(stream, device), **options)
+            files.update(zip(group, made, strict=True))
+        return files
 
 
-def _node(source: Any, stream: object) -> _core.Node:
-    tensor = source if isinstance(source, Tensor) and source.layout else as_image(source, stream)._tensor
-    if tensor.dtype != np.uint8 or (tensor._images() or [0])[0] != 1:
-        raise ValueError(f"encode: got {tensor!r}, but needs one image of uint8")
-    if recorded := tensor._pixels._recorded():
-        return recorded[0].as_form("tensor").as_form("picture")
-    return _core.borrow_images([tensor._nhwc("encode", stream)], True, True, None)[0]
+def _warn(place: int, codec: str, error: Exception) -> None:
+    log.warning("cannot encode image %d as %s: %s", place, codec, str(error))
 
 
-def _options(codec: str, params: EncodeParams) -> dict[str, Any]:
-    """The arguments of Pillow's `save`."""
-    format = _FORMATS.get(codec.lower().lstrip("."))
-    if format is None:
-        raise lacking(f"encode: the codec {codec!r}", "use jpeg, png or webp")
-    kind, chroma = QualityType(params.quality_type), params.chroma_subsampling
-    chromas = {"JPEG": tuple(_SUBSAMPLINGS), "PNG": ("CSS_444", "CSS_GRAY"), "WEBP": ("CSS_420", "CSS_GRAY")}
-    refused = {
-        f"QualityType.{kind.name}": kind.name not in _QUALITY_TYPES[format].split(),
-        f"{params.color_spec!r}": params.color_spec
-        not in (ColorSpec.UNCHANGED, ColorSpec.SRGB, ColorSpec.GRAY),
-        f"{chroma!r}": chroma is not None and chroma.name not in chromas[format],
-        "tiling": params.tile_width or params.tile_height,
-        "jpeg2k_encode_params": params.jpeg2k_encode_params,
-    }
-    for what, asked in refused.items():
-        if asked:
-            raise lacking(f"encode: {what} for {format}")
-    if kind != QualityType.QUALITY and params.quality_value:
-        raise ValueError("encode: quality_value needs quality_type=QualityType.QUALITY")
-    quality = round(params.quality_value) if kind == QualityType.QUALITY else _DEFAULT_QUALITY
-    if not 1 <= quality <= 100:
-        raise ValueError(f"encode: quality_value is {params.quality_value}, but must be 1 to 100")
-    if format != "JPEG":
-        return {"format": format, "quality": quality, "lossless": kind == QualityType.LOSSLESS, "exact": True}
-    jpeg = params.jpeg_params or JpegEncodeParams()
-    return {
-        "format": format,
-        "quality": quality,
-        "subsampling": _SUBSAMPLINGS["CSS_444" if chroma is None else chroma.name],
-        "progressive": jpeg.progressive,
-        "optimize": jpeg.optimized_huffman,
-    }
+def _raster(source: Any, stream: object) -> Raster:
+    """An image, an array or a tensor of CV-CUDA, with its colours in the usual order."""
+    if isinstance(source, Tensor) and source.layout:
+        if (sizes := source._images()) is None or sizes[0] != 1:
+            raise ValueError(f"{source!r} is not one image")
+        _, height, width, channels, is_planar = sizes
+        if source.dtype.shape:  # A vector type, whose parts are the channels.
+            source, (channels,) = as_tensor(source.cuda()), source.dtype.shape
+        shape = (channels, height, width) if is_planar else (height, width, channels)
+        source = Image(source.reshape(shape, "CHW" if is_planar else "HWC"))
+    image = as_image(source, stream)
+    tensor, spec = image._tensor, image._color_spec
+    order = "" if image._sample_format is None else order_of(image._sample_format)
+    if order == "YCCK" or spec == ColorSpec.YCCK:
+        raise ValueError("no codec here takes YCCK")
+    channels = len(order) or image.num_channels
+    mode = ORDER_MODES.get(order) or usual_mode(channels)
+    if spec in (ColorSpec.SYCC, ColorSpec.CMYK) and CHANNELS[MODES[spec]] == channels:
+        mode = MODES[spec]
+    pixels: Any
+    if image.dtype != np.uint8 or channels != image.num_channels or channels > 4 or mode == "CMYK":
+        pixels = tensor if tensor._layout == "HWC" else np.asarray(tensor).transpose(1, 2, 0)
+        pixels = pixels if channels == image.num_channels else np.asarray(pixels)[..., :channels]
+    elif recorded := tensor._pixels._recorded():
+        pixels = recorded[0].as_form("tensor").as_form("picture")
+    else:
+        pixels = _core.borrow_images([tensor._nhwc("encode", stream)], True, True, None)[0]
+    raster = Raster(pixels, mode, image.precision)
+    return raster.reversed() if order == "BGR" else raster
+
+
+def _as_asked(raster: Raster, codec: str, params: EncodeParams) -> Raster:
+    """In the colours that the file is to have."""
+    spec, mode = params.color_spec, raster.mode
+    if spec not in (*MODES, ColorSpec.UNCHANGED):
+        raise ValueError(f"color_spec is {spec!r}, but must be SRGB, GRAY, SYCC, CMYK or UNCHANGED")
+    if spec == ColorSpec.GRAY or params.chroma_subsampling == ChromaSubsampling.CSS_GRAY:
+        return raster if mode == "LA" and codec != "jpeg" else raster.converted("L")
+    if spec == ColorSpec.CMYK or (spec == ColorSpec.SYCC and codec != "jpeg"):  # A JPEG is YCbCr anyway.
+        return raster.converted(MODES[spec])
+    keeps = {"YCbCr": ("jpeg", "jpeg2k", "tiff"), "CMYK": ("jpeg", "tiff")}
+    if mode in keeps and (codec not in keeps[mode] or spec not in (ColorSpec.UNCHANGED, ColorSpec.SYCC)):
+        return raster.converted("RGB")
+    return raster
+
+
+def _picture(raster: Raster) -> tuple[PIL.Image.Image, _core.Device | None]:
+    node = None if raster.mode == "YCbCr" else raster.node()
+    if node is None:
+        return _pillow.to_image(raster.array(), raster.mode), None
+    picture = LazyPicture._lazy(node)
+    picture.info = {}
+    return picture, node.device
