@@ -283,6 +283,7 @@ def test_what_a_codec_cannot_hold_warns_and_gives_none(caplog, tmp_path):
     encoder, array = nv.Encoder("cpu"), np.asarray(PHOTO)
     for image, codec, params, reason in [
         (np.uint16(array), "jpeg", None, "the type is uint16"),
+        (array.astype(">u2"), "jpeg2k", None, ">u2"),
         (noise(np.uint8, 4), "jpeg", None, "the colours are RGBA"),
         (noise(np.uint8, 5), "png", None, "5 channels"),
         (np.zeros((1, 20000), np.uint8), "webp", None, "up to 16383"),

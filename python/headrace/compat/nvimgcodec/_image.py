@@ -186,6 +186,8 @@ def as_image(
     tensor = as_tensor(_exporter_of(source) if type(source).__name__ == "PyCapsule" else source)
     if tensor.ndim not in (2, 3) or 0 in tensor.shape:
         raise ValueError(f"as_image: the shape is {tensor.shape}, but must be HW or HWC, and not empty")
+    if not tensor.dtype.isnative:
+        raise ValueError(f"as_image: the type is {tensor.dtype}, but must have this machine's byte order")
     if sample_format is not None and (sample_format := SampleFormat(sample_format)).name.startswith("P_"):
         tensor = tensor.reshape((1, *tensor.shape)[-3:], "CHW")
     else:
