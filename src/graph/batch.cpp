@@ -1,6 +1,5 @@
 #include "headrace/batch.hpp"
 
-#include "core/environment.hpp"
 #include "core/interruption.hpp"
 #include "core/ranges.hpp"
 #include "core/release.hpp"
@@ -27,7 +26,7 @@ Batch::~Batch() {
   if (ranges.size() == 1 || postponed_releases != nullptr) return;
   std::vector<Releases> postponed;
   try {
-    if ((integer_variable("HEADRACE_X").value_or(0) & 2) != 0 || !is_pool_awake()) return;
+    if (!is_pool_awake()) return;
     postponed.resize(ranges.size());
     const Interruptible never([] {});
     ranges.in_parallel([&](const Ranges::Range& range) {

@@ -5,7 +5,6 @@
 
 #include "backend/cuda/cuda.hpp"
 #include "backend/cuda/part.hpp"
-#include "core/environment.hpp"
 #include "core/interruption.hpp"
 #include "headrace/settings.hpp"
 
@@ -189,8 +188,7 @@ std::vector<Failure> Context::run(Job& job) {
                              page_locks_);
       Interruptible::poll();
       Part& part = started.front();
-      if ((integer_variable("HEADRACE_X").value_or(0) & 1) != 0 || !part.suppose_none_refused() ||
-          !queue_part(job, part, /*while_staging=*/true, caller, ends)) {
+      if (!part.suppose_none_refused() || !queue_part(job, part, /*while_staging=*/true, caller, ends)) {
         part.finish_on_host(failures);
         queue_part(job, part, /*while_staging=*/false, caller, ends);
       }

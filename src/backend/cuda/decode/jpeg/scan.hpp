@@ -6,15 +6,18 @@
 //
 // The kernels run in this order:
 //
-//   count_stuffing    for scans that come as they lie in the file: counts each chunk's bytes besides the
-//   zeros drop_stuffing     copies those scans without their stuffed zeros build_tables      look-up tables
-//   from the file's Huffman specs guess_pieces      settles each group of pieces within itself (see
-//   codecs/jpeg/pieces.hpp) join_groups       settles again the groups that do not start where their
-//   predecessor ends map_spans         for scans with a group that would not settle: each span's end for
-//   every start settle_spans      follows those maps, so it always ends right sum_blocks        sums the
-//   groups' block counts list_blocks       notes where each wanted 8x8 block's codes start, and its DC sum_dc
-//   sums the groups' DC differences transform_blocks  a thread for each wanted block: codes, dequantisation
-//   and inverse DCT, on the chip colour            upsampling and colour conversion
+//   count_stuffing    for scans that come as they lie in the file: counts each chunk's bytes of data
+//   drop_stuffing     copies those scans without their stuffed zeros
+//   build_tables      look-up tables from the file's Huffman specs
+//   guess_pieces      settles each group of pieces within itself (see codecs/jpeg/pieces.hpp)
+//   join_groups       settles again the groups that do not start where their predecessor ends
+//   map_spans         for scans with a group that would not settle: each span's end for every start
+//   settle_spans      follows those maps, so it always ends right
+//   sum_blocks        sums the groups' block counts
+//   list_blocks       notes where each wanted 8x8 block's codes start, and its DC
+//   sum_dc            sums the groups' DC differences
+//   transform_blocks  a thread for each wanted block: codes, dequantisation and inverse DCT, on the chip
+//   colour            upsampling and colour conversion
 #pragma once
 
 #include "backend/cuda/pixels/items.hpp"
