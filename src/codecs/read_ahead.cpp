@@ -67,6 +67,8 @@ struct FileList {
     }
   }
 
+  bool has_next() const { return next < files.size(); }
+
   std::vector<ListedFile> files;
   std::unordered_map<std::string_view, ListedFile*> by_path;
   std::size_t next = 0;
@@ -91,6 +93,9 @@ class Readers {
     const auto found = list->by_path.find(path);
     if (found == list->by_path.end()) return std::nullopt;
     ListedFile& file = *found->second;
+    // To sleep and be woken takes about as long as to read a file from the page cache.
+    while (file.state == ListedFile::State::Reading && wanted_ == 1 && list->has_next())
+      read_next(*list, lock);
     while (!file_done_.wait_for(lock, Interruptible::kInterval,
                                 [&] { return file.state != ListedFile::State::Reading; })) {
       lock.unlock();
@@ -117,23 +122,27 @@ class Readers {
     pthread_setname_np(pthread_self(), "headrace-read");
     std::unique_lock lock(mutex_);
     while (true) {
-      work_arrived_.wait(lock, [this] { return list_ && list_->next < list_->files.size(); });
+      work_arrived_.wait(lock, [this] { return list_ && list_->has_next(); });
       const std::shared_ptr<FileList> list = list_;
-      ListedFile& file = list->files[list->next++];
-      if (file.state != ListedFile::State::Waiting) continue;
-      file.state = ListedFile::State::Reading;
-      lock.unlock();
-      const StorageWait wait;
-      read(file, *list);
-      const bool was_slow = wait.happened();
-      lock.lock();
-      file.state = ListedFile::State::Done;
-      file_done_.notify_all();
-      list->met_slow_storage |= was_slow;
-      if (was_slow && wanted_ < kMostReaders) {
-        ++wanted_;
-        wake_one();
-      }
+      read_next(*list, lock);
+    }
+  }
+
+  void read_next(FileList& list, std::unique_lock<std::mutex>& lock) {
+    ListedFile& file = list.files[list.next++];
+    if (file.state != ListedFile::State::Waiting) return;
+    file.state = ListedFile::State::Reading;
+    lock.unlock();
+    const StorageWait wait;
+    read(file, list);
+    const bool was_slow = wait.happened();
+    lock.lock();
+    file.state = ListedFile::State::Done;
+    file_done_.notify_all();
+    list.met_slow_storage |= was_slow;
+    if (was_slow && wanted_ < kMostReaders) {
+      ++wanted_;
+      wake_one();
     }
   }
 
