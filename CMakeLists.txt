@@ -79,6 +79,10 @@ if(HEADRACE_PYTHON)
     add_custom_command(TARGET _core POST_BUILD
       COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:_core> ${placed}.new.so
       COMMAND ${CMAKE_COMMAND} -E rename ${placed}.new.so ${placed})
+    # The module of a build without CUDA, from the objects of this one.
+    add_library(without_cuda MODULE EXCLUDE_FROM_ALL src/backend/cuda/absent.cpp $<TARGET_OBJECTS:_core>
+      "$<FILTER:$<TARGET_OBJECTS:headrace>,EXCLUDE,/unity_cuda_|/src/backend/cuda/>")
+    target_link_libraries(without_cuda PRIVATE headrace_private)
   endif()
 endif()
 

@@ -16,6 +16,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 NATIVE = $(shell find include src tests bench examples -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 RUN := .venv/bin/python
+# The sanitizers before LLVM 18 cannot start under the widest address randomisation, so that is off where allowed.
+FIXED_ADDRESSES = $$(setarch -R true 2>/dev/null && echo setarch -R)
 
 .PHONY: build module demo test test-gpu test-cpp test-threads test-cpu-only test-python lint tidy format clean
 .PHONY: wheel test-install test-fuzz stub system system-test
@@ -45,18 +47,17 @@ test-gpu: system-test
 
 test-cpp: system-test build/asan/build.ninja
 	cmake --build build/asan
-	ctest --test-dir build/asan --output-on-failure --no-tests=error --parallel 2
+	$(FIXED_ADDRESSES) ctest --test-dir build/asan --output-on-failure --no-tests=error --parallel 2
 
-# ThreadSanitizer before GCC 14 cannot start under the widest address randomisation, so that is off where allowed.
 test-threads: system-test build/tsan/build.ninja
 	cmake --build build/tsan --target stress
-	$$(setarch -R true 2>/dev/null && echo setarch -R) ctest --test-dir build/tsan -C Stress -R stress --output-on-failure --no-tests=error
+	$(FIXED_ADDRESSES) ctest --test-dir build/tsan -C Stress -R stress --output-on-failure --no-tests=error
 
 # A Python module may link with symbols missing, so this looks for any of ours.
-test-cpu-only: build/cpu/build.ninja
-	cmake --build build/cpu
-	nm --dynamic --demangle --undefined-only build/cpu/_core*.so > build/cpu/undefined.txt
-	! grep headrace:: build/cpu/undefined.txt
+test-cpu-only: build
+	cmake --build build/dev --target without_cuda
+	nm --dynamic --demangle --undefined-only build/dev/libwithout_cuda.so > build/dev/undefined.txt
+	! grep headrace:: build/dev/undefined.txt
 
 test-install: build
 	scripts/test_install.sh cpu

@@ -4,7 +4,7 @@
 
 OUT := build/fuzz
 TARGETS := archives headers huffman inflate progressive regions
-FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DHWY_COMPILE_ONLY_STATIC -march=native \
+FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DFMT_SHARED -DHWY_COMPILE_ONLY_STATIC -march=native \
          -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 # A count of runs from one seed, with no addresses learnt from comparisons, tries the same inputs every time.
@@ -27,23 +27,22 @@ run-%: $(OUT)/% $(OUT)/seeds
 	$$(setarch -R true 2>/dev/null && echo setarch -R) $< $(LENGTH) -max_len=4096 -timeout=60 -reload=0 \
 	  -print_final_stats=1 -artifact_prefix=$<- $<-corpus $(OUT)/seeds$(SEEDS_$*) $(FUZZ_CORPUS)
 
-objects = $(patsubst %,$(OUT)/%.o,$(1))
-$(OUT)/archives: $(call objects,tests/fuzz/archives src/core/arena $(addprefix src/codecs/,files tar))
-$(OUT)/headers: $(call objects,tests/fuzz/headers)
-$(OUT)/archives $(OUT)/headers: $(call objects,$(addprefix src/core/,interruption process storage thread_pool) \
-  $(addprefix src/codecs/,formats orientation) $(basename $(wildcard src/codecs/*/*.cpp src/codecs/*/*/*.cpp)))
-$(OUT)/huffman: $(call objects,tests/fuzz/huffman $(addprefix src/codecs/jpeg/,layout scan))
-$(OUT)/inflate: $(call objects,tests/fuzz/inflate src/codecs/png/inflater)
-$(OUT)/progressive: $(call objects,tests/fuzz/progressive \
-  $(addprefix src/codecs/jpeg/,layout scan $(addprefix progressive/,host_walk script upload)))
-$(OUT)/regions: $(call objects,tests/fuzz/regions src/core/storage \
-  $(addprefix src/codecs/jpeg/,baseline bit_reader host_scan layout libjpeg sample_rows scan vectors))
-$(TARGETS:%=$(OUT)/%): $(call objects,$(addprefix src/codecs/jpeg/,header markers pillow_rules) $(addprefix src/core/,settings cores environment errors))
+# Each folder's files are compiled as one, which is several times faster. Highway's files include themselves.
+SOURCES := $(sort $(shell find src/core src/codecs -name '*.cpp'))
+ALONE := $(shell grep -l foreach_target $(SOURCES))
+sources_in = $(filter-out $(ALONE),$(wildcard $(1)/*.cpp))
+OBJECTS := $(patsubst %,$(OUT)/%folder.o,$(sort $(dir $(SOURCES)))) $(ALONE:%.cpp=$(OUT)/%.o)
+
+$(TARGETS:%=$(OUT)/%): $(OUT)/%: $(OUT)/tests/fuzz/%.o $(OBJECTS)
 	clang++ $(FLAGS) $^ -ljpeg -ldeflate -lwebp -lwebpdemux -lz -lhwy -lfmt -o $@
 
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)
 	clang++ $(FLAGS) -MMD -MP -c $< -o $@
+
+$(OUT)/%/folder.o: %
+	@mkdir -p $(@D)
+	clang++ $(FLAGS) -MMD -MP $(addprefix -include ,$(call sources_in,$*)) -c -x c++ /dev/null -o $@
 
 $(OUT)/seeds: tests/fuzz/seeds.py
 	.venv/bin/python $< $@
