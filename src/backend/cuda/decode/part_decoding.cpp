@@ -75,7 +75,9 @@ Decoding* PartDecoding::start(std::size_t decoder) {
 }
 
 bool PartDecoding::suppose_none_refused() {
-  if (decodings.size() != 1 || !decodings.front()->suppose_none_refused()) return false;
+  const auto waits_for_host = [](const Load& load) { return load.decoding == nullptr; };
+  if (decodings.size() != 1 || std::ranges::any_of(loads, waits_for_host)) return false;
+  if (!decodings.front()->suppose_none_refused()) return false;
   staging_.for_part[decoders_.host()].pass();
   return true;
 }
