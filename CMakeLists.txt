@@ -82,7 +82,9 @@ if(HEADRACE_PYTHON)
     # The module of a build without CUDA, from the objects of this one.
     add_library(without_cuda MODULE EXCLUDE_FROM_ALL src/backend/cuda/absent.cpp $<TARGET_OBJECTS:_core>
       "$<FILTER:$<TARGET_OBJECTS:headrace>,EXCLUDE,/unity_cuda_|/src/backend/cuda/>")
-    target_link_libraries(without_cuda PRIVATE headrace_private)
+    get_target_property(libraries _core LINK_LIBRARIES)
+    list(REMOVE_ITEM libraries headrace)
+    target_link_libraries(without_cuda PRIVATE ${libraries})
   endif()
 endif()
 
