@@ -60,6 +60,8 @@ if(HEADRACE_NVCC)
 else()
   target_sources(headrace PRIVATE src/backend/cuda/absent.cpp)
 endif()
+# Otherwise GCC makes no vectors of a loop that chooses between floats. No value changes.
+set_source_files_properties(src/backend/cpu/points.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 headrace_unite_folders(headrace)
 include(cmake/Install.cmake)
 

@@ -46,10 +46,31 @@ inline void load_floats(const RowJob& job, Border border, int x, int y, std::spa
   constexpr float kBlack[kMaxChannels] = {};
   const Format in = job.in;
   const View input = job.input;
-  for (std::size_t i = 0; i < floats.size(); i += kMaxChannels) {
-    const Pixel pixel = load_anywhere(input, in, x++, y, border, kBlack);
-    for (int c = 0; c < kMaxChannels; ++c) floats[i + c] = channel_value(pixel, in, c);
+  const auto count = static_cast<int>(floats.size() / kMaxChannels);
+  float* __restrict out = floats.data();
+  const auto load_each = [&](int first, int end) {
+    for (int i = first; i < end; ++i) {
+      const Pixel pixel = load_anywhere(input, in, x + i, y, border, kBlack);
+      for (int c = 0; c < kMaxChannels; ++c) out[i * kMaxChannels + c] = channel_value(pixel, in, c);
+    }
+  };
+  const bool is_plain = has_word_rows(input) || input.dtype == DType::Float32;
+  if (!is_plain || (border == Border::Constant && (y < 0 || y >= in.size.height))) return load_each(0, count);
+  // The pixels from `first` to `end` lie in the image.
+  const int first = clamped(-x, 0, count);
+  const int end = clamped(in.size.width - x, first, count);
+  const int row = inside(border, y, in.size.height);
+  load_each(0, first);
+  if (input.packed_u8) {
+    const auto* bytes = pointer_to<const std::uint8_t>(input.at(x, row));
+    for (int k = first * kMaxChannels; k < end * kMaxChannels; ++k) out[k] = bytes[k];
+  } else {
+    for (int c = 0; c < input.channels; ++c) {
+      for (int i = first; i < end; ++i)
+        out[i * kMaxChannels + c] = *pointer_to<const float>(input.at(x + i, row) + c * input.step_channel);
+    }
   }
+  load_each(end, count);
 }
 
 }  // namespace headrace::cpu

@@ -66,6 +66,14 @@ void store_row(const Store& store, int x, int y, std::span<const std::uint32_t> 
 }
 
 void store_row(const Store& store, int x, int y, std::span<const Pixel> pixels) {
+  if (const View view = store.view; store.is_float && view.dtype == DType::Float32) {
+    for (int c = 0; c < view.channels; ++c) {
+      const Address first = view.at(x, y) + static_cast<Address>(c * view.step_channel);
+      for (std::int64_t i = 0; i < std::ssize(pixels); ++i)
+        *pointer_to<float>(first + static_cast<Address>(i * view.step_x)) = pixels[i].floats[c];
+    }
+    return;
+  }
   if (store.is_float) {
     for (const Pixel& pixel : pixels) write(store, x++, y, pixel);
     return;

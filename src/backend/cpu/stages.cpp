@@ -2,16 +2,18 @@
 
 #include "backend/cpu/box_blur.hpp"
 #include "backend/cpu/opencv/rows.hpp"
+#include "backend/cpu/points.hpp"
 #include "backend/cpu/resample.hpp"
 #include "backend/cpu/rows.hpp"
 #include "backend/cpu/torch_rows.hpp"
+#include "backend/cpu/window_rank.hpp"
 #include "core/storage.hpp"
 #include "core/thread_pool.hpp"
 
 namespace headrace::cpu {
 namespace {
 
-// The next two functions copy their arguments and set the fields whose values are known, so that the compiler
+// It copies its arguments and sets the fields whose values are known, so that the compiler
 // can remove the branches on those fields from the loops.
 template <class Warp>
 [[gnu::flatten]] void warp_words(const Warp op, View input, const View other, Format in, int x, int y,
@@ -20,20 +22,6 @@ template <class Warp>
   in.dtype = DType::UInt8;
   in.wide = false;
   for (std::uint32_t& word : row) word = sample_at(op, input, in, other, x++, y).bytes;
-}
-
-template <class Point>
-[[gnu::flatten]] void apply_to_words(const Point op, View other, Format in, int x, int y,
-                                     std::span<std::uint32_t> row) {
-  if constexpr (std::is_same_v<Point, ops::opencv::Hues>) return opencv_row(op, in, x, row);
-  in.dtype = DType::UInt8;
-  in.wide = false;
-  if constexpr (std::is_same_v<Point, ops::LookUp>) other.dtype = DType::UInt8;
-  for (std::uint32_t& word : row) {
-    Pixel pixel{word};
-    apply_at(op, in, other, pixel, x++, y);
-    word = pixel.bytes;
-  }
 }
 
 Address table_at(const Plan& plan, int table) { return table < 0 ? 0 : address_of(&plan.tables[table]); }
@@ -81,6 +69,9 @@ struct Runner {
       if constexpr (requires { opencv_rows(op, RowJob{}); }) {
         if (opencv_rows(op, {in, region, input, other, store})) return;
       }
+      if constexpr (std::is_same_v<T, ops::cvcuda::WindowRank>) {
+        if (rank_rows(op, {in, region, input, other, store})) return;
+      }
       if constexpr (std::is_same_v<T, ops::BoxPass>) {
         box_blur_rows(op, in, region, input, store);
       } else if constexpr (requires { torch_rows(op, RowJob{}); }) {
@@ -122,31 +113,9 @@ struct Runner {
       }
       return;
     }
-    const auto steps = plan.steps_of(work);
-    const auto reads_floats = [](const PlannedStep& step) { return step.in.in_floats(); };
-    if (!store.is_float && std::none_of(steps.begin(), steps.end(), reads_floats)) {
-      return by_rows<std::uint32_t>([&, view = input](int y, auto row) {
-        if (has_word_rows(view)) {
-          std::copy_n(pointer_to<const std::uint32_t>(view.at(region.x, y)), row.size(), row.begin());
-        } else {
-          for (int i = 0, x = region.x; i < std::ssize(row); ++i) row[i] = load(view, x + i, y).bytes;
-        }
-        for (const PlannedStep& step : steps)
-          step.op.visit<PointOp>(
-              [&](const auto& op) { apply_to_words(op, other_of(step), step.in, region.x, y, row); });
-      });
-    }
-    by_rows<Pixel>([&](int y, auto row) {
-      for (int i = 0; i < region.width; ++i) row[i] = load(input, region.x + i, y);
-      for (const PlannedStep& step : steps) {
-        step.op.visit<PointOp>([&](const auto op) {
-          const Format in = step.in;
-          const View other = other_of(step);
-          int x = region.x;
-          for (Pixel& pixel : row) apply_at(op, in, other, pixel, x++, y);
-        });
-      }
-    });
+    std::vector<Step> steps;
+    for (const PlannedStep& step : plan.steps_of(work)) steps.push_back({step.op, step.in, other_of(step)});
+    run_points(steps, region, input, store);
   }
 };
 

@@ -47,7 +47,33 @@ void sum_rows(const RowJob& job, float start, bool makes_bytes, auto add) {
   });
 }
 
+// These operations call fmaf() and floorf() for every pixel, so they gain most by running natively.
+template <class Warp>
+void sample_rows(const Warp& op, const RowJob& job) {
+  make_rows<Pixel>(job, [&](int y, Pixel* out) {
+    const auto sample = [&, op, other = job.other, region = job.region](const View input, const Format in) {
+      for (int i = 0; i < region.width; ++i) out[i] = sample_at(op, input, in, other, region.x + i, y);
+    };
+    View input = job.input;
+    Format in = job.in;
+    // Each branch sets what it knows, so that its loop does not ask again.
+    if (input.packed_u8 && !in.in_floats()) {
+      input.packed_u8 = true, in.dtype = DType::UInt8, in.wide = false;
+      sample(input, in);
+    } else if (input.dtype == DType::Float32 && in.dtype == DType::Float32 && input.channels == 3) {
+      input.packed_u8 = false, input.dtype = in.dtype = DType::Float32, input.channels = 3, in.wide = false;
+      sample(input, in);
+    } else {
+      sample(input, in);
+    }
+  });
+}
+
 }  // namespace
+
+void torch_rows(const ops::ResizeBilinear& op, const RowJob& job) { sample_rows(op, job); }
+void torch_rows(const ops::GridWarp& op, const RowJob& job) { sample_rows(op, job); }
+void torch_rows(const ops::GridSample& op, const RowJob& job) { sample_rows(op, job); }
 
 void torch_rows(const ops::Convolve& op, const RowJob& job) {
   const auto [width, height] = op.kernel;

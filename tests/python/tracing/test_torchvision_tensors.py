@@ -103,6 +103,11 @@ def test_kernels_stay_lazy_and_exact(F, kind, calls, device):
     assert_recorded(calls(F), real, device, start)
 
 
+@pytest.mark.parametrize("kind", ["bytes", "floats"])
+def test_colours_of_rows_that_the_cpu_takes_in_parts(kind, device):
+    assert_recorded(colour_calls(v1), photo(531, 13), device, INPUTS[kind][1])
+
+
 @both_apis
 def test_the_mean_of_a_large_image_is_torchs(F, device):
     odd_sizes = [(641, 479), (1031, 2051), (9, 7)] if F is v1 or tails_are_fused() else []
