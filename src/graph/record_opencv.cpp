@@ -79,7 +79,9 @@ std::optional<Image> warp_like_ipp(const Image& image, const std::array<double, 
     return std::nullopt;
   }
   if (sampler.linear != 0 && xy == 0 && yx == 0) {
-    if (yy < 0) return std::nullopt;
+    // Where it reads only the last row or column, IPP has other code.
+    const double leftmost = x0 + std::min(xx * (size.width - 1), 0.0);
+    if (yy < 0 || leftmost > image.size().width - 2 || y0 > image.size().height - 2) return std::nullopt;
     // IPP inverts the matrix, and then back again.
     return record(image, ops::opencv::IppScale{{},
                                                {-(yy * x0) / determinant, -(xx * y0) / determinant},

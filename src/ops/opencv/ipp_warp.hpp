@@ -97,32 +97,36 @@ struct IppAffine : WarpOp {
     return from_edges(-split(-low).index, y, split(high).index + 1, y + 1);
   }
 
-  /// place() with every rounding error of IPP's sums. Along a row it keeps 4 or 8 lanes. With 8, it
-  /// makes those of the pixels that are left over from the first two.
-  HR_SHARED double summed_place(int axis, int x, int y, const Format& in) const {
+  /// place() with every rounding error of IPP's sums. Along a row's inner pixels it keeps 4 or 8 lanes. With
+  /// 8, it makes those of the pixels that are left over from the first two. Each edge has a sum of its own.
+  HR_SHARED double summed_place(int axis, int x, int y, const Format& in, bool on_edge) const {
     const double* m = inverse + 3 * axis;
     const std::int64_t stripe = (std::int64_t{y + 1} * stripes - 1 - stripes / 2) / size.height;
     const int top = clamped(first_row, static_cast<int>((stripe * size.height + stripes / 2) / stripes), y);
     const Rect run = columns_within(0, y, in.size);
-    const int lanes = sampler.linear != 0 && in.channels() > 1 ? 4 : 8;
-    const int i = clamped(x - run.x, 0, greater(run.width - 1, 0));
+    const int lanes = on_edge ? 1 : sampler.linear != 0 && in.channels() > 1 ? 4 : 8;
+    int i = clamped(x - run.x, 0, greater(run.width - 1, 0));
+    if (on_edge)
+      i = greater(x - (run.width > 0 && x >= right(run) ? right(run) : columns_within(1, y, in.size).x), 0);
     const bool left_over = lanes == 8 && i / 8 == run.width / 8 && (run.width % 8 < 4 || i % 8 >= 4);
     const int late = left_over ? i & 6 : 0;
     const int early = i % lanes - late;
-    double sum =
-        fma(m[0], static_cast<double>(x - i + early % 2), repeated_sum(m[1] * top + m[2], m[1], y - top));
+    const double row = repeated_sum(fma(m[1], static_cast<double>(top), m[2]), m[1], y - top);
+    double sum = fma(m[0], static_cast<double>(x - i + early % 2), row);
     sum = repeated_sum(sum + (early & 2) * m[0] + (early & 4) * m[0], lanes * m[0], i / lanes);
     return sum + (late & 4) * m[0] + (late & 2) * m[0];
   }
 
-  HR_SHARED static bool is_inner(double across, double down, Size in) {
-    return across >= 0 && across < in.width - 1 && down >= 0 && down < in.height - 1;
+  /// Whether a place is at most `margin` outside the outermost pixels' centres.
+  HR_SHARED static bool is_within(double margin, double across, double down, Size in) {
+    return across >= -margin && across <= in.width - 1 + margin && down >= -margin &&
+           down <= in.height - 1 + margin;
   }
 
   /// IPP blends down first, except in a block of four pixels of one channel that is left over from its lanes.
   HR_SHARED bool blends_down_first(int x, int y, const Format& in) const {
     if (sampler.linear == 0 || in.channels() > 1) return true;
-    if (x + 7 < size.width && is_inner(place(0, x + 7, y), place(1, x + 7, y), in.size)) return true;
+    if (x + 7 < size.width && is_within(0, place(0, x + 7, y), place(1, x + 7, y), in.size)) return true;
     const Rect run = columns_within(0, y, in.size);
     return run.width % 8 < 4 || (x - run.x) / 4 != run.width / 8 * 2;
   }
@@ -131,24 +135,35 @@ struct IppAffine : WarpOp {
     return sampler.linear != 0 ? static_cast<float>(coordinate) : floor(coordinate + 0.5);
   }
 
+  /// The sums are slow, and only matter next to a tie. On an edge only the fraction is rounded, so ties are
+  /// far closer together, and it pays to know how far this pixel's sums can stray.
+  HR_SHARED bool is_near_tie(double at, int axis, int x, int y, bool on_edge) const {
+    if (!on_edge) return rounded(at - kDrift) != rounded(at + kDrift);
+    const double* m = inverse + 3 * axis;
+    const double drift = (fabs(m[0]) * x + fabs(m[1]) * y + fabs(m[2])) * (x + y + 8) * 0x1p-53;
+    return split(at - drift).fraction != split(at + drift).fraction;
+  }
+
   HR_SHARED Spot spot(int x, int y, const Format& in) const {
     double across = place(0, x, y);
     double down = place(1, x, y);
-    if (!is_inner(across, down, in.size)) {
+    const bool on_edge = !is_within(0, across, down, in.size);
+    if (on_edge) {
       // Both of the image's edges belong to it.
       const auto pixel = [&](double at, int length) { return split(at == length - 0.5 ? at : at + 0.5); };
       if (sampler.linear == 0) return {pixel(across, in.size.width), pixel(down, in.size.height)};
-      return {split(across), split(down), true};
+      if (!is_within(1, across, down, in.size)) return {split(across), split(down), true};
     }
     HR_NO_UNROLL
     for (int axis = 0; axis < 2; ++axis) {
       double at = axis == 0 ? across : down;
-      // The sums are slow, and only matter next to a tie.
-      if (rounded(at - kDrift) != rounded(at + kDrift))
-        at = clamped(summed_place(axis, x, y, in), at - kDrift, at + kDrift);
-      across = axis == 0 ? rounded(at) : across;
-      down = axis == 0 ? down : rounded(at);
+      if (is_near_tie(at, axis, x, y, on_edge))
+        at = clamped(summed_place(axis, x, y, in, on_edge), at - kDrift, at + kDrift);
+      at = on_edge ? at : rounded(at);
+      across = axis == 0 ? at : across;
+      down = axis == 0 ? down : at;
     }
+    if (on_edge) return {split(across), split(down), true};
     // A place that rounds up to the last pixel still blends that with the one before.
     const auto within = [&](double at, int length) {
       return sampler.linear != 0 && at == length - 1 ? Split{length - 2, 1} : split(at);

@@ -111,6 +111,29 @@ def test_a_warp_follows_the_last_bit_of_every_place(threads, channels, device):
     assert_equal(computed(stored([image_node(ours)]), device), [theirs])
 
 
+TIE = 2**-26
+WARPS_AT_THE_EDGE = {
+    "a tie on the left": ([[0.01, -0.1, 4.5 - TIE], [-0.0835, 0.0279, 7.8533]], (12, 10), True),
+    "ties on all sides": ([[0.1, 0.3, -15.5 - TIE], [-0.3, 0.1, 12.5 - TIE]], (12, 10), True),
+    "on the last row": ([[0.7, 0.3, 2900.31], [0, -1, 30]], (12, 3000), True),
+    "a late first row": ([[0.7, 110.1, 4000.7 + 2**-11], [0.003, 0.15, -9.0004]], (5, 16000), True),
+    "only the last column": ([[0.013, 0, 2998.6], [0, 0.11, 0.2]], (12, 3000), False),
+    "only the last row": ([[0.7, 0, 2900.31], [0, 0.011, 10.6]], (12, 3000), False),
+}
+
+
+@pytest.mark.parametrize("name", WARPS_AT_THE_EDGE)
+def test_a_warp_follows_opencv_at_the_images_edge(name, device):
+    matrix, shape, must_be_lazy = WARPS_AT_THE_EDGE[name]
+    warp = cases.call(cv2.warpAffine, np.array(matrix), (107, 116), flags=17)
+    for channels in 1, 3:
+        image = cases.pixels(*shape, channels) | np.uint8(255 * ("tie" in name))
+        with tracing():
+            ours = warp(twin(image))
+        assert is_lazy(ours) or not must_be_lazy
+        assert_equal(computed(stored([image_node(ours, copy=True)]), device), [warp(image)])
+
+
 def test_a_cubic_resize_with_ipp_equals_opencv(device):
     """Only with AVX-512 is it recorded. Ratios of small numbers bring many sums next to a tie."""
     for size in [

@@ -154,6 +154,9 @@ def _affine_warps(
         # Far from the origin, a place's last bit is worth a good part of a level.
         matrix = np.array([[0.7, 0.3, 8192 + 2**-11], [0.001, 0.001, 0.3]])
         yield cv2.warpAffine(lazy(noise(5, 8300, channels)), matrix, (77, 40), **options)
+        # So it is halfway across an edge, if the fraction there is a tie of float32.
+        matrix = np.array([[0.05, 0.03, -2.5 - 2**-26], [0.011, 0.1, -1.3001]])
+        yield cv2.warpAffine(lazy(np.full((5, 3, channels), 255, np.uint8)), matrix, (97, 60), **options)
 
 
 def _perspective_warps(
