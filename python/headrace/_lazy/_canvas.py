@@ -52,7 +52,7 @@ def has_large_sides(shape: Any) -> bool:
 
 
 def _is_of_images(shape: Shape, roles: str, dtype: str, has_example: bool) -> bool:
-    """Colour images always count. Planes of integers count once the process has had a lazy mask."""
+    """Colour images always count. Planes count once the process has had a lazy mask."""
     height, width = shape[roles.index("H")], shape[roles.index("W")]
     if min(height, width) < LEAST_SIDE or not 0 < tiles_in(roles, shape) <= _MOST_TILES or 0 in shape:
         return False
@@ -62,7 +62,7 @@ def _is_of_images(shape: Shape, roles: str, dtype: str, has_example: bool) -> bo
         return False
     if "C" in roles and shape[roles.index("C")] == 3:
         return dtype == "uint8" or "float" in dtype
-    return Site.has_masks and "int" in dtype
+    return Site.has_masks and ("int" in dtype or len(shape) == 2)
 
 
 def blank(library: Library, layout: Layout, colour: Any, has_example: bool = False) -> Storage:

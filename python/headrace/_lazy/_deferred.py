@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Container
 from typing import Any, TypeVar
 
@@ -190,11 +191,29 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
         super().putpalette(data, rawmode)
 
     def thumbnail(self, *args: Any, **kwargs: Any) -> None:
-        """As in Pillow."""
+        """As in Pillow, and recorded if it shrinks by less than twice `reducing_gap`."""
+        with contextlib.suppress(ArithmeticError, LookupError, TypeError, ValueError):
+            if self._recorded() is not None and self._record_thumbnail(*args, **kwargs):
+                return
         (width, height), (across, down) = self.size, self._scale or (1, 1)
         super().thumbnail(*args, **kwargs)
         if self.size != (width, height) and width and height:
             self._scale = (across * self.width / width, down * self.height / height)
+
+    def _record_thumbnail(self, size: Any, resample: Any = None, reducing_gap: float | None = 2.0) -> bool:
+        """False where Pillow would first decode at a smaller size, or average blocks of pixels."""
+        blank = PIL.Image.new("1", self.size, None)
+        blank.thumbnail(size, PIL.Image.Resampling.NEAREST, None)
+        if blank.size == self.size or self._mode not in _arguments.CONTINUOUS_MODES:
+            return blank.size == self.size
+        if reducing_gap is not None:
+            least = [int(side * reducing_gap) for side in blank.size]
+            if reducing_gap < 1 or self.width >= 2 * least[0] or self.height >= 2 * least[1]:
+                return False
+        small: Any = self.resize(blank.size, resample)
+        if (node := small._recorded()) is not None:
+            self._write(node)
+        return node is not None
 
     def _plain(self) -> PIL.Image.Image:
         """A plain Pillow image that shares this one's pixels."""

@@ -180,10 +180,30 @@ def _side_by_side(tiles: Sequence[Tile], across: bool, format: tuple[tuple[int, 
     return _tiles.looked_up(canvas, table)
 
 
-def padded(grid: Grid, widths: Sequence[tuple[int, int]], border: str | Table) -> Grid:
+def padded(
+    lazy: Lazy, widths: Sequence[tuple[int, int]], border: str | Table, layout_of: Callable[[Shape], Layout]
+) -> Any:
     """Adds elements before and after each dimension: a constant, or by one of `BORDERS`."""
     if any(type(width) is not int or width < 0 for pair in widths for width in pair):
         raise Unrecorded
+    storage, source = lazy._storage, lazy._layout
+    shape = tuple([length + sum(pair) for length, pair in zip(source.shape, widths, strict=True)])
+    layout = inner = layout_of(shape)
+    try:
+        grid = _padded_grid(lazy._grid(), widths, border)
+    except Unrecorded:
+        if not isinstance(border, Table) or storage.content is None or 0 in source.shape:
+            raise
+    else:
+        return lazy._plain(stored(grid, layout, storage.dtype, storage.blank), layout)
+    for dim, (before, _) in enumerate(widths):
+        inner = inner.narrowed(dim, before, source.shape[dim])
+    fill = Move(filled("HW", (1, 1), border), dense(()).broadcast(shape), layout)
+    moved = Moved((fill, Move(storage.content, source, inner)), math.prod(shape))
+    return lazy._plain(Storage(moved, layout, storage.dtype, storage.blank), layout)
+
+
+def _padded_grid(grid: Grid, widths: Sequence[tuple[int, int]], border: str | Table) -> Grid:
     margins = {"H": (0, 0), "W": (0, 0)}
     for dim, (role, length, (before, after)) in enumerate(zip(grid.roles, grid.shape, widths, strict=True)):
         if role in margins and length > 1:

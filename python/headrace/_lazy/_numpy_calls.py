@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ import numpy as np
 from headrace._lazy import _canvas, _elementwise, _indexing, _joining, _tables, _views
 from headrace._lazy._layout import Unrecorded, dense, enlarged
 from headrace._lazy._library import NUMPY
-from headrace._lazy._tensor import Lazy, stored
+from headrace._lazy._tensor import Lazy
+from headrace._lazy._tiles import MOST_CHANNELS
 
 Function = Callable[..., Any]
 RECORDERS: dict[Any, Function] = {}
@@ -146,6 +148,16 @@ def _where(function: Function, condition: Any, chosen: Any, other: Any, /) -> An
     return elementwise(function, condition, chosen, other)
 
 
+@_records("all any", "all any")
+def _all_or_any(function: Function, array: Any, axis: int) -> Any:
+    if _array(array)._dtype != "bool" or array.ndim < 3 or array._layout.order() is not None:
+        raise Unrecorded
+    if type(axis) is not int or not 1 < array.shape[axis] <= MOST_CHANNELS:
+        raise Unrecorded
+    count = reduce(operator.add, np.moveaxis(array.astype(np.uint8), axis, 0))
+    return count >= (array.shape[axis] if function.__name__ == "all" else 1)
+
+
 @_records("", "fill")
 def _fill(function: Function, array: Any, value: Any, /) -> None:
     colour = np.ndarray((), array.dtype)
@@ -211,6 +223,6 @@ def _pad(function: Function, array: Any, pad_width: Any, mode: str = "constant",
         border = _tables.constant_of(colour, array._storage.dtype)
     elif mode not in _joining.BORDERS:
         raise Unrecorded
-    grid = _joining.padded(_array(array)._grid(), np.broadcast_to(widths, (array.ndim, 2)).tolist(), border)
-    layout = dense(grid.shape, tuple(range(array.ndim))[::-1] if array.flags.fnc else None)
-    return array._plain(stored(grid, layout, array._storage.dtype, array._storage.blank), layout)
+    order = tuple(range(array.ndim))[::-1] if _array(array).flags.fnc else None
+    pairs = np.broadcast_to(widths, (array.ndim, 2)).tolist()
+    return _joining.padded(array, pairs, border, lambda shape: dense(shape, order))

@@ -11,8 +11,9 @@ import torch
 from torch.nn import functional
 
 from headrace._lazy import _canvas, _elementwise, _indexing, _joining, _tables, _views
+from headrace._lazy import _torch_mirror as mirroring
 from headrace._lazy._layout import Layout, Unrecorded, dense, enlarged
-from headrace._lazy._tensor import Lazy, stored
+from headrace._lazy._tensor import Lazy
 from headrace._lazy._torch_library import DTYPES, TORCH
 from headrace._runtime._context import this_thread
 
@@ -49,6 +50,17 @@ def _view(function: Function, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _views.viewed(function, _tensor(tensor), *args, **kwargs)
 
 
+@_records("squeeze_ unsqueeze_ transpose_")
+def _view_in_place(function: Function, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if _tensor(tensor)._plain_class is not torch.Tensor:
+        raise Unrecorded
+    layout = _view(getattr(torch.Tensor, function.__name__[:-1]), tensor, *args, **kwargs)._layout
+    with mirroring.unobserved(tensor):
+        torch.Tensor.as_strided_(tensor, *layout)
+    tensor._layout, tensor._read = layout, Lazy._read
+    return tensor
+
+
 @_records("reshape flatten")
 def _reshape(function: Function, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _views.reshaped(function, _tensor(tensor), *args, **kwargs)
@@ -74,8 +86,13 @@ def _clone(function: Function, tensor: Any, /, **kwargs: Any) -> Any:
     return tensor._alike(storage, storage.layout)
 
 
-@_records("type type_as")
+@_records("type type_as to")
 def _as_type(function: Function, tensor: Any, dtype: Any) -> Any:
+    """A lazy tensor's own `to` never comes here."""
+    if not isinstance(tensor, Lazy):
+        return function(tensor, TORCH.empty(dense(()), _tensor(dtype)._dtype))
+    if function is torch.Tensor.to:
+        raise Unrecorded
     if getattr(dtype, "is_cuda", False):  # A tensor on a GPU, or a class such as `torch.cuda.FloatTensor`.
         return _tensor(tensor).to(dtype.device if isinstance(dtype, torch.Tensor) else "cuda", dtype.dtype)
     if isinstance(dtype, torch.Tensor):
@@ -206,8 +223,10 @@ def _flip_fixed_dim(function: Function, tensor: Any, /) -> Any:
 @_records("rot90")
 def _rot90(function: Function, tensor: Any, k: int = 1, dims: Any = (0, 1)) -> Any:
     first, second = (range(tensor.ndim)[dim] for dim in dims)
-    if first == second or k % 4 == 0:
+    if first == second:
         raise Unrecorded
+    if k % 4 == 0:
+        return _copy(torch.clone, tensor, memory_format=torch.contiguous_format)
     if k % 4 == 2:
         return _flip(function, tensor, first, second)
     return _flip(function, tensor, second if k % 4 == 1 else first).transpose(first, second)
@@ -262,12 +281,25 @@ def _pad(function: Function, tensor: Any, pad: Any, mode: str = "constant", valu
         colour = function(TORCH.empty(dense((1,)), dtype), (1, 0), mode, value)[:1]
         border = _tables.constant_of(TORCH.values(colour), dtype)
     widths = [(0, 0)] * (tensor.ndim - len(pad) // 2) + list(zip(pad[-2::-2], pad[::-2], strict=True))
-    grid = _joining.padded(tensor._grid(), widths, border)
-    layout = enlarged(outcome.layout, grid.shape)
-    return tensor._plain(stored(grid, layout, dtype, tensor._storage.blank), layout)
+    for dim, (before, after) in enumerate(widths):
+        if min(before, after) < 0 and mode == "constant" and max(pad) > 0:
+            start, widths[dim] = max(-before, 0), (max(before, 0), max(after, 0))
+            tensor = tensor.narrow(dim, start, tensor.shape[dim] - start + min(after, 0))
+    return _joining.padded(tensor, widths, border, partial(enlarged, outcome.layout))
+
+
+def _pad_sequence(
+    function: Function, sequences: Any, batch_first: bool, padding_value: float, padding_side: str = "right"
+) -> Any:
+    if padding_side != "right" or len({(each.shape[1:], each.dtype) for each in sequences}) > 1:
+        raise Unrecorded
+    longest, inner = max(map(len, sequences)), [0, 0] * (sequences[0].ndim - 1)
+    rows = [functional.pad(each, [*inner, 0, longest - len(each)], value=padding_value) for each in sequences]
+    return torch.stack(rows, 0 if batch_first else 1).contiguous()
 
 
 RECORDERS[functional.pad] = _pad
+RECORDERS[torch._C._nn.pad_sequence] = _pad_sequence
 
 
 @_records("rand_like randn_like randint_like new_tensor")

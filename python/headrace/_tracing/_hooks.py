@@ -22,6 +22,7 @@ _Recorder = TypeVar("_Recorder", bound=Callable[..., Any])
 # Once the module on the left is loaded, the file on the right is imported, which hooks its functions.
 LIBRARIES = {
     "PIL.Image": "_pillow",
+    "PIL.ImageDraw": "_pillow_draw",
     "numpy": "_numpy",
     "torch": "_torch",
     "torch.nn.functional": "_interpolation",

@@ -26,7 +26,19 @@ from headrace._tracing._hooks import hook, listed
 
 _ARRAY_MODES = ("L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16")
 _TAKE_PICTURES = frozenset(
-    {"concatenate", "stack", "hstack", "vstack", "dstack", "expand_dims", "atleast_3d"}
+    {
+        "concatenate",
+        "stack",
+        "hstack",
+        "vstack",
+        "dstack",
+        "expand_dims",
+        "atleast_3d",
+        "flip",
+        "fliplr",
+        "pad",
+    }
+    | {f"{kind}_like" for kind in ("zeros", "ones", "full", "empty")}
 )
 _proofs.twins[np.ndarray] = twin
 
@@ -160,6 +172,7 @@ listed(
     "numpy",
     "`copy`, `astype`, `concatenate`, `stack`, `dstack`, `hstack`, `vstack`, `take`, `repeat`, `tile`",
 )
+listed("numpy", "`all`, `any`", "Of truth values along channels, as in `np.all(mask == colour, axis=-1)`.")
 listed("numpy", "`table[image]`", "For a table of numbers or of colours that has an entry for every level.")
 listed("numpy", "`pad`", "With one constant, or in the modes edge, reflect, symmetric and wrap.")
 listed("numpy", "Operators, ufuncs, `clip`, `round`, `where`", "As in [Arithmetic](#arithmetic).")

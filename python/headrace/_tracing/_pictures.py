@@ -15,9 +15,14 @@ from torchvision.transforms import functional
 from headrace import _core
 from headrace._io import _pillow
 from headrace._lazy._arrays import image_node
+from headrace._lazy._grid import Grid
 from headrace._lazy._image import Image
+from headrace._lazy._layout import dense
 from headrace._lazy._pillow_trials import Twin, picture
-from headrace._lazy._tensor import Lazy, make
+from headrace._lazy._storage import Site
+from headrace._lazy._tables import IDENTITY, Table
+from headrace._lazy._tensor import Lazy, make, of_role, stored
+from headrace._lazy._tiles import Lookup
 from headrace._runtime._forcing import ALREADY_COMPUTED
 from headrace._tracing import _pillow_calls
 from headrace._tracing._hooks import hook
@@ -25,6 +30,7 @@ from headrace._tracing._kernels import is_number
 from headrace._tracing._tensors import BORDERS, after, padded, sides_of
 
 _TO_TENSOR = _core.transforms.to_tensor()
+_FRACTIONS = Table(IDENTITY.values.astype(np.float32) / np.float32(255), "float32")
 # torchvision makes its results from arrays, which keeps only these modes.
 _ARRAY_MODES = ("L", "LA", "RGB", "RGBA")
 _BYTE_MODES = (*_ARRAY_MODES, "P", "CMYK")
@@ -86,8 +92,13 @@ def to_tensor(pic: Any) -> Any:
         node = _core.from_pixels(pic, None, ALREADY_COMPUTED) if pic.size and min(pic.strides) > 0 else None
     if node is None or torch.get_default_dtype() != torch.float32:
         return NotImplemented
-    # With one channel, `contiguous()` has nothing to do, and leaves the strides as they were.
-    return make(after(_TO_TENSOR, node), channels_last=node.channels == 1)
+    if node.channels > 1:
+        return make(after(_TO_TENSOR, node))
+    # It may be a mask. As a table of its levels, it can still be compared, or scaled back to integers.
+    Site.has_masks = True
+    grid = Grid([Lookup(node.as_form("tensor"), _FRACTIONS)], "CHW", (1, *node.size[::-1]))
+    layout = dense(grid.shape, (1, 2, 0))  # `contiguous()` has had nothing to do.
+    return of_role(stored(grid, layout, "float32"), layout, None)
 
 
 @hook(functional, "pil_to_tensor", proof=_conversions)

@@ -54,6 +54,7 @@ def _enhancements(lazy: Twin) -> Iterator[Any]:
 hook(PIL.Image, "open", says="JPEG, PNG and WebP files.")(_pillow_calls.open)
 hook(PIL.Image.Image, "save", says="JPEG to an empty `BytesIO`, for `Image.open` to read.")(_jpeg.save)
 hook(PIL.Image, "blend", says="", proof=_blends)(_pillow_calls.blend)
+hook(PIL.Image, "merge", says="In LA, RGB, RGBA and CMYK.")(_pillow_calls.merge)
 listed("PIL", "An image's methods, `ImageEnhance`, `ImageOps`", "As in the table for Pillow code above.")
 hook(ImageOps, "exif_transpose")(_pillow_calls.exif_transpose)
 for _name in "autocontrast", "equalize", "invert", "posterize", "solarize":

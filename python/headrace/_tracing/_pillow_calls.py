@@ -117,6 +117,18 @@ def blend(im1: PIL.Image.Image, im2: PIL.Image.Image, alpha: float) -> Any:
     return result
 
 
+def merge(mode: str, bands: Any) -> Any:
+    if mode not in _arguments.CONTINUOUS_MODES or type(bands) not in (list, tuple):
+        return NotImplemented
+    if not any(isinstance(band, Image) and band._recorded() for band in bands):
+        return NotImplemented
+    found = [_node(_open.from_array(band), ("L",)) for band in bands if isinstance(band, PIL.Image.Image)]
+    nodes = [node for node in found if node is not None and node.size == bands[0].size]
+    if not 1 < len(nodes) == len(bands) == len(mode):
+        return NotImplemented
+    return Image._lazy(_core.join_channels(nodes, mode), bands[0])
+
+
 def autocontrast(
     image: object, cutoff: Any = 0, ignore: Any = None, mask: Any = None, preserve_tone: bool = False
 ) -> Any:

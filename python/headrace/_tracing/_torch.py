@@ -134,8 +134,13 @@ listed(
 listed(
     "torch",
     "`permute`, `transpose`, `view`, `reshape`, `squeeze`, `unsqueeze`, `expand`, `unbind` and other views",
+    "Also `squeeze_`, `unsqueeze_` and `transpose_`.",
 )
-listed("torch", "`clone`, `contiguous`, `to`, `float`, `stack`, `cat`, `flip`, `repeat`, `nn.functional.pad`")
+listed(
+    "torch",
+    "`clone`, `contiguous`, `to`, `float`, `stack`, `cat`, `flip`, `repeat`, "
+    "`nn.functional.pad`, `pad_sequence`",
+)
 listed("torch", "`roll`, `index_select`, `repeat_interleave`", "Along channels or images.")
 listed(
     "torch",

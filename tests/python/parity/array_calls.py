@@ -8,6 +8,7 @@ import numpy as np
 import PIL.Image
 import torch
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import default_collate
 
 BINARY = [operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod]
@@ -161,6 +162,7 @@ def numpy_calls(rng, real):
         "ufuncs": lambda x, y: [np.sqrt(x), np.floor(x), np.maximum(x, y), np.tanh(x)],
         "log": lambda x, y: np.log(x),
         "where": lambda x, y: np.where(x > 100, x, 3),
+        f"all and any({dim})": lambda x, y: [np.all(x > 50, axis=dim), (x == y).any(-1)],
         "table": lambda x, y: table[x],
         "palette": lambda x, y: np.stack([table, table[::-1], table], 1)[x],
         "fill": lambda x, y: x.fill(9),
@@ -222,6 +224,11 @@ def torch_calls(rng, real):
         "fixed stacks": lambda x, y: [join([x, x]) for join in (torch.hstack, torch.vstack, torch.dstack)],
         f"pad({widths}, {fill})": lambda x, y: functional.pad(x, widths, value=fill),
         f"pad({widths}, {mode})": lambda x, y: functional.pad(x, widths, mode),
+        f"pad({widths} less 1)": lambda x, y: functional.pad(x, [width - 1 for width in widths]),
+        f"pad_sequence({fill})": lambda x, y: pad_sequence([x[1:], y], dim > 0, fill or 0),
+        f"rot90({dim}, {dims[:2]})": lambda x, y: x.rot90(dim, dims[:2]),
+        f"unsqueeze_({dim})": lambda x, y: x.unsqueeze_(dim).transpose_(0, -1).squeeze_(dim),
+        "as its type": lambda x, y: [constant.type_as(x), constant.to(x)],
         "normalize": lambda x, y: x.sub_(constant).div_(constant),
         "add with alpha": lambda x, y: torch.add(x, y, alpha=2),
         "clamp": lambda x, y: [x.clamp(min=3), x.clamp_max(50), torch.clamp(x, 0, 1)],

@@ -281,6 +281,7 @@ def write(rng, real):
             lambda m, image, other: image.alpha_composite(other.convert("RGBA"), at),
             lambda m, image, other: image.load().__setitem__(at, fill),
             lambda m, image, other: ImageDraw.Draw(image).ellipse((*at, 20, 20), fill),
+            lambda m, image, other: ImageDraw.Draw(image).rectangle((*at, 20.7, 20), fill),
         ]
     )
 

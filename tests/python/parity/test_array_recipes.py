@@ -8,9 +8,10 @@ import pytest
 import torch
 from checks import jpeg
 from parity import assert_same_batches
-from PIL import Image
+from PIL import Image, ImageDraw, ImageOps
 from support import encode
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset, default_collate
 from torchvision.transforms import functional as F
 
@@ -98,6 +99,22 @@ def segmentation(index):
 def remapped_labels(index):
     mask = np.array(labels(index))
     return np.array(photo(index)), TO_TRAINING_IDS[mask], COLOURS[mask], (mask > 0).astype(np.float32)[None]
+
+
+def labels_through_floats(index):
+    mask, kept = np.array(labels(index)), 255 * np.ones((28, 32), np.float32)
+    for old, new in (1, 0), (4, 7):
+        kept[mask == old] = new
+    levels, colours = F.to_tensor(labels(index)), np.array(labels(index).convert("RGB"))
+    return kept, (levels * 255).long().squeeze_(), (levels > 0.01).float(), np.all(colours == COLOURS[2], -1)
+
+
+def cut_out_in_pillow(index):
+    image = Image.merge("RGB", photo(index, None).split()[::-1])
+    image.thumbnail((20, 20))
+    ImageDraw.Draw(image).rectangle((3, index, 9.5, 30), (125, 123, 114))
+    tensor = F.to_tensor(ImageOps.pad(image, (20, 20)))
+    return torch.stack([tensor.rot90(turns, (1, 2)) + torch.ones(1).type_as(tensor) for turns in range(4)])
 
 
 def masked_photo(index):
@@ -219,6 +236,7 @@ SINGLE = [
     jittered_and_back_to_pillow,
 ]
 SINGLE += [segmentation, remapped_labels, masked_photo, cast_by_class, noisy]
+SINGLE += [labels_through_floats, cut_out_in_pillow]
 SEVERAL = [mosaic, mixed_mosaics, letterbox, clip_in_a_buffer, clip_along_channels, cameras]
 
 
@@ -235,6 +253,7 @@ def test_datasets(get, device):
         (whole, pad_each),
         (whole, list),
         (patches, torch.cat),
+        (patches, lambda rows: pad_sequence([row[place:] for place, row in enumerate(rows)], True, -1)),
         (caffe_style, mix_the_batch),
         (mosaic, lambda arrays: torch.as_tensor(np.array(arrays))),
     ],

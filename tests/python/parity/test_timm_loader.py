@@ -55,6 +55,7 @@ def test_mixup_and_cutmix_in_the_collate(folder, device, mode):
         {"is_training": False},
         {"is_training": False, "crop_mode": "border", "use_prefetcher": False},
         {"splits": 3},
+        {"auto_augment": "augmix-m5-w4-d2", "interpolation": "random"},
         {"use_prefetcher": False, "re_prob": 1, "re_mode": "rand", "re_count": 3},
         {"use_prefetcher": False, "re_prob": 1, "re_mode": "const"},
     ],
