@@ -35,9 +35,29 @@ def layout_at(lazy: Lazy, index: Any) -> Layout:
             raise Unrecorded
         return Layout(shape[1:], strides[1:], offset + index % shape[0] * strides[0])
     parts = index if type(index) is tuple else (index,)
+    if (box := _box(layout, parts)) is not None:
+        return box
     if not _BASIC.issuperset(map(type, parts)) and not all(map(_is_basic, parts)):
         raise Unrecorded
     return library.layout_of_view(library.ghost(layout)[index])
+
+
+def _box(layout: Layout, parts: tuple[Any, ...]) -> Layout | None:
+    """A short way for a crop: slices without steps, which may follow an ellipsis."""
+    (shape, strides, offset), first = layout, 0
+    if parts and parts[0] is ...:
+        parts, first = parts[1:], len(shape) - len(parts) + 1
+    if first < 0 or first + len(parts) > len(shape):
+        return None
+    lengths = list(shape)
+    for dim, part in enumerate(parts, first):
+        if type(part) is not slice or part.step is not None:
+            return None
+        start, stop, _ = part.indices(shape[dim])
+        if stop <= start:
+            return None
+        lengths[dim], offset = stop - start, offset + start * strides[dim]
+    return Layout(tuple(lengths), strides, offset)
 
 
 def selected(lazy: Lazy, index: Any) -> Any:

@@ -67,7 +67,7 @@ class Table:
         rows = self.in_node
         if self.levels > LEVELS:
             rows = np.pad(rows, ((0, 0), (0, LEVELS**2 - self.levels)))
-        return _core.from_pixels(rows.T.reshape(-1, LEVELS, len(rows)), None, ALREADY_COMPUTED)
+        return node_of_rows(rows)
 
     def of_channels(self, channels: Sequence[int]) -> Table:
         if len(self.values) == 1:
@@ -103,6 +103,11 @@ def cached(key: Hashable, make: Callable[[], _Value]) -> _Value:
         _cached_bytes = 0
     _cache[key] = value
     return value
+
+
+def node_of_rows(rows: NDArray[Any]) -> _core.Node:
+    """The second input of a look-up, from its values for each channel."""
+    return _core.from_pixels(rows.T.reshape(-1, LEVELS, len(rows)), None, ALREADY_COMPUTED)
 
 
 def table_of(values: NDArray[Any], dtype: str) -> Table:

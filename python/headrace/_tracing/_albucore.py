@@ -8,15 +8,17 @@ from albucore import functions
 
 from headrace._lazy import _tables, _tiles
 from headrace._lazy._arrays import array_of, image_node, is_lazy, per_channel
+from headrace._lazy._numpy_array import LazyArray
 from headrace._runtime._proofs import noise, proven
 from headrace._tracing._hooks import hook
 
 # SimSIMD rounds ties up in the bytes that are left over from its vectors, which hold this many.
 _VECTORS = 8, 1
+_LEVELS = np.arange(256, dtype=np.float32)[None]
 
 
 def _is_lazy_bytes(array: Any) -> bool:
-    return is_lazy(array) and isinstance(array, np.ndarray) and array.dtype == np.uint8
+    return is_lazy(array) and type(array) is LazyArray and array._dtype == "uint8"
 
 
 @hook(functions, "sz_lut", says="So do its other tables, `add`, `multiply` and `normalize`, for uint8.")
@@ -29,6 +31,23 @@ def sz_lut(img: Any, lut: Any, inplace: bool = True) -> Any:
     if inplace:
         img[...] = result
     return img if inplace else result
+
+
+def _lines(lazy: Callable[[Any], Any]) -> Iterator[Any]:
+    for factor, value in (1.1, -20.5), (0.3, 7), (-1, 255.0), (0.7, 0.1):
+        yield functions.multiply_add_lut(lazy(noise(37, 65, 3)), factor, value, False)
+
+
+@hook(functions, "multiply_add_lut", proof=_lines)
+def multiply_add_lut(img: Any, factor: Any, value: Any, inplace: bool) -> Any:
+    """Only for speed. A table that waited would make each later one differ from image to image."""
+    if inplace or not all(type(each) in (float, int) and abs(each) < 2**20 for each in (factor, value)):
+        return NotImplemented
+    node = image_node(img) if _is_lazy_bytes(img) else None
+    if node is None:
+        return NotImplemented
+    rows = np.minimum(np.maximum(_LEVELS * factor + value, 0), 255).astype(np.uint8)
+    return array_of(node.record("look_up", _tables.node_of_rows(rows)), img.ndim == 3)
 
 
 @hook(functions, "normalize_lut")
