@@ -2,7 +2,9 @@
 
 import ctypes
 import enum
+import math
 import statistics
+import sys
 from collections import deque
 from multiprocessing.sharedctypes import RawValue
 from typing import Any
@@ -14,6 +16,8 @@ from headrace._exec._tally import Tally
 _TRIAL_SAMPLES, _LEAST_LAZY_SHARE, _MOST_REFUSED = 256, 0.1, 3
 # It surely pays if this share stays lazy, and checking files takes less than this share of the time.
 _SURE_LAZY_SHARE, _SURE_CHECKING_SHARE = 0.9, 0.25
+# Before Python 3.12 a trace function slows the Dataset's own code, so an image must also take at most this.
+_SURE_SECONDS = 0.01 if sys.version_info < (3, 12) else math.inf
 # Otherwise it is timed against at least this many untraced batches.
 _TIMED_BATCHES, _REMEMBERED_BATCHES = 4, 32
 # Workers make the pixels after this many lazy batches in a row were read on the CPU.
@@ -60,6 +64,7 @@ class _Race:
         # A file that was decoded to check it is decoded again, for a lazy batch by the main process.
         self._traced.append((tally.seconds + tally.checking_seconds * is_lazy) / samples)
         is_sure = tally.lazy >= _SURE_LAZY_SHARE * tally.images
+        is_sure &= tally.seconds / max(tally.images, 1) < _SURE_SECONDS
         self._doubtful.append(not is_sure or tally.checking_seconds > _SURE_CHECKING_SHARE * tally.seconds)
         self._samples += samples
 

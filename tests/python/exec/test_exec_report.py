@@ -97,14 +97,17 @@ def test_tracing_stops_where_nothing_stays_lazy_and_resumes(device, monkeypatch)
     assert (tally.forced.total(), tally.untraced, tally.lazy) == (8, 55, 7)
 
 
-@pytest.mark.parametrize(("traced_seconds", "resumes"), [(0.5, True), (2, False)])
-def test_where_tracing_may_not_pay_the_faster_way_is_taken(traced_seconds, resumes):
+@pytest.mark.parametrize(
+    ("traced_seconds", "forced", "resumes"), [(0.5, 32, True), (2, 32, False), (2, 0, False)]
+)
+def test_where_tracing_may_not_pay_the_faster_way_is_taken(traced_seconds, forced, resumes, monkeypatch):
+    monkeypatch.setattr(_pacing, "_SURE_SECONDS", 0.01)
     pacer = _pacing.Pacer(is_strict=False)
     mode, modes = pacer.mode(is_shared=False), []
     for _ in range(12):
         modes.append(mode.value)
-        half_lazy = Tally(64, traced_seconds, lazy=32, forced=Counter({"line": 32}))
-        pacer.note_fetch(half_lazy if mode.value == _pacing.Mode.LAZY else Tally(64, 1, untraced=64), True)
+        traced = Tally(64, traced_seconds, lazy=64 - forced, forced=Counter({"line": forced}))
+        pacer.note_fetch(traced if mode.value == _pacing.Mode.LAZY else Tally(64, 1, untraced=64), True)
     lazy, paused = _pacing.Mode.LAZY, _pacing.Mode.PAUSED
     assert modes == [lazy] * 4 + [paused] * 4 + [lazy if resumes else paused] * 4
     assert pacer.has_given_up() != resumes
