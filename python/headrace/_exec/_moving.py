@@ -206,9 +206,17 @@ def _made(wanted: dict[int, tuple[Pending, Target]], on_host: bool) -> dict[int,
         if on_host:
             tensors, _ = target._replace(device=_CPU).fill(images, None)
         else:
-            stream = enter_side_stream(target.device)
-            room_on(target.device).is_used = True
-            tensors, _ = target.fill(images, stream)
-            stream.record_event(torch.cuda.Event(blocking=True)).synchronize()  # type: ignore[no-untyped-call]
+            tensors = _filled_on_gpu(target, images)
         made.update(zip(places, tensors, strict=True))
     return made
+
+
+def _filled_on_gpu(target: Target, images: list[Pending]) -> list[torch.Tensor]:
+    stream, room = enter_side_stream(target.device), room_on(target.device)
+    room.is_used = True
+    try:
+        tensors, _ = target.fill(images, stream)
+        stream.record_event(torch.cuda.Event(blocking=True)).synchronize()  # type: ignore[no-untyped-call]
+    finally:
+        room.is_used = True  # Memory that was given back meanwhile did not include this job's.
+    return tensors

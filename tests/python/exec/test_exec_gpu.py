@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,17 @@ def wait_for_work_ahead():
             move._made.result()
 
 
+def in_step_with_workers(loader):
+    """As `images_of`. How far ahead a batch is started then does not depend on the workers' speed."""
+    import torch
+
+    torch.default_generator.manual_seed(0)
+    for images, _ in (iterator := iter(loader)):
+        yield images
+        while iterator._data_queue.qsize() + len(iterator._data_queue._early) < iterator._tasks_outstanding:
+            time.sleep(0.005)
+
+
 def assert_moved(moved, expected, device):
     assert (type(moved), moved.device, moved.dtype) == (type(expected), device, expected.dtype)
     assert moved.stride() == expected.stride()
@@ -89,7 +101,7 @@ def batches_are_made_ahead_as_the_last_was_asked_for(torch):
     form = {"dtype": torch.float16, "memory_format": torch.channels_last}
     expected = list(images_of(small_loader(6)))
     with installed(strict=True):
-        for step, images in enumerate(images_of(loader)):
+        for step, images in enumerate(in_step_with_workers(loader)):
             wait_for_work_ahead()
             before = launches()
             assert images.is_pinned()
