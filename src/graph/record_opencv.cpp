@@ -45,9 +45,11 @@ bool has_halfway_place(const IppAffine& op, int axis) {
 
 bool is_certain(const IppAffine& op, int axis, int length) {
   if (op.sampler.linear != 0) {
-    const bool blends_exactly =
-        is_in_parts(op, axis, 1) || (is_in_parts(op, 0, 256) && is_in_parts(op, 1, 256));
-    return blends_exactly || !(has_place_at(op, axis, 0) || has_place_at(op, axis, length - 1));
+    // IPP may count a place just on the edge as inner or not. On an axis that a shear keeps, it is inner.
+    const double* m = op.inverse + (axis == 0 ? 0 : 3);
+    const bool is_kept = m[axis] == 1 && m[1 - axis] == 0 && m[2] == 0;
+    const bool blends_exactly = is_in_parts(op, 0, 256) && is_in_parts(op, 1, 256);
+    return is_kept || blends_exactly || !(has_place_at(op, axis, 0) || has_place_at(op, axis, length - 1));
   }
   if (!is_in_parts(op, axis, 0x1p24)) return !has_halfway_place(op, axis);
   const bool upright = op.inverse[1] == 0 && op.inverse[3] == 0;
