@@ -83,7 +83,8 @@ std::optional<Image> warp_like_ipp(const Image& image, const std::array<double, 
   if (sampler.linear != 0 && xy == 0 && yx == 0) {
     // Where it reads only the last row or column, IPP has other code.
     const double leftmost = x0 + std::min(xx * (size.width - 1), 0.0);
-    if (yy < 0 || leftmost > image.size().width - 2 || y0 > image.size().height - 2) return std::nullopt;
+    const double overlap = std::min(image.size().width - leftmost, image.size().height - y0);
+    if (yy < 0 || (overlap > 0 && overlap < 2)) return std::nullopt;
     // IPP inverts the matrix, and then back again.
     return record(image, ops::opencv::IppScale{{},
                                                {-(yy * x0) / determinant, -(xx * y0) / determinant},

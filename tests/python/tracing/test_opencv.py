@@ -35,9 +35,10 @@ def opencv_state(ipp=True, vectors=True):
 
 
 @functools.cache
-def recorded(kind, ipp, vectors=True):
+def recorded(kind, ipp, vectors):
     """Each result's node, and a part of it for which less of the input is needed. Then OpenCV's pixels."""
     nodes, expected = [], []
+    cases.RNG = np.random.default_rng(int(vectors))  # The cases must not depend on the tests before.
     with opencv_state(ipp, vectors):
         for place, (function, image) in enumerate(kind()):
             theirs = function(image.copy())
@@ -84,8 +85,8 @@ def cubic_resizes_with_ipp():
 
 
 def test_equals_opencv_on_the_simulated_driver():
-    pairs = [recorded(kind, ipp) for ipp, kinds in cases.KINDS.items() for kind in kinds]
-    pairs.append(recorded(cubic_resizes_with_ipp, True))
+    pairs = [recorded(kind, ipp, True) for ipp, kinds in cases.KINDS.items() for kind in kinds]
+    pairs.append(recorded(cubic_resizes_with_ipp, True, True))
     nodes, expected = ([item for pair in pairs for item in pair[side][::2]] for side in (0, 1))
     batches = pickle.dumps(
         [_core.Batch([node for node in nodes if node.dtype == kind]) for kind in ("uint8", "float32")]
