@@ -42,8 +42,10 @@ void bind_settings(nb::module_& module) {
   add("pillow_version", Setting::PillowVersion, "The major version of Pillow whose pixels to give.");
   module.attr("settings") = Settings{};
   if (!integer_variable("HEADRACE_PILLOW_VERSION")) {
-    const nb::object installed = nb::module_::import_("PIL").attr("__version__").attr("partition")(".")[0];
-    set(Setting::PillowVersion, nb::cast<std::int64_t>(nb::int_(installed)));
+    const nb::object parts = nb::module_::import_("PIL").attr("__version__").attr("split")(".");
+    const auto part = [&](int index) { return std::stoi(nb::str(nb::object(parts[index])).c_str()); };
+    // What sets the pixels of 12 apart came only with 12.2.
+    set(Setting::PillowVersion, part(0) == 12 && part(1) < 2 ? 11 : part(0));
   }
 }
 

@@ -25,7 +25,7 @@ constexpr std::array kRules = {
     Rule{"threads", "HEADRACE_THREADS", []() -> std::int64_t { return recent_share_of_cores(); }, 1, 4096},
     Rule{"scratch_bytes", "HEADRACE_SCRATCH_BYTES", [] { return std::int64_t{1} << 30; }, 1 << 20, kNoLimit},
     Rule{"max_pixels", "HEADRACE_MAX_PIXELS", []() -> std::int64_t { return 178'956'970; }, 1, kNoLimit},
-    Rule{"pillow_version", "HEADRACE_PILLOW_VERSION", []() -> std::int64_t { return 13; }, 12, kNoLimit},
+    Rule{"pillow_version", "HEADRACE_PILLOW_VERSION", []() -> std::int64_t { return 13; }, 11, kNoLimit},
     Rule{"max_scans", "HEADRACE_MAX_SCANS", []() -> std::int64_t { return 500; }, 1, kNoLimit},
     Rule{"max_output_bytes", "HEADRACE_MAX_OUTPUT_BYTES", [] { return std::int64_t{16} << 30; }, 1, kNoLimit},
     Rule{"locked_bytes", "HEADRACE_LOCKED_BYTES", [] { return std::int64_t{4} << 30; }, 0, kNoLimit},

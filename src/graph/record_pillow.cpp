@@ -18,7 +18,7 @@ Image open_or_throw(const SharedBytes& file, const std::string& name) {
 
 // Bytes are rounded between the passes of a resize, so their order shows in the result.
 bool shrinks_height_first(Size in, Size out) {
-  if (out.height >= in.height) return false;
+  if (out.height >= in.height || get(Setting::PillowVersion) < 12) return false;
   if (get(Setting::PillowVersion) < 13) return in.height > std::int64_t{in.width} * 100;
   return in.height - out.height > (std::int64_t{in.width} - out.width) * 2;
 }
