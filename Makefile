@@ -5,7 +5,7 @@
 #   make test                   lint and all tests, on the CPU and the simulated driver
 #   make test-gpu               the same test bodies on a GPU
 #   make test-fuzz              a short, seeded run of the fuzzers; FUZZ_SECONDS=600 for a long one
-#   make wheel [PYTHONS=3.12]   manylinux wheels in dist/, by default for each Python; needs micromamba and nvcc
+#   make wheel [PYTHONS=3.12]   manylinux wheels in dist/, by default for each Python; needs micromamba
 #   make stub                   write python/headrace/_core.pyi again, after a change in src/bindings
 #   make format                 rewrite the sources as lint wants them
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds a manylinux_2_28 wheel into dist/ for each Python version given, such as 3.12.
-# conda-forge supplies the compiler, the old glibc, the codecs and the Pythons; nvcc is this machine's.
+# conda-forge supplies the compilers, the old glibc, the codecs and the Pythons.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$PWD/build/wheel
@@ -25,6 +25,8 @@ environment() {
 # GCC 12 is the compiler that the tests run with.
 environment "$prefix" gxx_linux-64=12 sysroot_linux-64=2.28 cmake ninja patchelf python=3.12 pip \
   libjpeg-turbo=3 libdeflate zlib libwebp-base libhwy fmt xxhash
+# Machine code from CUDA 12 runs on driver 525, and 12.8 is the first that knows Blackwell.
+environment "$work/cuda" cuda-version=12.8 cuda-nvcc-impl cuda-cudart-dev cuda-nvtx-dev
 export PATH=$prefix/bin:$PATH
 
 # All Pythons share these tools and one CMake folder, so that only the bindings are compiled for each.
@@ -38,7 +40,8 @@ python scripts/relax_highway.py "$prefix/lib/libhwy.so"
 export CXX=$prefix/bin/x86_64-conda-linux-gnu-g++ CMAKE_PREFIX_PATH=$prefix CMAKE_GENERATOR=Ninja
 unset CXXFLAGS LDFLAGS LIBRARY_PATH CPATH
 options=(
-  -U'_Python*' -U'NB_*'
+  -U'_Python*' -U'NB_*' -U'CUDA*'
+  -DCUDAToolkit_ROOT="$work/cuda/targets/x86_64-linux"
   -DHEADRACE_CUDA=ON -DHEADRACE_CUDA_ARCHITECTURES='75;80;86;90;100;120'
   -DCMAKE_LIBRARY_PATH="$prefix/x86_64-conda-linux-gnu/sysroot/usr/lib"
   # manylinux leaves zlib and libstdc++ to the system, whose versions may be older than we need.

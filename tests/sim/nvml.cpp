@@ -87,7 +87,7 @@ const char* nvmlErrorString(int code) {
 
 int nvmlSystemGetDriverVersion(char* text, unsigned length) {
   const int cuda = driver_version() / 1000;
-  const char* release = cuda >= 13 ? "580.65.06" : (cuda == 12 ? "535.104.05" : "470.82.01");
+  const char* release = cuda >= 13 ? "580.65.06" : (cuda == 12 ? "525.60.13" : "470.82.01");
   return call([&] { return give_text(text, length, release); }, text);
 }
 

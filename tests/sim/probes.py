@@ -68,7 +68,7 @@ def context_stack(d):
     yield "primary when retained", primary_is_active(), 1
     yield "retaining makes it current", current() is not None, False
     d.call("cuCtxPushCurrent_v2", primary)
-    made = d.get("cuCtxCreate_v4", None, 0, 0)
+    made = d.get("cuCtxCreate_v2", 0, 0)
     yield "creating makes it current", current() == made.value, True
     d.call("cuCtxDestroy_v2", made)
     yield "destroying pops", current() == primary.value, True
@@ -99,8 +99,9 @@ def two_contexts(d):
     yield "other's event on its stream", d.code("cuEventRecord", a.event, a.stream), OK
     yield "wait for other's event", d.code("cuStreamWaitEvent", b.stream, a.event, 0), OK
     yield "wait for other's stream", d.code("cuStreamSynchronize", a.stream), OK
-    yield "context into own event", d.code("cuCtxRecordEvent", b.handle, b.event), OK
-    yield "context into other's event", d.code("cuCtxRecordEvent", b.handle, a.event), "INVALID_HANDLE"
+    if d.has("cuCtxRecordEvent"):
+        yield "context into own event", d.code("cuCtxRecordEvent", b.handle, b.event), OK
+        yield "context into other's event", d.code("cuCtxRecordEvent", b.handle, a.event), "INVALID_HANDLE"
     yield "upload to other's memory", d.code("cuMemcpyHtoD_v2", a.memory, b"abcd", size(4)), OK
     yield (
         "copy from other's memory",
@@ -148,8 +149,9 @@ def captures(d):
         "waiting for a stream": lambda: d.code("cuStreamSynchronize", idle),
     }.items():
         yield f"{name} in relaxed mode", beside(a.stream, "global", call, True), (OK, OK)
-    whole = partial(d.code, "cuCtxRecordEvent", a.handle, a.event)
-    yield "recording the context", beside(a.stream, "relaxed", whole, True), broken
+    if d.has("cuCtxRecordEvent"):
+        whole = partial(d.code, "cuCtxRecordEvent", a.handle, a.event)
+        yield "recording the context", beside(a.stream, "relaxed", whole, True), broken
     ask, use = (
         partial(d.code, "cuStreamIsCapturing", None, unused()),
         partial(d.code, "cuEventRecord", a.event, None),

@@ -36,6 +36,12 @@ class Driver:
     def __init__(self):
         self.library = c.CDLL("libcuda.so.1")
 
+    def has(self, function):
+        """Some versions of ctypes crash on a symbol that is null, as the simulator's missing calls are."""
+        find = c.CDLL(None).dlsym
+        find.restype = c.c_void_p
+        return find(c.c_void_p(self.library._handle), function.encode()) is not None
+
     def code(self, function, *args):
         """Calls a function and returns its result's name, such as "SUCCESS" or "INVALID_HANDLE"."""
         name = c.c_char_p()
@@ -102,7 +108,7 @@ class Context:
         if primary:
             self.handle = driver.get("cuDevicePrimaryCtxRetain", ordinal)
         else:
-            self.handle = driver.get("cuCtxCreate_v4", None, 0, ordinal)
+            self.handle = driver.get("cuCtxCreate_v2", 0, ordinal)
             driver.get("cuCtxPopCurrent_v2")
         self.enter()
         self.stream = driver.get("cuStreamCreate", 1)

@@ -28,6 +28,13 @@ void Kernels::load() {
     refuse<DeviceError>(
         "this build has no kernels for this GPU, which must be Turing (compute capability 7.5) or later");
   }
+  if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+    refuse<DeviceError>(
+        "this build has no machine code for this GPU, and only a driver for CUDA {}.{} or later can compile "
+        "its "
+        "kernels; update the driver, or build Headrace with this GPU in HEADRACE_CUDA_ARCHITECTURES",
+        CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10);
+  }
   check(result, "load the kernels");
   for (std::size_t i = 0; i < kNames.size(); ++i)
     check(driver().cuModuleGetFunction(&functions_[i], module, kNames[i]), "load a kernel");

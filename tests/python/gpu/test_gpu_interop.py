@@ -202,7 +202,7 @@ def test_two_contexts_alternately_and_from_eight_threads(monkeypatch):
 
     driver = Driver()
     driver.call("cuInit", 0)
-    handle = driver.get("cuCtxCreate_v4", None, 0, 0)
+    handle = driver.get("cuCtxCreate_v2", 0, 0)
     driver.get("cuCtxPopCurrent_v2")
     devices = [hr.Device(0), hr.Device.from_context(handle)]
 

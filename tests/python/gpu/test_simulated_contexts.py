@@ -27,7 +27,7 @@ def current(driver):
 
 
 def pushed_context(driver, ordinal):
-    return driver.get("cuCtxCreate_v4", None, 0, ordinal)
+    return driver.get("cuCtxCreate_v2", 0, ordinal)
 
 
 def every_gpu_from_every_thread():

@@ -115,7 +115,7 @@ def on_streams():
     assert hr.encode(pixels, stream=stream) == wanted
     assert writing.is_before_the_last_launch()
     assert other.is_pending()
-    own = driver.get("cuCtxCreate_v4", None, 0, 3)
+    own = driver.get("cuCtxCreate_v2", 0, 3)
     assert hr.encode([photo]) == wanted
     assert current(driver) == own.value
     assert sorted(simulation.counters().launches) == [1, 7]

@@ -118,6 +118,8 @@ def a_blocking_streams_capture_is_safe_from_the_legacy_stream():
 
 def a_stream_of_a_green_context_takes_the_primary_ones_memory():
     driver, (batch, pixels) = started(), sample()
+    if not driver.has("cuGreenCtxStreamCreate"):
+        return
     stream = driver.get("cuGreenCtxStreamCreate", driver.get("cuGreenCtxCreate", None, 0, 1), 1, 0)
     out = hr.stack(sample(1)[0], device=0)
     assert hr.stack(batch, stream=stream, out=Capsule(out)).device == hr.Device(0)
@@ -257,7 +259,7 @@ def streams_that_are_destroyed_are_not_touched_and_keep_little():
 def freeing_waits_for_a_consumer_in_another_context():
     driver, (batch, _) = started(), sample()
     tensor = hr.stack(batch, device=0)
-    driver.get("cuCtxCreate_v4", None, 0, 0)
+    driver.get("cuCtxCreate_v2", 0, 0)
     stream = new_stream(driver)
     tensor.__dlpack__(stream=stream.value)
     reading = SlowWork(driver, stream)

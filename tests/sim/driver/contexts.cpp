@@ -1,4 +1,5 @@
 // Contexts, and each thread's stack of them.
+#include "driver/newer_calls.hpp"
 #include "driver/state.hpp"
 
 using namespace sim;
@@ -94,8 +95,8 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* activ
   });
 }
 
-CUresult cuCtxCreate(CUcontext* handle, CUctxCreateParams* /*parameters*/, unsigned /*flags*/,
-                     CUdevice device) {
+// Every driver has this version, though the header of CUDA 13 no longer declares it.
+extern "C" CUresult cuCtxCreate_v2(CUcontext* handle, unsigned /*flags*/, CUdevice device) {
   return call(__func__, [&] {
     Context& context = slot(device, false);
     output(handle) = context.handle();
@@ -104,9 +105,9 @@ CUresult cuCtxCreate(CUcontext* handle, CUctxCreateParams* /*parameters*/, unsig
   });
 }
 
-CUresult cuGreenCtxCreate(CUgreenCtx* handle, CUdevResourceDesc /*resources*/, CUdevice device,
-                          unsigned /*flags*/) {
-  return call(__func__, [&] {
+static CUresult create_green_context(CUgreenCtx* handle, CUdevResourceDesc /*resources*/, CUdevice device,
+                                     unsigned /*flags*/) {
+  return call("cuGreenCtxCreate", [&] {
     Context& primary = slot(device, true);
     if (primary.retained++ == 0) activate(primary);
     Context& green = slot(device, false);
@@ -115,6 +116,7 @@ CUresult cuGreenCtxCreate(CUgreenCtx* handle, CUdevResourceDesc /*resources*/, C
     output(handle) = reinterpret_cast<CUgreenCtx>(&green);
   });
 }
+SIM_EXPORT_SINCE(12040, cuGreenCtxCreate, create_green_context);
 
 CUresult cuCtxDestroy(CUcontext handle) {
   return call(__func__, [&] {

@@ -22,6 +22,7 @@ constexpr Error kErrors[] = {
     ERROR(INVALID_CONTEXT, "invalid device context"),
     ERROR(NO_BINARY_FOR_GPU, "no kernel image is available for execution on the device"),
     ERROR(PEER_ACCESS_UNSUPPORTED, "peer access is not supported between these two devices"),
+    ERROR(UNSUPPORTED_PTX_VERSION, "the PTX is from a newer compiler"),
     ERROR(OPERATING_SYSTEM, "OS call failed or operation not supported on this OS"),
     ERROR(INVALID_HANDLE, "invalid resource handle"),
     ERROR(NOT_FOUND, "named symbol not found"),

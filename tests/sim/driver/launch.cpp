@@ -3,6 +3,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "driver/newer_calls.hpp"
 #include "driver/state.hpp"
 
 using namespace sim;
@@ -29,6 +30,8 @@ std::vector<emulator::Kernel> kernels_in(const char* image) {
   if (std::strncmp(image, "\x50\xed\x55\xba", 4) == 0) {
     require(driver_version() / 1000 >= CUDA_VERSION / 1000, CUDA_ERROR_NO_BINARY_FOR_GPU,
             "the driver is older than the compiler");
+    require(setting("HEADRACE_SIM_NO_JIT", 0) == 0, CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+            "there is no machine code, and the PTX is too new");
     return emulator::kernels();
   }
   require(std::strstr(image, ".version") != nullptr, CUDA_ERROR_INVALID_IMAGE,
@@ -115,6 +118,8 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
     require(shared_bytes <= static_cast<unsigned>(function.dynamic_shared_limit), CUDA_ERROR_INVALID_VALUE,
             "more shared memory than the function's limit");
     require(extra == nullptr, CUDA_ERROR_NOT_SUPPORTED, "packed parameters are not simulated");
+    require(function.kernel.parameter_size <= 4096 || has_calls_of(12010), CUDA_ERROR_NOT_SUPPORTED,
+            "the parameter is larger than 4 KiB");
     if (function.kernel.parameter_size > 0) {
       require(parameters != nullptr && parameters[0] != nullptr, CUDA_ERROR_INVALID_VALUE, "no parameter");
       check_pointers(parameters[0], function.kernel.parameter_size, context);

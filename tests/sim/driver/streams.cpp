@@ -1,6 +1,7 @@
 // Streams and events. Real work is complete when its call returns. Only a test's slow work stays pending.
 #include <algorithm>
 
+#include "driver/newer_calls.hpp"
 #include "driver/state.hpp"
 
 using namespace sim;
@@ -57,14 +58,15 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   return cuStreamCreateWithPriority(stream, flags, 0);
 }
 
-CUresult cuGreenCtxStreamCreate(CUstream* stream, CUgreenCtx handle, unsigned flags, int /*priority*/) {
-  return call(__func__, [&] {
+static CUresult create_green_stream(CUstream* stream, CUgreenCtx handle, unsigned flags, int /*priority*/) {
+  return call("cuGreenCtxStreamCreate", [&] {
     Context& green = find_context(reinterpret_cast<CUcontext>(handle));
     require(green.part_of != nullptr, CUDA_ERROR_INVALID_CONTEXT, "the context is not green");
     output(stream) = new_stream(*green.part_of, flags);
     find_stream(*stream).green = &green;
   });
 }
+SIM_EXPORT_SINCE(12050, cuGreenCtxStreamCreate, create_green_stream);
 
 CUresult cuStreamDestroy(CUstream stream) {
   return call(__func__, [&] {
@@ -80,9 +82,11 @@ CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
   });
 }
 
-CUresult cuStreamGetGreenCtx(CUstream handle, CUgreenCtx* green) {
-  return call(__func__, [&] { output(green) = reinterpret_cast<CUgreenCtx>(find_stream(handle).green); });
+static CUresult green_context_of(CUstream handle, CUgreenCtx* green) {
+  return call("cuStreamGetGreenCtx",
+              [&] { output(green) = reinterpret_cast<CUgreenCtx>(find_stream(handle).green); });
 }
+SIM_EXPORT_SINCE(12040, cuStreamGetGreenCtx, green_context_of);
 
 CUresult cuStreamGetId(CUstream handle, unsigned long long* id) {
   return call(__func__, [&] {
@@ -131,19 +135,21 @@ CUresult cuEventRecord(CUevent handle, CUstream on) {
   });
 }
 
-CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
-  return call(__func__, [&] {
+static CUresult record_context(CUcontext context, CUevent event) {
+  return call("cuCtxRecordEvent", [&] {
     require_same("the event", *find_event(event).context, "the work", find_context(context));
     check_use_of_whole(find_context(context));
   });
 }
+SIM_EXPORT_SINCE(12050, cuCtxRecordEvent, record_context);
 
-CUresult cuCtxWaitEvent(CUcontext context, CUevent event) {
-  return call(__func__, [&] {
+static CUresult make_context_wait(CUcontext context, CUevent event) {
+  return call("cuCtxWaitEvent", [&] {
     find_event(event);
     check_use_of_whole(find_context(context));
   });
 }
+SIM_EXPORT_SINCE(12050, cuCtxWaitEvent, make_context_wait);
 
 CUresult cuEventQuery(CUevent event) {
   return call(__func__, [&] {

@@ -20,6 +20,19 @@ constexpr const char* kForked =
     "this process was forked after its parent had started CUDA, so it cannot use a GPU; start it with the "
     "'spawn' method or with headrace.launch or headrace.Process, or pass device='cpu'";
 
+// Machine code runs on every driver for its major version of CUDA.
+constexpr int kOldestCuda = CUDA_VERSION / 1000 * 1000;
+constexpr int kOldestDriver = kOldestCuda == 12000 ? 525 : 580;
+
+std::string too_old(int version) {
+  return fmt::format(
+      "the NVIDIA driver supports CUDA {}.{}, but this build needs driver {} or later (CUDA {}.0); update "
+      "the "
+      "driver, {}or pass device='cpu'",
+      version / 1000, version % 1000 / 10, kOldestDriver, kOldestCuda / 1000,
+      version >= 12000 ? "build Headrace with CUDA 12.8, " : "");
+}
+
 // The fork depth, plus one, of the first process in which we started the driver. Its children must not
 // even call cuInit, since one of the driver's threads may have held a lock at the fork.
 constinit std::atomic<unsigned> started_at{0};
@@ -52,23 +65,19 @@ struct State {
       problem = "no NVIDIA driver was found (libcuda.so.1); install one, or pass device='cpu'";
       return false;
     }
-    bool complete = true;
+    const char* missing = nullptr;
 #define HEADRACE_LOAD(name) \
   functions.name = reinterpret_cast<decltype(&::name)>(dlsym(library, HEADRACE_SYMBOL(name)));
-#define HEADRACE_REQUIRE(name) HEADRACE_LOAD(name) complete &= functions.name != nullptr;
+#define HEADRACE_REQUIRE(name) HEADRACE_LOAD(name) missing = functions.name != nullptr ? missing : #name;
     HEADRACE_DRIVER_FUNCTIONS(HEADRACE_REQUIRE)
     HEADRACE_OPTIONAL_DRIVER_FUNCTIONS(HEADRACE_LOAD)
 #undef HEADRACE_REQUIRE
 #undef HEADRACE_LOAD
-    int version = 0;
-    if (auto* get = reinterpret_cast<decltype(&cuDriverGetVersion)>(dlsym(library, "cuDriverGetVersion")))
-      get(&version);
-    if (!complete || (version != 0 && version / 1000 < CUDA_VERSION / 1000)) {
-      problem = fmt::format(
-          "the NVIDIA driver supports CUDA {}.{}, but this build needs CUDA {}; update the driver, or pass "
-          "device='cpu'",
-          version / 1000, version % 1000 / 10,
-          CUDA_VERSION >= 13000 ? "13.0 (driver 580)" : "12.8 (driver 570)");
+    if (const int version = driver_cuda_version().value_or(0); version != 0 && version < kOldestCuda) {
+      problem = too_old(version);
+    } else if (missing != nullptr) {
+      problem = fmt::format("the NVIDIA driver has no {}; install driver {} or later, or pass device='cpu'",
+                            missing, kOldestDriver);
     }
     return functions.cuInit != nullptr;
   }
