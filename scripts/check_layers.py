@@ -31,8 +31,8 @@ SEES_CUDA = re.compile(r"backend/cuda/|core/trace\.cpp$")
 CUDA_FRONT = "backend/cuda/cuda.hpp"
 # The folder of a file format or GPU decoder. Only such folders and the kernel module may include one.
 CODEC_FOLDER = re.compile(r"(codecs|backend/cuda/decode)/\w+/")
-# These share JPEG's arithmetic.
-JPEG_USERS = ("ops/jpeg/", "backend/cuda/encode/")
+# These share JPEG's arithmetic, or hand over a video's packets.
+CODEC_USERS = {"codecs/jpeg/": ("ops/jpeg/", "backend/cuda/encode/"), "codecs/video/": ("bindings/video.",)}
 KERNEL_MODULE = "backend/cuda/kernels.cu"
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')
 
@@ -46,8 +46,8 @@ def objection(path: str, header: str, quoted: bool) -> str | None:
     own, other = layer_of(path), layer_of(header)
     if own is None:
         return "this folder is in no layer; add it to LAYERS in scripts/check_layers.py"
-    shares_jpeg = header.startswith("codecs/jpeg/") and path.startswith(JPEG_USERS)
-    if CODEC_FOLDER.match(header) and not (CODEC_FOLDER.match(path) or path == KERNEL_MODULE or shares_jpeg):
+    is_user = any(header.startswith(codec) and path.startswith(users) for codec, users in CODEC_USERS.items())
+    if CODEC_FOLDER.match(header) and not (CODEC_FOLDER.match(path) or path == KERNEL_MODULE or is_user):
         return "formats and decoders are reached only through their interfaces"
     if CUDA_HEADER.match(header) or (other == "backend/cuda" and header != CUDA_FRONT):
         return None if SEES_CUDA.match(path) and path != CUDA_FRONT else "only backend/cuda may see CUDA"

@@ -25,6 +25,7 @@ from headrace._lazy._image import Image
 from headrace._lazy._mask import Mask
 from headrace._lazy._open import from_array, open, open_rgb
 from headrace._lazy._stack import compute, stack
+from headrace._lazy._video import Video, open_video
 from headrace._runtime import _pickles
 from headrace._runtime import _tensor_transfer as _tensor_transfer
 from headrace._runtime._installing import install
@@ -44,6 +45,7 @@ __all__ = [
     "Stream",
     "Tensor",
     "Transpose",
+    "Video",
     "__version__",
     "compute",
     "default_device",
@@ -56,6 +58,7 @@ __all__ = [
     "memory_info",
     "open",
     "open_rgb",
+    "open_video",
     "seed",
     "settings",
     "stack",
@@ -64,7 +67,10 @@ __all__ = [
 
 # Pickles then name these here, wherever they are defined.
 _unpickle = _pickles.unpickle
-for _public in Batch, Image, Mask, compute, encode, from_array, install, open, open_rgb, seed, stack, trace:
+for _public in (
+    *(Batch, Image, Mask, Video),
+    *(compute, encode, from_array, install, open, open_rgb, open_video, seed, stack, trace),
+):
     _public.__module__ = __name__
 
 if TYPE_CHECKING:

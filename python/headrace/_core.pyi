@@ -380,7 +380,9 @@ class Node:
         """The GPU that holds the source's pixels, if one does."""
 
     def encoded(self) -> bytes | None:
-        """A copy of the source's file, or None where the source is pixels."""
+        """
+        A copy of the source's file, or None where the source is pixels or a frame.
+        """
 
     @property
     def first_byte(self) -> int | None:
@@ -637,6 +639,48 @@ def open_batch(sources: object, shape: Sequence[int], mode: str | None, others: 
 
     `others` gets the rest, and those that cannot be read or are for Pillow, and gives their nodes.
     """
+
+def use_ffmpeg_of(arg: object, /) -> None:
+    """
+    Names one of PyAV's compiled modules, whose FFmpeg decodes videos on the host.
+    """
+
+def video_frames(
+    format: object,
+    data: bytes,
+    places: Sequence[Sequence[int]],
+    wanted: Sequence[int],
+    leading: Sequence[int],
+    name: object,
+) -> list[Node]:
+    """
+    The nodes of the `wanted` packets, which are listed in the order of showing.
+
+    `places` gives the offset and size of each packet from a key frame on. `leading` lists those that are shown before the key frame.
+    """
+
+def check_frame(arg: Node, /) -> None:
+    """
+    Decodes the node's source if that is a video's frame, and raises DecodeError if it is bad.
+    """
+
+def video_counts() -> dict[str, int]:
+    """
+    Who has decoded runs of packets for a GPU, and why NVDEC left some to the host.
+    """
+
+def video_support(arg: Device, /) -> tuple[int, list[str], str]:
+    """
+    How many video engines a GPU has, their codecs, and why there are none.
+    """
+
+def starts_cleanly(arg0: str, arg1: bytes, arg2: bytes, /) -> bool:
+    """
+    Whether decoding can start at a packet that its container calls a key frame.
+    """
+
+def heading_of_packet(arg0: str, arg1: bytes, arg2: bytes, /) -> bytes:
+    """As much of a packet as a decoder needs to tell its frame's format."""
 
 class BufferExporter:
     """Has the buffer of `self._force()`, on every version of Python."""

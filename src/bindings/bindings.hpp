@@ -23,6 +23,7 @@ void bind_tensor_transfer(nb::module_& module);
 void bind_node(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_opening(nb::module_& module);
+void bind_video(nb::module_& module);
 void bind_lazy_array(nb::module_& module);
 void bind_ring(nb::module_& module);
 void bind_stack(nb::module_& module);

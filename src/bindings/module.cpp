@@ -67,6 +67,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_node(module);
   bind_batch(module);
   bind_opening(module);
+  bind_video(module);
   bind_lazy_array(module);
   bind_ring(module);
   bind_stack(module);

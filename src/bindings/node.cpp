@@ -7,6 +7,7 @@
 
 #include "bindings/arguments.hpp"
 #include "bindings/fields.hpp"
+#include "codecs/frames.hpp"
 #include "core/errors.hpp"
 #include "graph/modes.hpp"
 #include "graph/node.hpp"
@@ -73,15 +74,15 @@ void bind_node(nb::module_& module) {
       .def(
           "encoded",
           [](const Image& self) {
-            const SharedBytes* file = node_of(self).source->encoded();
+            const SharedBytes* file = video::image_file_of(*node_of(self).source);
             return file != nullptr ? nb::object(to_bytes(*file)) : nb::none();
           },
-          "A copy of the source's file, or None where the source is pixels.",
+          "A copy of the source's file, or None where the source is pixels or a frame.",
           nb::sig("def encoded(self) -> bytes | None"))
       .def_prop_ro(
           "first_byte",
           [](const Image& self) {
-            const SharedBytes* file = node_of(self).source->encoded();
+            const SharedBytes* file = video::image_file_of(*node_of(self).source);
             return file != nullptr ? std::optional<int>(file->bytes.front()) : std::nullopt;
           },
           "The first byte of the source's file, which tells the formats that we decode apart.")

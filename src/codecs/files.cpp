@@ -25,12 +25,6 @@ constexpr std::size_t kLargeFile = 4 << 20;
 
 constinit std::atomic<Arena*> file_arena{nullptr};
 
-Buffer file_buffer(std::size_t size) {
-  Arena* arena = file_arena;
-  const Buffer block = arena != nullptr ? arena->allocate_lasting(size) : nullptr;
-  return block ? block : Buffer(new std::uint8_t[size]);
-}
-
 // In a loader's worker, this saves the main process from fetching the bytes from memory.
 SharedBytes surveyed(SharedBytes file) {
   const FileFormat* format = file_arena != nullptr ? find_file_format(as_text(file.bytes)) : nullptr;
@@ -39,6 +33,12 @@ SharedBytes surveyed(SharedBytes file) {
 }
 
 }  // namespace
+
+Buffer file_buffer(std::size_t size) {
+  Arena* arena = file_arena;
+  const Buffer block = arena != nullptr ? arena->allocate_lasting(size) : nullptr;
+  return block ? block : Buffer(new std::uint8_t[size]);
+}
 
 void read_files_into(Arena* arena) { file_arena = arena; }
 

@@ -56,6 +56,9 @@ class OpenFile {
 SharedBytes read_file(const std::filesystem::path& path);
 SharedBytes copy_of(std::span<const std::uint8_t> bytes);
 
+/// Memory for a file, as `read_file` takes it.
+std::shared_ptr<std::uint8_t[]> file_buffer(std::size_t size);
+
 /// Has `read_file` take its memory from an arena, where that has room, for the rest of the process.
 void read_files_into(Arena* arena);
 

@@ -1,7 +1,8 @@
 #include "codecs/formats.hpp"
 
-// Each name is a folder beside this file, which defines `file_format()` in a namespace of that name.
-#define HEADRACE_FILE_FORMATS(X) X(jpeg) X(png) X(webp)
+// Each name is a folder beside this file, which defines `file_format()` in a namespace of that name. Video,
+// whose frames are not opened as files, comes last.
+#define HEADRACE_FILE_FORMATS(X) X(jpeg) X(png) X(webp) X(video)
 
 namespace headrace {
 
@@ -31,8 +32,9 @@ const FileFormat& file_format_at(int number) { return kFileFormats.at(number)();
 
 std::string file_format_names() {
   std::string names;
-  for (std::size_t i = 0; i < kFileFormats.size(); ++i) {
-    if (i > 0) names += i + 1 < kFileFormats.size() ? ", " : " or ";
+  constexpr std::size_t kImageFormats = kFileFormats.size() - 1;
+  for (std::size_t i = 0; i < kImageFormats; ++i) {
+    if (i > 0) names += i + 1 < kImageFormats ? ", " : " or ";
     names += kFileFormats[i]().name();
   }
   return names;

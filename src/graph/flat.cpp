@@ -1,5 +1,8 @@
 #include "graph/flat.hpp"
 
+#include <map>
+#include <set>
+
 #include "codecs/bytes.hpp"
 #include "codecs/formats.hpp"
 
@@ -23,6 +26,9 @@ struct Piece {
   std::size_t offset = 0;
   std::size_t size = 0;
 };
+
+// The frames of a clip share their bytes, which are copied once.
+using FileKey = std::pair<const std::uint8_t*, std::size_t>;
 
 struct FlatFile {
   FileHeader header;
@@ -81,6 +87,7 @@ FlatBatch::FlatBatch(const Batch& batch, std::span<const std::uint8_t> shared)
   for (const Image& image : batch.images()) images_.push_back(list_.add(node_of(image)));
   std::vector<Image> stored;
   std::size_t files = 0;
+  std::set<FileKey> copies;
   const auto reserve = [&](const auto& bytes) { size_ += bytes.size() + kFlatAlignment; };
   for (const Listed& listed : list_.nodes()) {
     if (listed.input >= 0) continue;
@@ -91,7 +98,11 @@ FlatBatch::FlatBatch(const Batch& batch, std::span<const std::uint8_t> shared)
       continue;
     }
     ++files;
-    is_shared(file->bytes) ? lent_.push_back(*file) : reserve(file->bytes);
+    if (is_shared(file->bytes)) {
+      lent_.push_back(*file);
+    } else if (copies.emplace(file->bytes.data(), file->bytes.size()).second) {
+      reserve(file->bytes);
+    }
     reserve(source.name);
     if (source.palette) reserve(source.palette->colours), reserve(source.palette->alphas);
   }
@@ -116,6 +127,11 @@ void FlatBatch::write(std::uint8_t* out) const {
     std::ranges::copy(bytes, room.begin());
     return piece(room);
   };
+  std::map<FileKey, Piece> copies;
+  const auto copied_once = [&](std::span<const std::uint8_t> bytes) {
+    const auto [copy, is_new] = copies.try_emplace({bytes.data(), bytes.size()});
+    return is_new ? copy->second = copied(bytes) : copy->second;
+  };
   FlatNode* next_node = sections.nodes.data();
   FlatFile* next_file = sections.files.data();
   for (const auto& [node, input, other, uses] : list_.nodes()) {
@@ -125,7 +141,7 @@ void FlatBatch::write(std::uint8_t* out) const {
     if (file == nullptr) continue;
     auto* flat = new (next_file++)
         FlatFile{*file, number_of(*file->format), source.palette.has_value(),
-                 is_shared(file->bytes) ? piece(file->bytes) : copied(file->bytes), copied(source.name)};
+                 is_shared(file->bytes) ? piece(file->bytes) : copied_once(file->bytes), copied(source.name)};
     const bool is_surveyed = is_shared(file->bytes) || file->survey.bytes > 0;
     flat->survey = is_surveyed ? file->survey : file->format->survey(file->bytes);
     if (!source.palette) continue;

@@ -79,6 +79,9 @@ Format format_of_file(const Source& source);
 /// The image in `file`, or nothing if we have no decoder for it. Throws DecodeError past the limit on pixels.
 std::optional<Image> open_file(SharedBytes file, std::string name);
 
+/// The same for a frame of a video (see codecs/video/run.hpp).
+std::optional<Image> open_frame(SharedBytes run, int packet, std::string name);
+
 /// Throws DecodeError if a file of this size is past the limit on pixels.
 void check_file_size(Size size, const Source& source);
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "codecs/frames.hpp"
 #include "core/storage.hpp"
 #include "graph/walk.hpp"
 
@@ -26,6 +27,7 @@ enum class Kind : std::uint8_t {
   Indices = 5,
   /// A 16-bit grey file. As a File it stands for its conversion to L, which is how version 0.1.0 opened it.
   DeepFile = 6,
+  Frame = 7,
 };
 
 using Bytes = std::vector<std::uint8_t>;
@@ -130,14 +132,23 @@ class Unpacker {
     const auto kind = graph_.get<Kind>();
     if (kind == Kind::Operation) return read_operation(std::nullopt);
     if (kind == Kind::Binary) return read_operation(earlier_node());
-    if (kind > Kind::DeepFile) refuse_newer();
+    if (kind > Kind::Frame) refuse_newer();
     std::string name = graph_.text();
     if (kind == Kind::StandIn) return stand_in(std::move(name), graph_.text());
     if (kind == Kind::Pixels) return read_pixels(std::move(name), std::nullopt);
     if (kind == Kind::Indices) return read_pixels(std::move(name), Palette{graph_.text(), graph_.text()});
-    std::optional<Image> image = open_file(blob(), std::move(name));
+    std::optional<Image> image =
+        kind == Kind::Frame ? read_frame(std::move(name)) : open_file(blob(), std::move(name));
     if (!image) refuse_damaged();
     return kind == Kind::File && image->mode() == Mode::I16 ? image->convert(Mode::L) : *std::move(image);
+  }
+
+  std::optional<Image> read_frame(std::string name) {
+    const auto packet = graph_.get<std::int32_t>();
+    const auto run = graph_.get<std::uint32_t>();
+    if (run == runs_.size()) runs_.push_back(blob());
+    if (run >= runs_.size()) refuse_damaged();
+    return open_frame(runs_[run], packet, std::move(name));
   }
 
   Image read_pixels(std::string name, std::optional<Palette> palette) {
@@ -171,6 +182,7 @@ class Unpacker {
   Reader blobs_;
   Reader graph_;
   std::vector<Image> nodes_;
+  std::vector<SharedBytes> runs_;
 };
 
 }  // namespace
@@ -204,7 +216,13 @@ void Packed::add_source(const Node& node) {
     put(graph_, std::uint64_t{blob.bytes.size()});
     blobs_.push_back(std::move(blob));
   };
-  if (const SharedBytes* file = source.encoded()) {
+  if (const EncodedFile* frame = video::frame_of(source)) {
+    start(Kind::Frame);
+    put(graph_, video::packet_of(*frame));
+    const auto [run, is_new] = runs_.try_emplace(frame->bytes.data(), runs_.size());
+    put(graph_, run->second);
+    if (is_new) add_blob(*frame);
+  } else if (const SharedBytes* file = source.encoded()) {
     start(node.format.wide ? Kind::DeepFile : Kind::File);
     add_blob(*file);
   } else if (const auto* tensor = std::get_if<Tensor>(&source.content)) {

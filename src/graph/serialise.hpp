@@ -11,11 +11,13 @@
 //     3 operation u32 input node, u16 position in Op, u16 length, its fields() in order
 //     4 binary    u32 other node, and then as 3
 //     5 indices   text name, text RGB palette, text alphas, and then as 1 after its name
+//     7 frame     text name, i32 packet, u32 number of its run, and for a new run u64 blob length
 //   text:      u32 length, bytes
 //
 // A later release may append fields to an operation; those that are missing keep their defaults.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "graph/node.hpp"
@@ -38,6 +40,8 @@ class Packed {
   bool named_;
   std::vector<std::uint8_t> graph_;
   std::vector<SharedBytes> blobs_;
+  /// The number of each run of video packets, by its address.
+  std::map<const std::uint8_t*, std::uint32_t> runs_;
   std::size_t size_ = 0;
 };
 

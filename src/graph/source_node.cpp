@@ -1,4 +1,5 @@
 // Nodes that start a chain: files, pixels and stand-ins for bad files.
+#include "codecs/frames.hpp"
 #include "graph/node.hpp"
 #include "headrace/settings.hpp"
 
@@ -13,6 +14,13 @@ struct SourceNode : Source, Node {
   SourceNode(Source&& pixels, const Format& format) : Source(std::move(pixels)), Node(format, *this) {}
 };
 
+std::optional<Image> image_of_file(std::optional<Source> source) {
+  if (!source) return std::nullopt;
+  const Format format = format_of_file(*source);
+  check_file_size(format.size, *source);
+  return from_source(*std::move(source), format);
+}
+
 }  // namespace
 
 Image from_source(Source source, const Format& format) {
@@ -25,11 +33,11 @@ Format format_of_file(const Source& source) {
 }
 
 std::optional<Image> open_file(SharedBytes file, std::string name) {
-  std::optional<Source> source = open_source(std::move(file), std::move(name));
-  if (!source) return std::nullopt;
-  const Format format = format_of_file(*source);
-  check_file_size(format.size, *source);
-  return from_source(*std::move(source), format);
+  return image_of_file(open_source(std::move(file), std::move(name)));
+}
+
+std::optional<Image> open_frame(SharedBytes run, int packet, std::string name) {
+  return image_of_file(video::open_frame(std::move(run), packet, std::move(name)));
 }
 
 void check_file_size(Size size, const Source& source) {

@@ -1,5 +1,7 @@
 #include "graph/walk.hpp"
 
+#include "codecs/frames.hpp"
+
 namespace headrace {
 namespace {
 
@@ -72,7 +74,7 @@ int SourceSets::new_member() { return parents_.emplace_back(static_cast<int>(par
 
 // The walk ends at a node that is not mixed, which stands for its one source.
 int SourceSets::member_for(const Node& node) {
-  int& member = members_[node.is_mixed ? static_cast<const void*>(&node) : node.source];
+  int& member = members_[node.is_mixed ? &node : video::unit_of_decoding(*node.source)];
   if (member >= 0) return member;
   member = new_member();
   if (node.is_mixed) {

@@ -49,7 +49,8 @@ class SourceSets {
   int add(const Node* image);
   /// The lowest member of a set, which names it until the next add().
   int set_of(int member);
-  /// Each once, in the order of the images that brought them. Tables and constants may be missing.
+  /// Each once, in the order of the images that brought them. Tables and constants may be missing, and one
+  /// frame of a video stands for all of its run.
   const std::vector<Found>& sources() const { return sources_; }
 
  private:

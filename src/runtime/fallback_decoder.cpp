@@ -3,6 +3,7 @@
 #include <atomic>
 #include <unordered_map>
 
+#include "codecs/frames.hpp"
 #include "core/trace.hpp"
 #include "graph/walk.hpp"
 
@@ -18,7 +19,7 @@ class Replacements {
     std::vector<const Source*> asked;
     std::vector<Image> images;
     for (const Failure& failure : failures) {
-      if (failure.past_limit || failure.source->encoded() == nullptr ||
+      if (failure.past_limit || video::image_file_of(*failure.source) == nullptr ||
           !answers_.try_emplace(failure.source, failure.reason).second)
         continue;
       asked.push_back(failure.source);

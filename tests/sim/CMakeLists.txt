@@ -60,5 +60,9 @@ set_target_properties(headrace_sim_runtime PROPERTIES
 target_include_directories(headrace_sim_runtime SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(headrace_sim_runtime PRIVATE headrace_sim_driver)
 
+add_simulated_library(headrace_sim_nvcuvid nvcuvid nvcuvid.cpp ${root}/src/codecs/video/ffmpeg.cpp)
+target_include_directories(headrace_sim_nvcuvid SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(headrace_sim_nvcuvid PRIVATE headrace_private headrace_sim_driver ${CMAKE_DL_LIBS})
+
 add_custom_target(headrace_sim DEPENDS
-  headrace_sim_driver headrace_sim_nvml headrace_sim_profiler headrace_sim_runtime)
+  headrace_sim_driver headrace_sim_nvcuvid headrace_sim_nvml headrace_sim_profiler headrace_sim_runtime)

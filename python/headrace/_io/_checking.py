@@ -43,6 +43,7 @@ def refuse_bad(node: _core.Node, decoding: bool) -> None:
     if (error := node.error) is not None:
         raise _core.DecodeError(error.source, error.reason)
     if decoding and not node.decodes():
+        _core.check_frame(node)
         _pillow.decode(node.encoded() or b"", node.name)
 
 

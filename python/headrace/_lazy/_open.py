@@ -34,7 +34,7 @@ def open(source: object) -> Image:
     except OSError as error:
         if _stood_in.get() is None:
             raise
-        return _stand_in(source, error)
+        return Image._lazy(stand_in_node(source, error))
     image.filename = name
     return image
 
@@ -48,7 +48,7 @@ def open_rgb(source: object) -> Image:
     except OSError as error:
         if _stood_in.get() is None:
             raise
-        return _stand_in(source, error)
+        return Image._lazy(stand_in_node(source, error))
     return Image._lazy(content.convert("RGB"))
 
 
@@ -97,11 +97,15 @@ def standing_in(errors: list[_core.DecodeError]) -> AbstractContextManager[None]
     return holding(_stood_in, errors)
 
 
-def _stand_in(source: object, error: OSError) -> Image:
+def is_standing_in() -> bool:
+    return _stood_in.get() is not None
+
+
+def stand_in_node(source: object, error: OSError) -> _core.Node:
     failure = failure_of(source, error)
     if (errors := _stood_in.get()) is not None:
         errors.append(failure)
-    return Image._lazy(_core.stand_in(failure.source, failure.reason))
+    return _core.stand_in(failure.source, failure.reason)
 
 
 def _decoded(data: bytes, name: str) -> ImageFile:

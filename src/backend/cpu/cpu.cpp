@@ -6,6 +6,7 @@
 
 #include "backend/cpu/memory.hpp"
 #include "backend/cpu/stages.hpp"
+#include "codecs/frames.hpp"
 #include "core/process.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
@@ -56,6 +57,10 @@ class CpuBackend final : public Backend {
     parallel_for(plan.tasks.size(), [&](std::size_t index) {
       const Task& task = plan.tasks[index];
       const std::shared_ptr<Storage> scratch = borrow_scratch(task.scratch_bytes);
+      video::Reading reading;
+      for (const Stage& stage : plan.stages_of(task)) {
+        if (const auto* load = std::get_if<LoadWork>(&stage.work)) reading.expect(*load->source);
+      }
       for (std::size_t i = task.first_stage; i < task.first_stage + task.stage_count; ++i) {
         stop_if_dropped();
         try {

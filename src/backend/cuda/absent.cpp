@@ -16,6 +16,8 @@ bool is_built() { return false; }
 bool needs_host_decoder(const Source& source) { return source.encoded() != nullptr; }
 void set_routing(Routing /*wanted*/) {}
 std::map<std::string, std::uint64_t> decoded_loads() { return {}; }
+std::map<std::string, std::uint64_t> video_counts() { return {}; }
+VideoSupport video_support(const Device& /*device*/) { refuse_gpu(); }
 int gpu_count() { return 0; }
 void check_ordinal(int /*ordinal*/) { refuse_gpu(); }
 std::uintptr_t current_context() { return 0; }

@@ -134,6 +134,7 @@ void Context::empty_cache() {
   deferred_.drop_all();
   memory_.shrink_cache(0);
   staging_.release_idle();
+  for (std::size_t i = 0; i < decoders_.size(); ++i) decoders_[i].release_idle();
   std::unique_lock lock(queue_mutex_);
   lanes_.release_all(lock);
 }

@@ -60,6 +60,19 @@ void set_routing(Routing wanted);
 /// For tests and benchmarks: how many loads each decoder has completed in this process.
 std::map<std::string, std::uint64_t> decoded_loads();
 
+/// For tests and benchmarks: who has decoded this process's runs of video packets, why NVDEC left some to the
+/// host, and how many of its decoders were made.
+std::map<std::string, std::uint64_t> video_counts();
+
+/// What a GPU's video engines decode.
+struct VideoSupport {
+  int engines = 0;
+  std::vector<std::string> codecs;
+  /// Why the host decodes all video, if it does.
+  std::string absence;
+};
+VideoSupport video_support(const Device& device);
+
 /// Starts the driver and counts the visible GPUs. It is 0 where there is no driver or no GPU.
 /// Throws DeviceError where there may be a GPU that this process cannot use.
 int gpu_count();

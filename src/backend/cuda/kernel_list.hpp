@@ -19,6 +19,7 @@
   X(hr_colour)              \
   X(hr_inflate)             \
   X(hr_unfilter)            \
+  X(hr_nv12)                \
   X(hr_forward_blocks)      \
   X(hr_count_symbols)       \
   X(hr_optimise_codes)      \

@@ -9,6 +9,7 @@
 #include "backend/cuda/decode/png/unfilter.cu"
 #include "backend/cuda/decode/progressive/gather.cu"
 #include "backend/cuda/decode/progressive/walks.cu"
+#include "backend/cuda/decode/video/nv12.cu"
 #include "backend/cuda/encode/codes.cu"
 #include "backend/cuda/encode/forward.cu"
 #include "backend/cuda/encode/join.cu"

@@ -10,7 +10,19 @@ from manual import ROOT
 from manual_shell import Shell
 
 # What samples use without defining it. Each is a fixture.
-GIVEN = {"root", "paths", "path", "photo", "labels_png", "client", "trainer", "model", "shards", "table"}
+GIVEN = {
+    "movie",
+    "root",
+    "paths",
+    "path",
+    "photo",
+    "labels_png",
+    "client",
+    "trainer",
+    "model",
+    "shards",
+    "table",
+}
 
 
 def check_quotation(code):

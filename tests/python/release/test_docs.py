@@ -20,6 +20,7 @@ from manual import PAGES, ROOT, anchors, blocks, inline_scripts, links, prose
 from manual_reader import Reader
 from support import noise_photo
 from test_frameworks import lightning, shards, table  # noqa: F401
+from video_files import encoded
 
 COUNT = 12
 OPTIONAL = re.compile(
@@ -50,6 +51,11 @@ def path(paths):
 @pytest.fixture
 def photo(path):
     return path
+
+
+@pytest.fixture
+def movie():
+    return encoded()
 
 
 @pytest.fixture
@@ -105,6 +111,8 @@ def check_result(page, reader):
             )
             np.testing.assert_array_equal(names["images"].cpu(), names["pixels"])
             np.testing.assert_array_equal(names["out"].cpu(), names["pixels"])
+        case "video":
+            assert names["clips"].shape == (3, 4, 3, 224, 224)
         case "migrating":
             check_epochs(reader, 2)
             assert names["pixels"].shape == (COUNT, 3, 224, 224)

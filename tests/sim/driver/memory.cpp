@@ -232,6 +232,22 @@ CUresult cuMemcpyDtoHAsync(void* target, CUdeviceptr source, size_t size, CUstre
   });
 }
 
+// Only from a device to the host.
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) {
+  return call(__func__, [&] {
+    require(copy->srcMemoryType == CU_MEMORYTYPE_DEVICE && copy->dstMemoryType == CU_MEMORYTYPE_HOST &&
+                copy->WidthInBytes <= std::min(copy->srcPitch, copy->dstPitch),
+            CUDA_ERROR_INVALID_VALUE, "the kinds of memory or the pitches are wrong");
+    if (!begin_transfer(stream, copy->WidthInBytes * copy->Height)) return;
+    device_range(copy->srcDevice, (copy->Height - 1) * copy->srcPitch + copy->WidthInBytes);
+    check_host_range(copy->dstHost, (copy->Height - 1) * copy->dstPitch + copy->WidthInBytes);
+    for (size_t y = 0; y < copy->Height; ++y) {
+      std::memcpy(static_cast<char*>(copy->dstHost) + y * copy->dstPitch,
+                  host_address(copy->srcDevice + y * copy->srcPitch), copy->WidthInBytes);
+    }
+  });
+}
+
 CUresult cuMemcpyHtoD(CUdeviceptr target, const void* source, size_t size) {
   return cuMemcpyHtoDAsync(target, source, size, nullptr);
 }

@@ -100,6 +100,9 @@ class Decoder {
   /// The most that a load adds to the part's Commands.
   virtual std::size_t item_bytes() const { return 0; }
 
+  /// Gives back the GPU memory that it only keeps for reuse. The context is current.
+  virtual void release_idle() {}
+
   /// May begin to stage a large job's sources while the job is still being planned. Calling `memory` may wait
   /// for the GPU, and gives a buffer that lasts for the whole job.
   virtual std::unique_ptr<HeadStart> start_on(std::span<const Source* const> /*sources*/,

@@ -7,7 +7,7 @@
 #include "backend/cuda/memory/lanes.hpp"
 
 // Each name is a folder beside this file, which defines NAME_decoder(). The host's comes last.
-#define HEADRACE_DECODERS(X) X(jpeg) X(progressive) X(png) X(host)
+#define HEADRACE_DECODERS(X) X(jpeg) X(progressive) X(png) X(video) X(host)
 
 namespace headrace::cuda {
 
@@ -35,7 +35,8 @@ std::size_t first_to_take(const Source& source) {
 bool needs_host_decoder(const Source& source) {
   if (source.encoded() == nullptr) return false;
   const std::size_t decoder = first_to_take(source);
-  return decoder == kDecoderTypes.size() - 1 || Decoders::is_optional(decoder);
+  return decoder == kDecoderTypes.size() - 1 || Decoders::is_optional(decoder) ||
+         kDecoderTypes[decoder] == video_decoder;
 }
 
 void set_routing(Routing wanted) { chosen_routing = wanted; }

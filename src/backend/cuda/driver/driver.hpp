@@ -50,6 +50,7 @@ namespace headrace::cuda {
   X(cuMemRelease)                    \
   X(cuMemSetAccess)                  \
   X(cuMemUnmap)                      \
+  X(cuMemcpy2DAsync)                 \
   X(cuMemcpyDtoDAsync)               \
   X(cuMemcpyDtoHAsync)               \
   X(cuMemcpyHtoDAsync)               \

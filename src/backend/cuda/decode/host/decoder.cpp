@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "codecs/frames.hpp"
 #include "core/thread_pool.hpp"
 #include "core/trace.hpp"
 
@@ -16,6 +17,8 @@ View pixels_of(const Stage& load) {
 
 std::size_t pixel_bytes(const Stage& load) { return scratch_bytes(pixels_of(load), load.region); }
 
+const void* unit_of(const Load* load) { return video::unit_of_decoding(source_of(*load->stage)); }
+
 class HostDecoding final : public Decoding {
  public:
   HostDecoding(std::span<Load* const> loads, PinnedBuffer& memory)
@@ -26,9 +29,17 @@ class HostDecoding final : public Decoding {
     staged_ = memory.reserve(bytes_);
     std::ranges::stable_sort(largest_first_, std::greater{}, [](const Load* load) {
       const EncodedFile* file = source_of(*load->stage).encoded();
-      return file != nullptr ? file->bytes.size() : 0;
+      return std::pair(file != nullptr ? file->bytes.size() : 0, address_of(unit_of(load)));
     });
-    loop_.emplace(loads.size(), [this](std::size_t i) { decode(*largest_first_[i]); });
+    for (Load*& load : largest_first_) {
+      if (turns_.empty() || unit_of(load) != unit_of(turns_.back().back())) turns_.emplace_back(&load, 0);
+      turns_.back() = {turns_.back().data(), turns_.back().size() + 1};
+    }
+    loop_.emplace(turns_.size(), [this](std::size_t i) {
+      video::Reading reading;
+      for (const Load* load : turns_[i]) reading.expect(source_of(*load->stage));
+      for (Load* load : turns_[i]) decode(*load);
+    });
   }
 
   void finish_on_host() override {
@@ -62,6 +73,8 @@ class HostDecoding final : public Decoding {
 
   /// The order of decoding, since the whole part waits for the slowest file.
   std::vector<Load*> largest_first_;
+  /// What one thread decodes at a time: a file, or the frames of a run.
+  std::vector<std::span<Load*>> turns_;
   std::vector<std::size_t> offsets_;
   std::size_t bytes_ = 0;
   std::uint8_t* staged_ = nullptr;

@@ -1,0 +1,288 @@
+"""Has PyAV list a video's packets, and works out which of them each frame needs."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import io
+import re
+from array import array
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headrace import _core
+from headrace._io import _ffmpeg
+
+if TYPE_CHECKING:
+    import av
+
+# Playlists, which would open other files and addresses, are not among the formats.
+_FORMATS = {"format_whitelist": "mov,matroska,avi"}
+# With no decoder allowed, opening does not decode frames to guess at what we learn later.
+_NO_PROBING = {"codec_whitelist": "none", "probesize": "4096"}
+_FULL_RANGE = 2
+_LONGEST_BLOCK_HEADER = 32
+_LONGEST_PLACEHOLDER = 19
+_UNKNOWN = np.iinfo(np.int64).min
+
+Numbers = NDArray[np.int64]
+Read = Callable[[int, int], bytes]
+
+
+class Format(NamedTuple):
+    """What a decoder must know. C++ reads these fields by name."""
+
+    codec: str
+    extradata: bytes
+    tag: int
+    coded_bits: int
+    pixel_format: str
+    width: int
+    height: int
+    matrix: int
+    is_full_range: bool
+    is_interlaced: bool
+    quarter_turns: int
+    """Counter-clockwise, to stand upright."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Index:
+    """Packets are numbered in decoding order, and frames in the order of showing."""
+
+    places: Numbers
+    """The offset and size of each packet."""
+    ranks: Numbers
+    """For each packet, a number that grows in the order of showing."""
+    formats: dict[int, Format]
+    """By the packet from which each holds."""
+    packets: Numbers
+    """The packet of each frame."""
+    starts: Numbers
+    """The packet at which to start decoding for each frame."""
+    times: NDArray[np.float64]
+    """When each frame is shown, and then when the last ends."""
+    durations: NDArray[np.float64] | None
+    """How long the container says that each frame lasts, if it does."""
+    fps: float
+    joined: bytes | None
+    """All packets, if they do not lie whole in the file. `places` then counts in these bytes."""
+
+
+def read_index(source: str | bytes, read: Read, name: str, stream: int | None) -> Index:
+    """`read(offset, size)` gives bytes of the source, which is a path or a file's contents."""
+    av = _ffmpeg.pyav()
+    try:
+        with _stream_of(source, name, stream) as video:
+            scan = _Scan(video, read)
+            return scan.index(name, lambda: _stream_of(source, name, stream))
+    except av.FFmpegError as error:
+        if isinstance(error, MemoryError):
+            raise
+        reason = f"not a readable MP4, MOV, Matroska, WebM or AVI video ({error.strerror})"
+        raise _core.DecodeError(name, reason) from None
+
+
+def _opened(source: str | bytes, options: dict[str, str]) -> Any:
+    file = io.BytesIO(source) if isinstance(source, bytes) else f"file:{source}"
+    return _ffmpeg.pyav().open(file, container_options=_FORMATS | options, metadata_errors="ignore")
+
+
+@contextlib.contextmanager
+def _stream_of(source: str | bytes, name: str, number: int | None) -> Iterator[Any]:
+    av = _ffmpeg.pyav()
+    with _opened(source, _NO_PROBING) as container:
+        videos = {stream.index: stream for stream in container.streams.video}
+        if not videos:
+            raise _core.DecodeError(name, "it has no video stream")
+        if number is not None and number not in videos:
+            raise ValueError(f"open_video: stream is {number}, but those of {name} are {list(videos)}")
+        if number is None and len(videos) > 1:
+            with _opened(source, {}) as probed:  # FFmpeg's choice depends on what probing finds.
+                number = getattr(probed.streams.best("video"), "index", None)
+        video = videos.get(min(videos) if number is None else number)
+        if video is None or video.codec_context is None:
+            raise _core.DecodeError(name, "FFmpeg has no decoder for its codec")
+        _core.check_file_size(video.codec_context.width, video.codec_context.height, name)
+        for other in container.streams:
+            if other.index != video.index:
+                other.discard = av.stream.Discard.all
+        yield video
+
+
+def _packets_of(video: Any) -> Iterator[av.Packet[Any]]:
+    """A file that is cut short or damaged has the packets before that place."""
+    with contextlib.suppress(_ffmpeg.pyav().InvalidDataError):
+        for packet in video.container.demux(video):
+            if packet.is_corrupt:
+                return
+            if packet.size:
+                yield packet
+
+
+class _Scan:
+    """One pass over a stream's packets."""
+
+    def __init__(self, video: Any, read: Read) -> None:
+        self._video, self._read = video, read
+        self._codec = codec = video.codec_context.codec.canonical_name
+        self._container = video.container.format.name.partition(",")[0]
+        self._keys: list[int] = []
+        self._hidden: list[int] = []
+        self._reordered = 0
+        """How many frames may be decoded before a frame and shown after it."""
+        self._extradata: dict[int, bytes] = {}
+        extradata = video.codec_context.extradata or b""
+        rows, is_exact, is_avi = array("q"), self._container == "mov", self._container == "avi"
+        for number, packet in enumerate(_packets_of(video)):
+            if packet.is_keyframe:
+                is_new = packet.has_sidedata("new_extradata")
+                extradata = bytes(packet.get_sidedata("new_extradata")) if is_new else extradata
+                if is_new or not self._keys:
+                    self._extradata[number] = extradata
+                if is_new or not self._keys or _core.starts_cleanly(codec, extradata, bytes(packet)):
+                    self._keys.append(number)
+            if packet.is_discard or (codec == "vp8" and not memoryview(packet)[0] & 0x10):
+                self._hidden.append(number)
+            pts, offset = (
+                packet.dts if is_avi else packet.pts,
+                packet.pos if is_exact else self._offset_of(packet),
+            )
+            rows.extend((offset or -1, packet.size, _UNKNOWN if pts is None else pts, packet.duration or 0))
+        self._rows = np.array(rows, np.int64).reshape(-1, 4)
+        if not self._keys:
+            self._keys, self._extradata = [0], {0: extradata}
+
+    def _offset_of(self, packet: av.Packet[Any]) -> int | None:
+        """Matroska's positions are those of blocks, which may also be laced or compressed."""
+        if packet.pos is None:
+            return None
+        found = self._read(packet.pos, packet.size + _LONGEST_BLOCK_HEADER).find(packet)
+        return packet.pos + found if found >= 0 else None
+
+    def index(self, name: str, reopen: Callable[[], contextlib.AbstractContextManager[Any]]) -> Index:
+        if not len(self._rows):
+            raise _core.DecodeError(name, "it has no frames")
+        places, joined = self._rows[:, :2].copy(), None
+        if places[:, 0].min() < 0:
+            with reopen() as video:
+                joined = b"".join(map(bytes, _packets_of(video)))
+            places[:, 0] = np.cumsum(places[:, 1]) - places[:, 1]
+            self._read = lambda offset, size: joined[offset : offset + size]
+        self._places = places
+        formats = {first: self._format_at(first, name) for first in self._extradata}
+        ranks, ticks, shown = self._order()
+
+        keys = np.array(self._keys)
+        packets = np.flatnonzero(shown)
+        packets = packets[np.argsort(ranks[packets], kind="stable")]
+        # A frame that is shown before its key frame may refer to the frames before that.
+        key = np.searchsorted(keys, packets, "right") - 1
+        key -= ranks[packets] < ranks[keys[key]]
+        packets, starts = packets[key >= 0], keys[key[key >= 0]]
+        if self._reordered and len(packets) and self._is_cut_short():
+            # Frames that are lost would have been shown before some of the last that are left.
+            kept = max(len(packets) - self._reordered, 1)
+            packets, starts = packets[:kept], starts[:kept]
+        if not len(packets):
+            raise _core.DecodeError(name, "it has no frames")
+        times = self._times(ticks[packets], int(self._rows[packets[-1], 3]))
+        lengths = self._rows[packets, 3]
+        durations = self._seconds(lengths) if lengths.min() > 0 and self._container != "avi" else None
+        return Index(places, ranks, formats, packets, starts, times, durations, self._fps(times), joined)
+
+    def _is_cut_short(self) -> bool:
+        """Whether the header promises more than the packets hold."""
+        video, (_, _, ticks, lengths) = self._video, self._rows.T
+        if self._container == "mov":
+            return len(video.index_entries) > len(ticks)
+        if self._container == "avi":
+            return bool(video.frames > max(ticks.max() + 1, len(video.index_entries)))
+        stated = (video.container.duration or 0) / 1e6 if len(video.container.streams) == 1 else 0
+        if tag := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", video.metadata.get("DURATION", "")):
+            stated = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
+        return bool(lengths.max() and stated > self._seconds(ticks.max() + 2 * lengths.max()))
+
+    def _order(self) -> tuple[Numbers, Numbers, NDArray[np.bool_]]:
+        """For each packet, its rank, its time, and whether it gives a frame."""
+        ticks, shown = self._rows[:, 2], np.ones(len(self._rows), bool)
+        shown[self._hidden] = False
+        if self._container != "avi" and _UNKNOWN not in ticks:
+            return ticks.copy(), ticks, shown
+        ranks = np.arange(len(ticks))
+        slots = ranks.copy() if _UNKNOWN in ticks else ticks
+        has_placeholders = self._codec == "mpeg4" and self._places[:, 1].min() <= _LONGEST_PLACEHOLDER
+        if self._reordered or has_placeholders:
+            # AVI has no times of showing, so only the decoder knows the order.
+            order = [frame.pts for frame in self._decoded(self._keys[0]) if frame.pts is not None]
+            shown[:] = False
+            shown[order] = True
+            ranks[order] = np.sort(order)
+        return ranks, slots[ranks], shown
+
+    def _times(self, ticks: Numbers, last_duration: int) -> NDArray[np.float64]:
+        if last_duration <= 0:
+            last_duration = max(int(ticks[-1] - ticks[0]) // max(len(ticks) - 1, 1), 1)
+        return self._seconds(np.append(ticks, ticks[-1] + last_duration))
+
+    def _seconds(self, ticks: Numbers) -> NDArray[np.float64]:
+        base = self._video.time_base or Fraction(1)
+        return np.asarray(ticks * float(base.numerator) / base.denominator, np.float64)
+
+    def _fps(self, times: NDArray[np.float64]) -> float:
+        """The header's rate is not rounded as the times may be, but it can be wrong."""
+        frames, seconds, stated = len(times) - 1, times[-1] - times[0], float(self._video.average_rate or 0)
+        return stated if abs(stated * seconds - frames) < 0.5 else float(frames / seconds)
+
+    def _format_at(self, first: int, name: str) -> Format:
+        """Only a frame tells its colours and its rotation."""
+        context, extradata = self._video.codec_context, self._extradata[first]
+        frame = next(self._decoded(first, only_heading=True), None) or next(self._decoded(first), None)
+        if frame is None:
+            raise _core.DecodeError(name, "none of its frames can be decoded")
+        self._reordered = max(self._reordered, context.reorder_depth)
+        _core.check_file_size(frame.width, frame.height, name)
+        return Format(
+            self._codec,
+            extradata,
+            int.from_bytes(context.codec_tag.encode("latin-1"), "little"),
+            context.bits_per_coded_sample,
+            frame.format.name,
+            frame.width,
+            frame.height,
+            frame.colorspace,
+            frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj"),
+            frame.interlaced_frame,
+            round(frame.rotation / 90) % 4,
+        )
+
+    def _decoded(self, first: int, only_heading: bool = False) -> Iterator[av.VideoFrame]:
+        """Rough frames from a key frame on. Their `pts` are their packets' numbers."""
+        av, context = _ffmpeg.pyav(), self._video.codec_context
+        if context.is_open:
+            context.flush_buffers()
+        else:
+            context.thread_count = 1
+            context.options = {"skip_loop_filter": "all", "ec": "0"} | (
+                {"strict": "strict"} if self._codec == "h264" else {}
+            )
+        for number in range(first, first + 1 if only_heading else len(self._places)):
+            data, extradata = self._read(*self._places[number].tolist()), self._extradata.get(number)
+            if only_heading:
+                data = _core.heading_of_packet(self._codec, extradata or b"", data)
+            packet = av.Packet(len(data))
+            packet.update(data)
+            packet.pts = number
+            if extradata and number != self._keys[0]:
+                kind = av.packet.packet_sidedata_type_from_literal("new_extradata")
+                side = av.packet.PacketSideData(kind, len(extradata))
+                side.update(extradata)
+                packet.set_sidedata(side)
+            with contextlib.suppress(av.InvalidDataError):
+                yield from context.decode(packet)
+        with contextlib.suppress(av.InvalidDataError):
+            yield from context.decode(None)

@@ -1,0 +1,98 @@
+"""Makes small videos with PyAV, and decodes them from start to end as the reference."""
+
+import functools
+import io
+from fractions import Fraction
+
+import av
+import numpy as np
+
+GOP = "keyint=12:scenecut=0:b-adapt=0:bframes=3"
+OPEN_GOP = f"{GOP}:open-gop=1"
+ENCODERS = {
+    "h264": ("libx264", {"preset": "veryfast", "x264-params": GOP}),
+    "hevc": (
+        "libx265",
+        {
+            "preset": "ultrafast",
+            "x265-params": f"{GOP}:log-level=none:pools=none:frame-threads=1",
+        },
+    ),
+    "vp9": ("libvpx-vp9", {"g": "12", "deadline": "realtime", "cpu-used": "8"}),
+    "vp8": ("libvpx", {"g": "12", "deadline": "realtime", "cpu-used": "8"}),
+    "mpeg4": ("mpeg4", {"g": "12", "bf": "2"}),
+    "mjpeg": ("mjpeg", {}),
+    "av1": ("libsvtav1", {"g": "12", "preset": "12", "svtav1-params": "lp=1"}),
+}
+
+
+def scene(number, width, height):
+    """A colourful pattern that pans, and differs in every frame."""
+    y, x = np.mgrid[:height, :width]
+    x = x + 3 * number
+    return np.dstack([x * 5 + y, (x // 8 + y // 8) % 2 * 200 + number, y * 7 + number * 9]).astype(np.uint8)
+
+
+@functools.cache
+def encoded(
+    codec="h264",
+    container="mp4",
+    size=(160, 144),
+    frames=30,
+    *,
+    pixels="yuv420p",
+    times=None,
+    rotation=0,
+    matrix=2,
+    full_range=False,
+    x264=None,
+    flags=None,
+):
+    """A file's bytes. `times` are in 30ths of a second."""
+    file, (encoder, options) = io.BytesIO(), ENCODERS[codec]
+    with av.open(file, "w", container, container_options={"movflags": flags} if flags else {}) as output:
+        stream = output.add_stream(encoder, 30, options | ({"x264-params": x264} if x264 else {}))
+        (stream.width, stream.height), stream.pix_fmt, stream.thread_count = size, pixels, 1
+        stream.codec_context.colorspace, stream.codec_context.color_range = matrix, 1 + full_range
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number, time in enumerate(times or range(frames)):
+            frame = av.VideoFrame.from_ndarray(scene(number, *size)).reformat(format=pixels, threads=1)
+            frame.pts, frame.time_base = time, Fraction(1, 30)
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+    return file.getvalue()
+
+
+def decoded(data):
+    """The first stream's upright frames, from one pass of PyAV with no seek, and FFmpeg's scale filter."""
+    with av.open(io.BytesIO(data)) as file:
+        video, graph = file.streams[0], av.filter.Graph()
+        video.thread_count = graph.threads = 1
+        filters = graph.add("scale", "flags=bicubic"), graph.add("format", "rgb24"), graph.add("buffersink")
+        graph.link_nodes(graph.add_buffer(template=video), *filters).configure()
+        for frame in file.decode(video):
+            graph.push(frame)
+            yield np.rot90(graph.pull().to_ndarray(), round(frame.rotation / 90))
+
+
+@functools.cache
+def reference(data):
+    return np.stack(list(decoded(data)))
+
+
+def places(data):
+    """The offset, size and time of each packet of an MP4 file."""
+    with av.open(io.BytesIO(data)) as file:
+        return [(p.pos, p.size, round(p.pts * p.time_base * 30)) for p in file.demux(video=0) if p.size]
+
+
+def with_broken_frame(data, number):
+    """The packet of this frame claims more bytes than it has."""
+    offset = next(offset for offset, _, time in places(data) if time == number)
+    return data[:offset] + b"\x7f\xff\xff\xff" + data[offset + 4 :]
+
+
+def with_noise_in_frame(data, number):
+    offset, size = next((offset, size) for offset, size, time in places(data) if time == number)
+    return data[: offset + size // 2] + b"\xff" * (size - size // 2) + data[offset + size :]
