@@ -27,6 +27,7 @@ LIBRARIES = {
     "torch": "_torch",
     "torch.nn.functional": "_interpolation",
     "torchvision.io.image": "_torchvision_io",
+    "torchcodec.decoders": "_torchcodec",
     "cv2": "_opencv",
     "albucore": "_albucore",
     "albumentations": "_albumentations",
