@@ -12,7 +12,7 @@ import PIL.Image
 
 import headrace as hr
 from headrace import _core
-from headrace._cli import inputs, options, progress
+from headrace._cli import inputs, options, progress, videos
 from headrace._cli.errors import CommandError, needing_memory, one_line, printable
 from headrace._lazy import _open
 
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "slow (source, decoder, reason) and misnamed (source, format). It is the same on a machine without "
         "a GPU."
     )
-    options.add_inputs(parser)
+    options.add_inputs(parser, "a folder, an image, a video, or @list.txt")
     options.add_device(parser, batches=False)
     parser.add_argument("--json", action="store_true", help="print one JSON object, with every file named")
 
@@ -48,6 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _examine(source: str, device: hr.Device) -> _Finding:
     try:
         with needing_memory([source]):
+            if videos.is_video(source):
+                return _examine_video(source, device)
             image = hr.open(source)
             # Pillow has already decoded a file that has no node.
             node = image._content
@@ -59,6 +61,14 @@ def _examine(source: str, device: hr.Device) -> _Finding:
         return _Finding(source, _open.failure_of(source, error).reason)
     except ValueError as error:  # The file exceeds a limit in `hr.settings`.
         return _Finding(source, one_line(error))
+
+
+def _examine_video(source: str, device: hr.Device) -> _Finding:
+    video = videos.opened(source)
+    videos.decode_all(video, device)
+    frame = video[:1]._batch[0]
+    decoder = "gpu" if frame.decoder == "gpu" else "host"
+    return _Finding(source, "", *videos.kind_of(video), decoder, frame.decoder_reason)
 
 
 def _route(image: hr.Image, node: _core.Node | None) -> tuple[str, str]:
@@ -135,7 +145,7 @@ def _report(result: dict[str, Any]) -> Iterator[str]:
 
 def main(args: argparse.Namespace) -> None:
     device = options.device_of(args)
-    result = survey(inputs.find(args.inputs), device)
+    result = survey(inputs.find(args.inputs, with_videos=True), device)
     print(json.dumps(result) if args.json else "\n".join(map(printable, _report(result))), flush=True)
     if result["bad"]:
         raise BadFilesError(f"{len(result['bad']):,} of {result['files']:,} files cannot be decoded")

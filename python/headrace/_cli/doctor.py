@@ -11,7 +11,7 @@ import PIL
 
 import headrace as hr
 from headrace import _core
-from headrace._cli import selftest
+from headrace._cli import selftest, videos
 from headrace._cli.errors import CommandError, one_line
 from headrace._processes import gpus
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "The exit status is 1 if a self-test fails or CUDA cannot start. A machine without a GPU passes. "
         "The JSON has ok, problem, driver, driver_cuda, cpu, gpus, hidden_gpus, default_device, "
-        "default_reason, environment, notes, version, python, pillow and built_with_cuda."
+        "default_reason, environment, notes, version, python, pillow, pyav and built_with_cuda."
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
@@ -88,9 +88,9 @@ def examine() -> dict[str, Any]:
         problem = one_line(error).replace("run 'headrace doctor', or ", "check nvidia-smi, or ")
     cpu: dict[str, Any] = {"threads": hr.settings.threads}
     with ThreadPoolExecutor() as pool:
-        failures = pool.map(selftest.problem_on, [gpus.CPU, *(gpu["uuid"] for gpu in visible)])
-        for tested, failure in zip([cpu, *visible], failures, strict=True):
-            tested |= {"self_test": "failed" if failure else "passed", "error": failure}
+        findings = pool.map(selftest.findings_on, [gpus.CPU, *(gpu["uuid"] for gpu in visible)])
+        for tested, found in zip([cpu, *visible], findings, strict=True):
+            tested |= {"self_test": "failed" if found["error"] else "passed", **found}
     version = _core.driver_cuda_version()
     shown = {gpu["uuid"] for gpu in visible}
     return {
@@ -99,6 +99,7 @@ def examine() -> dict[str, Any]:
         "version": hr.__version__,
         "python": platform.python_version(),
         "pillow": PIL.__version__,
+        "pyav": videos.pyav_version(),
         "built_with_cuda": _core.built_with_cuda,
         "driver": _core.driver_release() or None,
         "driver_cuda": None if version is None else f"{version // 1000}.{version % 1000 // 10}",
@@ -110,6 +111,18 @@ def examine() -> dict[str, Any]:
         "default_reason": reason,
         "notes": notes,
     }
+
+
+def _video_lines(result: dict[str, Any]) -> list[str]:
+    if result["pyav"] is None:
+        return ["PyAV is not installed; to read videos, run: pip install 'headrace[video]'"]
+    lines = []
+    for gpu in result["gpus"]:
+        if video := gpu.get("video"):
+            able = f"8-bit 4:2:0 {', '.join(video['codecs'])} on {video['engines']} NVDEC engines"
+            decodes = f"none, because {video['reason']}" if video["reason"] else able
+            lines.append(f"cuda:{gpu['ordinal']} decodes {decodes}")
+    return [*lines, f"the CPU decodes {'the rest' if lines else 'all'}, with PyAV {result['pyav']}"]
 
 
 def _report(result: dict[str, Any]) -> str:
@@ -129,6 +142,7 @@ def _report(result: dict[str, Any]) -> str:
     lines += ["", f"{'cpu':8}{result['cpu']['threads']} threads{verdict(result['cpu'])}"]
     lines += [gpu_line(f"cuda:{gpu['ordinal']}", gpu) + verdict(gpu) for gpu in result["gpus"]]
     lines += [gpu_line("hidden", gpu) for gpu in result["hidden_gpus"]]
+    lines += ["", *(f"video: {line}" for line in _video_lines(result))]
     lines += ["", *(f"note: {note}" for note in result["notes"])]
     default = "none" if result["problem"] else "{default_device}: {default_reason}".format(**result)
     return "\n".join([*lines, f"default device: {default}"])

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import PIL.Image
 
-from headrace._cli import lists, tars
+from headrace._cli import lists, tars, videos
 from headrace._cli.errors import CommandError, printable
 from headrace._cli.folder import description_in
 
@@ -25,23 +25,30 @@ _SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG\r\n|RIFF....WEBP|GIF8[79]a|II\*\
 
 
 def find(
-    inputs: Iterable[str], skip: Path | None = None, *, elsewhere: bool = False, with_tars: bool = False
+    inputs: Iterable[str],
+    skip: Path | None = None,
+    *,
+    elsewhere: bool = False,
+    with_tars: bool = False,
+    with_videos: bool = False,
 ) -> list[str]:
     """The images in the order given, each folder sorted by name.
 
     The folder `skip` is not entered, nor are other runs' folders in an input that holds it. With
     `elsewhere`, other machines read the files, and this one need not see those of a list. With `with_tars`, a
-    folder that has no images stands for its archives.
+    folder that has no images stands for its archives. With `with_videos`, its videos count too, if PyAV is
+    installed.
     """
     skipped = {_identity(skip)} if skip is not None and skip.is_dir() else set()
     sources: list[str] = []
+    with_videos = with_videos and videos.pyav_version() is not None
     for given in inputs:
         if os.path.isdir(given):
             if _identity(given) in skipped:
                 raise CommandError(f"{given!r} is both an input and --out; name a new or empty folder")
             holds_out = skip is not None and skip.resolve().is_relative_to(Path(given).resolve())
             archives: list[str] = []
-            found = list(_walk(given, skipped, holds_out, archives))
+            found = list(_walk(given, skipped, holds_out, archives, with_videos))
             if with_tars and archives and found:
                 note = (
                     f"{given} holds images, so archives such as {archives[0]} are read only if you name them"
@@ -69,7 +76,9 @@ def _is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _LITTER
 
 
-def _walk(folder: str, closed: set[tuple[int, int]], skips_runs: bool, archives: list[str]) -> Iterator[str]:
+def _walk(
+    folder: str, closed: set[tuple[int, int]], skips_runs: bool, archives: list[str], with_videos: bool
+) -> Iterator[str]:
     """Follows links, except into the `closed` folders, among which are those above this one.
 
     It adds the tar archives that it passes to `archives`.
@@ -84,11 +93,16 @@ def _walk(folder: str, closed: set[tuple[int, int]], skips_runs: bool, archives:
                 yield entry.path  # a broken or circular link, to be reported as a bad file
         elif entry.is_dir():
             if not (skips_runs and description_in(Path(entry.path))):
-                yield from _walk(entry.path, closed | {identity}, skips_runs, archives)
-        elif entry.is_file() and (_has_image_name(entry.name) or _starts_as_image(entry.path)):
+                yield from _walk(entry.path, closed | {identity}, skips_runs, archives, with_videos)
+        elif entry.is_file() and _counts(entry, with_videos):
             yield entry.path
         elif tars.is_tar(entry.name):
             archives.append(entry.path)
+
+
+def _counts(file: os.DirEntry[str], with_videos: bool) -> bool:
+    is_named = _has_image_name(file.name) or (with_videos and videos.is_video(file.name))
+    return is_named or _starts_as_image(file.path)
 
 
 @functools.cache

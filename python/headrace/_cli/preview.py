@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 import headrace as hr
 from headrace import _core
-from headrace._cli import disk, inputs, options, recipes
+from headrace._cli import disk, inputs, options, recipes, videos
 from headrace._cli.errors import CommandError, is_too_large, needing_memory, reason_for_one
 from headrace._io import _pillow, _saving
 
@@ -21,9 +21,10 @@ _PAPER, _INK = "white", "black"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
+        "A video is shown by its middle frame. "
         "Normalising is undone. Draw k, counted from 0, is what the command run gives with the seed plus k."
     )
-    options.add_inputs(parser)
+    options.add_inputs(parser, "a folder, an image, a video, or @list.txt")
     options.add_recipe(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .png, .jpg or .webp file")
     options.add_device(parser, batches=False)
@@ -65,7 +66,7 @@ def _as_levels(values: NDArray[np.float32], node: _core.Node) -> NDArray[np.floa
 
 def _row(source: str, position: int, recipe: recipes.Recipe, args: argparse.Namespace) -> list[Image.Image]:
     """The source and its draws. The first draw is what `headrace run` gives with this seed."""
-    pictures, batch = [], hr.Batch([source])
+    pictures, batch = [], videos.middle_frame(source) if videos.is_video(source) else hr.Batch([source])
     for draw in range(-1, args.draws):
         shown = batch if draw < 0 else recipe.at(args.seed + draw, position, batch)
         pictures.append(_picture(shown, args.device))
@@ -96,7 +97,7 @@ def _check_out(out: Path, sources: list[str], size: tuple[int, int]) -> None:
 def main(args: argparse.Namespace) -> None:
     recipe = recipes.load(args.recipe)
     args.device = options.device_of(args)
-    sources = inputs.find(args.inputs)
+    sources = inputs.find(args.inputs, with_videos=True)
     rows = min(args.rows, len(sources))
     across, down = args.size + _GAP, args.size + _CAPTION + _GAP
     size = _GAP + across * (1 + args.draws), _GAP + down * rows

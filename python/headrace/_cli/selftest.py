@@ -1,23 +1,28 @@
 """The doctor's test of one device, in a process of its own, since a bad GPU may crash or hang it."""
 
 import io
+import json
 import os
 import subprocess
 import sys
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 import headrace as hr
-from headrace._cli import recipes, verify
+from headrace._cli import recipes, verify, videos
 from headrace._cli.errors import one_line
 from headrace._processes import gpus
 
 _LIMIT_SECONDS = 120
 
 
-def problem_on(uuid: str) -> str | None:
-    """Why the GPU with this UUID, or the CPU, does not give Pillow's pixels, or None if it does."""
+def findings_on(uuid: str) -> dict[str, Any]:
+    """`error` says why the GPU with this UUID, or the CPU, does not give Pillow's pixels, or is None.
+
+    A GPU that passes also has `video`.
+    """
     device = "cpu" if uuid == gpus.CPU else "cuda:0"
     try:
         test = subprocess.run(
@@ -30,13 +35,12 @@ def problem_on(uuid: str) -> str | None:
             timeout=_LIMIT_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        return f"no answer in {_LIMIT_SECONDS} s"
+        return {"error": f"no answer in {_LIMIT_SECONDS} s"}
     if test.returncode == 0:
-        return None
+        return {"error": None, **json.loads(test.stdout.splitlines()[-1])}
     last_words = test.stderr.strip().rpartition("\n")[2]
-    return (
-        last_words if test.returncode == 1 else f"it ended with status {test.returncode} {last_words}".strip()
-    )
+    status = "" if test.returncode == 1 else f"it ended with status {test.returncode} "
+    return {"error": (status + last_words).strip()}
 
 
 def _samples() -> dict[str, bytes]:
@@ -57,5 +61,6 @@ def main(device: str) -> None:
         pixels = hr.stack(batch, device=device).numpy()
         for row, name in enumerate(files):
             verify.against_pillow(batch._batch[row], pixels[row], "float32", name)
+        print(json.dumps({} if device == "cpu" else {"video": videos.support_on(hr.Device(device))}))
     except Exception as error:
         sys.exit(one_line(error))
