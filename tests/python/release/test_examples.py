@@ -1,6 +1,8 @@
 """The examples run, and do what they say."""
 
+import random
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +12,7 @@ import torch
 from loopback import torchrun
 from PIL import Image
 from support import noise_photo
+from video_files import encoded
 
 ROOT = Path(__file__).parents[3]
 
@@ -42,3 +45,17 @@ def test_train_imagenet_learns(ranks, two_colours, device, tmp_path, monkeypatch
     assert len(losses) == 4
     assert losses[-1] < losses[0] / 2
     assert torch.load(tmp_path / "weights.pt")["fc.bias"].shape == (2,)
+
+
+def test_train_clips_learns(device, tmp_path, capsys):
+    for name, rotation in ("upright", 0), ("turned", 90):
+        (tmp_path / name).mkdir()
+        for n in range(2):
+            (tmp_path / name / f"{n}.mp4").write_bytes(encoded(size=(64, 48), rotation=rotation))
+    torch.manual_seed(0)
+    random.seed(0)
+    options = "--frames 2 --size 16 --epochs 30 --workers 0 --device"
+    runpy.run_path(ROOT / "examples" / "train_clips.py")["main"]([str(tmp_path), *options.split(), device])
+    losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", capsys.readouterr().out)]
+    assert len(losses) == 30
+    assert sum(losses[-5:]) < sum(losses[:5]) / 2
