@@ -1,6 +1,7 @@
 """Batches on their way to a GPU: on a real one with --device=cuda, and on the simulated driver."""
 
 import ctypes
+import io
 import os
 import re
 import subprocess
@@ -8,9 +9,11 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import simulation
-from support import noise_photo
+from PIL import Image
+from support import encode, noise_photo
 
 SCRIPT = Path(__file__).with_name("training_script.py")
 STEPS = 3 * 10
@@ -58,11 +61,23 @@ def images_of(loader):
     return (images for images, _ in loader)
 
 
+class Crops(list):
+    """A Dataset of files. It does without torchvision, whose import would take longer than the tests."""
+
+    def __getitem__(self, index):
+        import torch
+
+        left = torch.randint(20, ()).item()
+        image = Image.open(io.BytesIO(super().__getitem__(index))).crop((left, 0, left + 20, 30))
+        pixels = torch.from_numpy(np.array(image.resize((16, 16))))
+        return pixels.permute(2, 0, 1).contiguous() / 255, index
+
+
 def small_loader(count, workers=1, **options):
-    from exec_support import Photos
     from torch.utils.data import DataLoader
 
-    return DataLoader(Photos(length=2 * count), 2, num_workers=workers, **options)
+    files = Crops(encode(noise_photo(40, 30, seed)) for seed in range(2 * count))
+    return DataLoader(files, 2, num_workers=workers, **options)
 
 
 def launches():

@@ -1,11 +1,14 @@
 """Small batches with known pixels, and what tests of tensors share."""
 
 import io
+import pickle
 import time
 
 import headrace as hr
 import numpy as np
 import PIL.Image
+from headrace import _core
+from simulation import assert_clean
 from support import encode, noise_photo
 
 
@@ -60,3 +63,18 @@ def report(connection):
         if tensor is None:
             return
         connection.send((str(tensor.device), tensor.numpy(), tensor))
+
+
+def computed(stored, device):
+    """The HWC pixels of a pickled list of `_core.Batch`. A process that only runs this needs no torch."""
+    batches = pickle.loads(stored)
+    return [
+        one.numpy() for batch in batches for one in _core.compute(batch, device, None, None, "HWC", "raise")
+    ]
+
+
+def stacked_on_the_gpu(*batches):
+    """For `simulation.run`, with one GPU."""
+    stacked = [hr.stack(batch, device=0).numpy() for batch in batches]
+    assert_clean([0])
+    return stacked

@@ -11,6 +11,7 @@ from headrace import _core
 from headrace._lazy._arrays import array_of, image_node, is_lazy
 from headrace._runtime._forcing import allowing_rounding
 from headrace._tracing import tracing
+from tensor_support import computed
 
 cv2 = pytest.importorskip("cv2")
 cases = pytest.importorskip("opencv_cases")
@@ -53,13 +54,6 @@ def recorded(kind, ipp, vectors):
             nodes += [node, node.crop((left, top, width - width // 4, height))]
             expected += [theirs, theirs[top:, left : width - width // 4]]
     return nodes, expected
-
-
-def computed(stored, device):
-    batches = pickle.loads(stored)
-    return [
-        one.numpy() for batch in batches for one in _core.compute(batch, device, None, None, "HWC", "raise")
-    ]
 
 
 def stored(nodes):

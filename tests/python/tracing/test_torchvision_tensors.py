@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from headrace._tracing import tracing
 from headrace._tracing._tensor_colour import tails_are_fused
 from headrace.torch import to_device
 from support import encode, noise_photo
+from tensor_support import computed
 from torch.nn.functional import interpolate
 from torchvision import io, tv_tensors
 from torchvision.transforms import InterpolationMode, v2
@@ -233,13 +235,9 @@ def recorded_nodes():
     return nodes
 
 
-def computed(batch, device):
-    return [tensor.numpy() for tensor in _core.compute(batch, device, None, None, "HWC", "raise")]
-
-
 def test_the_simulated_gpu_and_the_commands_replay_agree():
     nodes = recorded_nodes()
-    batch = _core.Batch(nodes)
+    batch = pickle.dumps([_core.Batch(nodes)])
     on_gpu = simulation.run(computed, batch, "cuda:0", execute=True)
     for node, expected, result in zip(nodes, computed(batch, "cpu"), on_gpu, strict=True):
         np.testing.assert_array_equal(result, expected, str(node.operations()))

@@ -20,6 +20,7 @@ from headrace.torch import to_device
 from loader_support import MEAN, STD
 from PIL.ImageOps import equalize
 from support import encode, noise_photo
+from tensor_support import stacked_on_the_gpu
 from torchvision import models, tv_tensors
 from torchvision import transforms as v1
 from torchvision.transforms import InterpolationMode, v2
@@ -354,7 +355,7 @@ def test_hooked_functions_can_be_compiled():
     assert torch.equal(torch.compile(function, backend="eager", fullgraph=True)(tensor), expected)
 
 
-def traced_recipes_on_a_gpu():
+def test_a_gpu_gives_the_same_bits():
     """Erasing brings sources of floats, and mixing adds a second file to each chain."""
     view = v2.Compose([v2.RandomResizedCrop(24), v2.ColorJitter(hue=0.3), v2.ToImage()])
     last = v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD), v2.RandomCrop(24, 3)
@@ -369,11 +370,7 @@ def traced_recipes_on_a_gpu():
 
     with tracing(), never_computed():
         results = batches()
-    for result, expected in zip(results, batches(), strict=True):
-        pixels = hr.stack(hr.Batch._of(result._recorded_slices()), device=0).numpy()
+    recorded = [hr.Batch._of(result._recorded_slices()) for result in results]
+    made = simulation.run(stacked_on_the_gpu, *recorded, gpus=1, execute=True)
+    for pixels, expected in zip(made, batches(), strict=True):
         np.testing.assert_array_equal(pixels.reshape(expected.shape), expected.numpy(), strict=True)
-    simulation.assert_clean([0])
-
-
-def test_a_gpu_gives_the_same_bits():
-    simulation.run(traced_recipes_on_a_gpu, gpus=1, execute=True)
