@@ -5,13 +5,14 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 
 from headrace import _core
 from headrace._runtime import _generators
 from headrace._runtime._random import Scope
+from headrace.torch import _marks
 
 _Name = tuple[int, int]
 """The numbers of a pass and of a batch in it."""
@@ -150,6 +151,22 @@ class Unseeded(Draws):
             # A repeat may draw more than the first fetch did. If it can, the next batch goes on from its end.
             if earlier is not self._earlier[-1]:
                 _generators.restore(later)
+
+    def state(self, may_give_back: bool) -> dict[str, Any]:
+        """What `resume` needs besides the generators."""
+        if not self.follows_torch and self._taken == len(self._predicted):
+            self._predicted = self._predicted + _generators.tokens(1, self._predictor)
+        next_token = None if self.follows_torch else self._predicted[self._taken]
+        return {"next_token": next_token, "first_state": may_give_back and _marks.as_text(self._first_state)}
+
+    def resume(self, state: dict[str, Any]) -> None:
+        """Goes on from where torch's generator is now, and notices if other code had moved it there."""
+        if state["first_state"]:
+            self._first_state = _marks.from_text(state["first_state"])
+        self._predictor = _generators.copy_of(torch.default_generator.get_state())
+        self._predicted, self._taken = _generators.tokens(1, self._predictor), 0
+        if self.follows_torch or self._predicted != [state["next_token"]]:
+            self.follow_torch()
 
     def give_back(self) -> None:
         """Rewinds torch's generator if only tokens were drawn, as a pass with workers would leave it."""

@@ -31,7 +31,7 @@ def _sampler_with(loader: DataLoader[Any], name: str) -> Any:
     return next((s for s in samplers(loader) if isinstance(getattr(s, name, None), int)), None)
 
 
-def _rank(loader: DataLoader[Any]) -> int:
+def rank_of(loader: DataLoader[Any]) -> int:
     """Prefers the sampler's rank: ranks that share a shard, as in tensor parallelism, need the same draws."""
     if (sampler := _sampler_with(loader, "rank")) is not None:
         return int(sampler.rank)
@@ -65,22 +65,48 @@ class Epochs:
 
     def next_key(self, loader: DataLoader[Any], seed: int | None, workers_persist: bool) -> int:
         """Without a seed, a pass depends on what torch's loader would seed its workers with."""
+        epoch = self.upcoming(loader)
+        self._next = epoch + 1
+        if seed is None:
+            self._default_seed = derive(self._default_seed) if workers_persist else _peek(loader.generator)
+        return self.key(loader, seed, epoch)
+
+    def key(self, loader: DataLoader[Any], seed: int | None, epoch: int) -> int:
+        parts = (self._default_seed,) if seed is None else (seed, epoch)
+        return derive(*parts, rank_of(loader))
+
+    def upcoming(self, loader: DataLoader[Any]) -> int:
         self._follow_sampler(loader)
-        epoch, self._next = self._next, self._next + 1
-        if seed is not None:
-            return derive(seed, epoch, _rank(loader))
-        self._default_seed = derive(self._default_seed) if workers_persist else _peek(loader.generator)
-        return derive(self._default_seed, _rank(loader))
+        return self._next
+
+    def state(self) -> dict[str, int]:
+        return {"next_epoch": self._next, "default_seed": self._default_seed}
+
+    def resume(self, loader: DataLoader[Any], next_epoch: int, default_seed: int) -> None:
+        self._follow_sampler(loader)
+        self._next, self._default_seed = next_epoch, default_seed
+
+    def take_back(self, epoch: int, default_seed: int) -> None:
+        """For a pass of this epoch that was started and not used."""
+        self._default_seed = default_seed
+        if self._next == epoch + 1:
+            self._next = epoch
+
+    def is_followed(self, loader: DataLoader[Any], epoch: int) -> bool:
+        """Whether, as far as the pass of this epoch shows, someone sets the sampler's epoch for each pass."""
+        sampler = _sampler_with(loader, "epoch")
+        return sampler is not None and sampler.epoch == epoch and (epoch > 0 or self._was_set(sampler))
+
+    def _was_set(self, sampler: Any) -> bool:
+        if isinstance(sampler, DistributedSampler):
+            return sampler.epoch is not self._samplers_epoch
+        return bool(sampler.epoch != self._samplers_epoch)
 
     def _follow_sampler(self, loader: DataLoader[Any]) -> None:
         if (sampler := _sampler_with(loader, "epoch")) is None:
             return
-        if isinstance(sampler, DistributedSampler):
-            if not isinstance(sampler.epoch, _Noted):
-                sampler.epoch = _Noted(sampler.epoch)
-            was_set = sampler.epoch is not self._samplers_epoch
-        else:
-            was_set = sampler.epoch != self._samplers_epoch
-        if was_set:
+        if isinstance(sampler, DistributedSampler) and not isinstance(sampler.epoch, _Noted):
+            sampler.epoch = _Noted(sampler.epoch)
+        if self._was_set(sampler):
             self._samplers_epoch = sampler.epoch
             self._next = int(sampler.epoch)

@@ -22,11 +22,13 @@ from headrace._runtime import _settings
 from headrace._runtime._forcing import on_forced, zeroing
 from headrace._runtime._random import derive
 from headrace._tracing import traced
+from headrace.torch import _marks
 from headrace.torch._collate import collate
 from headrace.torch._depth import MOST_AHEAD
 from headrace.torch._draws import Draws, Given, Seeded, Unseeded
 from headrace.torch._parcel import pack
 from headrace.torch._pipes import Pipes, Ticket
+from headrace.torch._progress import Snapshot
 from headrace.torch._ring import Ring
 from headrace.torch._structure import lazy_values, pictures_in
 from headrace.torch._unseen import UNSEEN, holds_images, is_any_lazy
@@ -68,6 +70,7 @@ class Fetched:
     """Bad files that were opened as stand-ins, or whose pixels became zeros in the worker."""
     forced_at: str | None = None
     error: Exception | ExceptionWrapper | None = None
+    snapshot: Snapshot | None = None
 
     def raise_error(self) -> None:
         """Raises the worker's error, if any. No reference is kept, since its traceback would form a cycle."""
@@ -148,6 +151,8 @@ class Fetcher:
         self._worker = 0
         self._has_seen_images = False
         self._draws: Draws | None = None
+        self.saved: dict[int, Snapshot] = {}
+        """For a resumed pass, where each worker was."""
 
     def start_worker(self, worker: int) -> None:
         assert self._ring is not None
@@ -168,6 +173,7 @@ class Fetcher:
             draws.follow_torch(others)
 
     def end_pass(self) -> None:
+        self._resume_draws()  # A resumed pass may have had no batch left.
         if isinstance(self._draws, Unseeded):
             self._draws.give_back()
         self._draws = None
@@ -178,6 +184,26 @@ class Fetcher:
         elif self._draws is None:
             self._draws = Unseeded(self._remembered_batches)
         return self._draws
+
+    def _random_state(self) -> dict[str, Any] | None:
+        """Without workers, the generators are saved with the loop's draws, in the loader's own state."""
+        if not isinstance(draws := self._start_draws(), Unseeded):
+            return None
+        generators = [] if self._ring is None else list(map(_marks.state_of, _marks.GLOBAL))
+        return {"generators": generators, "draws": draws.state(may_give_back=self._ring is None)}
+
+    def _resume_random(self, state: dict[str, Any] | None) -> None:
+        if state is not None and isinstance(draws := self._start_draws(), Unseeded):
+            for generator, saved in zip(_marks.GLOBAL, state["generators"], strict=False):
+                _marks.restore(generator, saved)
+            draws.resume(state["draws"])
+
+    def _resume_draws(self) -> None:
+        saved, self.saved = self.saved, {}
+        self._resume_random(saved.get(self._worker, {}).get("random"))
+
+    def _snapshot(self) -> Snapshot:
+        return {"worker": self._worker, "random": self._random_state()}
 
     def _start_epoch(self) -> None:
         if self._ring is not None:
@@ -226,6 +252,7 @@ class Fetcher:
             # Later would be too late: the next batch would have taken the draws that this one did not reach.
             fetched.need, fetched.is_thorough = None, True
             return self._filled(fetched, ticket, make_batch, again=True)
+        fetched.snapshot = self._snapshot()
         return None if fetched.batch is FAILED else fetched
 
     def _refuse_unseen(self, fetched: Fetched, reading: Reading) -> None:

@@ -14,6 +14,7 @@ from headrace import _core
 from headrace.torch._depth import MOST_AHEAD, Depth
 from headrace.torch._fetching import Fetched, Need, nearly_all_bad
 from headrace.torch._preparing import Ready, prepare
+from headrace.torch._progress import Start
 from headrace.torch._spares import Spares
 from headrace.torch._tensors import Target
 from headrace.torch._workers import OwnProcess, Source, Workers
@@ -86,11 +87,11 @@ class BatchIterator:
         self._sized: Any = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
         self._threads: ThreadPoolExecutor | None = None
 
-    def start(self, key: int, target: Target) -> None:
+    def start(self, key: int, start: Start, target: Target) -> None:
         """Begins an epoch. Workers then reuse the whole ring, so the last epoch's threads stop first."""
         assert self._source is not None
         self._stop()
-        self._has_ended = False
+        self._progress = start.progress
         self._device = target.device
         self._report.start_epoch()
         self._spares = Spares(self._source.tasks)
@@ -102,7 +103,9 @@ class BatchIterator:
             self._threads = ThreadPoolExecutor(MOST_AHEAD + 1 if on_gpu else 1, "headrace-loader")
             run = functools.partial(_submitted, self._threads)
         make = functools.partial(prepare, ring=self._source.ring, target=target, pin=self._pin)
-        self._source.start(key, functools.partial(run, functools.partial(_prepared, make)), self._depth)
+        self._source.start(
+            key, start, functools.partial(run, functools.partial(_prepared, make)), self._depth
+        )
 
     def __iter__(self) -> "BatchIterator":
         return self
@@ -111,10 +114,11 @@ class BatchIterator:
         return len(self._sized)
 
     def __next__(self) -> Any:
-        ready = None if self._has_ended or self._source is None else self._next_ready(self._source)
+        self._progress.has_begun = True
+        ready = None if self._progress.has_ended or self._source is None else self._next_ready(self._source)
         if ready is None:
             self._stop()
-            self._has_ended = True
+            self._progress.has_ended = True
             if not self._persists:
                 self._source = None
             self._report.check_share()
@@ -131,8 +135,11 @@ class BatchIterator:
         waited = not futures[0].done()
         ready: Ready = futures.pop().result()  # type: ignore[union-attr]
         self._depth.note(waited and ready.decoded_on_host, sum(tensor.nbytes for tensor in ready.tensors))
-        if ready.fetched.number is not None:
-            ready = self._completed(ready.fetched.number, ready, source)
+        number, snapshot = ready.fetched.number, ready.fetched.snapshot
+        if number is not None:
+            ready = self._completed(number, ready, source)
+        # A worker that fetched the batch again had gone on to later ones by then.
+        self._progress.deliver(number, snapshot if source.ring is not None else ready.fetched.snapshot)
         ready.fetched.raise_error()
         return ready
 

@@ -1,7 +1,8 @@
 """The DataLoader's public face."""
 
+import functools
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
 import torch
@@ -11,6 +12,7 @@ from headrace import _core
 from headrace.torch._epochs import Epochs
 from headrace.torch._iterator import BatchIterator
 from headrace.torch._report import Report
+from headrace.torch._resuming import Resuming
 from headrace.torch._tensors import Target, check_format, torch_device
 
 _Sample_co = TypeVar("_Sample_co", covariant=True)
@@ -112,16 +114,37 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
         """Sets the epoch of the next pass, for the draws under `seed` and for a sampler with `set_epoch`."""
         self._epochs.set(self, _integer("epoch", epoch))
 
+    def state_dict(self) -> dict[str, Any]:
+        """Where the latest pass is, after the last batch that it gave. Lightning saves this by itself.
+
+        It holds only plain values, and what the `state_dict` of a sampler or `IterableDataset` gives.
+        """
+        return self._resuming.state(self)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Has the next pass go on where the saved one was, or start the next epoch if that one had ended.
+
+        That pass also restores the CPU generators of torch, NumPy and `random`, which shuffle and augment.
+        If the number or size of the batches has changed, it warns and starts the saved epoch again.
+        """
+        self._resuming.load(self, state_dict)
+
+    @functools.cached_property
+    def _resuming(self) -> Resuming:
+        return Resuming()
+
     def __iter__(self) -> BatchIterator:  # type: ignore[override]
         dtype = check_format("DataLoader", self.dtype, self.memory_format)
         on_error = "zeros" if self.on_error == "zeros" else "raise"
         target = Target(torch_device(self.device), dtype, self.memory_format, on_error)
         # `_iterator` is torch's own attribute for persistent workers, which frameworks clear to end them.
         keeps_workers = self.persistent_workers and self.num_workers > 0
-        persists = keeps_workers and isinstance(self._iterator, BatchIterator)
+        persists = (
+            keeps_workers and isinstance(self._iterator, BatchIterator) and not self._resuming.is_waiting
+        )
         iterator: Any = self._iterator if persists else BatchIterator(self)
         self._iterator = None  # Workers whose pass fails to start are out of step, and are not kept.
-        iterator.start(self._epochs.next_key(self, self.seed, persists), target)
+        iterator.start(*self._resuming.start(self, persists), target)
         if keeps_workers:
             self._iterator = iterator
         return iterator  # type: ignore[no-any-return]

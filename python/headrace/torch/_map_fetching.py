@@ -41,6 +41,7 @@ class MapFetcher(Fetcher, Dataset[Any]):
         if task.serial != self._serial:
             self._serial = task.serial
             self._start_epoch()
+            self._resume_draws()
         fetched = Fetched(number=task.number, is_thorough=task.is_thorough, samples=len(task.indices))
         ticket = Ticket(task.serial, task.number, task.attempt)
         with self._read_ahead.of(task.indices):

@@ -1,9 +1,11 @@
 """Fetches the batches of an iterable dataset. It cannot be asked again, so checks are thorough."""
 
+import contextlib
 import copy
 import ctypes
 import dataclasses
 import itertools
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterator
 from multiprocessing.sharedctypes import RawValue
@@ -15,6 +17,7 @@ from headrace import _core
 from headrace._lazy._open import standing_in
 from headrace._runtime._forcing import zeroing
 from headrace._runtime._random import derive
+from headrace.torch._draws import Seeded
 from headrace.torch._fetching import (
     COLLATE,
     FAILED,
@@ -28,7 +31,9 @@ from headrace.torch._fetching import (
     nearly_all_bad,
     refuse_bad_in,
 )
+from headrace.torch._marks import is_stateful
 from headrace.torch._pipes import Pipes, Ticket
+from headrace.torch._progress import Snapshot, frozen_state
 from headrace.torch._ring import Ring
 
 if TYPE_CHECKING:
@@ -40,6 +45,11 @@ _mix = _core.transforms.derive
 
 class StreamFetcher(Fetcher, IterableDataset[Any]):
     _serial = 0
+    _must_unload = False
+    last_worker = -1
+    """In a resumed pass, the worker of the last batch that was delivered."""
+    idle_turns = 0
+    """How often this worker gives None before a resumed pass goes on."""
 
     def __init__(self, loader: "DataLoader[Any]", ring: Ring | None, pipes: Pipes | None) -> None:
         super().__init__(loader, ring, pipes)
@@ -59,22 +69,84 @@ class StreamFetcher(Fetcher, IterableDataset[Any]):
         self._start_epoch()
         self._serial += 1
         serial, key = self._serial, derive(self.key.value, self._worker)
+        saved, can_load = self._take_saved()
+        done = saved.get("batches", 0)
+        states = pickle.loads(saved["states"]) if can_load and done else []
+        has_ended = bool(states and saved["has_ended"])
+        if has_ended or (saved.get("left") and not states):
+            self._end_saved_pass(states or pickle.loads(saved["left"]))
+        self._resume_random(saved.get("start" if done else "random"))
+        self._first_snapshot = {} if done else {"start": self._random_state()}
         with self._start_draws().fetching((serial, 0), again=False) as draws:
             draws.start(derive(key, START))
-            source = iter(self.dataset), derive(key, SAMPLE)
+            source = iter(()) if has_ended else self._open(*states), derive(key, SAMPLE)
         stream = _Skipping(*source, self._computed_zeros) if self._on_error == "skip" else _Stream(*source)
-        numbers = itertools.count()
+        self._stream, self._batches = stream, 0
+        if states:
+            self._batches, stream.count = done, saved["samples"]
+        self.idle_turns = int(self._worker <= self.last_worker) if can_load else done
+        self.last_worker = -1
 
-        def next_batch() -> Any:
-            number = next(numbers)
-            return self._fetch(
+        def fetch_with(run: Callable[..., Any]) -> Any:
+            number, self._batches = self._batches, self._batches + 1
+            return run(
                 Fetched(is_thorough=self._on_error != "zeros"),
                 Ticket(serial, number, self._worker),
                 lambda fetch: self._batch(stream, derive(key, COLLATE, number), fetch),
+                False,
             )
 
+        def catch_up() -> Iterator[None]:
+            """A turn for each batch that is replayed, so that the workers keep their order and timeout."""
+            for _ in range(self.idle_turns):
+                if not can_load:
+                    with contextlib.suppress(Exception):  # The saved pass has raised it.
+                        fetch_with(self._filled)
+                    if self._ring is not None:
+                        self._ring.reclaim()
+                yield None
+            if done:
+                self._resume_random(saved.get("random"))
+
         # Unlike a generator, this goes on after an exception, as torch's loader does.
-        return iter(next_batch, None)
+        return itertools.chain(catch_up(), iter(lambda: fetch_with(self._fetch), None))
+
+    def _take_saved(self) -> tuple[Snapshot, bool]:
+        """This worker's part of a resumed pass, and whether all streams can be put where they were."""
+        saved, self.saved = self.saved, {}
+        begun = [each for each in saved.values() if each.get("batches")]
+        return saved.get(self._worker, {}), bool(begun) and all(each.get("states") for each in begun)
+
+    def _end_saved_pass(self, states: list[Any]) -> None:
+        """Brings a stream that counts its passes to the next. Less than a batch of the saved one is left."""
+        if not _keeps_loaded_state(self.dataset):
+            with Seeded(0).fetching((0, 0), again=False), as_zeros([]):  # It restores the generators.
+                deque(itertools.islice(self._open(*states), self._batch_size), maxlen=0)
+
+    def _open(self, of_dataset: Any = None, of_iterator: Any = None) -> Iterator[Any]:
+        dataset = self.dataset
+        if of_dataset is not None:
+            dataset.load_state_dict(of_dataset)
+            self._must_unload = _keeps_loaded_state(dataset)
+        samples: Any = iter(dataset)
+        if of_iterator is not None:
+            samples.load_state_dict(of_iterator)
+        self._stateful = [each if is_stateful(each) else None for each in (dataset, samples)]
+        return samples  # type: ignore[no-any-return]
+
+    def _snapshot(self) -> Snapshot:
+        first, self._first_snapshot = self._first_snapshot, {}
+        stream = self._stream
+        snapshot: Snapshot = {
+            "batches": self._batches,
+            "samples": stream.count,
+            "has_ended": stream.has_ended,
+        }
+        # Past its end, a stream's state may already be that of the next pass. So the last one stands.
+        if not stream.has_ended:
+            has_state = any(each is not None for each in self._stateful)
+            snapshot["states"] = frozen_state(*self._stateful) if has_state else None
+        return super()._snapshot() | snapshot | first
 
     def _batch(self, stream: "_Stream", seed: int, fetch: Fetch) -> Any:
         if self._on_error == "zeros":
@@ -82,6 +154,9 @@ class StreamFetcher(Fetcher, IterableDataset[Any]):
                 samples = stream.take(self._batch_size, fetch)
         else:
             samples = stream.take(self._batch_size, fetch)
+        if self._must_unload:
+            self.dataset.load_state_dict({})
+            self._must_unload = False
         fetch.fetched.samples = len(samples)
         if len(samples) < (self._batch_size if self._drop_last else 1):
             return FAILED
@@ -95,6 +170,11 @@ class StreamFetcher(Fetcher, IterableDataset[Any]):
         return self._batch(stream, seed, fetch)
 
 
+def _keeps_loaded_state(dataset: Any) -> bool:
+    """Hugging Face's streams start every later pass of the same epoch from a state that was loaded."""
+    return hasattr(dataset, "_starting_state_dict")
+
+
 class _Stream:
     """An iterable dataset's samples."""
 
@@ -102,7 +182,8 @@ class _Stream:
         self._samples = samples
         # This is the first half of `derive(key, count)`, which leaves one `_mix` for each sample.
         self._key = _mix(2, key)
-        self._count = 0
+        self.count = 0
+        self.has_ended = False
 
     def take(self, count: int, fetch: Fetch) -> list[Any]:
         samples: list[Any] = []
@@ -111,11 +192,11 @@ class _Stream:
         return samples
 
     def _next(self, fetch: Fetch) -> Any:
-        fetch.draws.start(_mix(self._key, self._count))
-        self._count += 1
+        fetch.draws.start(_mix(self._key, self.count))
+        self.count += 1
         sample = next(self._samples, FAILED)
         if sample is FAILED:
-            self._samples = iter(())
+            self._samples, self.has_ended = iter(()), True
         return sample
 
 
@@ -196,9 +277,9 @@ class _Skipping(_Stream):
         is taken to buffer none while it reads equally many files for each sample, which takes two samples to
         see. A sample for which it reads no file may come from a cache, and so hold earlier zeros.
         """
-        if self._count == 1:
+        if self.count == 1:
             self._first_zeroed = zeroed
-        zeroed = zeroed or (self._first_zeroed if self._count == 2 else [])
+        zeroed = zeroed or (self._first_zeroed if self.count == 2 else [])
         kept = [] if files or zeroed else self._computed_zeros
         if kept or (zeroed and len(self._files_for_each) > 1):
             zeroed = zeroed or kept

@@ -17,6 +17,7 @@ from headrace.torch._inbox import Inbox, Submit
 from headrace.torch._map_fetching import MapFetcher
 from headrace.torch._pipes import Pipes, Ticket
 from headrace.torch._preparing import Ready
+from headrace.torch._progress import Start
 from headrace.torch._ring import Ring
 from headrace.torch._stream_fetching import StreamFetcher
 from headrace.torch._tasks import Task, Tasks
@@ -55,11 +56,14 @@ class Source:
         )
         self._serial = 0
 
-    def start(self, key: int, submit: Submit, depth: Depth) -> None:
+    def start(self, key: int, start: Start, submit: Submit, depth: Depth) -> None:
         self._serial += 1
-        self.tasks.start(self._serial, key)
+        self.tasks.start(self._serial, key, start)
+        self._fetcher.saved = start.saved.get("workers", {})
         if isinstance(self._fetcher, StreamFetcher):
             self._fetcher.key.value = key
+            self._fetcher.last_worker = start.progress.last_worker
+        start.step("start")
         self._results: Any = iter(self._loader)
 
     def stop(self) -> None:
@@ -75,16 +79,34 @@ class Source:
 class OwnProcess(Source):
     """Fetches a batch only when it is asked for, since the dataset shares its generators with the loop."""
 
-    def start(self, key: int, submit: Submit, depth: Depth) -> None:
-        super().start(key, submit, depth)
+    def start(self, key: int, start: Start, submit: Submit, depth: Depth) -> None:
+        super().start(key, start, submit, depth)
         self._submit = submit
+        self._start: Start | None = start if isinstance(self._fetcher, StreamFetcher) else None
+        if "read" in start.saved.get("marks", ()):
+            self._catch_up(start)
+        else:
+            start.step("saved")
         self._state: torch.Tensor | None = torch.default_generator.get_state()
         self._latest = Unseeded.latest
         if self._loader.generator is not None:
             # Without workers it only shuffles. Loaders that share its seed, to shuffle alike, draw apart.
             self._fetcher.follow_torch()
 
+    def _catch_up(self, start: Start) -> None:
+        """At once, so that the loop draws from the generators as they were saved."""
+        if not isinstance(self._fetcher, StreamFetcher):
+            return self.tasks.start_reading()
+        start.step("read")
+        for _ in range(self._fetcher.idle_turns):
+            next(self._results)
+        start.step("saved")
+        self._start = None
+
     def next(self) -> Future[Ready] | None:
+        if self._start is not None:
+            self._start.step("read")
+            self._start = None
         if Unseeded.latest is not self._latest:
             # Another loader has drawn. The loop may have rewound torch since, to pair the two.
             self._fetcher.follow_torch(Unseeded.latest[0])
@@ -112,9 +134,11 @@ class Workers(Source):
         """Tickets of later batches, which torch returned while a repeated task was awaited."""
         super().__init__(loader, Ring(loader.num_workers), self._pipes)
 
-    def start(self, key: int, submit: Submit, depth: Depth) -> None:
+    def start(self, key: int, start: Start, submit: Submit, depth: Depth) -> None:
         self._inbox.start(self._serial + 1, submit, depth)
-        super().start(key, submit, depth)
+        super().start(key, start, submit, depth)
+        if isinstance(self._fetcher, StreamFetcher):
+            start.step("saved")
         self._pipes.listen(self._inbox.receive)
 
     def stop(self) -> None:

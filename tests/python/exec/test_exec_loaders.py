@@ -135,6 +135,32 @@ def test_subclasses_and_wrappers(make, device):
 
 
 @pytest.mark.usefixtures("delivery")
+@pytest.mark.parametrize(("dataset", "workers"), [(Photos, 0), (Photos, 1), (Streamed, 0)])
+def test_torchdatas_loader_resumes_from_the_same_state(dataset, workers, device):
+    stateful = pytest.importorskip("torchdata.stateful_dataloader")
+
+    def make():
+        return stateful.StatefulDataLoader(dataset(), 4, dataset is Photos or None, num_workers=workers)
+
+    def saved():
+        torch.manual_seed(0)
+        next(iter(loader := make()))
+        torch.save(loader.state_dict(), file := io.BytesIO())
+        return file.getvalue()
+
+    def rest(state):
+        torch.manual_seed(1)
+        (loader := make()).load_state_dict(torch.load(io.BytesIO(state), weights_only=True))
+        return [(images.to(device).cpu(), labels) for images, labels in loader]
+
+    expected = rest(state := saved())
+    assert len(expected) == 2
+    with installed(strict=dataset is Photos), lazy_batches():
+        found, own_state = rest(state), saved()
+    for batches in found, rest(own_state):
+        torch.testing.assert_close(batches, expected, rtol=0, atol=0)
+
+
 @pytest.mark.parametrize("workers", [0, 1])
 def test_the_sampler_and_dataset_run_no_earlier(workers):
     def counts():

@@ -103,7 +103,7 @@ def check_result(page, reader):
             assert [image.shape[1:] for image in images] == [each["boxes"].canvas_size for each in targets]
             images, masks = after["Segmentation"]["images"], after["Segmentation"]["masks"]
             assert (masks.dtype, masks.shape) == (torch.int64, (4, *images.shape[2:]))
-            check_epochs(reader, 4)
+            check_epochs(reader, 5)
         case "lazy":
             assert (names["tensor"].shape, names["frames"].shape) == (
                 (COUNT, 3, 224, 224),
