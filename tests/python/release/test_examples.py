@@ -1,5 +1,7 @@
 """The examples run, and do what they say."""
 
+import importlib.util
+import math
 import random
 import re
 import runpy
@@ -59,3 +61,16 @@ def test_train_clips_learns(device, tmp_path, capsys):
     losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", capsys.readouterr().out)]
     assert len(losses) == 30
     assert sum(losses[-5:]) < sum(losses[:5]) / 2
+
+
+def test_jax_training_learns_without_torch(two_colours, device, monkeypatch):
+    if importlib.util.find_spec("jax") is None:
+        pytest.skip("needs JAX")
+    monkeypatch.setenv("JAX_PLATFORMS", torch.device(device).type)
+    code = "import runpy, sys; sys.modules['torch'] = None; del sys.argv[0]; "
+    code += "runpy.run_path(sys.argv[0], run_name='__main__')"
+    command = [sys.executable, "-c", code, ROOT / "examples" / "jax_training.py", two_colours / "train"]
+    output = subprocess.check_output([*command, "--batch-size", "8"], text=True, timeout=200)
+    losses = [float(loss) for loss in re.findall(rf"loss ([\d.]+) on {device}", output)]
+    assert len(losses) == 5
+    assert losses[-1] < math.log(2) / 10  # Guessing gives log 2.
