@@ -52,6 +52,8 @@ class VideoFile:
         for start, packet in zip(
             index.starts[numbers].tolist(), index.packets[numbers].tolist(), strict=True
         ):
+            if start < 0:
+                raise _core.DecodeError(self.name, "damage hides the order of these frames")
             if not runs or start > end or start < runs[-1][0]:
                 runs.append((start, []))
                 end = start

@@ -63,7 +63,7 @@ class Index:
     packets: Numbers
     """The packet of each frame."""
     starts: Numbers
-    """The packet at which to start decoding for each frame."""
+    """The packet at which to start decoding for each frame, or -1 where damage hides which frame it is."""
     times: NDArray[np.float64]
     """When each frame is shown, and then when the last ends."""
     durations: NDArray[np.float64] | None
@@ -80,9 +80,7 @@ def read_index(source: str | bytes, read: Read, name: str, stream: int | None) -
         with _stream_of(source, name, stream) as video:
             scan = _Scan(video, read)
             return scan.index(name, lambda: _stream_of(source, name, stream))
-    except av.FFmpegError as error:
-        if isinstance(error, MemoryError):
-            raise
+    except av.FFmpegError as error:  # Also its MemoryError, which is its answer to an absurd count or size.
         reason = f"not a readable MP4, MOV, Matroska, WebM or AVI video ({error.strerror})"
         raise _core.DecodeError(name, reason) from None
 
@@ -133,6 +131,7 @@ class _Scan:
         self._container = video.container.format.name.partition(",")[0]
         self._keys: list[int] = []
         self._hidden: list[int] = []
+        self._refused: list[int] = []
         self._reordered = 0
         """How many frames may be decoded before a frame and shown after it."""
         self._extradata: dict[int, bytes] = {}
@@ -167,6 +166,8 @@ class _Scan:
     def index(self, name: str, reopen: Callable[[], contextlib.AbstractContextManager[Any]]) -> Index:
         if not len(self._rows):
             raise _core.DecodeError(name, "it has no frames")
+        if self._container == "avi" and self._has_gaps():
+            raise _core.DecodeError(name, "packets are missing, so its frames cannot be numbered")
         places, joined = self._rows[:, :2].copy(), None
         if places[:, 0].min() < 0:
             with reopen() as video:
@@ -175,7 +176,7 @@ class _Scan:
             self._read = lambda offset, size: joined[offset : offset + size]
         self._places = places
         formats = {first: self._format_at(first, name) for first in self._extradata}
-        ranks, ticks, shown = self._order()
+        ranks, ticks, shown, is_doubtful = self._order()
 
         keys = np.array(self._keys)
         packets = np.flatnonzero(shown)
@@ -184,6 +185,7 @@ class _Scan:
         key = np.searchsorted(keys, packets, "right") - 1
         key -= ranks[packets] < ranks[keys[key]]
         packets, starts = packets[key >= 0], keys[key[key >= 0]]
+        starts[is_doubtful[packets] | is_doubtful[starts]] = -1
         if self._reordered and len(packets) and self._is_cut_short():
             # Frames that are lost would have been shown before some of the last that are left.
             kept = max(len(packets) - self._reordered, 1)
@@ -194,6 +196,12 @@ class _Scan:
         lengths = self._rows[packets, 3]
         durations = self._seconds(lengths) if lengths.min() > 0 and self._container != "avi" else None
         return Index(places, ranks, formats, packets, starts, times, durations, self._fps(times), joined)
+
+    def _has_gaps(self) -> bool:
+        """Whether the demuxer has passed over damage. AVI's times only count the packets that it found."""
+        last = self._rows[:, 0].max()
+        listed = sum(entry.size > 0 and entry.pos <= last for entry in self._video.index_entries)
+        return bool(listed > len(self._rows))
 
     def _is_cut_short(self) -> bool:
         """Whether the header promises more than the packets hold."""
@@ -207,22 +215,26 @@ class _Scan:
             stated = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
         return bool(lengths.max() and stated > self._seconds(ticks.max() + 2 * lengths.max()))
 
-    def _order(self) -> tuple[Numbers, Numbers, NDArray[np.bool_]]:
-        """For each packet, its rank, its time, and whether it gives a frame."""
+    def _order(self) -> tuple[Numbers, Numbers, NDArray[np.bool_], NDArray[np.bool_]]:
+        """For each packet, its rank, its time, whether it gives a frame, and whether its rank is a guess."""
         ticks, shown = self._rows[:, 2], np.ones(len(self._rows), bool)
-        shown[self._hidden] = False
+        shown[self._hidden], is_doubtful = False, np.zeros(len(ticks), bool)
         if self._container != "avi" and _UNKNOWN not in ticks:
-            return ticks.copy(), ticks, shown
+            return ticks.copy(), ticks, shown, is_doubtful
         ranks = np.arange(len(ticks))
         slots = ranks.copy() if _UNKNOWN in ticks else ticks
         has_placeholders = self._codec == "mpeg4" and self._places[:, 1].min() <= _LONGEST_PLACEHOLDER
         if self._reordered or has_placeholders:
             # AVI has no times of showing, so only the decoder knows the order.
+            self._refused.clear()
             order = [frame.pts for frame in self._decoded(self._keys[0]) if frame.pts is not None]
-            shown[:] = False
+            # The packets from one key frame to the next keep their numbers if one of them is refused.
+            groups = np.searchsorted(self._keys, ranks, "right")
+            is_doubtful = np.isin(groups, groups[self._refused])
+            order, shown = [packet for packet in order if not is_doubtful[packet]], is_doubtful.copy()
             shown[order] = True
             ranks[order] = np.sort(order)
-        return ranks, slots[ranks], shown
+        return ranks, slots[ranks], shown, is_doubtful
 
     def _times(self, ticks: Numbers, last_duration: int) -> NDArray[np.float64]:
         if last_duration <= 0:
@@ -282,7 +294,9 @@ class _Scan:
                 side = av.packet.PacketSideData(kind, len(extradata))
                 side.update(extradata)
                 packet.set_sidedata(side)
-            with contextlib.suppress(av.InvalidDataError):
+            try:
                 yield from context.decode(packet)
+            except av.FFmpegError:
+                self._refused.append(number)
         with contextlib.suppress(av.InvalidDataError):
             yield from context.decode(None)

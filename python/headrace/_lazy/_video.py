@@ -105,7 +105,7 @@ class Video:
     def __getitem__(self, index: slice | Sequence[Any]) -> Batch: ...
     def __getitem__(self, index: Any) -> Image | Batch:
         numbers, shape = self._numbers(index)
-        nodes = self._checked(self._nodes(numbers))
+        nodes = self._checked_nodes(numbers)
         return Batch._of(_core.Batch(nodes, shape)) if shape else Image._lazy(nodes[0])
 
     def __iter__(self) -> Iterator[Image]:
@@ -141,19 +141,19 @@ class Video:
         by_number = dict(zip(distinct, nodes, strict=True))
         return [by_number[number] for number in numbers]
 
-    def _checked(self, nodes: list[_core.Node]) -> list[_core.Node]:
+    def _checked_nodes(self, numbers: list[int]) -> list[_core.Node]:
         """In a loader, damage that is known raises inside the Dataset, as that of an image does."""
-        if (reading := _checking.current.get()) is None:
-            return nodes
-        reading.files += 1
+        if (reading := _checking.current.get()) is not None:
+            reading.files += 1
         try:
-            if reading.is_thorough:
+            nodes = self._nodes(numbers)
+            if reading is not None and reading.is_thorough:
                 for node in nodes:
                     _core.check_frame(node)
-        except _core.DecodeError as error:
+        except OSError as error:
             if not _open.is_standing_in():
                 raise
-            return [_open.stand_in_node(self._file.name, error)] * len(nodes)
+            return [_open.stand_in_node(self._file.name, error)] * len(numbers)
         return nodes
 
     def __repr__(self) -> str:

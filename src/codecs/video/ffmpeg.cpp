@@ -103,9 +103,9 @@ const Ffmpeg& ffmpeg() {
   return loaded_ffmpeg.compare_exchange_strong(first, av.get()) ? *av.release() : *first;
 }
 
+// A lack of memory is also FFmpeg's answer to absurd sizes in damaged data.
 void check_ffmpeg(int result) {
   if (result >= 0) return;
-  if (result == -ENOMEM) throw std::bad_alloc();
   std::array<char, 128> text{};
   ffmpeg().av_strerror(result, text.data(), text.size());
   throw BadFile(fmt::format("FFmpeg cannot decode the frame: {}", text.data()));

@@ -82,7 +82,7 @@ def reference(data):
 
 
 def places(data):
-    """The offset, size and time of each packet of an MP4 file."""
+    """The offset, size and time of each packet of an MP4 or AVI file."""
     with av.open(io.BytesIO(data)) as file:
         return [(p.pos, p.size, round(p.pts * p.time_base * 30)) for p in file.demux(video=0) if p.size]
 

@@ -211,6 +211,50 @@ def test_damage_fails_the_frames_that_follow_it_and_no_others(device, tmp_path):
     np.testing.assert_array_equal(made.numpy(), expected)
 
 
+@pytest.mark.parametrize("packet", [1, 13, 15])
+def test_damage_in_avi_moves_no_frame_to_another_number(packet):
+    data = encoded(**FILES["h264 in AVI"])
+    offset, size, _ = places(data)[packet]
+    video = hr.open_video(data[:offset] + bytes(size) + data[offset + size :])
+    lost = range(packet // 12 * 12, packet // 12 * 12 + 12)
+    kept = [number for number in range(30) if number not in lost]
+    assert len(video) == 30
+    np.testing.assert_array_equal(pixels(video[kept], "cpu"), reference(data)[kept])
+    for number in lost:
+        with pytest.raises(hr.DecodeError, match="damage hides the order"):
+            video[number]
+    with pytest.raises(hr.DecodeError, match="packets are missing"):
+        hr.open_video(data[: offset - 8] + bytes(8) + data[offset:])
+
+
+def test_an_absurd_count_in_the_header_is_damage():
+    data = encoded(size=SMALL)
+    count = data.index(b"stsz") + 12
+    with pytest.raises(hr.DecodeError):
+        hr.open_video(data[:count] + b"\x7f\xff\xff\xff" + data[count + 4 :])
+
+
+def test_a_late_clip_of_a_long_file_needs_none_of_the_earlier_packets(tmp_path):
+    data, repeats, path = encoded(size=SMALL), 20, tmp_path / "long.mp4"
+    with av.open(io.BytesIO(data)) as short, av.open(path, "w") as long:
+        source = short.streams.video[0]
+        stream, packets = long.add_stream_from_template(source), list(short.demux(source))[:-1]
+        for repeat, packet in itertools.product(range(repeats), packets):
+            copy, shift = av.Packet(bytes(packet)), repeat * source.duration
+            copy.pts, copy.dts, copy.time_base = packet.pts + shift, packet.dts + shift, packet.time_base
+            copy.stream, copy.is_keyframe, copy.duration = stream, packet.is_keyframe, packet.duration
+            long.mux(copy)
+    video = hr.open_video(path)
+    # With all but its last packets blanked, the file still gives the clip.
+    status, end = path.stat(), places(path.read_bytes())[-30][0]
+    with path.open("r+b") as file:
+        file.write(bytes(end))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    clip = video[-28::4]
+    assert len(video) == 30 * repeats
+    np.testing.assert_array_equal(pixels(clip, "cpu"), reference(data)[-28::4])
+
+
 def test_concealed_damage_gives_the_frames_of_ffmpeg(device):
     data = with_noise_in_frame(encoded(), 12)
     assert (reference(data) != reference(encoded())).any()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from headrace import transforms as T
 from headrace.torch import DataLoader
-from video_files import encoded, reference, with_broken_frame
+from video_files import encoded, places, reference, with_broken_frame
 
 DATA = encoded(size=(64, 48))
 EXPECTED = np.stack([reference(DATA)[start:26:4][:3, 8:40, 16:48] for start in range(12, 16)])
@@ -24,6 +24,12 @@ class Clips:
         return self.transform(video[12 + index : 24 + index : 4]), index
 
 
+def disordered():
+    data = encoded(container="avi", size=(64, 48))
+    offset, size, _ = places(data)[13]
+    return data[:offset] + bytes(size) + data[offset + size :]
+
+
 def batch_of(files, device, **options):
     ((clips, indices),) = DataLoader(Clips(files), 4, device=device, strict=True, **options)
     return clips.permute(0, 1, 3, 4, 2).cpu().numpy(), indices.tolist()
@@ -37,7 +43,9 @@ def test_clips_travel_as_packets(workers, device, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:DataLoader")
-@pytest.mark.parametrize("bad", [with_broken_frame(DATA, 16), b"junk"], ids=["damaged", "no video"])
+@pytest.mark.parametrize(
+    "bad", [with_broken_frame(DATA, 16), disordered(), b"junk"], ids=["damaged", "disordered", "no video"]
+)
 def test_bad_videos_obey_on_error(bad, device, tmp_path):
     (tmp_path / "bad.mp4").write_bytes(bad)
     files = [DATA, tmp_path / "bad.mp4", DATA, DATA]
