@@ -128,7 +128,6 @@ def stand_ins() -> Iterator[str]:
     others = [name for name in values if name.removesuffix("_into") not in operators]
     yield f"Operators, each with its `_into` form: {listed(operators)}."
     yield from notes(operators)
-    yield f"Missing operators: {listed(name for name in cvcuda._OPERATORS.split() if name not in operators)}."
     yield f"Other names, also in `headrace.compat.nvcv`: {listed(others)}."
     yield "## headrace.compat.nvimgcodec"
     yield from paragraphs(nvimgcodec)

@@ -40,6 +40,8 @@ struct EncodeJob {
   const FileSink& sink;
 };
 
+struct DirectJob;
+
 /// How a back end wants a job cut up.
 struct JobLimits {
   /// Outputs that share a source are one task up to this many; more are split, and decode it again.
@@ -96,6 +98,8 @@ class Backend {
   virtual std::size_t scratch_needed(const Plan& plan, const Task& task) = 0;
   /// Queues the job. The outputs of a source that cannot be decoded become zeros, and are listed.
   virtual std::vector<Failure> run(Job& job) = 0;
+  /// Queues work that has no plan.
+  virtual void run_direct(const DirectJob& job) = 0;
 
   /// Whether the back end's encoder has room for this image.
   virtual bool encodes(const Raster& /*raster*/, const JpegOptions& /*options*/) const { return true; }

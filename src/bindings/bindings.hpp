@@ -31,6 +31,7 @@ void bind_encoding(nb::module_& module);
 void bind_bulk_files(nb::module_& module);
 void bind_new_file(nb::module_& module);
 void bind_cvcuda(nb::module_& module);
+void bind_direct(nb::module_& cv);
 void bind_compat_arrays(nb::module_& module);
 void bind_transforms(nb::module_& module);
 

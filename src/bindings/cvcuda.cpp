@@ -101,6 +101,7 @@ void bind_cvcuda(nb::module_& module) {
   bind_cv_colour(cv);
   bind_cv_resizes(cv);
   bind_cv_warps(cv);
+  bind_direct(cv);
 }
 
 }  // namespace headrace::bindings

@@ -27,11 +27,14 @@
 #include "ops/cvcuda/convert.hpp"
 #include "ops/cvcuda/erase_channels.hpp"
 #include "ops/cvcuda/hsv.hpp"
+#include "ops/cvcuda/joint_bilateral.hpp"
 #include "ops/cvcuda/levels.hpp"
 #include "ops/cvcuda/scale_pass.hpp"
+#include "ops/cvcuda/subsampled.hpp"
 #include "ops/cvcuda/warps.hpp"
 #include "ops/cvcuda/window.hpp"
 #include "ops/jpeg/compression.hpp"
+#include "ops/jpeg/distortion.hpp"
 #include "ops/opencv/arithmetic.hpp"
 #include "ops/opencv/filter.hpp"
 #include "ops/opencv/hues.hpp"
@@ -155,7 +158,8 @@ using Op =
           ops::ResizePass, ops::Convolve, ops::GridSample, ops::torchvision::Grey, ops::torchvision::Fade,
           ops::torchvision::Blend, ops::torchvision::Hue, ops::torchvision::AutocontrastLevels,
           ops::torchvision::LaneSums, ops::torchvision::Mean, ops::JpegBlocks, ops::JpegColour,
-          ops::opencv::IppCubicPass, ops::Reinterpret, ops::cvcuda::Convert>;
+          ops::opencv::IppCubicPass, ops::Reinterpret, ops::cvcuda::Convert, ops::cvcuda::FromYuv,
+          ops::cvcuda::ToYuv, ops::cvcuda::JointBilateral, ops::JpegDistortion>;
 
 /// An operation together with the format of its input: all that a back end needs to run it.
 struct Step {

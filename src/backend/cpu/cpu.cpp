@@ -4,6 +4,7 @@
 #include <limits>
 #include <mutex>
 
+#include "backend/cpu/direct.hpp"
 #include "backend/cpu/memory.hpp"
 #include "backend/cpu/stages.hpp"
 #include "codecs/frames.hpp"
@@ -75,6 +76,8 @@ class CpuBackend final : public Backend {
     });
     return failures;
   }
+
+  void run_direct(const DirectJob& job) override { run_direct_job(job); }
 
   std::size_t encode(const EncodeJob& job) override {
     encode_jpeg_on_host(job.rasters, job.options, job.sink);

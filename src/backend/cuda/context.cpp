@@ -176,7 +176,7 @@ std::vector<Failure> Context::run(Job& job) {
   std::vector<Event> ends;
   std::vector<Failure> failures;
   const auto mark_done = [&] {
-    const Event done = finish(job, stream, ends);
+    const Event done = finish(job.reads, job.writes, stream, ends);
     if (early != nullptr && done) early->staging->done = done;
   };
   try {
@@ -260,16 +260,16 @@ void Context::wait_for(const Storages& storages, CUstream stream) {
 }
 
 // Orders the caller's stream, and every later user of the results, after the parts.
-Event Context::finish(const Job& job, const std::shared_ptr<UserStream>& stream,
-                      const std::vector<Event>& ends) {
+Event Context::finish(const Storages& reads, const Storages& writes,
+                      const std::shared_ptr<UserStream>& stream, const std::vector<Event>& ends) {
   if (ends.empty()) return nullptr;
   for (const Event& end : ends) wait_on_stream(stream->handle(), end);
   Event done = ends.size() == 1 ? ends.front() : stream->mark();
-  for (const auto& storage : job.writes) {
+  for (const auto& storage : writes) {
     on_gpu(*storage).set_ready(done);
     hold_until(done, stream, storage);
   }
-  for (const auto& storage : job.reads) hold_until(done, stream, storage);
+  for (const auto& storage : reads) hold_until(done, stream, storage);
   return done;
 }
 

@@ -39,6 +39,7 @@ class Context final : public Backend {
   std::unique_ptr<HeadStart> start_on(std::span<const Source* const> sources) override;
   std::size_t scratch_needed(const Plan& plan, const Task& task) override;
   std::vector<Failure> run(Job& job) override;
+  void run_direct(const DirectJob& job) override;
   bool encodes(const Raster& raster, const JpegOptions& options) const override;
   std::size_t encode(const EncodeJob& job) override;
 
@@ -50,7 +51,8 @@ class Context final : public Backend {
   bool lay_out_while_staging(Part& part, Lane& lane, std::unique_lock<std::mutex>& lock);
   void run_encoding(const EncodeJob& job, Encoding& encoding, const Event& caller);
   void wait_for(const Storages& storages, CUstream stream);
-  Event finish(const Job& job, const std::shared_ptr<UserStream>& stream, const std::vector<Event>& ends);
+  Event finish(const Storages& reads, const Storages& writes, const std::shared_ptr<UserStream>& stream,
+               const std::vector<Event>& ends);
   GpuStorage& own(Storage& storage);
   void reach(const GpuStorage& storage);
   void hold_until(const Event& done, const std::shared_ptr<UserStream>& stream,

@@ -27,6 +27,15 @@
   X(hr_place_tiles)         \
   X(hr_join_tiles)          \
   X(hr_jpeg_blocks)         \
+  X(hr_jpeg_distortion)     \
+  X(hr_copy)                \
+  X(hr_count_slices)        \
+  X(hr_join_counts)         \
+  X(hr_slice_extremes)      \
+  X(hr_place_extremes)      \
+  X(hr_suppress)            \
+  X(hr_thumbnails)          \
+  X(hr_paint)               \
   X(hr_taps)                \
   X(hr_resample)            \
   X(hr_resample_wide)       \

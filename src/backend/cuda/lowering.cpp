@@ -23,6 +23,7 @@ struct Level {
   std::vector<ResampleItem> other_resamples;
   std::vector<WarpItem> warps;
   std::vector<WarpItem> jpeg_blocks;
+  std::vector<WarpItem> jpeg_distortions;
   std::vector<ReduceItem> reductions;
   std::vector<PointItem> points;
 
@@ -32,6 +33,10 @@ struct Level {
     const bool wide =
         !work.vertical && input.step_x == 4 && work.axis.scale >= kWideScale && work.axis.max_taps() > kQuad;
     return wide ? wide_resamples : word_resamples;
+  }
+
+  std::vector<WarpItem>& warps_for(const Op& op) {
+    return op.is<ops::JpegDistortion>() ? jpeg_distortions : op.is<ops::JpegBlocks>() ? jpeg_blocks : warps;
   }
 
   void launch(Commands& commands) const {
@@ -46,6 +51,8 @@ struct Level {
     commands.launch_threads(Kernel::hr_resample_any, other_resamples, lines);
     commands.launch_threads(Kernel::hr_warp, warps, columns);
     commands.launch(Kernel::hr_jpeg_blocks, jpeg_blocks, commands.put<WarpItem>(jpeg_blocks),
+                    round_trip_tiles);
+    commands.launch(Kernel::hr_jpeg_distortion, jpeg_distortions, commands.put<WarpItem>(jpeg_distortions),
                     round_trip_tiles);
     const Address uploaded = commands.put<ReduceItem>(reductions);
     commands.launch(Kernel::hr_count, reductions, uploaded,
@@ -75,8 +82,7 @@ class Lowering {
       append(level.resamples_for(input, *resample),
              {input, stage.region, store, taps.memory, resample->dtype, resample->vertical});
     } else if (const auto* warp = std::get_if<WarpWork>(&stage.work)) {
-      append(warp->step.op.is<ops::JpegBlocks>() ? level.jpeg_blocks : level.warps,
-             {input, stage.region, store, placed(warp->step, scratch)});
+      append(level.warps_for(warp->step.op), {input, stage.region, store, placed(warp->step, scratch)});
     } else if (const auto* reduce = std::get_if<ReduceWork>(&stage.work)) {
       reduce->for_each_tile(input, store, [&](const View& tile, const Store& table, const Step& step) {
         append(level.reductions, {tile, table, step, cursor_.take(slice_bytes(step))});

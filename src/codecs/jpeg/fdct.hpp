@@ -77,9 +77,6 @@ struct Quantiser {
   }
 };
 
-/// Those of luma and of chroma, each row by row.
-using Quantisers = Quantiser[2][kBlockSize];
-
 /// A block's quantised coefficients, row by row.
 HR_SHARED void forward_dct(const SampleBlock& from, const Quantiser* quantisers, int (&block)[kBlockSize]) {
   HR_UNROLL

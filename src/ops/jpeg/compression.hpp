@@ -46,6 +46,16 @@ struct JpegBlocks : BlockOp {
                         whole(in.size));
   }
 
+  // JpegDistortion has its own of the next four.
+  using Quantiser = jpeg::Quantiser;
+
+  HR_SHARED static void read_cell(const View& view, const jpeg::McuGrid& grid, jpeg::Cell cell,
+                                  jpeg::SampleBlock* blocks) {
+    jpeg::read_cell(view, grid, cell, blocks);
+  }
+
+  HR_SHARED static std::uint32_t finished(const jpeg::McuGrid& /*grid*/, std::uint32_t ycc) { return ycc; }
+
   HR_SHARED static void round_trip(jpeg::SampleBlock& samples, const jpeg::Quantiser* quantisers) {
     int block[jpeg::kBlockSize];
     jpeg::forward_dct(samples, quantisers, block);
@@ -74,8 +84,8 @@ struct JpegBlocks : BlockOp {
   }
 
   /// Makes a region on the host, a row of MCUs at a time, and calls `put_row(y, words)`.
-  void make_rows(const View& input, const Format& in, Rect region,
-                 const std::function<void(int, std::span<const std::uint32_t>)>& put_row) const;
+  using PutRow = std::function<void(int, std::span<const std::uint32_t>)>;
+  void make_rows(const View& input, const Format& in, Rect region, const PutRow& put_row) const;
 };
 
 /// Upsamples the chroma that JpegBlocks gives, and converts to RGB.

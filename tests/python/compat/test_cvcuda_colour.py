@@ -42,6 +42,29 @@ def test_lab_of_linear_light_matches_opencv(put, order):
         source = expected
 
 
+def test_deeper_types_convert_as_in_opencv(put):
+    cv2 = pytest.importorskip("cv2")
+    deep, half = noise(9, 12, 3).astype(np.uint16) * 251, noise(9, 12, 3, dtype=np.float16)
+    for code in (
+        "RGB2BGRA",
+        "BGR2GRAY",
+        "RGB2YUV",
+        "YUV2BGR",
+        "RGB2YCrCb",
+        "RGB2HSV",
+        "RGB2Lab",
+        "HSV2RGB",
+        "Lab2RGB",
+    ):
+        for source in [half] if re.search("HSV|Lab", code) else [half, deep]:
+            got = to_numpy(cv.cvtcolor(put(source, "HWC"), cv.ColorConversion[code]))
+            white, values = (65535, source) if source is deep else (1, np.float32(source))
+            expected = np.atleast_3d(cv2.cvtColor(values, getattr(cv2, f"COLOR_{code}")))
+            assert got.dtype == source.dtype
+            level = max(white, abs(expected).max()) / 255
+            np.testing.assert_allclose(np.float32(got), expected, rtol=0, atol=level, err_msg=code)
+
+
 def test_a_batch_is_rgb_until_it_is_converted(put):
     batch = put.images([noise(4, 5, 3)])
     assert batch.uniqueformat is cv.Format.RGB8 is cv.Format(int(cv.RGB8))
@@ -52,7 +75,7 @@ def test_a_batch_is_rgb_until_it_is_converted(put):
 def test_codes_that_are_lacking_say_so(put):
     image = put(noise(4, 6, 3), "HWC")
     for code in cv.ColorConversion:
-        if re.search(r"Bayer|HLS|Luv|mRGBA|5\d5|YUV.*_|420", code.name):
+        if re.search(r"Bayer|HLS|Luv|mRGBA|5\d5", code.name):
             with pytest.raises(NotImplementedError, match=code.name):
                 cv.cvtcolor(image, code)
 
@@ -96,7 +119,11 @@ def test_random_erasing_fills_only_its_area_and_channels(put):
 def test_bad_arguments_are_named(put):
     image = put(noise(8, 8, 3), "HWC")
     for error, message, call in [
-        (NotImplementedError, "NV12", lambda: cv.cvtcolor(image, cv.ColorConversion.YUV2RGB_NV12)),
+        (
+            ValueError,
+            "uint8 or floats",
+            lambda: cv.cvtcolor(put(np.zeros((2, 2, 3), np.int16), "HWC"), cv.ColorConversion.RGB2HSV),
+        ),
         (NotImplementedError, "int64", lambda: cv.convertto(image, np.int64)),
         (ValueError, "must have 4", lambda: cv.cvtcolor(image, cv.ColorConversion.RGBA2RGB)),
         (ValueError, "odd", lambda: cv.gaussian(image, (4, 3), (1, 1))),

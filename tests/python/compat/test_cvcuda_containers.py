@@ -24,30 +24,17 @@ def test_layout_operators_are_exact(put):
         assert_equal(to_numpy(case.run(cv, put)), case.expected(), name)
 
 
-def test_the_page_lists_every_operator_with_its_state():
-    states = {
-        name: state
-        for start, state in [("Operators, each with its `_into` form:", "yes"), ("Missing operators:", "no")]
-        for name in re.findall(r"`(\w+)`", PAGE.partition(start)[2].partition("\n\n")[0])
-    }
-    assert states.pop("copymakeborderstack") == "yes"  # CV-CUDA counts it with copymakeborder.
-    assert sorted(states) == sorted(cv._OPERATORS.split())
-    assert len(states) == 65
-    for name, state in states.items():
-        for form in name, f"{name}_into":
-            assert hasattr(cv, form) == (state == "yes"), form
-            if state == "no":
-                with pytest.raises(NotImplementedError, match=f"cvcuda.{form} is not supported"):
-                    getattr(cv, form)
+def test_the_page_lists_all_65_operators():
+    listed = PAGE.partition("Operators, each with its `_into` form:")[2].partition("\n\n")[0]
+    names = set(re.findall(r"`(\w+)`", listed))
+    # CV-CUDA counts these with copymakeborder and min_max_loc.
+    assert len(names - {"copymakeborderstack", "min_loc", "max_loc"}) == 65
+    assert all(callable(getattr(cv, name + form)) for name in names for form in ("", "_into"))
 
 
 def test_missing_names_say_so():
-    for owner, name in (
-        (cv, "BndBoxI"),
-        (cv, "tv"),
-    ):
-        with pytest.raises(NotImplementedError, match=f"{name} is not supported"):
-            getattr(owner, name)
+    with pytest.raises(NotImplementedError, match="tv is not supported"):
+        cv.tv  # noqa: B018
     with pytest.raises(AttributeError, match="no attribute 'rezise'"):
         cv.rezise  # noqa: B018
     assert (nvcv.Tensor, nvcv.cuda.Stream, cv.RGB8) == (cv.Tensor, cv.Stream, cv.Format.RGB8)

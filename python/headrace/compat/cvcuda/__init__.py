@@ -3,8 +3,9 @@
 Operators take integers of 8, 16 and 32 bits, float16 and float32, with one to four channels: interleaved,
 planar or as a vector type. Containers also hold 64-bit and complex numbers, and NV12 and the other subsampled
 formats. Over 500 of the tests' calls on uint8 and float32 also ran through CV-CUDA 0.19 on an H100, and
-agreed within one level except as noted. The other types, random draws, `erase` with a list of areas, and XYZ,
-YCrCb and Lab were compared only with other references.
+agreed within one level except as noted. The other types, random draws, `erase` with a list of areas, XYZ,
+YCrCb, Lab and subsampled YUV, `advcvtcolor`, `clahe`, `jpeg_compression_distortion`,
+`joint_bilateral_filter`, and the operators that are not recorded were compared only with other references.
 
 - A result is on its input's device, and a new container on `hr.default_device()`. On the CPU, `cuda()` gives
   host memory.
@@ -13,6 +14,10 @@ YCrCb and Lab were compared only with other references.
 - An operator copies an input that was wrapped, exported or written by an `_into` form, so you may change it
   afterwards. On the default stream the host waits for that copy. It also waits for parameter tensors that are
   on a GPU.
+- `histogram`, `min_max_loc`, `nms`, `bndbox` and `boxblur` are not recorded. They run at once on their
+  input's device, and on the default stream the host waits for them.
+- `label`, `minarearect`, `inpaint`, `sift`, `match`, `findhomography` and `osd` copy their input to the host,
+  run there, and copy the result back. All but `label` and `osd` need OpenCV.
 - A `Type` is a NumPy dtype, and the parts of a vector type are exported as a last dimension. `reshape` keeps
   the layout if the number of dimensions stays.
 - Warps and filters refuse `Border.CONSTANT_COVERAGE`. Warps refuse a forward matrix with no inverse, and
@@ -40,6 +45,12 @@ from ._adjustments import posterize as posterize
 from ._adjustments import posterize_into as posterize_into
 from ._adjustments import solarize as solarize
 from ._adjustments import solarize_into as solarize_into
+from ._boxes import bndbox as bndbox
+from ._boxes import bndbox_into as bndbox_into
+from ._boxes import boxblur as boxblur
+from ._boxes import boxblur_into as boxblur_into
+from ._boxes import nms as nms
+from ._boxes import nms_into as nms_into
 from ._buffers import ExternalBuffer as ExternalBuffer
 from ._cache import cache_size as cache_size
 from ._cache import clear_cache as clear_cache
@@ -52,8 +63,6 @@ from ._colour import color_twist as color_twist
 from ._colour import color_twist_into as color_twist_into
 from ._colour import convertto as convertto
 from ._colour import convertto_into as convertto_into
-from ._colour import cvtcolor as cvtcolor
-from ._colour import cvtcolor_into as cvtcolor_into
 from ._colour import gamma_contrast as gamma_contrast
 from ._colour import gamma_contrast_into as gamma_contrast_into
 from ._colour import histogrameq as histogrameq
@@ -61,6 +70,10 @@ from ._colour import histogrameq_into as histogrameq_into
 from ._colour import normalize as normalize
 from ._colour import normalize_into as normalize_into
 from ._colour_codes import ColorConversion as ColorConversion
+from ._colour_conversion import advcvtcolor as advcvtcolor
+from ._colour_conversion import advcvtcolor_into as advcvtcolor_into
+from ._colour_conversion import cvtcolor as cvtcolor
+from ._colour_conversion import cvtcolor_into as cvtcolor_into
 from ._containers import ImageBatchVarShape as ImageBatchVarShape
 from ._containers import TensorBatch as TensorBatch
 from ._containers import as_images as as_images
@@ -75,6 +88,21 @@ from ._crops import customcrop as customcrop
 from ._crops import customcrop_into as customcrop_into
 from ._crops import flip as flip
 from ._crops import flip_into as flip_into
+from ._elements import Arrow as Arrow
+from ._elements import BlurBoxesI as BlurBoxesI
+from ._elements import BlurBoxI as BlurBoxI
+from ._elements import BndBoxesI as BndBoxesI
+from ._elements import BndBoxI as BndBoxI
+from ._elements import Circle as Circle
+from ._elements import Clock as Clock
+from ._elements import ClockFormat as ClockFormat
+from ._elements import Elements as Elements
+from ._elements import Label as Label
+from ._elements import Line as Line
+from ._elements import Point as Point
+from ._elements import PolyLine as PolyLine
+from ._elements import RotatedBox as RotatedBox
+from ._elements import Segment as Segment
 from ._enums import AdaptiveThresholdType as AdaptiveThresholdType
 from ._enums import Border as Border
 from ._enums import ChannelManip as ChannelManip
@@ -87,6 +115,13 @@ from ._enums import Remap as Remap
 from ._enums import Round as Round
 from ._enums import ThreadScope as ThreadScope
 from ._enums import ThresholdType as ThresholdType
+from ._features import SIFT as SIFT
+from ._features import Matcher as Matcher
+from ._features import Norm as Norm
+from ._features import match as match
+from ._features import match_into as match_into
+from ._features import sift as sift
+from ._features import sift_into as sift_into
 from ._filters import averageblur as averageblur
 from ._filters import averageblur_into as averageblur_into
 from ._filters import bilateral_filter as bilateral_filter
@@ -95,12 +130,20 @@ from ._filters import conv2d as conv2d
 from ._filters import conv2d_into as conv2d_into
 from ._filters import gaussian as gaussian
 from ._filters import gaussian_into as gaussian_into
+from ._filters import joint_bilateral_filter as joint_bilateral_filter
+from ._filters import joint_bilateral_filter_into as joint_bilateral_filter_into
 from ._filters import laplacian as laplacian
 from ._filters import laplacian_into as laplacian_into
 from ._filters import median_blur as median_blur
 from ._filters import median_blur_into as median_blur_into
 from ._filters import morphology as morphology
 from ._filters import morphology_into as morphology_into
+from ._fitting import findhomography as findhomography
+from ._fitting import findhomography_into as findhomography_into
+from ._fitting import findhomography_into_with_op as findhomography_into_with_op
+from ._fitting import get_findhomography_operator as get_findhomography_operator
+from ._fitting import minarearect as minarearect
+from ._fitting import minarearect_into as minarearect_into
 from ._fused import crop_flip_normalize_reformat as crop_flip_normalize_reformat
 from ._fused import crop_flip_normalize_reformat_into as crop_flip_normalize_reformat_into
 from ._fused import resize_crop_convert_reformat as resize_crop_convert_reformat
@@ -109,6 +152,18 @@ from ._hq_resize import hq_resize as hq_resize
 from ._hq_resize import hq_resize_into as hq_resize_into
 from ._image import Image as Image
 from ._image import as_image as as_image
+from ._inpaint import inpaint as inpaint
+from ._inpaint import inpaint_into as inpaint_into
+from ._label import CONNECTIVITY_4_2D as CONNECTIVITY_4_2D
+from ._label import CONNECTIVITY_6_3D as CONNECTIVITY_6_3D
+from ._label import CONNECTIVITY_8_2D as CONNECTIVITY_8_2D
+from ._label import CONNECTIVITY_26_3D as CONNECTIVITY_26_3D
+from ._label import LABEL as LABEL
+from ._label import REMOVE_ISLANDS_OUTSIDE_MASK_ONLY as REMOVE_ISLANDS_OUTSIDE_MASK_ONLY
+from ._label import ConnectivityType as ConnectivityType
+from ._label import LabelMaskType as LabelMaskType
+from ._label import label as label
+from ._label import label_into as label_into
 from ._layout import channelreorder as channelreorder
 from ._layout import channelreorder_into as channelreorder_into
 from ._layout import merge as merge
@@ -121,6 +176,8 @@ from ._layout import split as split
 from ._layout import split_into as split_into
 from ._layout import stack as stack
 from ._layout import stack_into as stack_into
+from ._osd import osd as osd
+from ._osd import osd_into as osd_into
 from ._painting import composite as composite
 from ._painting import composite_into as composite_into
 from ._painting import erase as erase
@@ -135,6 +192,16 @@ from ._resizes import resize as resize
 from ._resizes import resize_into as resize_into
 from ._resizes import tvresize as tvresize
 from ._resizes import tvresize_into as tvresize_into
+from ._statistics import histogram as histogram
+from ._statistics import histogram_into as histogram_into
+from ._statistics import image_area as image_area
+from ._statistics import image_area_into as image_area_into
+from ._statistics import max_loc as max_loc
+from ._statistics import max_loc_into as max_loc_into
+from ._statistics import min_loc as min_loc
+from ._statistics import min_loc_into as min_loc_into
+from ._statistics import min_max_loc as min_max_loc
+from ._statistics import min_max_loc_into as min_max_loc_into
 from ._stream import Stream as Stream
 from ._stream import as_stream as as_stream
 from ._tensor import Container as Container
@@ -146,6 +213,10 @@ from ._thresholds import adaptivethreshold as adaptivethreshold
 from ._thresholds import adaptivethreshold_into as adaptivethreshold_into
 from ._thresholds import threshold as threshold
 from ._thresholds import threshold_into as threshold_into
+from ._tiles import clahe as clahe
+from ._tiles import clahe_into as clahe_into
+from ._tiles import jpeg_compression_distortion as jpeg_compression_distortion
+from ._tiles import jpeg_compression_distortion_into as jpeg_compression_distortion_into
 from ._types import Format as Format
 from ._types import RectI as RectI
 from ._types import TensorLayout as TensorLayout
@@ -159,29 +230,11 @@ from ._warps import warp_affine_into as warp_affine_into
 from ._warps import warp_perspective as warp_perspective
 from ._warps import warp_perspective_into as warp_perspective_into
 
-_OPERATORS = """
-adaptivethreshold adjust_contrast adjust_hue adjust_saturation adjust_sharpness advcvtcolor autocontrast
-averageblur bilateral_filter bndbox boxblur brightness_contrast center_crop channelreorder clahe
-color_twist composite conv2d convertto copymakeborder crop_flip_normalize_reformat customcrop cvtcolor
-erase findhomography flip gamma_contrast gaussian gaussiannoise histogram histogrameq hq_resize
-image_area inpaint invert joint_bilateral_filter jpeg_compression_distortion label laplacian match
-median_blur merge min_max_loc minarearect morphology nms normalize osd padandstack pillowresize posterize
-random_resized_crop reformat remap resize resize_crop_convert_reformat rotate sift solarize split stack
-threshold tvresize warp_affine warp_perspective
-"""
-_OTHER_NAMES = """
-min_loc max_loc get_findhomography_operator findhomography_into_with_op
-tv BlurBoxI BlurBoxesI
-BndBoxI BndBoxesI Label Segment Point Line PolyLine RotatedBox Circle Arrow ClockFormat Clock Elements
-ConnectivityType CONNECTIVITY_4_2D CONNECTIVITY_6_3D CONNECTIVITY_8_2D CONNECTIVITY_26_3D LABEL
-LabelMaskType REMOVE_ISLANDS_OUTSIDE_MASK_ONLY Matcher Norm SIFT
-"""
-
 # The version of CV-CUDA whose names these are, for scripts that check it.
 __version__ = "0.19.0"
 
 if not TYPE_CHECKING:
-    _missing = module_getattr("cvcuda", _OPERATORS + _OTHER_NAMES)
+    _missing = module_getattr("cvcuda", "tv")
 
     def __getattr__(name: str) -> object:
         # CV-CUDA also has every format at the top level.

@@ -1,4 +1,4 @@
-"""The operators that change each pixel's type, range or colour space."""
+"""The operators that change each pixel's type or range."""
 
 from typing import Any
 
@@ -7,9 +7,6 @@ import numpy as np
 from ... import _core
 from . import _steps as steps
 from . import _tone_steps as tones
-from ._colour_codes import ColorConversion
-from ._colour_spaces import converted
-from ._containers import ImageBatchVarShape
 from ._enums import HistogramEq, NormalizeFlags, Round
 from ._operator import (
     Images,
@@ -25,7 +22,7 @@ from ._operator import (
     write,
 )
 from ._tensor import Tensor
-from ._types import Format, to_dtype
+from ._types import to_dtype
 
 
 def _dtype_of(name: str, images: Images) -> np.dtype[Any]:
@@ -124,25 +121,6 @@ def normalize(
     )
 
 
-def cvtcolor(src: Source, code: ColorConversion, *, stream: object = None) -> Source:
-    """Converts between channel orders and colour spaces, as OpenCV does.
-
-    It has channel orders, alpha, grey, HSV, YUV, YCrCb, XYZ and Lab, and nothing subsampled or packed. It
-    uses float32 where CV-CUDA uses fixed point.
-    """
-    name = ColorConversion(code).name
-    format = None
-    if isinstance(src, ImageBatchVarShape) and src:
-        # Codes that only reorder have two names, of which the images' own format picks one.
-        old = next(iter(src)).format
-        names = [alias for alias, member in ColorConversion.__members__.items() if member == code]
-        name = next((alias for alias in names if alias.startswith(old._model + "2")), name)
-        target = name.split("2")[1].split("_")[0].replace("GRAY", "Y_ER").replace("Lab", "LAB")
-        fitting = (one for one in Format if one._model == target and one._planar == old._planar)
-        format = next(fitting, None)
-    return apply("cvtcolor", src, stream, lambda node: converted(node, name), format=format)
-
-
 def color_twist(src: Source, twist: Tensor, *, stream: object = None) -> Source:
     """Multiplies the colours by a 3x4 matrix, and keeps alpha."""
     return apply(
@@ -232,7 +210,6 @@ def histogrameq(
 
 
 normalize_into = into_form(normalize)
-cvtcolor_into = into_form(cvtcolor)
 color_twist_into = into_form(color_twist)
 gamma_contrast_into = into_form(gamma_contrast)
 histogrameq_into = into_form(histogrameq)

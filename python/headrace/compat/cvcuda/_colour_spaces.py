@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._core import Node, cv
-from ._steps import clamped, curve, like, require_channels, scaled, white
+from ._steps import clamped, curve, is_integer, like, plain, require_channels, scaled, white
 
 LUMA = (0.299, 0.587, 0.114)
 TORCHVISION_LUMA = (0.2989, 0.587, 0.114)
@@ -37,6 +37,8 @@ def converted(node: Node, code: str) -> Node:
     parts = re.fullmatch(r"(L(?=RGB|BGR))?([A-Za-z]+)2(L(?=RGB|BGR))?([A-Za-z]+)(_FULL|_TV)?", code)
     if parts is not None:
         source, target = parts[2], parts[4]
+        if {source, target} & {"HSV", "Lab"} and is_integer(node) and node.dtype != "uint8":
+            raise ValueError(f"cvtcolor: the image is {node.dtype}, but {code} takes uint8 or floats")
         linear, full = bool(parts[1] or parts[3]), parts[5] == "_FULL"
         if source in _ORDERS and target in _ORDERS:
             return _reordered(node, source, target, TORCHVISION_LUMA if parts[5] else LUMA)
@@ -46,8 +48,8 @@ def converted(node: Node, code: str) -> Node:
             require_channels("cvtcolor", node, 3)
             return _reordered(like(_to_rgb(node, source, linear, full), node), "RGB", target)
     raise NotImplementedError(
-        f"cvtcolor: Headrace lacks {code}; it converts among {', '.join(_ORDERS)}, "
-        f"and to and from {', '.join(_SPACES)} without subsampling"
+        f"cvtcolor: Headrace lacks {code}, as CV-CUDA does; it converts among {', '.join(_ORDERS)}, "
+        f"and to and from {', '.join(_SPACES)}"
     )
 
 
@@ -65,7 +67,7 @@ def _reordered(node: Node, source: str, target: str, luma: tuple[float, ...] = L
 
 
 def _centre(node: Node, space: str) -> list[float]:
-    half = 0 if space == "XYZ" else 128 if node.dtype == "uint8" else 0.5
+    half = 0 if space == "XYZ" else (white(node) + 1) / 2 if is_integer(node) else 0.5
     return [0, half, half]
 
 
@@ -76,7 +78,7 @@ def _turn(node: Node, full: bool) -> int:
 def _from_rgb(node: Node, space: str, linear: bool, full: bool) -> Node:
     in_bytes = node.dtype == "uint8"
     if space == "HSV":
-        hsv = node.record("hsv", turn=_turn(node, full), whole_hues=in_bytes)
+        hsv = plain(node).record("hsv", turn=_turn(node, full), whole_hues=in_bytes)
         return scaled(hsv, (1, white(node), 1), 0, node.dtype)
     if space != "Lab":
         return combined(node, _FROM_RGB[space], _centre(node, space), node.dtype)
@@ -85,7 +87,7 @@ def _from_rgb(node: Node, space: str, linear: bool, full: bool) -> Node:
         light = curve(light, 0.04045, (1 / 1.055, 0.055 / 1.055, 1, 0), (1 / 12.92, 0), 2.4)
     roots = curve(combined(light, _RELATIVE_XYZ), 0.008856, (1, 0, 1, 0), (7.787, 16 / 116), 1 / 3)
     lab = combined(roots, _LAB, _LAB_OFFSET)
-    return scaled(lab, (2.55, 1, 1), (0, 128, 128), "uint8") if in_bytes else lab
+    return scaled(lab, (2.55, 1, 1), (0, 128, 128), "uint8") if in_bytes else like(lab, node)
 
 
 def _to_rgb(node: Node, space: str, linear: bool, full: bool) -> Node:

@@ -50,20 +50,23 @@ def laplacian(node: Node, size: int, scale: float, border: int) -> Node:
     return convolve(node, [[scale * weight for weight in row] for row in _LAPLACIANS[size]], CENTRE, border)
 
 
-def bilateral(node: Node, diameter: int, sigma_colour: float, sigma_space: float, border: int) -> Node:
+def bilateral(
+    node: Node, diameter: int, sigma_colour: float, sigma_space: float, border: int, guide: Node | None = None
+) -> Node:
+    """The differences of colour are the guide's, if there is one."""
     colour, space = (sigma if sigma > 0 else 1 for sigma in (sigma_colour, sigma_space))
     side = 2 * max(diameter // 2 if diameter > 0 else math.floor(1.5 * space + 0.5), 1) + 1
+    fields = {
+        "width": side,
+        "height": side,
+        "space_falloff": 0.5 / space**2,
+        "colour_falloff": 0.5 / colour**2,
+    }
     padded = extended(node, (side, side), CENTRE, border)
+    if guide is None:
+        return like(padded.record("window_mean", round=True, **fields), node)
     return like(
-        padded.record(
-            "window_mean",
-            width=side,
-            height=side,
-            space_falloff=0.5 / space**2,
-            colour_falloff=0.5 / colour**2,
-            round=True,
-        ),
-        node,
+        padded.record("joint_bilateral", extended(guide, (side, side), CENTRE, border), **fields), node
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from . import _filter_steps as filters
 from ._containers import ImageBatchVarShape
 from ._enums import Border, MorphologyType
-from ._operator import Images, Source, apply, into_form, rows, tensors_of, values_of
+from ._operator import Images, Source, apply, into_form, like, nodes_of, rows, tensors_of, values_of
 from ._sampling import border_of
 from ._tensor import Tensor
 
@@ -122,6 +122,29 @@ def bilateral_filter(
     return apply(name, src, stream, filters.bilateral, *each, repeat(border_of(name, border)))
 
 
+def joint_bilateral_filter(
+    src: Source,
+    srcColor: Images,
+    diameter: Any,
+    sigma_color: Any,
+    sigma_space: Any,
+    border: Border = Border.CONSTANT,
+    *,
+    stream: object = None,
+) -> Source:
+    """Blurs among pixels that are near, and alike in `srcColor`."""
+    name = "joint_bilateral_filter"
+    nodes, guides = nodes_of(name, src, stream), nodes_of(name, srcColor, stream)
+    kinds = [[(one.size, one.channels, one.dtype) for one in some] for some in (nodes, guides)]
+    if kinds[0] != kinds[1]:
+        raise ValueError(f"{name}: srcColor must have the images, sizes, channels and type of src")
+    given = {"diameter": diameter, "sigma_color": sigma_color, "sigma_space": sigma_space}
+    each = (rows(name, key, value, src, stream) for key, value in given.items())
+    return like(
+        name, src, list(map(filters.bilateral, nodes, *each, repeat(border_of(name, border)), guides))
+    )
+
+
 def morphology(
     src: Source,
     morphologyType: MorphologyType,
@@ -161,4 +184,5 @@ median_blur_into = into_form(median_blur)
 laplacian_into = into_form(laplacian)
 conv2d_into = into_form(conv2d)
 bilateral_filter_into = into_form(bilateral_filter)
+joint_bilateral_filter_into = into_form(joint_bilateral_filter)
 morphology_into = into_form(morphology)

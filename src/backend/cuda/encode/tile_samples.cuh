@@ -40,19 +40,23 @@ struct McuTile {
   }
 };
 
-struct TileSamples {
+/// In the arithmetic of ops::JpegBlocks or ops::JpegDistortion.
+template <class Blocks>
+struct TileSamplesOf {
   jpeg::SampleBlock blocks[kThreads];
-  jpeg::Quantisers quantisers;
+  typename Blocks::Quantiser quantisers[2][jpeg::kBlockSize];
 
   /// All threads call it, and it ends with a barrier.
   HR_DEVICE void read(const McuTile& tile, const View pixels, int quality) {
     if (const int kind = thread() / jpeg::kBlockSize, i = thread() % jpeg::kBlockSize; kind < 2)
-      quantisers[kind][i] = jpeg::Quantiser::at(i, kind == 1, quality);
+      quantisers[kind][i] = Blocks::Quantiser::at(i, kind == 1, quality);
     tile.for_each_cell(blocks, [&](jpeg::Cell cell, jpeg::SampleBlock* mcu) {
-      jpeg::read_cell(pixels, tile.grid, cell, mcu);
+      Blocks::read_cell(pixels, tile.grid, cell, mcu);
     });
     __syncthreads();
   }
 };
+
+using TileSamples = TileSamplesOf<ops::JpegBlocks>;
 
 }  // namespace headrace::cuda

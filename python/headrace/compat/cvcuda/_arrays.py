@@ -1,0 +1,119 @@
+"""For the operators that work at once on their tensors' memory, on its device or on the host."""
+
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ... import _core
+from ._operator import Images, sizes_of, tensors_of
+from ._stream import queue_for
+from ._tensor import Tensor, allocate
+
+
+def new(like: Tensor, shape: Sequence[int], dtype: Any, layout: str | None) -> Tensor:
+    """A tensor on the device of `like`, whose values are not set."""
+    return allocate(shape, np.dtype(dtype), layout, like._pixels.device)
+
+
+def checked(name: str, argument: str, tensor: object, types: str = "") -> Tensor:
+    """`tensor`, if it is one, and of one of the `types` where any are named."""
+    if not isinstance(tensor, Tensor):
+        raise TypeError(
+            f"{name}: {argument} is a {type(tensor).__name__}, but must be a Tensor; use as_tensor"
+        )
+    if types and not any(tensor.dtype.base == one for one in types.split()):
+        raise ValueError(
+            f"{name}: {argument} is {tensor.dtype.base}, but must be {types.replace(' ', ' or ')}"
+        )
+    return tensor
+
+
+def shaped(
+    name: str, argument: str, tensor: object, shape: Sequence[int], types: str, stream: object
+) -> _core.Tensor:
+    """A tensor's memory in `shape`. Dimensions of length 1 do not count, and a vector type does."""
+    tensor = checked(name, argument, tensor, types)
+    own = tensor.shape + tensor.dtype.shape
+    axes = [axis for axis, length in enumerate(own) if length != 1]
+    if [own[axis] for axis in axes] != [length for length in shape if length != 1]:
+        raise ValueError(f"{name}: {argument} has the shape {own}, but must have {tuple(shape)}")
+    return _core.with_axes(tensor._memory(stream), [-1 if length == 1 else axes.pop(0) for length in shape])
+
+
+def capacity_of(name: str, argument: str, tensor: object) -> int:
+    """The length of the second dimension, which holds a list for each sample."""
+    shape = checked(name, argument, tensor).shape
+    if len(shape) < 2:
+        raise ValueError(f"{name}: {argument} has the shape {shape}, but must have a list for each sample")
+    return shape[1]
+
+
+def grey_images(name: str, argument: str, images: object, types: str, stream: object) -> _core.Tensor:
+    """The memory of a tensor of images with one channel, as NHW."""
+    tensor = checked(name, argument, images, types)
+    found = tensor._images()
+    if found is None or found[3] != 1:
+        raise ValueError(
+            f"{name}: {argument} is {tensor.shape} with layout {tensor.layout}, "
+            "but must be images of one channel"
+        )
+    return tensor._as_axes("NHW", stream)
+
+
+def run(operation: Callable[..., None], written: _core.Tensor, stream: object, *arguments: object) -> None:
+    """Queues one of `_core.cv`'s operations on tensors. `written` is any of its outputs."""
+    operation(*arguments, queue_for(stream, written.device))
+    # Exporting makes the default stream and torch's current one wait, so they may change the inputs.
+    getattr(written, "__cuda_array_interface__", None)
+
+
+def to_host(memory: _core.Tensor, stream: object) -> NDArray[Any]:
+    return np.array(memory.to("cpu", stream=queue_for(stream, memory.device)), order="C")
+
+
+def fill(memory: _core.Tensor, values: Any, stream: object) -> None:
+    """Writes values from the host, whatever the memory's strides."""
+    held = _core.hold_array(np.ascontiguousarray(values, memory.dtype).reshape(memory.shape))
+    run(
+        _core.cv.copy, memory, stream, memory, held.to(memory.device, stream=queue_for(stream, memory.device))
+    )
+
+
+def images_on_host(name: str, src: Images, stream: object) -> list[NDArray[Any]]:
+    """A copy of each image, as HWC."""
+    return [
+        image
+        for tensor in tensors_of(name, src)
+        for image in np.concatenate(
+            [to_host(part._nhwc(name, stream), stream) for part in tensor._parts()], -1
+        )
+    ]
+
+
+def fill_images(name: str, dst: Images, images: Sequence[NDArray[Any]], stream: object) -> None:
+    """Writes HWC images from the host, in `dst`'s layout."""
+    if (count := len(sizes_of(name, dst))) != len(images):
+        raise ValueError(f"{name}: dst holds {count} images, but the result has {len(images)}")
+    rest, writes = iter(images), []
+    for tensor in tensors_of(name, dst):
+        count, height, width, channels, _ = tensor._images() or ()
+        own = np.stack([next(rest) for _ in range(count)])
+        if (own.shape[1:], own.dtype) != ((height, width, channels), tensor.dtype.base):
+            raise ValueError(
+                f"{name}: dst is {(height, width, channels)} of {tensor.dtype.base}, "
+                f"but the result is {own.shape[1:]} of {own.dtype}"
+            )
+        writes += zip(tensor._parts(), np.split(own, len(tensor._parts()), -1), strict=True)
+    for part, values in writes:
+        fill(part._nhwc(name, stream), values, stream)
+
+
+def opencv(name: str) -> ModuleType:
+    try:
+        import cv2
+    except ImportError as error:
+        raise ImportError(f"{name} runs through OpenCV; install opencv-python-headless") from error
+    return cv2

@@ -1,0 +1,82 @@
+"""YUV by the television standards, and the layouts in which its pixels share their chroma."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core import Node, cv
+from . import _steps as steps
+from ._colour_spaces import combined
+
+# In the order of C++'s YuvLayout.
+_LAYOUTS = ("NV12", "NV21", "I420", "YV12", "UYVY", "YUY2", "YVYU")
+_SAME_LAYOUT = {"IYUV": "I420", "420": "NV12"}
+_ONE = 2**20
+# Each standard's share of red and of blue in the luma.
+_SHARES = {"BT601": (0.299, 0.114), "BT709": (0.2126, 0.0722), "BT2020": (0.2627, 0.0593)}
+
+
+class Standard(NamedTuple):
+    from_rgb: NDArray[Any]
+    to_rgb: NDArray[Any]
+    black: int
+    averages: bool
+    """Shared chroma is the mean of its pixels', and not the first pixel's."""
+
+
+def _full_range(red: float, blue: float) -> Standard:
+    luma = np.array([red, 1 - red - blue, blue])
+    matrix = np.array([luma, ((0, 0, 1) - luma) / (2 - 2 * blue), ((1, 0, 0) - luma) / (2 - 2 * red)])
+    return Standard(matrix, np.linalg.inv(matrix), 0, True)
+
+
+FULL_RANGE = {name: _full_range(*shares) for name, shares in _SHARES.items()}
+# BT.601 with luma from 16 to 235, in the three decimals that OpenCV keeps, and its fixed point.
+VIDEO = Standard(
+    np.array([[269484, 528482, 102760], [-155188, -305135, 460324], [460324, -385875, -74448]]) / _ONE,
+    np.array([[1220542, 0, 1673527], [1220542, -409993, -852492], [1220542, 2116026, 0]]) / _ONE,
+    16,
+    False,
+)
+
+
+class Conversion(NamedTuple):
+    """Between YUV and `order`, such as "BGRA" or "GRAY". The layout is None where no chroma is shared."""
+
+    to_yuv: bool
+    order: str
+    layout: int | None
+
+    @staticmethod
+    def named(code: str) -> "Conversion | None":
+        """For the first name that a code has in `ColorConversion`."""
+        found = re.fullmatch(r"(?:YUV2([A-Z]+)|([A-Z]+)2YUV)(?:_(\w+))?", code)
+        if found is None:
+            return None
+        layout = found[3] and _LAYOUTS.index(_SAME_LAYOUT.get(found[3], found[3]))
+        return Conversion(bool(found[2]), found[1] or found[2], None if found[3] is None else int(layout))
+
+    def recorded(self, name: str, node: Node, standard: Standard) -> Node:
+        steps.require_bytes(name, node)
+        if self.order == "GRAY":
+            return node.record("from_yuv", layout=self.layout, weights=[_ONE], channels=1)
+        order = slice(None, None, -1 if self.order.startswith("BGR") else 1)
+        matrix = standard.from_rgb[:, order] if self.to_yuv else standard.to_rgb[order]
+        if self.layout is None:
+            steps.require_channels(name, node, 3)
+            centre = np.array([0, 128, 128])
+            return combined(node, matrix, centre if self.to_yuv else -matrix @ centre, "uint8")
+        weights = np.rint(matrix * _ONE).astype(int).ravel().tolist()
+        fields = {"layout": self.layout, "black": standard.black, "weights": weights}
+        if self.to_yuv:
+            return node.record("to_yuv", averages=standard.averages, **fields)
+        return node.record("from_yuv", channels=len(self.order), **fields)
+
+
+def one_under_another(luma: Node, chroma: Node) -> Node:
+    """Two planes of one width as a single image."""
+    width, height = luma.size
+    room = cv.crop_padded(luma, (0, 0, width, height + chroma.size[1]), steps.CONSTANT, steps.four(0))
+    return room.record("paste", chroma, x=0, y=height, width=width, height=chroma.size[1], left=0, top=height)

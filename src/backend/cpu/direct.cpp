@@ -1,0 +1,113 @@
+#include "backend/cpu/direct.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "backend/direct_job.hpp"
+#include "core/thread_pool.hpp"
+
+namespace headrace::cpu {
+namespace {
+
+void run_item(const direct::Copy& copy) {
+  constexpr std::int64_t kUnitsInShare = 1 << 16;
+  parallel_for(divide_up(copy.units, kUnitsInShare), [copy](std::size_t share) {
+    const std::int64_t first = static_cast<std::int64_t>(share) * kUnitsInShare;
+    for (std::int64_t i = first; i < std::min(first + kUnitsInShare, copy.units); ++i) copy.copy_unit(i);
+  });
+}
+
+[[gnu::flatten]] void run_item(const direct::Histogram item) {
+  std::array<std::int32_t, direct::Histogram::kLevels> counts{};
+  for (int run = 0; run < item.runs(); ++run) item.for_each_level(run, [&](int level) { ++counts[level]; });
+  for (int level = 0; level < std::ssize(counts); ++level)
+    item.counts.at<std::int32_t>(level) = counts[level];
+}
+
+void run_item(const direct::Extremes& item) {
+  item.with_bits([&]<class Bits>(Bits) {
+    using Least = direct::Least<direct::Extremes::Key<Bits>>;
+    Least found[2] = {Least::none(), Least::none()};
+    for (int run = 0; run < item.runs(); ++run) item.add_run<Bits>(run, found);
+    for (int side = 0; side < 2; ++side) {
+      const direct::Extremes::Side& out = item.sides[side];
+      if (!out.is_wanted()) continue;
+      item.put_value<Bits>(side, found[side].key, found[side].count);
+      int index = 0;
+      for (int run = 0; index < std::min(found[side].count, out.places.size.height) && run < item.runs();
+           ++run)
+        item.for_each_place<Bits>(run, side, found[side].key,
+                                  [&](int x, int y) { out.put_place(index++, x, y); });
+      while (index < out.places.size.height) out.put_place(index++, 0, 0);
+    }
+  });
+}
+
+void run_item(const direct::Suppression& item) {
+  std::vector<direct::Suppression::Box> candidates;
+  std::vector<int> rows;
+  for (int row = 0; row < item.count(); ++row) {
+    const auto box = item.box(row);
+    item.kept.at<std::uint8_t>(0, row) = 0;
+    if (item.is_candidate(box)) candidates.push_back(box), rows.push_back(row);
+  }
+  for (int own = 0; own < std::ssize(rows); ++own) {
+    stop_if_dropped(own);
+    bool kept = true;
+    for (int other = 0; kept && other < std::ssize(rows); ++other)
+      kept = !item.suppresses(candidates[other], candidates[own], other < own);
+    item.kept.at<std::uint8_t>(0, rows[own]) = kept ? 1 : 0;
+  }
+}
+
+void make_thumbnail(const direct::Canvas& canvas, const direct::Layer& blur, direct::Thumbnail& thumbnail) {
+  const auto fill = [](auto& square, auto value_at) {
+    for (int j = 0; j < direct::kThumbnailSide; ++j) {
+      for (int i = 0; i < direct::kThumbnailSide; ++i) square[j][i] = value_at(i, j);
+    }
+  };
+  direct::Canvas::RowSums rows;
+  fill(thumbnail, [&](int i, int j) { return canvas.sample(blur, i, j); });
+  fill(rows, [&](int i, int j) { return canvas.along_row(blur, thumbnail, i, j); });
+  fill(thumbnail, [&](int i, int j) { return direct::Canvas::blurred(blur, rows, i, j); });
+}
+
+void paint_canvas(const direct::Canvas& canvas, std::span<const direct::Layer> layers,
+                  direct::Thumbnail* thumbnails) {
+  for (const direct::Layer& layer : layers) {
+    if (layer.thumbnail >= 0) make_thumbnail(canvas, layer, thumbnails[layer.thumbnail]);
+  }
+  std::vector<std::uint32_t> overlay(canvas.image.size.width);
+  for (int y = 0; y < canvas.image.size.height; ++y) {
+    stop_if_dropped(y);
+    Rect touched;
+    for (const direct::Layer& layer : layers) {
+      const Rect row = intersection(layer.rect, {0, y, canvas.image.size.width, 1});
+      touched = bounding(touched, row);
+      for (int x = row.x; x < right(row); x = contains(layer.hole, x, y) ? right(layer.hole) : x + 1)
+        layer.add_to(overlay[x], x, y, thumbnails);
+    }
+    for (int x = touched.x; x < right(touched); ++x) canvas.paint(x, y, std::exchange(overlay[x], 0));
+  }
+}
+
+}  // namespace
+
+void run_direct_job(const DirectJob& job) {
+  const auto run_each = [](const auto& items) {
+    parallel_for(items.size(), [&](std::size_t i) { run_item(items[i]); });
+  };
+  for (const direct::Copy& copy : job.copies) run_item(copy);
+  run_each(job.histograms);
+  run_each(job.extremes);
+  run_each(job.suppressions);
+  const std::shared_ptr<Storage> thumbnails = allocate_on_host(job.thumbnails * sizeof(direct::Thumbnail));
+  parallel_for(job.canvases.size(), [&](std::size_t i) {
+    const direct::Canvas& canvas = job.canvases[i];
+    paint_canvas(canvas, std::span(job.layers).subspan(canvas.first_layer, canvas.layer_count),
+                 pointer_to<direct::Thumbnail>(thumbnails->address()));
+  });
+}
+
+}  // namespace headrace::cpu

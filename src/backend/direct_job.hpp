@@ -1,0 +1,31 @@
+// Work that a back end does directly on tensors. See ops/direct/plane.hpp.
+#pragma once
+
+#include <vector>
+
+#include "backend/backend.hpp"
+#include "ops/direct/copy.hpp"
+#include "ops/direct/extremes.hpp"
+#include "ops/direct/histogram.hpp"
+#include "ops/direct/painting.hpp"
+#include "ops/direct/suppression.hpp"
+
+namespace headrace {
+
+/// Its lists run in this order. The items of one list may run at the same time.
+struct DirectJob {
+  std::vector<direct::Copy> copies;
+  std::vector<direct::Histogram> histograms;
+  std::vector<direct::Extremes> extremes;
+  std::vector<direct::Suppression> suppressions;
+  std::vector<direct::Canvas> canvases;
+  /// Those of each canvas follow each other, the lowest first.
+  std::vector<direct::Layer> layers;
+  int thumbnails = 0;
+
+  Storages reads;
+  Storages writes;
+  Stream stream;
+};
+
+}  // namespace headrace

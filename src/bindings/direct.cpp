@@ -1,0 +1,61 @@
+// The operations of `compat.cvcuda` that run directly on tensors.
+#include "runtime/direct.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+#include "bindings/bindings.hpp"
+
+namespace headrace::bindings {
+
+void bind_direct(nb::module_& cv) {
+  using namespace nb::literals;
+  const auto on = [](nb::handle stream, auto work) {
+    const Stream queue = to_stream(stream);
+    without_gil([&] { work(queue); });
+  };
+  cv.def(
+      "copy",
+      [on](const Tensor& to, const Tensor& from, nb::handle stream) {
+        on(stream, [&](const Stream& queue) { direct::copy(to, from, queue); });
+      },
+      "to"_a, "source"_a, "stream"_a.none());
+  cv.def(
+      "count_levels",
+      [on](const Tensor& counts, const Tensor& images, const std::optional<Tensor>& masks,
+           nb::handle stream) {
+        on(stream, [&](const Stream& queue) { direct::count_levels(counts, images, masks, queue); });
+      },
+      "counts"_a, "images"_a, "masks"_a.none(), "stream"_a.none());
+  cv.def(
+      "find_extremes",
+      [on](const direct::ExtremeResults& least, const direct::ExtremeResults& greatest,
+           const std::vector<Tensor>& images, nb::handle stream) {
+        on(stream, [&](const Stream& queue) { direct::find_extremes(least, greatest, images, queue); });
+      },
+      "least"_a.none(), "greatest"_a.none(), "images"_a, "stream"_a.none());
+  cv.def(
+      "suppress",
+      [on](const Tensor& kept, const Tensor& boxes, const Tensor& scores, float least_score,
+           float most_overlap, nb::handle stream) {
+        on(stream, [&](const Stream& queue) {
+          direct::suppress(kept, boxes, scores, least_score, most_overlap, queue);
+        });
+      },
+      "kept"_a, "boxes"_a, "scores"_a, "least_score"_a, "most_overlap"_a, "stream"_a.none());
+  cv.def(
+      "mark_boxes",
+      [on](const Tensor& images, const Tensor& from, const nb::bytes& table, int marking, nb::handle stream) {
+        std::vector<direct::MarkedBox> boxes(table.size() / sizeof(direct::MarkedBox));
+        if (!boxes.empty()) std::memcpy(boxes.data(), table.data(), boxes.size() * sizeof(direct::MarkedBox));
+        on(stream, [&](const Stream& queue) {
+          direct::mark_boxes(images, from, boxes, static_cast<direct::Marking>(marking), queue);
+        });
+      },
+      "images"_a, "source"_a, "boxes"_a, "marking"_a, "stream"_a.none());
+}
+
+}  // namespace headrace::bindings

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "ops/cvcuda/window.hpp"
+#include "ops/pair_op.hpp"
+
+namespace headrace::ops::cvcuda {
+
+/// The mean of the disc that fits the window, weighted as by WindowMean, but with the differences of colour
+/// taken in the other image. Bytes stay bytes.
+struct JointBilateral : WindowOp {
+  static constexpr std::string_view name = "joint_bilateral";
+  static constexpr bool binary = true;
+  static constexpr bool lengthy = true;
+  float space_falloff = 0;
+  float colour_falloff = 0;
+
+  void fields(auto&& visit) {
+    visit("width", window.width), visit("height", window.height);
+    visit("space_falloff", space_falloff), visit("colour_falloff", colour_falloff);
+  }
+
+  Format output(const Format& in, const Format& guide) const {
+    if (window.width != window.height || window.width % 2 == 0)
+      refuse("{}: the window is {}x{}, but must be square and odd", name, window.width, window.height);
+    return WindowOp::output(require_plain_type(name, PairOp::alike(name, in, guide))).with(in.dtype);
+  }
+
+  Rect needs_of_other(Rect wanted) const { return needs(wanted, {}); }
+
+  HR_SHARED Pixel sample(const View& view, const Site& site) const {
+    const View image = view;
+    const View guide = site.other;
+    const Format in = site.in;
+    if (!image.packed_u8 || !guide.packed_u8) {
+      const Pixel centre = floats_at(guide, in, site.x + window.width / 2, site.y + window.width / 2);
+      return mean(site, [&](int x, int y, Pixel& value) {
+        value = floats_at(image, in, x, y);
+        const Pixel colour = floats_at(guide, in, x, y);
+        float difference = 0;
+        HR_UNROLL
+        for (int c = 0; c < kMaxChannels; ++c)
+          difference += c < in.channels() ? fabsf(colour.floats[c] - centre.floats[c]) : 0;
+        return difference;
+      });
+    }
+    const std::uint32_t used = UINT32_MAX >> (8 * (kMaxChannels - in.channels()));
+    const std::uint32_t centre =
+        load(guide, site.x + window.width / 2, site.y + window.width / 2).bytes & used;
+    return mean(site, [&](int x, int y, Pixel& value) {
+      const std::uint32_t bytes = load(image, x, y).bytes;
+      HR_UNROLL
+      for (int c = 0; c < kMaxChannels; ++c) value.floats[c] = static_cast<float>(byte_of(bytes, c));
+      return static_cast<float>(summed_differences(load(guide, x, y).bytes & used, centre));
+    });
+  }
+
+  HR_SHARED static unsigned summed_differences(std::uint32_t a, std::uint32_t b) {
+#ifdef __CUDA_ARCH__
+    return __vsadu4(a, b);
+#else
+    int sum = 0;
+    for (int c = 0; c < kMaxChannels; ++c) sum += std::abs(byte_of(a, c) - byte_of(b, c));
+    return static_cast<unsigned>(sum);
+#endif
+  }
+
+  /// `read(x, y, value)` sets a pixel's value, and returns how far its colour is from the centre's.
+  template <class Read>
+  HR_SHARED Pixel mean(const Site& site, Read read) const {
+    const int radius = window.width / 2;
+    const float by_space = space_falloff;
+    const float by_colour = colour_falloff;
+    Pixel sum;
+    float total = 0;
+    for_each_tap([&](int i, int j) {
+      const auto across = static_cast<float>(i - radius);
+      const auto down = static_cast<float>(j - radius);
+      const float distance = across * across + down * down;
+      if (distance > static_cast<float>(radius) * static_cast<float>(radius)) return;
+      Pixel value;
+      const float difference = read(site.x + i, site.y + j, value);
+      const float weight = expf(-(by_space * distance + by_colour * difference * difference));
+      HR_UNROLL
+      for (int c = 0; c < kMaxChannels; ++c) sum.floats[c] += weight * value.floats[c];
+      total += weight;
+    });
+    for (float& value : sum.floats) value /= total;
+    return with_bytes(sum);
+  }
+};
+
+}  // namespace headrace::ops::cvcuda

@@ -1,0 +1,268 @@
+#include "runtime/direct.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "backend/direct_job.hpp"
+#include "runtime/devices.hpp"
+
+namespace headrace::direct {
+namespace {
+
+// A job, and the one device of all its tensors.
+class Submission {
+ public:
+  Submission(std::string_view operation, const Stream& stream) : operation_(operation), stream_(stream) {}
+
+  void read(const Tensor& tensor) { job.reads.push_back(storage_of(tensor)); }
+
+  void write(const Tensor& tensor) {
+    if (job.writes.emplace_back(storage_of(tensor))->read_only)
+      refuse("{}: the output is read-only", operation_);
+  }
+
+  /// The planes of a tensor whose first dimensions are `shape`, where -1 is any length.
+  std::vector<Plane> planes(const Tensor& tensor, std::array<std::int64_t, 3> shape, int value_bytes) const {
+    constexpr std::int64_t kMostValues = std::int64_t{1} << 30;
+    const Shape& own = tensor.shape();
+    const auto fits = [](std::int64_t wanted, std::int64_t length) { return wanted < 0 || wanted == length; };
+    if (own.size() < 3 || !std::equal(shape.begin(), shape.end(), own.begin(), fits))
+      refuse("{}: a tensor's shape is ({}), but must be ({})", operation_, listed(own), listed(shape));
+    if (own[1] * std::max<std::int64_t>(own[2], 2) > kMostValues || own[2] > kMostValues)
+      refuse("{}: a tensor's shape is ({}), but an image has at most {} values", operation_, listed(own),
+             kMostValues);
+    const auto step = [&](std::size_t axis) {
+      return axis < own.size() && own[axis] > 1 ? tensor.strides()[axis] * size_of(tensor.dtype()) : 0;
+    };
+    if (size_of(tensor.dtype()) != value_bytes)
+      refuse("{}: a tensor is {}, but its values must have {} bytes", operation_, name_of(tensor.dtype()),
+             value_bytes);
+    std::vector<Plane> planes;
+    planes.reserve(own[0]);
+    for (std::int64_t i = 0; i < own[0]; ++i) {
+      planes.push_back({{.origin = address_of(tensor.data()) + static_cast<Address>(i * step(0)),
+                         .step_x = step(2),
+                         .step_y = step(1),
+                         .step_channel = step(3),
+                         .channels = static_cast<std::int16_t>(own.size() > 3 ? own[3] : 1)},
+                        {static_cast<int>(own[2]), static_cast<int>(own[1])}});
+    }
+    return planes;
+  }
+
+  void submit() {
+    const Device device = job.writes.front()->device();
+    if (!device.is_cpu()) DeviceChoice(operation_, std::nullopt, stream_).require(device, "the output");
+    job.stream = stream_;
+    Backend& backend = backend_of(device);
+    with_room_on(device, [&] { backend.run_direct(job); });
+    // A caller who names no stream may go on to change the inputs on any stream.
+    if (stream_.handle() == 0) backend.wait_until_ready(*job.writes.front());
+  }
+
+  DirectJob job;
+
+ private:
+  const std::shared_ptr<Storage>& storage_of(const Tensor& tensor) {
+    if (device_ && *device_ != tensor.device()) {
+      refuse<DeviceError>("{}: one tensor is on {} and another on {}; use one device", operation_,
+                          device_->str(), tensor.device().str());
+    }
+    device_ = tensor.device();
+    return TensorAccess::storage(tensor);
+  }
+
+  std::string_view operation_;
+  const Stream& stream_;
+  std::optional<Device> device_;
+};
+
+// Joins the axes that follow each other in both tensors, and takes the largest unit that all steps allow.
+Copy copy_between(const Tensor& to, const Tensor& from) {
+  const int size = size_of(to.dtype());
+  std::vector<Copy::Axis> axes = {{size, 1, 1}};
+  Address places = address_of(from.data()) | address_of(to.data()) | Copy::kLargestUnit;
+  std::vector<Copy::Axis> outer;
+  for (std::size_t i = 0; i < to.shape().size(); ++i) {
+    if (to.shape()[i] != 1)
+      outer.push_back({to.shape()[i], from.strides()[i] * size, to.strides()[i] * size});
+  }
+  std::ranges::sort(outer, {}, [](const Copy::Axis& axis) { return std::abs(axis.to_step); });
+  for (const Copy::Axis& axis : outer) {
+    Copy::Axis& inner = axes.back();
+    if (axis.from_step == inner.length * inner.from_step && axis.to_step == inner.length * inner.to_step) {
+      inner.length *= axis.length;
+    } else {
+      axes.push_back(axis);
+      places |= static_cast<Address>(axis.from_step | axis.to_step);
+    }
+  }
+  if (axes.size() > Copy::kMostAxes)
+    refuse("copy: a tensor has more than {} strided dimensions", Copy::kMostAxes - 1);
+  const int unit = 1 << std::countr_zero(places | static_cast<Address>(axes[0].length));
+  axes[0] = {axes[0].length / unit, unit, unit};
+  Copy copy{address_of(from.data()),
+            address_of(to.data()),
+            unit,
+            static_cast<int>(axes.size()),
+            {},
+            static_cast<std::int64_t>(bytes_of(to.shape(), to.dtype())) / unit};
+  std::ranges::copy(axes, copy.axes);
+  return copy;
+}
+
+void add_copy(Submission& submission, const Tensor& to, const Tensor& from) {
+  if (to.shape() != from.shape() || to.dtype() != from.dtype()) {
+    refuse("copy: the output is ({}) of {}, but the input ({}) of {}", listed(to.shape()),
+           name_of(to.dtype()), listed(from.shape()), name_of(from.dtype()));
+  }
+  submission.write(to);
+  submission.read(from);
+  if (bytes_of(to.shape(), to.dtype()) > 0 && (to.data() != from.data() || to.strides() != from.strides()))
+    submission.job.copies.push_back(copy_between(to, from));
+}
+
+Extremes::Kind kind_of(DType dtype) {
+  switch (dtype) {
+    case DType::UInt8:
+    case DType::UInt16:
+    case DType::UInt32: return Extremes::Kind::Unsigned;
+    case DType::Int8:
+    case DType::Int16:
+    case DType::Int32: return Extremes::Kind::Signed;
+    case DType::Float16:
+    case DType::Float32:
+    case DType::Float64: return Extremes::Kind::Float;
+    default:
+      refuse("min_max_loc: the image is {}, but must be of floats, or of integers of up to 32 bits",
+             name_of(dtype));
+  }
+}
+
+// The layers of a box. Its corners are its first and last pixel, moved into the image.
+void add_layers(DirectJob& job, const MarkedBox& box, Marking marking) {
+  Canvas& canvas = job.canvases[box.image];
+  const Size size = canvas.image.size;
+  const auto within = [](std::int64_t place, int length) {
+    return static_cast<int>(clamped<std::int64_t>(place, 0, length - 1));
+  };
+  const Rect corners = from_edges(within(box.x, size.width), within(box.y, size.height),
+                                  within(std::int64_t{box.x} + box.width - 1, size.width),
+                                  within(std::int64_t{box.y} + box.height - 1, size.height));
+  if (is_empty(corners)) return;
+  const auto add = [&](Layer layer) {
+    layer.rect = intersection(layer.rect, whole(size));
+    layer.canvas = box.image;
+    if (is_empty(layer.rect) || (layer.thumbnail < 0 && byte_of(layer.colour, 3) == 0)) return;
+    if (canvas.layer_count++ == 0) canvas.first_layer = static_cast<int>(job.layers.size());
+    job.layers.push_back(layer);
+  };
+  // The pixels that are more than `margin` inside the corners.
+  const auto inside = [&](int margin) {
+    const Rect rect =
+        grown({corners.x, corners.y, corners.width + 1, corners.height + 1}, -margin - 1, -margin - 1);
+    return is_empty(rect) ? Rect{} : rect;
+  };
+  if (marking != Marking::Frames) {
+    constexpr int kLeastBlurred = 3;
+    if (std::min(box.width, box.height) < kLeastBlurred || box.extent < 1) return;
+    return add(
+        {.rect = corners, .thumbnail = job.thumbnails++, .reach = std::min(box.extent / 2, kThumbnailSide)});
+  }
+  add({.rect = inside(0), .colour = box.extent == -1 ? box.frame : box.fill});
+  if (const int thickness = std::min(box.extent, kMaxCoordinate); thickness > 0)
+    add({.rect = inside(-(thickness + 1) / 2), .hole = inside(thickness / 2), .colour = box.frame});
+}
+
+}  // namespace
+
+void copy(const Tensor& to, const Tensor& from, const Stream& stream) {
+  Submission submission("copy", stream);
+  add_copy(submission, to, from);
+  submission.submit();
+}
+
+void count_levels(const Tensor& counts, const Tensor& images, const std::optional<Tensor>& masks,
+                  const Stream& stream) {
+  Submission submission("histogram", stream);
+  submission.write(counts);
+  submission.read(images);
+  const std::vector<Plane> planes = submission.planes(images, {-1, -1, -1}, 1);
+  const Shape& shape = images.shape();
+  const std::vector<Plane> rows = submission.planes(counts, {shape[0], 1, Histogram::kLevels}, 4);
+  std::vector<Plane> masking(planes.size());
+  if (masks) {
+    submission.read(*masks);
+    masking = submission.planes(*masks, {shape[0], shape[1], shape[2]}, 1);
+  }
+  for (std::size_t i = 0; i < planes.size(); ++i)
+    submission.job.histograms.push_back({planes[i], masking[i], rows[i]});
+  submission.submit();
+}
+
+void find_extremes(const ExtremeResults& least, const ExtremeResults& greatest,
+                   std::span<const Tensor> images, const Stream& stream) {
+  Submission submission("min_max_loc", stream);
+  std::vector<Extremes>& items = submission.job.extremes;
+  const DType dtype = images.empty() ? DType::UInt8 : images[0].dtype();
+  const Extremes::Kind kind = kind_of(dtype);
+  const int value_bytes = size_of(dtype);
+  for (const Tensor& tensor : images) {
+    submission.read(tensor);
+    for (const Plane& plane : submission.planes(tensor, {-1, -1, -1}, value_bytes)) {
+      if (is_empty(whole(plane.size))) refuse("min_max_loc: an image is empty");
+      items.push_back({plane, kind, value_bytes, {}});
+    }
+  }
+  for (int side = 0; side < 2; ++side) {
+    const ExtremeResults& results = side == 0 ? least : greatest;
+    if (!results) continue;
+    const auto written = [&](const Tensor& tensor, std::int64_t rows, std::int64_t columns, int bytes) {
+      submission.write(tensor);
+      return submission.planes(tensor, {std::ssize(items), rows, columns}, bytes);
+    };
+    const int result_bytes = kind == Extremes::Kind::Float ? value_bytes : std::max(value_bytes, 4);
+    const std::vector<Plane> values = written(std::get<0>(*results), 1, 1, result_bytes);
+    const std::vector<Plane> places = written(std::get<1>(*results), -1, 2, 4);
+    const std::vector<Plane> counts = written(std::get<2>(*results), 1, 1, 4);
+    for (std::size_t i = 0; i < items.size(); ++i) items[i].sides[side] = {values[i], places[i], counts[i]};
+  }
+  if (least || greatest) submission.submit();
+}
+
+void suppress(const Tensor& kept, const Tensor& boxes, const Tensor& scores, float least_score,
+              float most_overlap, const Stream& stream) {
+  Submission submission("nms", stream);
+  submission.write(kept);
+  submission.read(boxes);
+  submission.read(scores);
+  const std::vector<Plane> of_boxes = submission.planes(boxes, {-1, -1, 4}, 2);
+  const std::array<std::int64_t, 3> one_each = {boxes.shape()[0], boxes.shape()[1], 1};
+  const std::vector<Plane> of_scores = submission.planes(scores, one_each, 4);
+  const std::vector<Plane> of_kept = submission.planes(kept, one_each, 1);
+  for (std::size_t i = 0; i < of_boxes.size(); ++i)
+    submission.job.suppressions.push_back({of_boxes[i], of_scores[i], of_kept[i], least_score, most_overlap});
+  submission.submit();
+}
+
+void mark_boxes(const Tensor& images, const Tensor& from, std::span<const MarkedBox> boxes, Marking marking,
+                const Stream& stream) {
+  const std::string_view name = marking == Marking::Frames ? "bndbox" : "boxblur";
+  Submission submission(name, stream);
+  const Shape& shape = images.shape();
+  if (shape.size() != 4 || shape[3] < 3 || shape[3] > 4)
+    refuse("{}: the images' NHWC shape is ({}), but they must have 3 or 4 channels", name, listed(shape));
+  add_copy(submission, images, from);
+  for (const Plane& plane : submission.planes(images, {-1, -1, -1}, 1))
+    submission.job.canvases.push_back({plane, images.dtype() == DType::Int8, 0, 0});
+  std::int32_t last = 0;
+  for (const MarkedBox& box : boxes) {
+    if (box.image < std::exchange(last, box.image) || box.image >= shape[0])
+      refuse("{}: the boxes must be in the order of the {} images", name, shape[0]);
+    add_layers(submission.job, box, marking);
+  }
+  submission.submit();
+}
+
+}  // namespace headrace::direct
