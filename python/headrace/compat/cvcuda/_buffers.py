@@ -17,15 +17,16 @@ def wrap(buffer: Any) -> tuple[_core.Tensor, np.dtype[Any]]:
     """Another library's array and its type. A vector type gets a last dimension for its parts."""
     if isinstance(buffer, ExternalBuffer):
         return buffer._memory, buffer._element
-    named, spelt = getattr(buffer, "dtype", None), None
-    if named is None:
-        named = spelt = getattr(buffer, "__cuda_array_interface__", {}).get("typestr")
-    if str(named).endswith("bfloat16"):
-        raise lacking("a tensor of bfloat16", "convert it to float32")
-    # An interface may spell its type in any of NumPy's ways, but `_core` knows one.
-    if named is not None and ((dtype := to_dtype(named)).shape or spelt not in (None, dtype.str)):
-        return _core.hold_array(_split(buffer, dtype)), dtype
+    named = getattr(buffer, "dtype", None)
+    if named is None and (spelt := getattr(buffer, "__cuda_array_interface__", {}).get("typestr")):
+        # An interface may spell its type in any of NumPy's ways, but `_core` knows one.
+        if (dtype := to_dtype(spelt)).str != spelt or dtype.shape:
+            return _core.hold_array(_split(buffer, dtype)), dtype
+    elif getattr(named, "names", None):
+        return _core.hold_array(_split(buffer, dtype := to_dtype(named))), dtype
     memory = _core.hold_array(buffer)
+    if memory.dtype == "bfloat16":
+        raise lacking("a tensor of bfloat16", "convert it to float32")
     return memory, DTYPES[memory.dtype]
 
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ... import _core
 from . import _pixels
 from ._containers import ImageBatchVarShape, TensorBatch
-from ._image import image_of
+from ._image import Planes, image_of
 from ._stream import queue_for
 from ._tensor import Tensor, lazy, pixel_type
 from ._types import Format, format_for, to_dtype
@@ -58,14 +58,15 @@ def nodes_of(name: str, src: Images, stream: object) -> list[_core.Node]:
     if isinstance(src, Tensor):
         return src._nodes(name, stream)
     tensors = tensors_of(name, src)
-    planes = [plane for tensor in tensors for plane in _planes_of(name, tensor)]
+    apart = Planes in map(type, tensors)
+    planes = [plane for tensor in tensors for plane in _planes_of(name, tensor)] if apart else tensors
     parts = [plane._pixels._recorded() or plane._operand(name, stream) for plane in planes]
     memories = [part for part in parts if not isinstance(part, list)]
     copies = iter(_pixels.snapshot(memories, stream) if memories else ())
     nodes = [
         node for part in parts for node in (part if isinstance(part, list) else islice(copies, len(part)))
     ]
-    if len(planes) == len(tensors):
+    if not apart:
         return nodes
     rest = iter(nodes)
     return [_core.join_channels([next(rest) for _ in tensor._parts()]) for tensor in tensors]

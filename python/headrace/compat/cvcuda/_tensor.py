@@ -132,7 +132,7 @@ class Tensor(Container, Exported):
         shape, layout = self._scalars()
         if layout not in AXES:
             return None
-        n, h, w, c = (1 if axis < 0 else shape[axis] for axis in AXES[layout])
+        n, h, w, c = [1 if axis < 0 else shape[axis] for axis in AXES[layout]]
         return n, h, w, c, c > 1 and layout.endswith("CHW")
 
     def _memory(self, stream: object = None) -> _core.Tensor:

@@ -6,9 +6,9 @@ from typing import Any
 
 from ... import _core
 from ._enums import Border, Interp, Remap
-from ._operator import Source, apply, into_form, like, nodes_of, rows, sizes_of, write
+from ._operator import Source, apply, into_form, nodes_of, rows, sizes_of, write
 from ._sampling import SAMPLERS, Size, border_of, fill_of, kernel_of, result_sizes
-from ._tensor import Tensor
+from ._tensor import Tensor, lazy
 
 
 def rotate(
@@ -22,7 +22,8 @@ def rotate(
     if isinstance(src, Tensor):  # Scripts call this for each frame, so it takes the shortest way.
         x, y = shift
         nodes = [turn(node, angle_deg, x, y, kernel) for node in src._nodes("rotate", stream)]
-        return like("rotate", src, nodes)
+        result: Any = lazy(nodes, src._pixels.device, src._layout, src._dtype.ndim > 0)
+        return result  # type: ignore[no-any-return]
     angles, shifts = (
         rows("rotate", "angle_deg", angle_deg, src, stream),
         rows("rotate", "shift", shift, src, stream, 2),
