@@ -1,8 +1,8 @@
 """Compares operators with real CV-CUDA on one GPU: their results, and the time of a call.
 
-It needs torch and cvcuda-cu12 or cvcuda-cu13. Both sides get the same wrapped tensors, and call the `_into`
-form on a stream of their own. A time is the median of runs of calls that end by waiting for the GPU. The
-status is 1 if a result misses its measure.
+It needs torch and cvcuda-cu12 or cvcuda-cu13. Both sides get the same wrapped tensors, and a stream of their
+own. A time is the median of runs of calls that end by waiting for the GPU. It is that of the `_into` form,
+and a second ratio is that of the plain form. The status is 1 if a result misses its measure.
 """
 
 import argparse
@@ -22,20 +22,21 @@ from numpy.typing import NDArray
 from PIL import Image
 
 Array = NDArray[Any]
+Results = list[torch.Tensor]
 # Given a module and a way to wrap an array, the arguments that follow the outputs.
 Arguments = Callable[[Any, Callable[..., Any]], Sequence[Any]]
 BOXES = 40
 CALLS_IN_RUN = 20
 
 
-def largest_difference(own: list[Array], other: list[Array]) -> float:
-    return max(float(np.abs(a.astype(float) - b).max()) for a, b in zip(own, other, strict=True))
+def largest_difference(own: Results, other: Results) -> float:
+    return max(float((a.float() - b).abs().max()) for a, b in zip(own, other, strict=True))
 
 
-def differing_extremes(own: list[Array], other: list[Array]) -> float:
+def differing_extremes(own: Results, other: Results) -> float:
     """How many images differ in a value, a count, or the set of places. CV-CUDA lists those in any order."""
 
-    def summary(results: list[Array], image: int) -> list[object]:
+    def summary(results: Results, image: int) -> list[object]:
         sides = (results[:3], results[3:])
         return [
             (value[image].item(), sorted(places[image, : count[image].item()].tolist()))
@@ -50,7 +51,7 @@ class Case(NamedTuple):
     variant: str
     arguments: Arguments
     allowed: float
-    measure: Callable[[list[Array], list[Array]], float] = largest_difference
+    measure: Callable[[Results, Results], float] = largest_difference
 
 
 def colour_cases(rgb: Array) -> Iterator[Case]:
@@ -122,14 +123,14 @@ def box_cases(rgb: Array) -> Iterator[Case]:
 
 
 def cases(rgb: Array) -> Iterator[Case]:
-    grey = rgb[..., 1:2]
+    grey = np.ascontiguousarray(rgb[..., 1:2])
     # Noise leaves few places with an extreme, so that all are listed.
-    heat = np.float32(grey + np.random.default_rng(2).random(grey.shape))
+    heat = grey + np.random.default_rng(2).random(grey.shape, np.float32)
     yield from colour_cases(rgb)
     yield from box_cases(rgb)
     yield Case("clahe", "8x8 tiles", lambda _, wrap: (wrap(grey), 4.0, (8, 8)), 1)
     yield Case("histogram", "", lambda _, wrap: (wrap(grey),), 0)
-    yield Case("histogram", "with a mask", lambda _, wrap: (wrap(grey), wrap(rgb[..., :1] // 128)), 0)
+    yield Case("histogram", "with a mask", lambda _, wrap: (wrap(grey), wrap(grey[::-1] // 128)), 0)
     yield Case("min_max_loc", "float32", lambda _, wrap: (wrap(heat),), 0, differing_extremes)
     yield Case("image_area", "", lambda _, wrap: (wrap(rgb),), 0)
     yield Case("jpeg_compression_distortion", "RGB", lambda _, wrap: (wrap(rgb), 75), 1)
@@ -137,7 +138,7 @@ def cases(rgb: Array) -> Iterator[Case]:
     yield Case(
         "joint_bilateral_filter",
         "diameter 7",
-        lambda cv, wrap: (wrap(rgb), wrap(rgb[..., ::-1]), 7, 30.0, 3.0, cv.Border.REPLICATE),
+        lambda cv, wrap: (wrap(rgb), wrap(255 - rgb), 7, 30.0, 3.0, cv.Border.REPLICATE),
         1,
     )
 
@@ -150,42 +151,58 @@ def arguments_for(cv: Any, case: Case) -> Sequence[Any]:
     return case.arguments(cv, lambda array, layout="NHWC": cv.as_tensor(on_gpu(array), layout))
 
 
-def run(cv: Any, case: Case, outputs: list[tuple[Array, Any]], seconds: float) -> tuple[list[Array], float]:
-    """The results, written to tensors like `outputs`, and the seconds of a call."""
-    memories = [on_gpu(np.zeros_like(array)) for array, _ in outputs]
-    targets = [
-        cv.as_tensor(memory, layout and str(layout))
-        for memory, (_, layout) in zip(memories, outputs, strict=True)
-    ]
-    arguments = arguments_for(cv, case)
-    operator, stream, durations = getattr(cv, f"{case.operator}_into"), cv.Stream(), []
+def seconds_of(call: Callable[[], object], stream: Any, seconds: float) -> float:
+    durations: list[float] = []
     torch.cuda.synchronize()
     end = time.perf_counter() + seconds
     while len(durations) < 4 or time.perf_counter() < end:
         start = time.perf_counter()
         for _ in range(CALLS_IN_RUN):
-            operator(*targets, *arguments, stream=stream)
+            call()
         stream.sync()
         durations.append((time.perf_counter() - start) / CALLS_IN_RUN)
-    return [memory.cpu().numpy() for memory in memories], statistics.median(durations[1:])
+    return statistics.median(durations[1:])
+
+
+def made_by(cv: Any, case: Case, arguments: Sequence[Any], stream: Any = None) -> Sequence[Any]:
+    made = getattr(cv, case.operator)(*arguments, stream=stream)
+    results = made if isinstance(made, tuple) else [made]
+    if cv is ours:
+        results[0].cuda()  # Headrace only records until then.
+    return results
+
+
+def run(cv: Any, case: Case, like: Sequence[Any], seconds: float) -> tuple[Results, float, float | None]:
+    """The results, written to tensors `like` these, and the seconds of the `_into` and the plain form."""
+    memories = [torch.zeros_like(torch.as_tensor(one.cuda(), device="cuda")) for one in like]
+    targets = [
+        cv.as_tensor(memory, one.layout and str(one.layout))
+        for memory, one in zip(memories, like, strict=True)
+    ]
+    arguments, operator, stream = arguments_for(cv, case), getattr(cv, f"{case.operator}_into"), cv.Stream()
+    into = seconds_of(lambda: operator(*targets, *arguments, stream=stream), stream, seconds)
+    try:
+        with stream:
+            return memories, into, seconds_of(lambda: made_by(cv, case, arguments, stream), stream, seconds)
+    except RuntimeError:
+        if cv is ours:
+            raise
+        return memories, into, None  # For some codes CV-CUDA cannot work out the output's shape.
 
 
 def compare(case: Case, seconds: float) -> dict[str, Any]:
-    row: dict[str, Any] = {"operator": case.operator, "variant": case.variant}
-    if not hasattr(original, case.operator):
-        return row | {"skipped": f"CV-CUDA {original.__version__} lacks it"}
-    # For some codes only Headrace can work out the output's shape.
-    made = getattr(ours, case.operator)(*arguments_for(ours, case))
-    outputs = [(np.asarray(one), one.layout) for one in (made if isinstance(made, tuple) else [made])]
-    (own, own_time), (other, other_time) = (run(cv, case, outputs, seconds) for cv in (ours, original))
-    difference = case.measure(own, other)
-    return row | {
+    like = made_by(ours, case, arguments_for(ours, case))
+    (own, own_into, own_plain), (other, into, plain) = (
+        run(cv, case, like, seconds) for cv in (ours, original)
+    )
+    return {
         "measure": case.measure.__name__,
-        "difference": difference,
+        "difference": case.measure(own, other),
         "allowed": case.allowed,
-        "headrace_ms": own_time * 1e3,
-        "cvcuda_ms": other_time * 1e3,
-        "speed_ratio": other_time / own_time,
+        "headrace_us": round(own_into * 1e6),
+        "cvcuda_us": round(into * 1e6),
+        "speed_ratio": round(into / own_into, 2),
+        "plain_speed_ratio": plain and own_plain and round(plain / own_plain, 2),
     }
 
 
@@ -198,18 +215,20 @@ def main() -> int:
     parser.add_argument("--only", default="", help="a part of the operators' names")
     args = parser.parse_args()
     paths = sorted(path for path in args.folder.rglob("*") if path.is_file())[: args.batch]
-    rgb = np.stack([Image.open(path).convert("RGB").resize(args.size) for path in paths])
-    rows = []
+    rgb = np.stack([np.asarray(Image.open(path).convert("RGB").resize(args.size)) for path in paths])
+    ratios, missed = [], []
     for case in cases(rgb):
-        if args.only in case.operator:
-            rows.append(compare(case, args.seconds))
-            print(json.dumps(rows[-1]), flush=True)
-    ratios = [row["speed_ratio"] for row in rows if "speed_ratio" in row]
-    missed = [
-        f"{row['operator']} {row['variant']}"
-        for row in rows
-        if row.get("difference", 0) > row.get("allowed", 0)
-    ]
+        if args.only not in case.operator:
+            continue
+        name = f"{case.operator} {case.variant}".strip()
+        try:
+            row = compare(case, args.seconds)
+            ratios.append(row["speed_ratio"])
+        except (RuntimeError, TypeError, ValueError) as error:
+            row = {"error": repr(error)}
+        print(json.dumps({"case": name} | row), flush=True)
+        if "error" in row or not row["difference"] <= case.allowed:
+            missed.append(name)
     summary = {
         "median_speed_ratio": statistics.median(ratios),
         "least_speed_ratio": min(ratios),

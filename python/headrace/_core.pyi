@@ -825,10 +825,13 @@ class NewFile:
         Appends the last bytes. Returns the file's digest once it is on the disk.
         """
 
-def snapshot(tensors: Sequence[Tensor], stream: object) -> tuple[list[Node], Tensor]:
+def snapshot(tensors: Sequence[Tensor], written: Sequence[Tensor], stream: object | None) -> list[Node]:
     """
-    Copies the images of NHWC tensors in one job, and gives their nodes and the first copy.
+    Nodes for a copy of the images of NHWC tensors. If they serve only to fill the tensors `written`, and lie apart from those, nothing is copied.
     """
+
+def release_inputs(written: Tensor, stream: object | None) -> None:
+    """Lets the caller change what was read to fill `written`."""
 
 def stream_handle(stream: object | None) -> int: ...
 def synchronize_stream(arg: object, /) -> None: ...
@@ -1281,6 +1284,41 @@ class cv:
         arg8: bool,
         /,
     ) -> Node: ...
+    @staticmethod
+    def copy(to: Tensor, source: Tensor, stream: object | None) -> None: ...
+    @staticmethod
+    def convert_yuv(
+        to: Tensor,
+        source: Tensor,
+        to_yuv: bool,
+        layout: int,
+        black: int,
+        weights: Sequence[int],
+        averages: bool,
+        stream: object | None,
+    ) -> bool: ...
+    @staticmethod
+    def count_levels(counts: Tensor, images: Tensor, masks: Tensor | None, stream: object | None) -> None: ...
+    @staticmethod
+    def find_extremes(
+        least: tuple[Tensor, Tensor, Tensor] | None,
+        greatest: tuple[Tensor, Tensor, Tensor] | None,
+        images: Sequence[Tensor],
+        stream: object | None,
+    ) -> None: ...
+    @staticmethod
+    def suppress(
+        kept: Tensor,
+        boxes: Tensor,
+        scores: Tensor,
+        least_score: float,
+        most_overlap: float,
+        stream: object | None,
+    ) -> None: ...
+    @staticmethod
+    def mark_boxes(
+        images: Tensor, source: Tensor, boxes: bytes, marking: int, stream: object | None
+    ) -> None: ...
 
 __version__: str
 built_with_cuda: bool

@@ -9,12 +9,14 @@
 #include "ops/direct/histogram.hpp"
 #include "ops/direct/painting.hpp"
 #include "ops/direct/suppression.hpp"
+#include "ops/direct/yuv.hpp"
 
 namespace headrace {
 
 /// Its lists run in this order. The items of one list may run at the same time.
 struct DirectJob {
   std::vector<direct::Copy> copies;
+  std::vector<direct::YuvConversion> conversions;
   std::vector<direct::Histogram> histograms;
   std::vector<direct::Extremes> extremes;
   std::vector<direct::Suppression> suppressions;

@@ -16,6 +16,9 @@ nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max
                          nb::handle dl_device, nb::handle copy);
 nb::tuple dlpack_device(const Device& device);
 nb::dict export_cuda_array(const Tensor& tensor);
+/// Lets the caller change what a job on `stream` read to fill `written`. One who names no stream may go on on
+/// any, so the host waits. Otherwise the default stream and the other libraries' current ones do.
+void release_inputs(const Tensor& written, const Stream& stream);
 /// The values on the host. NumPy has no bfloat16, so that becomes float32.
 nb::object export_numpy(const Tensor& tensor);
 /// The same, but bfloat16 becomes its bits, as uint16.

@@ -2,13 +2,15 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "backend/cuda/cuda.hpp"
 #include "bindings/arrays.hpp"
 #include "core/storage.hpp"
 #include "graph/node.hpp"
 #include "graph/record_cvcuda_colour.hpp"
 #include "headrace/stack.hpp"
-#include "runtime/devices.hpp"
+#include "runtime/direct.hpp"
 
 namespace headrace::bindings {
 namespace {
@@ -24,37 +26,54 @@ void add_images(const Tensor& nhwc, std::vector<Image>& images) {
     images.push_back(adopt_pixels(strided_view(bits, shape, strides, i * nhwc.strides()[0]), std::nullopt));
 }
 
-nb::tuple snapshot_images(const std::vector<Tensor>& tensors, nb::handle stream) {
+// A plan's early stages wait only until their sources are ready. So a tensor that is read where it lies
+// becomes a source that is ready after all that is now on `stream`.
+Tensor as_it_is_now(const Tensor& tensor, const Stream& stream) {
+  if (tensor.device().is_cpu()) return tensor;
+  return without_gil([&] {
+    tensor.make_ready_on(stream);
+    return Tensor::wrap(tensor.data(), tensor.shape(), tensor.strides(), tensor.dtype(), tensor.device(),
+                        TensorAccess::storage(tensor), stream);
+  });
+}
+
+std::vector<Image> snapshot_images(const std::vector<Tensor>& tensors, const std::vector<Tensor>& written,
+                                   nb::handle stream) {
+  const Stream queue = to_stream(stream);
+  const bool must_copy =
+      written.empty() || std::ranges::any_of(tensors, [&](const Tensor& read) {
+        return std::ranges::any_of(written, [&](const Tensor& one) { return direct::overlap(read, one); });
+      });
   std::vector<Image> images;
   std::vector<DType> dtypes;
   for (const Tensor& nhwc : tensors) {
-    add_images(nhwc, images);
+    add_images(must_copy ? nhwc : as_it_is_now(nhwc, queue), images);
     dtypes.resize(images.size(), nhwc.dtype());
   }
   if (images.empty()) refuse("the tensor holds no images");
-  const ComputeOptions options{
-      .device = tensors[0].device(), .stream = to_stream(stream), .layout = Layout::ChannelsLast};
-  const std::vector<Tensor> copies = without_gil([&] {
-    std::vector<Tensor> made = compute(Batch(images), options);
-    // A caller who names no stream may go on to change the pixels on any stream. One job makes all the
-    // copies.
-    if (options.stream.handle() == 0)
-      backend_of(made[0].device()).wait_until_ready(*TensorAccess::storage(made[0]));
-    return made;
-  });
-  for (std::size_t i = 0; i < images.size(); ++i)
-    images[i] = from_bits(adopt_pixels(copies[i], std::nullopt), dtypes[i]);
-  return nb::make_tuple(images, copies[0]);
+  if (must_copy) {
+    const ComputeOptions options{
+        .device = tensors[0].device(), .stream = queue, .layout = Layout::ChannelsLast};
+    const std::vector<Tensor> copies = without_gil([&] { return compute(Batch(images), options); });
+    release_inputs(copies[0], queue);  // One job makes all the copies.
+    for (std::size_t i = 0; i < images.size(); ++i) images[i] = adopt_pixels(copies[i], std::nullopt);
+  }
+  for (std::size_t i = 0; i < images.size(); ++i) images[i] = from_bits(images[i], dtypes[i]);
+  return images;
 }
 
 }  // namespace
 
 void bind_compat_arrays(nb::module_& module) {
   using namespace nb::literals;
-  module.def("snapshot", snapshot_images, "tensors"_a, "stream"_a.none(),
-             "Copies the images of NHWC tensors in one job, and gives their nodes and the first copy.",
-             nb::sig("def snapshot(tensors: collections.abc.Sequence[Tensor], stream: object) -> "
-                     "tuple[list[Node], Tensor]"));
+  module.def(
+      "snapshot", snapshot_images, "tensors"_a, "written"_a, "stream"_a.none(),
+      "Nodes for a copy of the images of NHWC tensors. If they serve only to fill the tensors `written`, "
+      "and lie apart from those, nothing is copied.");
+  module.def(
+      "release_inputs",
+      [](const Tensor& written, nb::handle stream) { release_inputs(written, to_stream(stream)); },
+      "written"_a, "stream"_a.none(), "Lets the caller change what was read to fill `written`.");
   module.def(
       "stream_handle", [](nb::handle stream) { return to_stream(stream).handle(); }, "stream"_a.none());
   module.def("synchronize_stream", [](nb::handle stream) {

@@ -1,47 +1,66 @@
 // The operations of `compat.cvcuda` that run directly on tensors.
 #include "runtime/direct.hpp"
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <cstring>
 
-#include "bindings/bindings.hpp"
+#include "bindings/arrays.hpp"
 
 namespace headrace::bindings {
 
 void bind_direct(nb::module_& cv) {
   using namespace nb::literals;
-  const auto on = [](nb::handle stream, auto work) {
+  const auto on = [](nb::handle stream, const Tensor& written, auto work) {
     const Stream queue = to_stream(stream);
     without_gil([&] { work(queue); });
+    release_inputs(written, queue);
   };
   cv.def(
       "copy",
       [on](const Tensor& to, const Tensor& from, nb::handle stream) {
-        on(stream, [&](const Stream& queue) { direct::copy(to, from, queue); });
+        on(stream, to, [&](const Stream& queue) { direct::copy(to, from, queue); });
       },
       "to"_a, "source"_a, "stream"_a.none());
+  cv.def(
+      "convert_yuv",
+      [](const Tensor& to, const Tensor& from, bool to_yuv, int layout, int black,
+         const std::array<std::int32_t, 9>& weights, bool averages, nb::handle stream) {
+        ops::cvcuda::ToYuv op;
+        op.layout = static_cast<ops::cvcuda::YuvLayout>(layout), op.black = black,
+        op.averages = averages ? 1 : 0;
+        std::ranges::copy(weights, op.weights);
+        const Stream queue = to_stream(stream);
+        const bool done = without_gil([&] { return direct::convert_yuv(to, from, op, to_yuv, queue); });
+        if (done) release_inputs(to, queue);
+        return done;
+      },
+      "to"_a, "source"_a, "to_yuv"_a, "layout"_a, "black"_a, "weights"_a, "averages"_a, "stream"_a.none());
   cv.def(
       "count_levels",
       [on](const Tensor& counts, const Tensor& images, const std::optional<Tensor>& masks,
            nb::handle stream) {
-        on(stream, [&](const Stream& queue) { direct::count_levels(counts, images, masks, queue); });
+        on(stream, counts, [&](const Stream& queue) { direct::count_levels(counts, images, masks, queue); });
       },
       "counts"_a, "images"_a, "masks"_a.none(), "stream"_a.none());
   cv.def(
       "find_extremes",
       [on](const direct::ExtremeResults& least, const direct::ExtremeResults& greatest,
            const std::vector<Tensor>& images, nb::handle stream) {
-        on(stream, [&](const Stream& queue) { direct::find_extremes(least, greatest, images, queue); });
+        if (!least && !greatest) return;
+        on(stream, std::get<0>(least ? *least : *greatest),
+           [&](const Stream& queue) { direct::find_extremes(least, greatest, images, queue); });
       },
       "least"_a.none(), "greatest"_a.none(), "images"_a, "stream"_a.none());
   cv.def(
       "suppress",
       [on](const Tensor& kept, const Tensor& boxes, const Tensor& scores, float least_score,
            float most_overlap, nb::handle stream) {
-        on(stream, [&](const Stream& queue) {
+        on(stream, kept, [&](const Stream& queue) {
           direct::suppress(kept, boxes, scores, least_score, most_overlap, queue);
         });
       },
@@ -51,7 +70,7 @@ void bind_direct(nb::module_& cv) {
       [on](const Tensor& images, const Tensor& from, const nb::bytes& table, int marking, nb::handle stream) {
         std::vector<direct::MarkedBox> boxes(table.size() / sizeof(direct::MarkedBox));
         if (!boxes.empty()) std::memcpy(boxes.data(), table.data(), boxes.size() * sizeof(direct::MarkedBox));
-        on(stream, [&](const Stream& queue) {
+        on(stream, images, [&](const Stream& queue) {
           direct::mark_boxes(images, from, boxes, static_cast<direct::Marking>(marking), queue);
         });
       },

@@ -59,6 +59,15 @@ void make_ready_for_jax(const Tensor& tensor) {
 
 }  // namespace
 
+void release_inputs(const Tensor& written, const Stream& stream) {
+  if (written.device().is_cpu()) return;
+  if (stream.handle() == 0)
+    return without_gil(
+        [&] { backend_of(written.device()).wait_until_ready(*TensorAccess::storage(written)); });
+  without_gil([&] { written.make_ready_on({}); });
+  make_ready_for_neighbours(written);
+}
+
 const char* typestr_of(DType dtype) {
   constexpr std::array<const char*, kDTypeCount> kTypestrs = {"|u1", "<i4", "<i8", "<f2",  nullptr,
                                                               "<f4", "<u2", "|i1", "<i2",  "<u4",

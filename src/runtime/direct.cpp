@@ -57,8 +57,6 @@ class Submission {
     job.stream = stream_;
     Backend& backend = backend_of(device);
     with_room_on(device, [&] { backend.run_direct(job); });
-    // A caller who names no stream may go on to change the inputs on any stream.
-    if (stream_.handle() == 0) backend.wait_until_ready(*job.writes.front());
   }
 
   DirectJob job;
@@ -123,6 +121,24 @@ void add_copy(Submission& submission, const Tensor& to, const Tensor& from) {
     submission.job.copies.push_back(copy_between(to, from));
 }
 
+// Whether NHWC images are interleaved bytes in aligned rows.
+bool has_aligned_rows(const Tensor& images) {
+  const Shape& shape = images.shape();
+  const Shape& strides = images.strides();
+  if (shape.size() != 4 || images.dtype() != DType::UInt8) return false;
+  const auto places = static_cast<Address>((shape[0] > 1 ? strides[0] : 0) | strides[1]);
+  return (address_of(images.data()) | places) % YuvConversion::kRun == 0 && strides[2] == shape[3] &&
+         (shape[3] == 1 || strides[3] == 1);
+}
+
+bool is_convertible(const Shape& colours, const Shape& yuv, const ops::cvcuda::YuvOp& op, bool to_yuv) {
+  const auto [count, height, width, channels] = std::tie(colours[0], colours[1], colours[2], colours[3]);
+  if (channels < 3 || channels > 4 || height % 2 != 0 || width % YuvConversion::kRun != 0) return false;
+  if (op.is_unshared()) return yuv == Shape{count, height, width, 3};
+  if (op.is_420()) return yuv == Shape{count, height / 2 * 3, width, 1};
+  return !to_yuv && (yuv == Shape{count, height, width, 2} || yuv == Shape{count, height, 2 * width, 1});
+}
+
 Extremes::Kind kind_of(DType dtype) {
   switch (dtype) {
     case DType::UInt8:
@@ -181,6 +197,30 @@ void copy(const Tensor& to, const Tensor& from, const Stream& stream) {
   Submission submission("copy", stream);
   add_copy(submission, to, from);
   submission.submit();
+}
+
+bool overlap(const Tensor& one, const Tensor& other) {
+  const Extent a = extent_of(one);
+  const Extent b = extent_of(other);
+  return a.first < b.first + b.bytes && b.first < a.first + a.bytes;
+}
+
+bool convert_yuv(const Tensor& to, const Tensor& from, const ops::cvcuda::ToYuv& op, bool to_yuv,
+                 const Stream& stream) {
+  const Tensor& colours = to_yuv ? from : to;
+  const Tensor& yuv = to_yuv ? to : from;
+  if (to.device() != from.device() || !has_aligned_rows(to) || !has_aligned_rows(from) || overlap(to, from) ||
+      extent_of(from).bytes == 0 || !is_convertible(colours.shape(), yuv.shape(), op, to_yuv))
+    return false;
+  Submission submission("cvtcolor", stream);
+  submission.write(to);
+  submission.read(from);
+  const std::vector<Plane> of_colours = submission.planes(colours, {-1, -1, -1}, 1);
+  const std::vector<Plane> of_yuv = submission.planes(yuv, {-1, -1, -1}, 1);
+  for (std::size_t i = 0; i < of_yuv.size(); ++i)
+    submission.job.conversions.push_back({of_colours[i], of_yuv[i], op, to_yuv});
+  submission.submit();
+  return true;
 }
 
 void count_levels(const Tensor& counts, const Tensor& images, const std::optional<Tensor>& masks,

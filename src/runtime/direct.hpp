@@ -6,12 +6,21 @@
 #include <tuple>
 
 #include "headrace/tensor.hpp"
+#include "ops/cvcuda/subsampled.hpp"
 
 namespace headrace::direct {
 
 /// Copies between tensors of one shape and type, whatever their strides. They must be the same or not
 /// overlap.
 void copy(const Tensor& to, const Tensor& from, const Stream& stream);
+
+/// Whether the bytes from the first to the last of one tensor meet those of the other.
+bool overlap(const Tensor& one, const Tensor& other);
+
+/// Converts NHWC images, if their shapes match and their memory suits YuvConversion. If not, it does nothing
+/// and returns false.
+bool convert_yuv(const Tensor& to, const Tensor& from, const ops::cvcuda::ToYuv& op, bool to_yuv,
+                 const Stream& stream);
 
 /// Counts the bytes of NHW images, where a mask like them is not 0, into N x 1 x 256 int32.
 void count_levels(const Tensor& counts, const Tensor& images, const std::optional<Tensor>& masks,

@@ -18,6 +18,18 @@ void run_item(const direct::Copy& copy) {
   });
 }
 
+[[gnu::flatten]] void convert_units(const direct::YuvConversion item, int first, int end) {
+  for (int unit = first; unit < end; ++unit) item.convert(unit);
+}
+
+void run_item(const direct::YuvConversion& item) {
+  constexpr int kUnitsInShare = 1 << 12;
+  parallel_for(divide_up(item.units(), kUnitsInShare), [&](std::size_t share) {
+    const int first = static_cast<int>(share) * kUnitsInShare;
+    convert_units(item, first, std::min(first + kUnitsInShare, item.units()));
+  });
+}
+
 [[gnu::flatten]] void run_item(const direct::Histogram item) {
   std::array<std::int32_t, direct::Histogram::kLevels> counts{};
   for (int run = 0; run < item.runs(); ++run) item.for_each_level(run, [&](int level) { ++counts[level]; });
@@ -99,6 +111,7 @@ void run_direct_job(const DirectJob& job) {
     parallel_for(items.size(), [&](std::size_t i) { run_item(items[i]); });
   };
   for (const direct::Copy& copy : job.copies) run_item(copy);
+  for (const direct::YuvConversion& conversion : job.conversions) run_item(conversion);
   run_each(job.histograms);
   run_each(job.extremes);
   run_each(job.suppressions);

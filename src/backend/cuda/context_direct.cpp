@@ -30,9 +30,9 @@ class DirectItems {
     const auto bytes = [](const auto&... lists) {
       return (... + (lists.size() * (sizeof(lists[0]) + 2 * sizeof(int)) + 3 * Commands::kAlignment));
     };
-    return round_up(
-        bytes(job_.copies, histograms_, extremes_, job_.suppressions, job_.layers, thumbnails_, paints_),
-        ScratchCursor::kAlignment);
+    return round_up(bytes(job_.copies, job_.conversions, histograms_, extremes_, job_.suppressions,
+                          job_.layers, thumbnails_, paints_),
+                    ScratchCursor::kAlignment);
   }
 
   void add_launches(Commands& commands, Address work) {
@@ -47,6 +47,8 @@ class DirectItems {
     commands.launch(
         Kernel::hr_copy, job_.copies, commands.put<direct::Copy>(job_.copies),
         [](const direct::Copy& copy) { return divide_up<std::int64_t>(copy.units, kUnitsInCopyBlock); });
+    commands.launch_threads(Kernel::hr_convert_yuv, job_.conversions,
+                            [](const direct::YuvConversion& item) { return item.units(); });
     const Address histograms = commands.put<HistogramItem>(histograms_);
     commands.launch(Kernel::hr_count_slices, histograms_, histograms, slices);
     commands.launch(Kernel::hr_join_counts, histograms_, histograms, one);
@@ -94,7 +96,7 @@ void Context::run_direct(const DirectJob& job) {
   std::uint8_t* on_host = staging->items.reserve(item_bytes);
 
   std::unique_lock lock(queue_mutex_);
-  Lane& lane = lanes_.take(scratch_bytes);
+  Lane& lane = lanes_.take(scratch_bytes, lock);
   const auto mark_end = [&] {
     const Event end = lane.done = staging->done = handles_.mark(lane.stream);
     lock.unlock();

@@ -29,6 +29,7 @@
   X(hr_jpeg_blocks)         \
   X(hr_jpeg_distortion)     \
   X(hr_copy)                \
+  X(hr_convert_yuv)         \
   X(hr_count_slices)        \
   X(hr_join_counts)         \
   X(hr_slice_extremes)      \

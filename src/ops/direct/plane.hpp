@@ -1,5 +1,5 @@
-// Operations in this folder run directly on tensors, at once and outside the planner. Either their result is
-// no image, or they change only a small part of one.
+// Operations in this folder run directly on tensors, at once and outside the planner. Their result is no
+// image, or they change only a small part of one, or they are a single pass from memory to memory.
 #pragma once
 
 #include "core/rect.hpp"

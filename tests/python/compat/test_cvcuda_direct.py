@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from cvcuda_support import noise, to_numpy
 from headrace.compat import cvcuda as cv
+from headrace.compat.cvcuda._tensor import allocate
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageDraw
 
@@ -13,8 +14,7 @@ CLEAR = (0, 0, 0, 0)
 
 def padded(put, shape, dtype, layout):
     """A tensor whose rows lie apart."""
-    with hr.device(put.device):
-        return cv.Tensor(shape, dtype, layout, rowalign=64)
+    return allocate(shape, np.dtype(dtype), layout, hr.Device(put.device), rowalign=64)
 
 
 def test_histograms_count_what_the_mask_shows(put):

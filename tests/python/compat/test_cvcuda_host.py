@@ -114,8 +114,9 @@ def test_inpaint_fills_only_the_hole_from_its_surroundings(put):
 
 
 def test_sift_finds_blobs_at_their_scale(put):
-    y, x = np.mgrid[:64, :96]
-    blobs = {(24, 20): 4, (60, 40): 6, (80, 12): 1.3}
+    # OpenCV misses a small blob that is centred between two pixels of the doubled image.
+    y, x = np.mgrid[:96, :160] + 0.25
+    blobs = {(24, 24): 4, (110, 56): 6, (30, 80): 1.3}
     image = sum(220 * np.exp(-((x - u) ** 2 + (y - v) ** 2) / (2 * s**2)) for (u, v), s in blobs.items())
     src = put(np.uint8([image, 0 * image])[..., None], "NHWC")
     for flags, found in [(cv.SIFT.USE_EXPANDED_INPUT, 3), (cv.SIFT.USE_ORIGINAL_INPUT, 2)]:

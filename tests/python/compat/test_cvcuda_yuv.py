@@ -1,11 +1,13 @@
 """Subsampled YUV against OpenCV, and the television standards against their formulas."""
 
 import re
+from unittest import mock
 
 import cv2
 import numpy as np
 import pytest
 from cvcuda_support import noise, to_numpy
+from headrace import _core
 from headrace.compat import cvcuda as cv
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -44,6 +46,46 @@ def test_every_subsampled_code_gives_opencvs_bytes(put):
                 dst = put(np.zeros_like(expected), "HWC")
                 cv.cvtcolor_into(dst, put(source.reshape(height, 20, 1), "HWC"), code)
                 assert_array_equal(to_numpy(dst), expected, code.name)
+
+
+def test_frames_in_aligned_memory_are_converted_in_one_pass(put):
+    def into(operator, source, like, *arguments):
+        """Two frames whose rows have room after them, which must stay as it is."""
+        frames = np.stack([source, source[::-1]])
+        padded = put(np.full((2, like.shape[0], like.shape[1] + 8, like.shape[2]), 7, np.uint8), "NHWC")
+        memory = padded._memory()
+        dst = cv.as_tensor(_core.strided_view(memory, (2, *like.shape), _core.strides_of(memory), 0), "NHWC")
+        with mock.patch.object(_core, "stack_into", side_effect=AssertionError("the planner ran")):
+            operator(dst, put(frames, "NHWC"), *arguments)
+        got = to_numpy(padded)
+        assert (got[:, :, -8:] == 7).all()
+        return zip(got[:, :, :-8], frames, strict=True)
+
+    for code in Code:
+        if re.search(r"YUV.*_", code.name) and "GRAY" not in code.name:
+            if not code.name.startswith("YUV"):
+                source = noise(6, 24, code.name.index("2"))
+            else:
+                source = noise(6, 24, 2) if re.search("UYVY|YUY2|YVYU", code.name) else noise(9, 24, 1)
+            for got, frame in into(cv.cvtcolor_into, source, by_opencv(source, code.name), code):
+                assert_array_equal(got, by_opencv(frame, code.name), code.name)
+    for name, source in [("BGR2YUV", (6, 24, 3)), ("YUV2RGB", (6, 24, 3)), ("RGB2YUV_NV21", (6, 24, 3))]:
+        arguments = Code[name], cv.ColorSpec.BT709
+
+        def recorded(frame, arguments=arguments):
+            return to_numpy(cv.advcvtcolor(put(frame, "HWC"), *arguments))
+
+        for got, frame in into(cv.advcvtcolor_into, noise(*source), recorded(noise(*source)), *arguments):
+            assert_array_equal(got, recorded(frame), name)
+
+
+def test_an_into_form_may_write_over_its_input(put):
+    image = noise(8, 16, 3)
+    tensor = put(image, "HWC")
+    assert_array_equal(to_numpy(cv.flip_into(tensor, tensor, -1)), image[::-1, ::-1])
+    arguments = Code.RGB2YUV, cv.ColorSpec.BT601
+    expected = to_numpy(cv.advcvtcolor(tensor, *arguments))
+    assert_array_equal(to_numpy(cv.advcvtcolor_into(tensor, tensor, *arguments)), expected)
 
 
 def test_nv12_is_read_from_any_container_and_after_other_operators(put):

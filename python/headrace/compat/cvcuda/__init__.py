@@ -12,12 +12,10 @@ YCrCb, Lab and subsampled YUV, `advcvtcolor`, `clahe`, `jpeg_compression_distort
 - An export runs on the thread's current stream. `Stream.sync` does not start recorded work, and
   `Stream.wait_stream` waits on the host.
 - An operator copies an input that was wrapped, exported or written by an `_into` form, so you may change it
-  afterwards. On the default stream the host waits for that copy. It also waits for parameter tensors that are
-  on a GPU.
+  afterwards. Most `_into` forms need no copy. On the default stream the host waits until the input is read.
+  It also waits for parameter tensors that are on a GPU.
 - `histogram`, `min_max_loc`, `nms`, `bndbox` and `boxblur` are not recorded. They run at once on their
   input's device, and on the default stream the host waits for them.
-- `label`, `minarearect`, `inpaint`, `sift`, `match`, `findhomography` and `osd` copy their input to the host,
-  run there, and copy the result back. All but `label` and `osd` need OpenCV.
 - A `Type` is a NumPy dtype, and the parts of a vector type are exported as a last dimension. `reshape` keeps
   the layout if the number of dimensions stays.
 - Warps and filters refuse `Border.CONSTANT_COVERAGE`. Warps refuse a forward matrix with no inverse, and

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _core
-from ._operator import Images, sizes_of, tensors_of
+from ._operator import Images, extent_of, sizes_of, tensors_of
 from ._stream import queue_for
 from ._tensor import Tensor, allocate
 
@@ -66,8 +66,6 @@ def grey_images(name: str, argument: str, images: object, types: str, stream: ob
 def run(operation: Callable[..., None], written: _core.Tensor, stream: object, *arguments: object) -> None:
     """Queues one of `_core.cv`'s operations on tensors. `written` is any of its outputs."""
     operation(*arguments, queue_for(stream, written.device))
-    # Exporting makes the default stream and torch's current one wait, so they may change the inputs.
-    getattr(written, "__cuda_array_interface__", None)
 
 
 def to_host(memory: _core.Tensor, stream: object) -> NDArray[Any]:
@@ -97,9 +95,10 @@ def fill_images(name: str, dst: Images, images: Sequence[NDArray[Any]], stream: 
     """Writes HWC images from the host, in `dst`'s layout."""
     if (count := len(sizes_of(name, dst))) != len(images):
         raise ValueError(f"{name}: dst holds {count} images, but the result has {len(images)}")
-    rest, writes = iter(images), []
+    rest = iter(images)
+    writes: list[tuple[Tensor, NDArray[Any]]] = []
     for tensor in tensors_of(name, dst):
-        count, height, width, channels, _ = tensor._images() or ()
+        count, height, width, channels = extent_of(name, tensor)
         own = np.stack([next(rest) for _ in range(count)])
         if (own.shape[1:], own.dtype) != ((height, width, channels), tensor.dtype.base):
             raise ValueError(

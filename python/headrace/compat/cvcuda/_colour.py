@@ -19,7 +19,7 @@ from ._operator import (
     sizes_of,
     tensors_of,
     values_of,
-    write,
+    write_now,
 )
 from ._tensor import Tensor
 from ._types import to_dtype
@@ -58,8 +58,10 @@ def convertto_into(
     stream: object = None,
 ) -> Source:
     """`convertto`, written to `dst` in its type."""
-    result = convertto(src, _dtype_of("convertto_into", dst), scale, offset, round=round, stream=stream)
-    return write("convertto_into", dst, result, stream)
+    name, dtype = "convertto_into", _dtype_of("convertto_into", dst)
+    return write_now(
+        name, dst, lambda: convertto(src, dtype, scale, offset, round=round, stream=stream), stream
+    )
 
 
 def _terms(argument: str, value: Any, count: int, stream: object) -> list[Any]:
@@ -158,7 +160,7 @@ def brightness_contrast_into(
 ) -> Source:
     """`brightness_contrast`, written to `dst` in its type."""
     name, terms = "brightness_contrast_into", (brightness, contrast, brightness_shift, contrast_center)
-    return write(name, dst, _brightened(name, src, dst, terms, clamp, round, stream), stream)
+    return write_now(name, dst, lambda: _brightened(name, src, dst, terms, clamp, round, stream), stream)
 
 
 def _brightened(

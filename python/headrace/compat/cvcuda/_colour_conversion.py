@@ -1,13 +1,15 @@
 """`cvtcolor` and `advcvtcolor`."""
 
+from functools import partial
+
 from ..._core import Node
 from ._colour_codes import ColorConversion
 from ._colour_spaces import converted
-from ._colour_yuv import FULL_RANGE, VIDEO, Conversion, Standard, one_under_another
+from ._colour_yuv import FULL_RANGE, UNSHARED, VIDEO, Conversion, Standard, one_under_another
 from ._containers import ImageBatchVarShape, TensorBatch
 from ._enums import ColorSpec
-from ._operator import Images, Source, apply, channels_of, like, nodes_of, write
-from ._tensor import lazy
+from ._operator import Images, Source, apply, channels_of, like, nodes_of, write, write_now
+from ._tensor import Tensor, lazy
 from ._types import Format
 
 
@@ -50,17 +52,24 @@ def _standard(spec: ColorSpec) -> Standard:
     return standard
 
 
+def _yuv(name: str, code: ColorConversion, standard: Standard) -> Conversion | None:
+    """The code's conversion, unless it is one of `cvtcolor`'s that shares no chroma."""
+    yuv = Conversion.named(code_name := ColorConversion(code).name)
+    if standard is VIDEO:
+        return yuv if yuv and yuv.layout != UNSHARED else None
+    if yuv is None:
+        raise ValueError(f"{name}: the code is {code_name}, but must be from or to YUV")
+    return yuv
+
+
 def _converted(
     name: str, src: Source, code: ColorConversion, standard: Standard, stream: object, alpha: bool = False
 ) -> Source:
     """With `alpha`, subsampled YUV gives four channels whatever the code."""
     code_name, format = _name_and_format(src, ColorConversion(code))
-    yuv = Conversion.named(code_name)
-    if standard is VIDEO and (yuv is None or yuv.layout is None):
+    if (yuv := _yuv(name, code, standard)) is None:
         return apply(name, src, stream, lambda node: converted(node, code_name), format=format)
-    if yuv is None:
-        raise ValueError(f"{name}: the code is {code_name}, but must be from or to YUV")
-    if alpha and yuv.order in ("RGB", "BGR"):
+    if alpha and yuv.layout != UNSHARED and yuv.order in ("RGB", "BGR"):
         yuv = yuv._replace(order=yuv.order + "A")
     if (planes := _planes(src)) and not yuv.to_yuv and yuv.layout in (0, 1):
         parts = nodes_of(name, planes, stream)
@@ -73,11 +82,18 @@ def _converted(
 def _write(
     name: str, dst: Source, src: Images, code: ColorConversion, standard: Standard, stream: object
 ) -> Source:
-    result = _converted(name, src, code, standard, stream, alpha=channels_of(name, dst) == 4)
-    yuv = Conversion.named(ColorConversion(code).name)
+    yuv = _yuv(name, code, standard)
+    if (
+        yuv
+        and isinstance(dst, Tensor)
+        and isinstance(src, Tensor)
+        and yuv.written(dst, src, standard, stream)
+    ):
+        return dst
+    record = partial(_converted, name, src, code, standard, stream, alpha=channels_of(name, dst) == 4)
     if not ((planes := _planes(dst)) and yuv and yuv.to_yuv and yuv.layout in (0, 1)):
-        return write(name, dst, result, stream)
-    parts = [part for node in nodes_of(name, result, stream) for part in _luma_and_chroma(node)]
+        return write_now(name, dst, record, stream)
+    parts = [part for node in nodes_of(name, record(), stream) for part in _luma_and_chroma(node)]
     made = TensorBatch(len(parts))
     made.pushback([lazy([part], planes[0]._pixels.device, "HWC") for part in parts])
     write(name, planes, made, stream)

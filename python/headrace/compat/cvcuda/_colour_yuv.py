@@ -1,6 +1,8 @@
 """YUV by the television standards, and the layouts in which its pixels share their chroma."""
 
+import functools
 import re
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,17 +10,20 @@ from numpy.typing import NDArray
 
 from ..._core import Node, cv
 from . import _steps as steps
-from ._colour_spaces import combined
+from ._stream import queue_for
+from ._tensor import Tensor
 
 # In the order of C++'s YuvLayout.
-_LAYOUTS = ("NV12", "NV21", "I420", "YV12", "UYVY", "YUY2", "YVYU")
+_LAYOUTS = ("NV12", "NV21", "I420", "YV12", "UYVY", "YUY2", "YVYU", "444")
 _SAME_LAYOUT = {"IYUV": "I420", "420": "NV12"}
+UNSHARED = _LAYOUTS.index("444")
 _ONE = 2**20
 # Each standard's share of red and of blue in the luma.
 _SHARES = {"BT601": (0.299, 0.114), "BT709": (0.2126, 0.0722), "BT2020": (0.2627, 0.0593)}
 
 
-class Standard(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Standard:
     from_rgb: NDArray[Any]
     to_rgb: NDArray[Any]
     black: int
@@ -43,36 +48,54 @@ VIDEO = Standard(
 
 
 class Conversion(NamedTuple):
-    """Between YUV and `order`, such as "BGRA" or "GRAY". The layout is None where no chroma is shared."""
+    """Between YUV and `order`, such as "BGRA" or "GRAY"."""
 
     to_yuv: bool
     order: str
-    layout: int | None
+    layout: int
 
     @staticmethod
+    @functools.cache
     def named(code: str) -> "Conversion | None":
         """For the first name that a code has in `ColorConversion`."""
         found = re.fullmatch(r"(?:YUV2([A-Z]+)|([A-Z]+)2YUV)(?:_(\w+))?", code)
         if found is None:
             return None
-        layout = found[3] and _LAYOUTS.index(_SAME_LAYOUT.get(found[3], found[3]))
-        return Conversion(bool(found[2]), found[1] or found[2], None if found[3] is None else int(layout))
+        layout = _LAYOUTS.index(_SAME_LAYOUT.get(found[3], found[3] or "444"))
+        return Conversion(bool(found[2]), found[1] or found[2], layout)
 
     def recorded(self, name: str, node: Node, standard: Standard) -> Node:
         steps.require_bytes(name, node)
         if self.order == "GRAY":
             return node.record("from_yuv", layout=self.layout, weights=[_ONE], channels=1)
-        order = slice(None, None, -1 if self.order.startswith("BGR") else 1)
-        matrix = standard.from_rgb[:, order] if self.to_yuv else standard.to_rgb[order]
-        if self.layout is None:
+        if self.layout == UNSHARED:
             steps.require_channels(name, node, 3)
-            centre = np.array([0, 128, 128])
-            return combined(node, matrix, centre if self.to_yuv else -matrix @ centre, "uint8")
-        weights = np.rint(matrix * _ONE).astype(int).ravel().tolist()
-        fields = {"layout": self.layout, "black": standard.black, "weights": weights}
+        fields: dict[str, Any] = {
+            "layout": self.layout,
+            "black": standard.black,
+            "weights": _weights(self, standard),
+        }
         if self.to_yuv:
             return node.record("to_yuv", averages=standard.averages, **fields)
         return node.record("from_yuv", channels=len(self.order), **fields)
+
+    def written(self, dst: Tensor, src: Tensor, standard: Standard, stream: object) -> bool:
+        """Converts in one pass and returns True, if both are in memory that suits that."""
+        if self.order == "GRAY" or src._pixels._recorded() is not None:
+            return False
+        to, source = dst._nhwc("cvtcolor", stream), src._nhwc("cvtcolor", stream)
+        channels = (source if self.to_yuv else to).shape[3]
+        if channels != len(self.order) and (channels < 4 or self.layout == UNSHARED):
+            return False
+        fields = self.layout, standard.black, _weights(self, standard), standard.averages
+        return cv.convert_yuv(to, source, self.to_yuv, *fields, queue_for(stream, to.device))
+
+
+@functools.cache
+def _weights(conversion: Conversion, standard: Standard) -> tuple[int, ...]:
+    order = slice(None, None, -1 if conversion.order.startswith("BGR") else 1)
+    matrix = standard.from_rgb[:, order] if conversion.to_yuv else standard.to_rgb[order]
+    return tuple(np.rint(matrix * _ONE).astype(int).ravel().tolist())
 
 
 def one_under_another(luma: Node, chroma: Node) -> Node:

@@ -2,10 +2,10 @@
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ _FONT = "DejaVuSansMono"
 _INT32 = range(-(2**31), 2**31)
 
 # The annotations of the fields, each of which has a reader below.
-Box = Place = Colour = tuple[int, ...]
+Box = tuple[int, ...]
+Place = tuple[int, ...]
+Colour = tuple[int, ...]
 
 
 def _integers(values: Sequence[Any], rest: tuple[int, ...], allowed: range = _INT32) -> tuple[int, ...]:
@@ -60,7 +62,7 @@ class Element:
         for field in fields(self):
             value = getattr(self, field.name)
             try:
-                object.__setattr__(self, field.name, _reader(field.name, field.type)(value))
+                object.__setattr__(self, field.name, _reader(field.name, cast(Hashable, field.type))(value))
             except (TypeError, ValueError) as error:
                 raise type(error)(f"{type(self).__name__}: {field.name} is {value!r:.80}: {error}") from None
 

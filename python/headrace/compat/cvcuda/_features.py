@@ -179,8 +179,12 @@ def match_into(
     count, room = set1.shape[0], capacity_of("match", "matches", matches)
     outputs = (
         shaped("match", "matches", matches, (count, room, 2), "int32", stream),
-        num_matches and shaped("match", "num_matches", num_matches, (count,), "int32", stream),
-        distances and shaped("match", "distances", distances, (count, room), "float32", stream),
+        None
+        if num_matches is None
+        else shaped("match", "num_matches", num_matches, (count,), "int32", stream),
+        None
+        if distances is None
+        else shaped("match", "distances", distances, (count, room), "float32", stream),
     )
     results = pairs, numbers, lengths = (
         np.full((count, room, 2), -1),

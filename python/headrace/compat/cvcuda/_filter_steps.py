@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from ..._core import Node
 from . import _steps as steps
@@ -56,7 +57,7 @@ def bilateral(
     """The differences of colour are the guide's, if there is one."""
     colour, space = (sigma if sigma > 0 else 1 for sigma in (sigma_colour, sigma_space))
     side = 2 * max(diameter // 2 if diameter > 0 else math.floor(1.5 * space + 0.5), 1) + 1
-    fields = {
+    fields: dict[str, Any] = {
         "width": side,
         "height": side,
         "space_falloff": 0.5 / space**2,

@@ -1,6 +1,6 @@
 """The operators that fit a rectangle or a homography to points, on the host through OpenCV."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,11 +62,14 @@ def findhomography(srcPts: Points, dstPts: Points, stream: object = None) -> Poi
     models = [
         new(one, (one.shape[0], 3, 3), np.float32, "NHW") for one in tensors_of("findhomography", srcPts)
     ]
+    dst: Any
     if isinstance(srcPts, Tensor):
-        return findhomography_into(models[0], srcPts, dstPts, stream)
-    batch = TensorBatch(srcPts.capacity)
-    batch.pushback(models)
-    return findhomography_into(batch, srcPts, dstPts, stream)
+        dst = models[0]
+    else:
+        dst = TensorBatch(srcPts.capacity)
+        dst.pushback(models)
+    findhomography_into(dst, srcPts, dstPts, stream)
+    return cast(Points, dst)
 
 
 def findhomography_into(models: Points, srcPts: Points, dstPts: Points, stream: object = None) -> Points:

@@ -1,6 +1,6 @@
 """`inpaint`, on the host through OpenCV."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,14 @@ def inpaint(src: Damaged, masks: Damaged, inpaintRadius: float, *, stream: objec
     It runs on the host, through OpenCV, so the filled pixels are like CV-CUDA's but not within one level.
     """
     blanks = [blank_like("inpaint", tensor) for tensor in tensors_of("inpaint", src)]
+    dst: Any
     if isinstance(src, Tensor):
-        return inpaint_into(blanks[0], src, masks, inpaintRadius, stream=stream)
-    dst = ImageBatchVarShape(src.capacity)
-    dst.pushback([image_of(blank, image.format) for blank, image in zip(blanks, src, strict=True)])
-    return inpaint_into(dst, src, masks, inpaintRadius, stream=stream)
+        dst = blanks[0]
+    else:
+        dst = ImageBatchVarShape(src.capacity)
+        dst.pushback([image_of(blank, image.format) for blank, image in zip(blanks, src, strict=True)])
+    inpaint_into(dst, src, masks, inpaintRadius, stream=stream)
+    return cast(Damaged, dst)
 
 
 def inpaint_into(
@@ -33,7 +36,8 @@ def inpaint_into(
 ) -> Damaged:
     """`inpaint`, written to `dst`."""
     images, holes = images_on_host("inpaint", src, stream), images_on_host("inpaint", masks, stream)
-    if [(*image.shape[:2], 1) for image in images] != [hole.shape for hole in holes]:
+    needed = [(image.shape[0], image.shape[1], 1) for image in images]
+    if needed != [hole.shape for hole in holes]:
         raise ValueError("inpaint: each image needs a mask of its size, with one channel")
     for image, mask in zip(images, holes, strict=True):
         hole = mask[..., 0] != 0

@@ -111,8 +111,8 @@ def label_into(
     room = 0 if stats is None else capacity_of("label", "stats", stats)
     outputs = [
         shaped("label", "dst", dst, images.shape, _COUNTS, stream),
-        count and shaped("label", "count", count, (samples,), _COUNTS, stream),
-        stats and shaped("label", "stats", stats, (samples, room, columns), _COUNTS, stream),
+        None if count is None else shaped("label", "count", count, (samples,), _COUNTS, stream),
+        None if stats is None else shaped("label", "stats", stats, (samples, room, columns), _COUNTS, stream),
     ]
     given = {"bg_label": bg_label, "min_thresh": min_thresh, "max_thresh": max_thresh, "min_size": min_size}
     each = zip(*(_for_each(key, value, samples, stream) for key, value in given.items()), strict=True)

@@ -25,6 +25,7 @@ from ._operator import (
     tensors_of,
     values_of,
     write,
+    write_now,
 )
 from ._steps import CONSTANT
 from ._tensor import Tensor, allocate, channel_groups
@@ -52,7 +53,7 @@ def _stackable(src: Sequence[Tensor] | Images) -> Images:
 def _copy(name: str, dst: Tensor, src: Images, stream: object) -> Tensor:
     """Writes images of any number of channels, such as a score for each class, four at a time."""
     if (channels := channels_of(name, src)) <= 4:
-        return write(name, dst, src, stream)
+        return write_now(name, dst, lambda: src, stream)
     outs, *ins = (tensor._nhwc(name, stream) for tensor in (dst, *tensors_of(name, src)))
     if any(memory.shape[3] != channels for memory in (outs, *ins)):
         raise ValueError(f"{name}: the first tensor has {channels} channels, but another has not")
@@ -125,7 +126,9 @@ def padandstack_into(
 ) -> Tensor:
     """`padandstack` on a canvas of `dst`'s size."""
     size = sizes_of("padandstack_into", dst)[0]
-    return write("padandstack_into", dst, _padded(size, src, top, left, border, bvalue, stream), stream)
+    return write_now(
+        "padandstack_into", dst, lambda: _padded(size, src, top, left, border, bvalue, stream), stream
+    )
 
 
 def _padded(

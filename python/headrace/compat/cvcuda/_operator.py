@@ -138,13 +138,19 @@ def as_one_tensor(name: str, src: Images, nodes: list[_core.Node], layout: str |
     return lazy(nodes, device_of(name, tensors), layout, vector)
 
 
+def extent_of(name: str, tensor: Tensor) -> tuple[int, int, int, int]:
+    """N, H, W and C."""
+    if (found := tensor._images()) is None:
+        raise ValueError(f"{name}: the layout is {tensor.layout}, but must be HWC, NHWC, CHW or NCHW")
+    return found[:4]
+
+
 def sizes_of(name: str, images: Images) -> list[tuple[int, int]]:
     """The width and height of each image."""
     sizes = []
     for tensor in tensors_of(name, images):
-        if (found := tensor._images()) is None:
-            raise ValueError(f"{name}: the layout is {tensor.layout}, but must be HWC, NHWC, CHW or NCHW")
-        sizes += [(found[2], found[1])] * found[0]
+        count, height, width, _ = extent_of(name, tensor)
+        sizes += [(width, height)] * count
     return sizes
 
 
@@ -198,7 +204,7 @@ def write(name: str, dst: Source, result: Images, stream: object, *, corner: boo
         raise ValueError(f"{name}: dst holds {count} images, but the result has {len(nodes)}")
     batches, outs, rest = [], [], iter(nodes)
     for tensor in tensors:
-        count, height, width, channels, _ = tensor._images() or ()
+        count, height, width, channels = extent_of(name, tensor)
         own, planes = list(islice(rest, count)), _planes_of(name, tensor)
         if corner:
             width, height = map(min, (width, height), own[0].size)
@@ -217,12 +223,26 @@ def write(name: str, dst: Source, result: Images, stream: object, *, corner: boo
     return dst
 
 
+def write_now(
+    name: str, dst: Source, record: Callable[[], Images], stream: object, *, corner: bool = False
+) -> Source:
+    """`write` of what `record` gives. That reads its inputs where they are, unless they overlap `dst`."""
+    targets = [part._memory(stream) for tensor in tensors_of(name, dst) for part in tensor._parts()]
+    outer, _pixels.writing.targets = _pixels.writing.targets, targets
+    try:
+        write(name, dst, record(), stream, corner=corner)
+    finally:
+        _pixels.writing.targets = outer
+    _core.release_inputs(targets[0], queue_for(stream, targets[0].device))
+    return dst
+
+
 def into_form(operator: Callable[..., Any], *, corner: bool = False) -> Callable[..., Any]:
     """The `_into` twin of an operator whose other arguments stay the same."""
     name = f"{operator.__name__}_into"
 
     def into(dst: Source, *args: Any, stream: object = None, **kwargs: Any) -> Source:
-        return write(name, dst, operator(*args, stream=stream, **kwargs), stream, corner=corner)
+        return write_now(name, dst, lambda: operator(*args, stream=stream, **kwargs), stream, corner=corner)
 
     into.__name__ = into.__qualname__ = name
     into.__doc__ = f"`{operator.__name__}`, written to `dst`."

@@ -127,7 +127,7 @@ class _Canvas:
     def stencil(self, colour: Colour, low: Position, high: Position, draw: Callable[..., object]) -> None:
         """`draw(pen, left, top)` draws in white on a mask whose corner lies at (left, top)."""
 
-        def cover(x: Grid, y: Grid) -> Grid:
+        def cover(x: Grid, y: Grid) -> Any:
             mask = Image.new("L", (x.size, y.size))
             draw(ImageDraw.Draw(mask), x.item(0), y.item(0))
             return np.asarray(mask) / 255

@@ -22,7 +22,7 @@ from ._operator import (
     sizes_of,
     tensors_of,
     values_of,
-    write,
+    write_now,
 )
 from ._tensor import Tensor, as_tensor
 
@@ -151,7 +151,9 @@ def composite_into(
     """`composite`, written to `dst` with its channels."""
     name = "composite_into"
     channels = channels_of(name, dst)
-    return write(name, dst, composite(foreground, background, fgmask, channels, stream=stream), stream)
+    return write_now(
+        name, dst, lambda: composite(foreground, background, fgmask, channels, stream=stream), stream
+    )
 
 
 erase_into = into_form(erase)

@@ -77,9 +77,14 @@ class Family:
             one.unexported = memory
 
 
+class _Writing(threading.local):
+    targets: Sequence[_core.Tensor] = ()
+    """The memory that this thread's `_into` call fills at once, so that its other inputs need no copy."""
+
+
+writing = _Writing()
+
+
 def snapshot(nhwc: Sequence[_core.Tensor], stream: object) -> list[_core.Node]:
-    """Nodes for a copy of the images as they are now."""
-    nodes, copy = _core.snapshot(nhwc, queue_for(stream, nhwc[0].device))
-    # Exporting makes the default stream and torch's current one wait, so that they cannot overtake the copy.
-    getattr(copy, "__cuda_array_interface__", None)
-    return nodes
+    """Nodes for the images as they are now."""
+    return _core.snapshot(nhwc, writing.targets, queue_for(stream, nhwc[0].device))

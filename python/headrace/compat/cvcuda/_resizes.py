@@ -12,7 +12,7 @@ import numpy as np
 
 from ... import _core
 from ._enums import Interp
-from ._operator import Images, Source, apply, sizes_of, write
+from ._operator import Images, Source, apply, sizes_of, write_now
 from ._sampling import AREA, SAMPLERS, SCALERS, Size, kernel_of, one_each, result_sizes
 from ._tensor import Tensor
 from ._types import Format
@@ -48,7 +48,9 @@ def _new_sizes(name: str, src: Images, shape: Any, sizes: Any) -> list[Size]:
 
 
 def _into(name: str, dst: Source, src: Source, stream: object, resizer: _Resizer) -> Source:
-    return write(name, dst, apply(name, src, stream, resizer, result_sizes(name, src, dst)), stream)
+    return write_now(
+        name, dst, lambda: apply(name, src, stream, resizer, result_sizes(name, src, dst)), stream
+    )
 
 
 def _plain(name: str, interp: int) -> _Resizer:

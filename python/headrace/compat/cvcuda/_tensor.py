@@ -59,6 +59,7 @@ class Tensor(Container, Exported):
     _layout: str
     _pixels: Pixels
     _shape: tuple[int, ...]
+    _viewed: bool
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         first = args[0] if args else kwargs.get("nimages")

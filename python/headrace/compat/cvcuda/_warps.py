@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import _core
 from ._enums import Border, Interp, Remap
-from ._operator import Source, apply, into_form, nodes_of, rows, sizes_of, write
+from ._operator import Source, apply, into_form, nodes_of, rows, sizes_of, write, write_now
 from ._sampling import SAMPLERS, Size, border_of, fill_of, kernel_of, result_sizes
 from ._tensor import Tensor, lazy
 
@@ -160,4 +160,6 @@ def remap_into(
 ) -> Source:
     """`remap`, written to `dst`, over which the map is stretched."""
     name, options = "remap_into", (src_interp, map_interp, map_type, align_corners, border, border_value)
-    return write(name, dst, _remap(name, src, map, result_sizes(name, src, dst), options, stream), stream)
+    return write_now(
+        name, dst, lambda: _remap(name, src, map, result_sizes(name, src, dst), options, stream), stream
+    )

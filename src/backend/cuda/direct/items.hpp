@@ -7,6 +7,7 @@
 #include "ops/direct/histogram.hpp"
 #include "ops/direct/painting.hpp"
 #include "ops/direct/suppression.hpp"
+#include "ops/direct/yuv.hpp"
 
 namespace headrace::cuda {
 
