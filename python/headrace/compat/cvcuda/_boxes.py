@@ -53,7 +53,7 @@ def blank_like(name: str, src: Tensor) -> Tensor:
     return new(checked(name, "src", src), src.shape, src.dtype, src._layout)
 
 
-def _mark(name: str, dst: Tensor, src: Tensor, table: bytes, marking: int, stream: object) -> Tensor:
+def mark(name: str, dst: Tensor, src: Tensor, table: bytes, marking: int, stream: object) -> Tensor:
     source, images = src._nhwc(name, stream), checked(name, "dst", dst)._nhwc(name, stream)
     if (images.shape, images.dtype) != (source.shape, source.dtype):
         raise ValueError(f"{name}: dst is {dst.shape} of {dst.dtype}, but src is {src.shape} of {src.dtype}")
@@ -72,7 +72,7 @@ def bndbox(src: Tensor, bboxes: BndBoxesI, *, stream: object = None) -> Tensor:
 def bndbox_into(dst: Tensor, src: Tensor, bboxes: BndBoxesI, *, stream: object = None) -> Tensor:
     """`bndbox`, written to `dst`, which may be `src`."""
     BndBoxesI._check("bndbox", bboxes, len(sizes_of("bndbox", checked("bndbox", "src", src, "uint8"))))
-    return _mark("bndbox", dst, src, bboxes._table, FRAMES, stream)
+    return mark("bndbox", dst, src, bboxes._table, FRAMES, stream)
 
 
 def boxblur(src: Tensor, bboxes: BlurBoxesI, *, stream: object = None) -> Tensor:
@@ -88,4 +88,4 @@ def boxblur_into(dst: Tensor, src: Tensor, bboxes: BlurBoxesI, *, stream: object
     BlurBoxesI._check(
         "boxblur", bboxes, len(sizes_of("boxblur", checked("boxblur", "src", src, "uint8 int8")))
     )
-    return _mark("boxblur", dst, src, bboxes._table, BLURS, stream)
+    return mark("boxblur", dst, src, bboxes._table, BLURS, stream)

@@ -14,8 +14,9 @@ from PIL import Image, ImageDraw, ImageFont
 from ... import _core
 from . import _elements as elements
 from ._arrays import checked, fill_images, images_on_host
-from ._boxes import FRAMES, blank_like
-from ._elements import ClockFormat, Colour, Elements
+from ._boxes import FRAMES, blank_like, mark
+from ._elements import BndBoxesI, BndBoxI, ClockFormat, Colour, Elements
+from ._operator import sizes_of
 from ._tensor import Tensor
 
 Grid = NDArray[Any]
@@ -32,16 +33,18 @@ _MASK_ALPHA = 127
 def osd(src: Tensor, elements: Elements, *, stream: object = None) -> Tensor:
     """Draws shapes and text on uint8 images of 3 or 4 channels.
 
-    It runs on the host, with Pillow. Boxes are those of `bndbox`, but other edges and text are not CV-CUDA's
-    pixel for pixel. A font that is not installed is replaced by Pillow's own.
+    Nothing but boxes is `bndbox`. All else runs on the host, with Pillow, and its edges and text are not
+    CV-CUDA's pixel for pixel. A font that is not installed is replaced by Pillow's own.
     """
     return osd_into(blank_like("osd", src), src, elements, stream=stream)
 
 
 def osd_into(dst: Tensor, src: Tensor, elements: Elements, *, stream: object = None) -> Tensor:
     """`osd`, written to `dst`, which may be `src`."""
-    images = images_on_host("osd", checked("osd", "src", src, "uint8"), stream)
-    Elements._check("osd", elements, len(images))
+    Elements._check("osd", elements, len(sizes_of("osd", checked("osd", "src", src, "uint8"))))
+    if all(isinstance(one, BndBoxI) for own in elements._lists for one in own):
+        return mark("osd", dst, src, BndBoxesI(elements._lists)._table, FRAMES, stream)
+    images = images_on_host("osd", src, stream)
     for image, own in zip(images, elements._lists, strict=True):
         if image.shape[2] < 3:
             raise ValueError(f"osd: the image has {image.shape[2]} channel(s), but must have 3 or 4")
@@ -68,16 +71,16 @@ class _Canvas:
 
     def draw(self, element: elements.Element) -> None:
         match element:
-            case elements.BndBoxI():
+            case BndBoxI():
                 held = _core.hold_array(self.pixels[None])
-                _core.cv.mark_boxes(held, held, elements.BndBoxesI([[element]])._table, FRAMES, None)
+                _core.cv.mark_boxes(held, held, BndBoxesI([[element]])._table, FRAMES, None)
             case elements.Label(text, size, font, corner, colour, background):
                 self.text(text, size, font, corner, colour, background)
             case elements.Clock(form, seconds, size, font, corner, colour, background):
                 text = time.strftime(_CLOCKS[form], time.localtime(seconds or None))
                 self.text(text, size, font, corner, colour, background)
             case elements.Segment(box, thickness, values, threshold, frame, colour):
-                self.draw(elements.BndBoxI(box, max(thickness, 0), frame, (0, 0, 0, 0)))
+                self.draw(BndBoxI(box, max(thickness, 0), frame, (0, 0, 0, 0)))
                 self.mask(box, values > threshold, colour)
             case elements.Point(centre, radius, colour):
                 self.ring(centre, 0, radius, colour)
