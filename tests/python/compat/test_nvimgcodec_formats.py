@@ -4,6 +4,7 @@ import io
 import json
 import struct
 import sys
+import zlib
 
 import cv2
 import numpy as np
@@ -103,6 +104,18 @@ def test_deep_pixels_take_every_change(device):
         stored.getexif()[0x112] = orientation
         turned = tiff(rgba[..., 0], extratags=[(0x112, "H", 1, orientation)])
         assert_array_equal(as_stored(turned, device)[..., 0], ImageOps.exif_transpose(stored))
+
+
+@pytest.mark.parametrize("at", [33, -12])  # Before the pixels, and after.
+def test_a_deep_png_is_turned_only_by_its_exif_chunk(at):
+    def with_chunk(kind, body):
+        chunk = struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        return file[:at] + chunk + file[at:]
+
+    file, exif = opencv_file(pixels := noise(np.uint16, 3), ".png"), Image.Exif()
+    exif[274] = 6
+    assert_array_equal(as_stored(with_chunk(b"eXIf", exif.tobytes()[6:])), np.rot90(pixels, -1))
+    assert_array_equal(as_stored(with_chunk(b"tEXt", b"Comment\0eXIf")), pixels)
 
 
 def test_plain_and_packed_pnm():

@@ -36,8 +36,9 @@ class PillowPage(Page):
             return read_with_pillow(file, file.data, self.mode)
         check_size(file, self.width, self.height, 2 * self.channels)
         pixels = extra("imagecodecs", "A PNG with 16-bit colours").png_decode(file.data)
-        orientation = _exif.orientation(_pillow.read_metadata(file.data)) if b"eXIf" in file.data else 1
-        return Raster(pixels[..., : self.channels], self.mode, 16, orientation)
+        holder = PIL.Image.new("L", (1, 1))  # A PNG's own `getexif` may load its pixels.
+        holder.info = _pillow.read_metadata(file.data).info
+        return Raster(pixels[..., : self.channels], self.mode, 16, _exif.orientation(holder))
 
 
 def read_with_pillow(file: File, data: bytes, mode: str | None = None) -> Raster:
