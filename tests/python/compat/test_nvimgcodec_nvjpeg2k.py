@@ -42,7 +42,7 @@ def test_a_batch_is_decoded(gpu):
 def test_tiles_and_regions_are_decoded(gpu, grid, lossy):
     data = encode(PHOTO, "JPEG2000", irreversible=lossy, mct=1, tile_size=(48, 40), num_resolutions=3, **grid)
     whole = np.int16(Image.open(io.BytesIO(data)))
-    for top, left, bottom, right in (0, 0, 150, 200), (50, 60, 70, 80), (45, 100, 150, 200):
+    for top, left, bottom, right in (0, 0, 150, 200), (0, 0, 50, 60), (50, 60, 70, 80), (45, 100, 150, 200):
         part = nv.CodeStream(data).get_sub_code_stream(region=nv.Region(top, left, bottom, right))
         assert_allclose(decoded(part, gpu), whole[top:bottom, left:right], atol=int(lossy))
 
@@ -72,6 +72,20 @@ def test_signed_values_and_lower_precisions(gpu):
         assert_array_equal(as_stored(file, gpu), pixels, strict=True)
         if bits == 12:
             assert_array_equal(through_opencv(file), pixels)
+
+
+def test_the_library_gets_no_image_with_an_offset(monkeypatch):
+    """Version 0.11 gives wrong pixels for one, and no error."""
+    shapes = []
+    monkeypatch.setattr(_nvjpeg2k.GpuJpeg2k, "takes", lambda *_: True)
+    monkeypatch.setattr(_nvjpeg2k.GpuJpeg2k, "decode", lambda self, data, shape, dtype: shapes.append(shape))
+    options = {"tile_size": (48, 40), "num_resolutions": 3}
+    assert_array_equal(decoded(encode(PHOTO, "JPEG2000", offset=(9, 5), **options)), PHOTO)
+    stream = nv.CodeStream(encode(PHOTO, "JPEG2000", **options))
+    for top, left in (0, 0), (0, 50), (50, 0):
+        part = stream.get_sub_code_stream(region=nv.Region(top, left, top + 10, left + 10))
+        assert_array_equal(decoded(part), np.asarray(PHOTO)[top : top + 10, left : left + 10])
+    assert shapes == [(40, 48, 3)]
 
 
 def test_the_host_does_what_the_library_refuses(device, monkeypatch):

@@ -70,7 +70,10 @@ class Jpeg2kPage(Page):
         shape = (bottom - top, right - left, self.channels)
         check_size(file, shape[1], shape[0], self.channels * self.dtype.itemsize)
         # The GPU's library would fill in what a truncated file lacks. DICOM pads a file with one byte.
-        suits_gpu = self._is_even and _END in stream[-3:] and request.gpu.takes(self.channels, self.dtype)
+        is_whole = _END in stream[-3:]
+        # It also garbles or refuses an image that does not start at the origin of its grid.
+        is_at_origin = _GRID.unpack_from(stream, _GRID_AT)[2:4] == (0, 0)
+        suits_gpu = self._is_even and is_whole and is_at_origin and request.gpu.takes(shape[2], self.dtype)
         if suits_gpu and (tensor := request.gpu.decode(stream, shape, self.dtype)) is not None:
             raster = Raster(tensor, self.mode, self.precision)
         else:
