@@ -109,13 +109,16 @@ for decode in ours, stacked, pillows, forgiving:
                 pass
             finally:
                 resource.setrlimit(resource.RLIMIT_AS, unlimited)
-        assert 1 < spare < 199, (decode, path, spare)
+        # Its markers show that this file is sound, which takes no memory.
+        needs_none = decode is ours and path.endswith("rgb.jpg")
+        assert (spare == 1) if needs_none else (1 < spare < 199), (decode, path, spare)
 """
 
 
 def test_lack_of_memory_is_not_damage(tmp_path):
     square = Image.new("RGBA", (1200, 1200), (90, 90, 90, 200))
-    square.convert("RGB").save(tmp_path / "a.jpg", progressive=True, subsampling=0)
+    square.convert("RGB").save(tmp_path / "rgb.jpg", progressive=True, subsampling=0)
+    Image.new("CMYK", square.size, (90, 90, 90, 200)).save(tmp_path / "cmyk.jpg", progressive=True)
     square.save(tmp_path / "lossless.webp", lossless=True, method=0)
     square.save(tmp_path / "lossy.webp", method=0)
     square.resize((10**6, 1)).save(tmp_path / "wide.png")
