@@ -4,6 +4,7 @@
 #   make build                  the development build, with the package installed in .venv
 #   make test                   lint and all tests, on the CPU and the simulated driver
 #   make test-gpu               the same test bodies on a GPU
+#   make test-floors            the oldest libraries and driver calls that are supported; needs Python 3.12 or before
 #   make test-fuzz              a short, seeded run of the fuzzers; FUZZ_SECONDS=600 for a long one
 #   make wheel [PYTHONS=3.12]   manylinux wheels in dist/, by default for each Python; needs micromamba
 #   make stub                   write python/headrace/_core.pyi again, after a change in src/bindings
@@ -20,7 +21,7 @@ RUN := .venv/bin/python
 FIXED_ADDRESSES = $$(setarch -R true 2>/dev/null && echo setarch -R)
 
 .PHONY: build module demo test test-gpu test-cpp test-threads test-cpu-only test-python lint tidy format clean
-.PHONY: wheel test-install test-fuzz stub system system-test
+.PHONY: wheel test-install test-floors test-fuzz stub system system-test
 
 build: build/dev/build.ninja
 	cmake --build build/dev
@@ -68,6 +69,11 @@ test-fuzz: system-test .venv/.has-test
 test-python: build .venv/.has-test
 	OMP_NUM_THREADS=1 $(RUN) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --durations=5
 
+# The other folders' references are the newest libraries.
+test-floors: build build/floors/.has-floors
+	HEADRACE_SIM_CALLS_VERSION=12000 OMP_NUM_THREADS=1 build/floors/bin/python -m pytest --numprocesses=auto \
+	  --maxprocesses=4 --dist=loadfile $(addprefix tests/python/,dask exec gpu io lazy parity runtime torch tracing)
+
 lint: system-test .venv/.has-test
 	@echo clang-format && clang-format --dry-run --Werror $(NATIVE)
 	$(RUN) -m ruff check
@@ -107,6 +113,12 @@ system-test: system
 
 .venv/.has-%: .venv/.has-build
 	scripts/install_python.sh $*
+	@touch $@
+
+build/floors/.has-floors: .venv/.has-build
+	$(PYTHON) -m venv --clear --without-pip build/floors
+	scripts/install_python.sh build build/floors
+	scripts/install_python.sh floors build/floors
 	@touch $@
 
 .PRECIOUS: build/%/build.ninja

@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Installs a dependency group of pyproject.toml into .venv. The group `build` also brings Headrace itself.
+# Installs a dependency group of pyproject.toml into .venv, or the environment that follows. The group `build`
+# also brings Headrace itself.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=.venv/bin/python
+environment=${2:-.venv}
 
 [[ -x .venv/bin/uv ]] || $python -m pip install --quiet --disable-pip-version-check uv
 
@@ -14,7 +16,7 @@ certificates=${SSL_CERT_FILE:-${PIP_CERT:-$(pip_setting cert)}}
 [[ -z $certificates ]] || export SSL_CERT_FILE=$certificates
 export UV_HTTP_TIMEOUT=${UV_HTTP_TIMEOUT:-300}
 # Without bytecode, each process that may not write it would compile PyTorch anew.
-install() { .venv/bin/uv pip install --quiet --compile-bytecode --python $python "$@"; }
+install() { .venv/bin/uv pip install --quiet --compile-bytecode --python "$environment/bin/python" "$@"; }
 
 install --group "$1"
 if [[ $1 == build ]]; then

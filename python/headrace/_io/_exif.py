@@ -1,5 +1,6 @@
 """The orientation in an image's metadata, as Pillow reads and clears it."""
 
+import functools
 import struct
 from typing import Any
 
@@ -26,6 +27,19 @@ def orientation(image: PIL.Image.Image) -> int:
     except (SyntaxError, ValueError, struct.error):
         return 1
     return int(tag) if tag in TRANSPOSES else 1
+
+
+def is_pillows(tag: int) -> bool:
+    """Whether the orientation that the compiled module has read from a file is sure to be Pillow's."""
+    return tag == 1 or _reads_xmp()
+
+
+@functools.cache
+def _reads_xmp() -> bool:
+    """Before 11.2, Pillow ignores the XMP data of JPEG and WebP files."""
+    image = PIL.Image.Image()
+    image.info["xmp"] = b'tiff:Orientation="6"'
+    return orientation(image) == 6
 
 
 def clear_orientation(image: PIL.Image.Image) -> None:

@@ -40,6 +40,8 @@ class Deferred(Cell[_core.Node | None], PIL.Image.Image):
     _inner_palette: tuple[str, bytes] | None = None
     _exif: PIL.Image.Exif | None = None
     _readonly = 0
+    if not hasattr(PIL.Image.Image, "readonly"):  # Before 11.2, it was an attribute that `__init__` set.
+        readonly: Any = property(lambda self: self._readonly, lambda self, on: setattr(self, "_readonly", on))
     palette = None
 
     def __init__(self) -> None:

@@ -141,7 +141,8 @@ class Image(Deferred):
         self._loaded = True
         if self._content is None:
             self.load()  # This turns a TIFF file upright, and takes its tag away.
-        if self._info is None and (node := self._recorded()) is not None:
+        node = self._recorded() if self._info is None else None
+        if node is not None and _exif.is_pillows(node.orientation):
             return Image._lazy(node.exif_transpose(), self)
         tag = _exif.orientation(self)
         if tag == 1:
@@ -247,7 +248,7 @@ class Image(Deferred):
         """As in Pillow, and recorded on a lazy image."""
         if isinstance(box, PIL.Image.Image) and mask is None:
             box, mask = None, box
-        smears = mask is not None and (im is self or mask is self)  # Pillow reads what it has just written.
+        smears = im is self or mask is self  # Pillow may read what it has just written.
         records = self._recorded() is not None and not smears
         node = self._node_of_bytes(_arguments.CONTINUOUS_MODES) if records else None
         if node is not None and mask is not None and not trials.trusted(trials.masked_pastes, self._mode):

@@ -1,5 +1,6 @@
 """The kernels of torchvision's v2 for plain tensors. It unwraps `tv_tensors` for them."""
 
+import functools
 from typing import Any
 
 from torchvision.transforms.v2.functional import _color, _geometry, _misc
@@ -14,6 +15,9 @@ from headrace._tracing._tensor_warps import PERSPECTIVE_EXAMPLE, warping
 _tensor_colour.hook_colour(_color, v2=True)
 kernel(_misc, "gaussian_blur_image")(_tensor_colour.Colour.blur(_misc._get_gaussian_kernel1d))
 
+# Without AVX2 it does not, and in old versions not with AVX-512 either.
+_resizes_bytes = functools.cache(getattr(_geometry, "_do_native_uint8_resize_on_cpu", lambda method: True))
+
 
 @kernel(_geometry, "resize_image")
 def _resize(
@@ -27,7 +31,8 @@ def _resize(
     new = _geometry._compute_resized_output_size(old, size=size, max_size=max_size)
     if tuple(new) == old:
         return None
-    plan = resizing(node, new, method.value, bool(antialias), in_floats=False)
+    in_floats = node.dtype == "uint8" and method.value == "bilinear" and not _resizes_bytes(method)
+    plan = resizing(node, new, method.value, bool(antialias), in_floats)
     return with_example(plan, (), (method, None, bool(antialias)))
 
 

@@ -24,6 +24,8 @@ _TIMES_1_255TH = {
 }
 # What the original code would have had in place of our classes.
 _STANDS_FOR: dict[type, type] = {Image: PIL.Image.Image, LazyTensor: torch.Tensor}
+# It was private before torchvision 0.21.
+_TRANSFORM = "transform" if hasattr(v2.Transform, "transform") else "_transform"
 
 
 def _scalings(lazy: Twin) -> Iterator[Any]:
@@ -37,7 +39,7 @@ def _mixings(lazy: Twin) -> Iterator[Any]:
     params = {"labels": None, "batch_size": 3, "lam": 0.31, "box": (2, 3, 11, 7), "lam_adjusted": 0.5}
     for dtype in _tensors.FLOATS:
         batch = lazy(torch.from_numpy(noise(3, 3, 11, 13, dtype="float32"))).to(dtype)
-        yield v2.MixUp().transform(batch, params), v2.CutMix().transform(batch, params)
+        yield [getattr(mixing(), _TRANSFORM)(batch, params) for mixing in (v2.MixUp, v2.CutMix)]
 
 
 hook(_misc, "normalize_image", proof=_scalings)(_tensors.normalize)
@@ -91,14 +93,14 @@ def _mixed(inpt: Any, params: dict[str, Any], mix: Callable[[_core.Node, _core.N
     )
 
 
-@hook(v2.MixUp, "transform", proof=_mixings)
+@hook(v2.MixUp, _TRANSFORM, proof=_mixings)
 def _mix_up(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
     if getattr(inpt, "dtype", None) not in _tensors.FLOATS:
         return NotImplemented
     return _mixed(inpt, params, lambda node, other: node.mix(other, params["lam"]))
 
 
-@hook(v2.CutMix, "transform", proof=_mixings)
+@hook(v2.CutMix, _TRANSFORM, proof=_mixings)
 def _cut_mix(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
     return _mixed(inpt, params, lambda node, other: node.paste(other, params["box"]))
 
@@ -109,7 +111,7 @@ def _fill_for(fill_dict: dict[Any, Any], inpt_type: type) -> Any:
     return fill_dict.get(_STANDS_FOR.get(inpt_type), NotImplemented)
 
 
-@hook(v2.ToDtype, "transform")
+@hook(v2.ToDtype, _TRANSFORM)
 def _to_dtype_by_class(self: Any, inpt: Any, params: dict[str, Any]) -> Any:
     if type(inpt) is not LazyTensor or not isinstance(self.dtype, dict) or torch.Tensor not in self.dtype:
         return NotImplemented

@@ -18,6 +18,7 @@ from PIL import Image
 from torch.utils.data import DataLoader, default_collate
 from torchvision import transforms as V
 from torchvision.transforms import v2
+from versions import since
 
 
 @pytest.mark.usefixtures("delivery")
@@ -43,6 +44,7 @@ def test_same_batches_and_all_lazy(dataset, options, device):
     assert tally.lazy == tally.images == 12 * options.get("epochs", 1)
 
 
+@since("torch", "2.6")
 def test_batches_out_of_order_are_those_in_order(device):
     def by_label(**options):
         batches, _ = batches_of(lambda: Photos(V.ToTensor()), device, 2, batch_size=1, **options)

@@ -68,7 +68,9 @@ def test_photos(ours, device, photos, mode, subsampling):
     pixels = hr.compute(hr.Batch(photos, mode), device=device)
     for quality, optimize in (10, False), (50, True), (75, False), (95, False), (100, False):
         options = {"quality": quality, "subsampling": subsampling, "optimize": optimize}
-        assert ours(pixels, **options) == [encode(image, comment=None, **options) for image in images]
+        assert ours(pixels, **options) == [
+            encode(image, comment=None, xmp=None, **options) for image in images
+        ]
 
 
 def test_launches_do_not_grow_with_the_batch(device):

@@ -8,6 +8,7 @@ import pytest
 from checks import assert_computes_to, assert_same_image, jpeg, never_computed, pillow
 from PIL import Image, ImageOps
 from support import encode, noise_photo
+from versions import since
 
 
 def exif(tag, endian=">"):
@@ -40,6 +41,7 @@ def test_images(device, reads_info):
         assert_same_image(image, picture)
 
 
+@since("pillow", "11.2")
 def test_batches(device):
     expected = [ImageOps.exif_transpose(pillow(data).crop((1, 0, 8, 5))) for data in FILES]
     for sources in (FILES, map(pillow, FILES), map(hr.open, FILES)):

@@ -16,6 +16,7 @@ from headrace import transforms as T
 from headrace._io import _pillow
 from PIL import Image, ImageOps
 from support import cjpeg, encode, noise_photo
+from versions import since
 
 pytestmark = pytest.mark.filterwarnings("ignore:Palette images with Transparency")
 
@@ -62,6 +63,7 @@ def assert_like_pillow(named, device):
             assert not wrong, f"in mode {mode}, {len(wrong)} differ from Pillow: {wrong[:8]}"
 
 
+@since("pillow", "12.3")
 def test_public_test_files(shared_data, device):
     paths = [path for path in sorted((shared_data / "formats").rglob("*.*")) if path.is_file()]
     assert len(paths) > 600
@@ -138,6 +140,7 @@ def test_masks_stay_lazy_and_keep_their_indices(device):
 
 
 @pytest.mark.parametrize("tag", range(1, 9))
+@since("pillow", "11.2")
 def test_orientation(tag, device):
     exif = Image.Exif()
     exif[0x0112] = tag

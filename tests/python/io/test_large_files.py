@@ -11,6 +11,7 @@ import pytest
 from checks import assert_same_image, pillow
 from PIL import Image
 from support import encode, noise_photo
+from versions import since
 
 STARTS = [
     b"\0\0\0\x18ftypmp42",
@@ -115,6 +116,7 @@ for decode in ours, stacked, pillows, forgiving:
 """
 
 
+@since("pillow", "12.2")
 def test_lack_of_memory_is_not_damage(tmp_path):
     square = Image.new("RGBA", (1200, 1200), (90, 90, 90, 200))
     square.convert("RGB").save(tmp_path / "rgb.jpg", progressive=True, subsampling=0)

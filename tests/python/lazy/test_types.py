@@ -10,6 +10,7 @@ import simulation
 from headrace import _core
 from PIL import Image
 from support import encode
+from versions import since
 
 RANDOM = np.random.default_rng(0)
 DEPTHS = RANDOM.integers(0, 2**16, (29, 37), dtype=np.uint16) >> RANDOM.choice(np.uint16([0, 8]), (29, 37))
@@ -80,10 +81,12 @@ def assert_equals_references(results):
         np.testing.assert_array_equal(result, values, str(number), strict=True)
 
 
+@since("pillow", "12.3")
 def test_uint16_equals_pillow_and_numpy(device):
     assert_equals_references(computed(device))
 
 
+@since("pillow", "12.3")
 def test_uint16_on_the_simulated_driver():
     assert_equals_references(simulation.run(computed, "cuda:0", execute=True))
 

@@ -17,6 +17,7 @@ from PIL import (
     IptcImagePlugin,
     JpegImagePlugin,
 )
+from versions import is_before
 
 CALLS = []
 MODES = [
@@ -305,6 +306,8 @@ def seek(rng, real):
 
     if getattr(real, "reshaped", False) and real.format in ("GIF", "PNG", "WEBP", "MPO", "TIFF"):
         return method("tell")  # Pillow would decode into pixels of another size or mode, and can crash.
+    if real.format == "MPO" and is_before("pillow", "11.2"):  # It could not seek to a frame of another size.
+        return method("tell")
     return rng.choice([method("seek", rng.randrange(4))] * 3 + [method("tell"), frames])
 
 

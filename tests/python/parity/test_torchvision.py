@@ -14,9 +14,10 @@ from support import encode, noise_photo
 from torch.utils.data import Dataset, default_collate
 from torchvision import datasets, tv_tensors
 from torchvision import transforms as v1
-from torchvision.io import decode_image
+from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms import functional as F
+from versions import since
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 BILINEAR, BICUBIC = InterpolationMode.BILINEAR, InterpolationMode.BICUBIC
@@ -38,7 +39,7 @@ def opened(index):
 
 
 def decoded(index):
-    return decode_image(torch.frombuffer(bytearray(FILES[index]), dtype=torch.uint8), mode="RGB")
+    return decode_image(torch.frombuffer(bytearray(FILES[index]), dtype=torch.uint8), ImageReadMode.RGB)
 
 
 def check(make, device, **options):
@@ -60,6 +61,7 @@ def test_classification(T, backend, device):
     check(lambda index: (train(opened(index)), index), device)
 
 
+@since("torchvision", "0.20")
 def test_a_folder_that_is_decoded_by_torchvision(tmp_path, device):
     (tmp_path / "class").mkdir()
     for index, file in enumerate(FILES[:8]):

@@ -10,6 +10,7 @@ import headrace as hr
 import numpy as np
 import pytest
 from tensor_support import assert_holds, report, sample, send_sample
+from versions import since
 
 # Format 1: a 2x3 uint8 tensor from a GPU, with one failure. Every later release must read it.
 STORED = (
@@ -62,6 +63,7 @@ def test_a_copy_of_a_strided_empty_or_scalar_tensor(device, duplicate, part):
     assert_holds(duplicate(hr.Tensor(array).to(device)), array)
 
 
+@since("numpy", "2.1")
 def test_read_only_memory_stays_read_only():
     batch, pixels = sample()
     tensor = hr.Tensor(np.frombuffer(bytes(pixels.size), np.uint8).reshape(pixels.shape))
@@ -114,6 +116,7 @@ assert headrace.Tensor in ForkingPickler(sys.stdout.buffer).dispatch_table
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@since("numpy", "2.1")
 def test_a_read_only_tensor_is_exported_only_with_its_flag():
     tensor = hr.Tensor(np.frombuffer(b"abcd", np.uint8))
     with pytest.raises(BufferError, match="read-only"):
@@ -134,6 +137,7 @@ class Exporter:
         return self.array.__dlpack_device__()
 
 
+@since("numpy", "2.1")
 def test_out_is_never_a_copy_or_read_only():
     batch, pixels = sample()
     copying, frozen = Exporter(np.zeros_like(pixels), copy=True), Exporter(pixels.copy())
@@ -146,6 +150,7 @@ def test_out_is_never_a_copy_or_read_only():
     np.testing.assert_array_equal(copying.array, pixels)
 
 
+@since("numpy", "2.1")
 def test_numpy_gets_no_copy_where_it_forbids_one():
     batch, _ = sample()
     tensor = hr.stack(batch, device="cpu")

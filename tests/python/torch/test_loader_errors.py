@@ -11,6 +11,7 @@ from headrace.torch import DataLoader
 from loader_support import FILES, Photos, Streamed, assert_right, augment, epoch, expected
 from PIL import Image
 from support import failing_late
+from versions import since
 
 pytestmark = pytest.mark.parametrize("workers", [0, 2])
 JUNK, MISSING, LATE = 1, 6, 8
@@ -149,6 +150,7 @@ def test_a_batch_that_is_fetched_again_keeps_its_draws_and_its_worker_and_the_sa
 
 
 @pytest.mark.parametrize("options", [{"in_order": False}, {"persistent_workers": True}], ids=str)
+@since("torch", "2.6")
 def test_late_failures_in_every_batch_are_skipped(device, workers, options):
     files = [failing_late(file) if number % 2 else file for number, file in enumerate(FILES)]
     options = options | {"num_workers": workers + 1, "on_error": "skip", "device": device}

@@ -12,15 +12,39 @@ import types
 import headrace as hr
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 import torch
-from checks import never_computed
+from checks import assert_same_image, never_computed
 from headrace._lazy import _pillow_trials
 from headrace._runtime import _proofs
 from headrace._tracing import _hooks, tracing
 from support import encode, noise_photo
 
 FILE = encode(noise_photo(40, 30))
+
+
+def pasted_into_itself(image):
+    image.paste(image, (1, 2))
+    return image
+
+
+DEPTHS = PIL.Image.fromarray(np.random.default_rng(0).choice(np.uint16([0, 65535]), (20, 20)))
+CHANGED_IN_PILLOW = {
+    "tall resize": (encode(noise_photo(3, 400)), lambda image: image.resize((5, 399))),
+    "deep resize": (encode(DEPTHS, "PNG"), lambda image: image.resize((31, 33))),
+    "paste": (FILE, pasted_into_itself),
+    "xmp": (encode(noise_photo(9, 7), xmp=b'tiff:Orientation="6"'), PIL.ImageOps.exif_transpose),
+}
+
+
+@pytest.mark.parametrize("name", CHANGED_IN_PILLOW)
+def test_what_has_changed_in_pillow_follows_the_installed_version(name):
+    file, call = CHANGED_IN_PILLOW[name]
+    with tracing():
+        ours = call(PIL.Image.open(io.BytesIO(file)))
+    assert name in ("deep resize", "paste") or ours._recorded() is not None
+    assert_same_image(ours, call(PIL.Image.open(io.BytesIO(file))))
 
 
 @pytest.fixture

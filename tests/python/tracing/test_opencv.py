@@ -16,6 +16,7 @@ from tensor_support import computed
 cv2 = pytest.importorskip("cv2")
 cases = pytest.importorskip("opencv_cases")
 
+HAS_KNOWN_CUBIC = "AVX-512" in cv2.ipp.getIppVersion() and not cv2.__version__.startswith("4.11.")
 KINDS = [pytest.param(kind, ipp, id=kind.__name__) for ipp, kinds in cases.KINDS.items() for kind in kinds]
 
 
@@ -74,7 +75,7 @@ def test_equals_opencv(kind, ipp, vectors, device):
 
 
 def cubic_resizes_with_ipp():
-    if "AVX-512" in cv2.ipp.getIppVersion():
+    if HAS_KNOWN_CUBIC:
         yield cases.call(cv2.resize, (60, 45), interpolation=cv2.INTER_CUBIC), cases.pixels(15, 20)
 
 
@@ -147,7 +148,7 @@ def test_a_cubic_resize_with_ipp_equals_opencv(device):
                 ours, theirs = (
                     cv2.resize(one, size, interpolation=cv2.INTER_CUBIC) for one in (twin(image), image)
                 )
-            assert is_lazy(ours) or "AVX-512" not in cv2.ipp.getIppVersion() or min(image.shape[:2]) < 4
+            assert is_lazy(ours) or not HAS_KNOWN_CUBIC or min(image.shape[:2]) < 4
             assert_equal(computed(stored([image_node(ours, copy=True)]), device), [theirs])
 
 

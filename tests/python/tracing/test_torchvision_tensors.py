@@ -21,6 +21,7 @@ from torch.nn.functional import interpolate
 from torchvision import io, tv_tensors
 from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms import functional as v1
+from versions import since
 
 pytestmark = [
     pytest.mark.usefixtures("one_torch_thread"),
@@ -193,6 +194,7 @@ def test_bad_arguments_raise_torchvisions_errors(F):
     ("format", "mode"),
     [("JPEG", "RGB"), ("JPEG", "L"), ("PNG", "RGBA"), ("PNG", "LA"), ("PNG", "L"), ("WEBP", "RGB")],
 )
+@since("torchvision", "0.20")
 def test_decoders_stay_lazy(format, mode, tmp_path, device):
     path = tmp_path / "file"
     path.write_bytes(encode(noise_photo(51, 33, mode=mode), format))
@@ -205,6 +207,7 @@ def test_decoders_stay_lazy(format, mode, tmp_path, device):
     assert_recorded(calls, photo(), device)
 
 
+@since("torchvision", "0.20")
 def test_other_files_are_left_to_torchvision():
     photo = noise_photo(51, 33)
     for file, mode in (

@@ -27,6 +27,7 @@ from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms import functional as F
 from torchvision.transforms.functional import to_tensor
 from tracing_support import assert_same, next_draws, seed_all
+from versions import since
 
 pytestmark = pytest.mark.filterwarnings("ignore:The transform .*deprecated")
 
@@ -240,6 +241,7 @@ def segments():
     return tv_tensors.Mask(opened(LABELS))
 
 
+@since("torchvision", "0.23")
 def test_boxes_and_masks():
     fill = {tv_tensors.Mask: 255, "others": (1, 2, 3)}
     types = v2.ToDtype({tv_tensors.Image: torch.float32, tv_tensors.Mask: torch.int64, "others": None}, True)
