@@ -18,15 +18,15 @@ environment() {
   shift
   [[ $(cat "$folder/.packages" 2> /dev/null) != "$*" ]] || return 0
   rm -rf "$folder"
-  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@"
+  micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge "$@"
   echo "$*" > "$folder/.packages"
 }
 
-# GCC 12 is the compiler that the tests run with.
+# GCC 12 is the compiler that the tests run with. NVTX's headers in CUDA 12.8 are not yet under Apache's licence.
 environment "$prefix" gxx_linux-64=12 sysroot_linux-64=2.28 cmake ninja patchelf python=3.12 pip \
-  libjpeg-turbo=3 libdeflate zlib libwebp-base libhwy fmt xxhash
+  libjpeg-turbo=3 libdeflate zlib libwebp-base libhwy fmt xxhash "cuda-nvtx-dev>=13"
 # Machine code from CUDA 12 runs on driver 525, and 12.8 is the first that knows Blackwell.
-environment "$work/cuda" cuda-version=12.8 cuda-nvcc-impl cuda-cudart-dev cuda-nvtx-dev
+environment "$work/cuda" cuda-version=12.8 cuda-nvcc-impl cuda-cudart-dev
 export PATH=$prefix/bin:$PATH
 
 # All Pythons share these tools and one CMake folder, so that only the bindings are compiled for each.
@@ -41,7 +41,8 @@ export CXX=$prefix/bin/x86_64-conda-linux-gnu-g++ CMAKE_PREFIX_PATH=$prefix CMAK
 unset CXXFLAGS LDFLAGS LIBRARY_PATH CPATH
 options=(
   -U'_Python*' -U'NB_*' -U'CUDA*'
-  -DCUDAToolkit_ROOT="$work/cuda/targets/x86_64-linux"
+  -DCUDAToolkit_ROOT="$work/cuda/targets/x86_64-linux" -DCUDAToolkit_NVCC_EXECUTABLE="$work/cuda/bin/nvcc"
+  -DCMAKE_CXX_FLAGS="-idirafter$prefix/targets/x86_64-linux/include"
   -DHEADRACE_CUDA=ON -DHEADRACE_CUDA_ARCHITECTURES='75;80;86;90;100;120'
   -DCMAKE_LIBRARY_PATH="$prefix/x86_64-conda-linux-gnu/sysroot/usr/lib"
   # manylinux leaves zlib and libstdc++ to the system, whose versions may be older than we need.
