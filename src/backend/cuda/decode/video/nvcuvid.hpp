@@ -7,13 +7,8 @@
 
 namespace headrace::cuda::nvcuvid {
 
-enum class Codec : int { H264 = 4, Hevc = 8, Vp9 = 10 };  // NOLINT(performance-enum-size)
-enum class Status : int {
-  Unknown = 0,
-  InProgress = 1,
-  Success = 2,
-  Concealed = 9
-};  // NOLINT(performance-enum-size)
+enum class Codec : int { H264 = 4, Hevc = 8, Vp9 = 10 };
+enum class Status : int { Unknown = 0, InProgress = 1, Success = 2, Concealed = 9 };
 
 constexpr int kChroma420 = 1;
 constexpr unsigned long kDedicatedEngines = 4;
