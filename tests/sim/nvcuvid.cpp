@@ -208,7 +208,9 @@ CUresult cuvidDecodePicture(void* handle, PictureStart* start) {
 
 // A picture is in progress when it is first asked about.
 CUresult cuvidGetDecodeStatus(void* handle, int index, StatusReport* report) {
-  Decoder::Surface& surface = static_cast<Decoder*>(handle)->surfaces.at(index);
+  Decoder& decoder = *static_cast<Decoder*>(handle);
+  if (decoder.creation.codec == Codec::Vp9) return CUDA_ERROR_NOT_SUPPORTED;
+  Decoder::Surface& surface = decoder.surfaces.at(index);
   const bool is_damaged = surface.picture.packet + 1 == switch_of("HEADRACE_SIM_NVDEC_CONCEALS");
   report->status = !std::exchange(surface.is_waited_for, true) ? Status::InProgress
                    : is_damaged                                ? Status::Concealed

@@ -122,6 +122,8 @@ def _video_lines(result: dict[str, Any]) -> list[str]:
             able = f"8-bit 4:2:0 {', '.join(video['codecs'])} on {video['engines']} NVDEC engines"
             decodes = f"none, because {video['reason']}" if video["reason"] else able
             lines.append(f"cuda:{gpu['ordinal']} decodes {decodes}")
+            if not video["reason"] and "VP9" not in video["codecs"]:
+                lines[-1] += "; VP9 needs HEADRACE_NVDEC_VP9=1, since NVDEC hides damage in it"
     return [*lines, f"the CPU decodes {'the rest' if lines else 'all'}, with PyAV {result['pyav']}"]
 
 

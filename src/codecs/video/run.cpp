@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "codecs/video/units.hpp"
+#include "core/environment.hpp"
 
 namespace headrace::video {
 namespace {
@@ -27,6 +28,11 @@ std::vector<bool> disposable(const Units& units, std::span<const Bytes> packets,
 
 }  // namespace
 
+bool is_vp9_left_to_gpu() {
+  static const bool is_asked_for = integer_variable("HEADRACE_NVDEC_VP9").value_or(0) != 0;
+  return is_asked_for;
+}
+
 bool Coding::is_plain() const {
   const std::string_view format = pixel_format.data();
   return (format == "yuv420p" || format == "yuvj420p") && size.width % 2 == 0 && size.height % 2 == 0;
@@ -35,6 +41,8 @@ bool Coding::is_plain() const {
 std::string_view Coding::why_not_on_gpu() const {
   if (!is("h264") && !is("hevc") && !is("vp9")) return "not H.264, HEVC or VP9";
   if (!is_plain()) return "not 8-bit 4:2:0 of even size";
+  if (is("vp9") && !is_vp9_left_to_gpu())
+    return "NVDEC hides damage in VP9; HEADRACE_NVDEC_VP9=1 accepts that";
   return is_interlaced != 0 ? "interlaced" : "";
 }
 

@@ -40,6 +40,9 @@ struct Coding {
   std::string_view why_not_on_gpu() const;
 };
 
+/// NVDEC conceals damage in VP9 in its own way and reports none, so the user must ask for it.
+bool is_vp9_left_to_gpu();
+
 struct RunHeader {
   Coding coding;
   std::int32_t packets = 0;

@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import subprocess
+import sys
 from collections import Counter
 
 import av
@@ -15,8 +17,9 @@ from video_files import OPEN_GOP, encoded, reference, with_broken_frame
 SIZE = (66, 50)
 
 
-def run(function, threads=2, **switches):
+def run(function, threads=2, vp9=True, **switches):
     env = {"HEADRACE_SIM_FFMPEG": av._core.__file__, "HEADRACE_NVDEC_THREADS": str(threads)}
+    env |= {"HEADRACE_NVDEC_VP9": "1"} if vp9 else {}
     return simulation.run(function, gpus=1, execute=True, env=env, **switches)
 
 
@@ -41,7 +44,12 @@ def assert_clean():
 
 def decode_each_codec():
     _core.set_routing(_core.Routing.GPU)
-    for options in {}, {"x264": OPEN_GOP}, {"codec": "hevc"}, {"codec": "vp9", "container": "webm"}:
+    for options in (
+        {},
+        {"x264": f"{OPEN_GOP}:b-pyramid=0"},
+        {"codec": "hevc"},
+        {"codec": "vp9", "container": "webm"},
+    ):
         data = encoded(size=SIZE, matrix=1, **options)
         for index in np.s_[:], np.s_[13::5], [20, 3, 3]:
             counts = counts_of_right(data, index)
@@ -59,6 +67,8 @@ def decode_each_codec():
     counts_of_right(data, [8])
     assert sim_count("decoded_pictures") - before == 4
 
+    leading = counts_of_right(encoded(size=SIZE, x264=OPEN_GOP), [17])
+    assert leading == {"a reference frame is shown before its key frame": 1, "runs on the host": 1}
     assert not counts_of_right(encoded(size=SIZE, frames=9, pixels="yuv420p10le"), [7, 2, 4])
     assert_clean()
 
@@ -105,7 +115,11 @@ def meet_trouble():
         counts = counts_of_right(data, [8])
         del os.environ[f"HEADRACE_SIM_NVDEC_{switch}"]
         assert (counts[reason], counts["runs on the host"], counts["runs on NVDEC"]) == (1, 1, 0), counts
+    assert "decoders made" not in counts  # The one that met damage was kept.
     assert counts_of_right(data)["runs on NVDEC"] == 0
+
+    assert not counts_of_right(encoded("vp9", "webm", SIZE, 3))
+    assert _core.video_support(hr.Device("cuda:0")) == (2, ["H.264", "HEVC"], "")
 
     data = encoded(size=(64, 48))
     video = hr.open_video(with_broken_frame(data, 16))
@@ -119,7 +133,7 @@ def meet_trouble():
 
 
 def test_the_host_takes_what_nvdec_refuses_conceals_or_gets_wrong():
-    run(meet_trouble)
+    run(meet_trouble, vp9=False)
 
 
 def share_with_the_host():
@@ -140,3 +154,10 @@ def test_the_host_helps_while_runs_are_queued():
 def test_the_host_decodes_all_where_there_is_no_nvdec():
     counts = simulation.run(share_with_the_host, gpus=1, execute=True)
     assert set(counts) == {"this GPU has no NVDEC that the process may use", "runs on the host"}
+
+
+def test_doctor_says_who_decodes():
+    env = simulation.environment(gpus=1, execute=True, env={"HEADRACE_SIM_FFMPEG": av._core.__file__})
+    report = subprocess.check_output([sys.executable, "-m", "headrace", "doctor"], env=env, text=True)
+    assert "video: cuda:0 decodes 8-bit 4:2:0 H.264, HEVC on 2 NVDEC engines; VP9 needs" in report
+    assert "video: the CPU decodes the rest" in report

@@ -17,7 +17,7 @@ namespace {
 constexpr int kThreadsForEngine = 2;
 constexpr int kMostEngineThreads = 64;
 // The others are left to the loader's workers and to staging.
-constexpr int kCoresForHostThread = 4;
+constexpr int kCoresForHostThread = 2;
 // With more decoders than threads, one of the right size is idle more often.
 constexpr std::size_t kSessionsForThread = 2;
 constexpr int kPassesToProve = 2;
@@ -32,7 +32,7 @@ VideoSupport support_of(SessionPool& sessions) {
       throw NotOnNvdec("HEADRACE_NVDEC_THREADS turns NVDEC off");
     for (const auto& [name, codec] : kNvdecCodecs) {
       const nvcuvid::Caps caps = sessions.caps(codec);
-      if (caps.is_supported == 0) continue;
+      if (caps.is_supported == 0 || (codec == nvcuvid::Codec::Vp9 && !video::is_vp9_left_to_gpu())) continue;
       support.codecs.emplace_back(name);
       support.engines = std::max({support.engines, int{caps.engines}, 1});
     }

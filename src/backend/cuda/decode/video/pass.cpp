@@ -18,8 +18,13 @@ namespace {
 constexpr int kSpareSurfaces = 4;
 constexpr int kMostSurfaces = 32;
 
+/// The stream is at fault, and not the decoder.
+struct BadStream : NotOnNvdec {
+  using NotOnNvdec::NotOnNvdec;
+};
+
 void require_regular(bool condition) {
-  if (!condition) throw NotOnNvdec("the packets are irregular");
+  if (!condition) throw BadStream("the packets are irregular");
 }
 
 class NvdecPass {
@@ -32,6 +37,30 @@ class NvdecPass {
         session_limit_(session_limit) {}
 
   KindOfPass decode() {
+    try {
+      feed_and_read();
+    } catch (const BadStream&) {
+      // Destroying a decoder and making another takes as long as many clips.
+      const auto is_done = [&](Pending left) { return await(left.surface) != nvcuvid::Status::InProgress; };
+      if (session_ && std::ranges::all_of(pending_, is_done)) sessions_.give_back(std::move(session_));
+      throw;
+    }
+    const Size size = run_.coding().size;
+    const KindOfPass kind{codec_, size.width, size.height, session_->is_reconfigured()};
+    sessions_.give_back(std::move(session_));
+    return kind;
+  }
+
+ private:
+  /// A surface that is being decoded into, and the packet whose frame it holds, or -1.
+  struct Pending {
+    int surface;
+    int packet;
+  };
+
+  static int packet_of(const Planes& planes) { return video::packet_of(*planes.frame->encoded()); }
+
+  void feed_and_read() {
     int last = 0;
     for (const Planes& planes : frames_) last = std::max(last, packet_of(planes));
     const std::shared_ptr<void> parser = make_parser();
@@ -46,21 +75,7 @@ class NvdecPass {
     parse(parser.get(), {nvcuvid::kEndOfStream, 0, nullptr, 0});
     require_regular(pictures_ == last + 1 && session_);
     while (!pending_.empty()) settle_oldest();
-    const Size size = run_.coding().size;
-    const KindOfPass kind{codec_, size.width, size.height, session_->is_reconfigured(),
-                          run_.header().last_leading > 0};
-    sessions_.give_back(std::move(session_));
-    return kind;
   }
-
- private:
-  /// A surface that is being decoded into, and the packet whose frame it holds, or -1.
-  struct Pending {
-    int surface;
-    int packet;
-  };
-
-  static int packet_of(const Planes& planes) { return video::packet_of(*planes.frame->encoded()); }
 
   // No exception may pass through the library.
   template <auto Method, class Argument>
@@ -100,7 +115,7 @@ class NvdecPass {
                           sequence->extra_chroma_bits == 0 && sequence->is_progressive != 0;
     if (!is_plain || Size{shown.width, shown.height} != run_.coding().size || !lies_in(shown, coded) ||
         (shown.x | shown.y | coded.width | coded.height) % 2 != 0)
-      throw NotOnNvdec("the stream is interlaced, or its format changes");
+      throw BadStream("the stream is interlaced or oddly cropped, or its format changes");
     const Session::Shape shape{codec_, coded,
                                std::min(sequence->least_surfaces + kSpareSurfaces, kMostSurfaces)};
     if (!session_) {
@@ -130,7 +145,7 @@ class NvdecPass {
     const Pending oldest = pending_.front();
     pending_.pop_front();
     const auto is_wanted = [&](const Planes& planes) { return packet_of(planes) == oldest.packet; };
-    if (is_sound_soon(oldest.surface) && std::ranges::none_of(frames_, is_wanted)) return;
+    if (await(oldest.surface) == nvcuvid::Status::Success && std::ranges::none_of(frames_, is_wanted)) return;
 
     nvcuvid::Mapping mapping{};
     mapping.is_progressive = 1;
@@ -154,29 +169,29 @@ class NvdecPass {
       throw;
     }
     check_nvdec(finish(), "read a frame");
-    status_of(oldest.surface);
+    if (status_of(oldest.surface) != nvcuvid::Status::Success) throw BadStream("NVDEC reports damage");
   }
 
-  /// Throws for damage. NVDEC reports none for VP9.
+  /// NVDEC has no status for VP9, which is therefore here only if the user accepts that.
   nvcuvid::Status status_of(int surface) const {
     nvcuvid::StatusReport report{};
     const CUresult result = nvdec().cuvidGetDecodeStatus(session_->handle(), surface, &report);
-    if (result == CUDA_ERROR_NOT_SUPPORTED) return nvcuvid::Status::Success;
+    if (result == CUDA_ERROR_NOT_SUPPORTED && codec_ == nvcuvid::Codec::Vp9) return nvcuvid::Status::Success;
     check_nvdec(result, "tell whether a picture is damaged");
-    if (report.status > nvcuvid::Status::Success) throw NotOnNvdec("NVDEC reports damage");
     return report.status;
   }
 
-  // Sleeping leaves the core to others, whereas the driver's own wait may spin.
-  bool is_sound_soon(int surface) const {
-    constexpr int kPolls = 50;
+  // It gives up after some milliseconds. Sleeping leaves the core to others, whereas the driver's wait may
+  // spin.
+  nvcuvid::Status await(int surface) const {
+    constexpr int kPolls = 200;
     constexpr std::chrono::microseconds kPause{100};
     nvcuvid::Status status = status_of(surface);
     for (int i = 0; i < kPolls && status == nvcuvid::Status::InProgress; ++i) {
       std::this_thread::sleep_for(kPause);
       status = status_of(surface);
     }
-    return status == nvcuvid::Status::Success;
+    return status;
   }
 
   void download(CUdeviceptr frame, std::size_t pitch, const Planes& planes) const {
@@ -201,7 +216,7 @@ class NvdecPass {
   nvcuvid::Codec codec_;
   SessionPool& sessions_;
   std::size_t session_limit_;
-  /// After an error it is destroyed, since its state is unknown.
+  /// After an error of the library's it is destroyed, since its state is unknown.
   std::shared_ptr<Session> session_;
   /// The part of the coded frame that is the picture.
   Rect shown_;
@@ -220,8 +235,10 @@ nvcuvid::Codec nvdec_codec_of(const video::Coding& coding) {
 
 KindOfPass decode_on_nvdec(const std::vector<Planes>& frames, SessionPool& sessions,
                            std::size_t session_limit) {
-  if (sessions.caps(nvdec_codec_of(video::Run(frames.front().frame->encoded()->bytes).coding()))
-          .is_supported == 0)
+  const video::Run run(frames.front().frame->encoded()->bytes);
+  // The parser would drop them, and nothing says that the later frames are then exact.
+  if (run.header().last_leading > 0) throw NotOnNvdec("a reference frame is shown before its key frame");
+  if (sessions.caps(nvdec_codec_of(run.coding())).is_supported == 0)
     throw NotOnNvdec("this GPU has no NVDEC for this codec");
   return NvdecPass(frames, sessions, session_limit).decode();
 }

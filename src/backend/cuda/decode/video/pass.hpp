@@ -17,9 +17,8 @@ struct KindOfPass {
   nvcuvid::Codec codec;
   int width, height;
   bool is_reconfigured;
-  bool has_leading_frames;
 
-  auto operator<=>(const KindOfPass&) const = default;
+  auto operator<=>(const KindOfPass&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// Fills the planes of frames of one run, and waits for that. Throws NotOnNvdec for anything irregular,
