@@ -6,13 +6,12 @@ import subprocess
 import sys
 from collections import Counter
 
-import av
 import headrace as hr
 import numpy as np
 import pytest
 import simulation
 from headrace import _core
-from video_files import OPEN_GOP, encoded, reference, with_broken_frame
+from video_files import OPEN_GOP, av, encoded, reference, with_broken_frame
 
 SIZE = (66, 50)
 

@@ -4,8 +4,10 @@ import functools
 import io
 from fractions import Fraction
 
-import av
 import numpy as np
+import pytest
+
+av = pytest.importorskip("av")
 
 GOP = "keyint=12:scenecut=0:b-adapt=0:bframes=3"
 OPEN_GOP = f"{GOP}:open-gop=1"

@@ -8,13 +8,21 @@ import random
 import subprocess
 import sys
 
-import av
 import headrace as hr
 import headrace.transforms as T
 import numpy as np
 import PIL.Image
 import pytest
-from video_files import OPEN_GOP, decoded, encoded, places, reference, with_broken_frame, with_noise_in_frame
+from video_files import (
+    OPEN_GOP,
+    av,
+    decoded,
+    encoded,
+    places,
+    reference,
+    with_broken_frame,
+    with_noise_in_frame,
+)
 
 SMALL = (64, 48)
 VARIABLE = tuple(itertools.accumulate([0, *[1, 7, 2, 1, 30] * 5]))

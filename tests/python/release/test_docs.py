@@ -20,7 +20,6 @@ from manual import PAGES, ROOT, anchors, blocks, inline_scripts, links, prose
 from manual_reader import Reader
 from support import noise_photo
 from test_frameworks import lightning, shards, table  # noqa: F401
-from video_files import encoded
 
 COUNT = 12
 OPTIONAL = re.compile(
@@ -55,6 +54,8 @@ def photo(path):
 
 @pytest.fixture
 def movie():
+    from video_files import encoded
+
     return encoded()
 
 

@@ -14,7 +14,6 @@ import torch
 from loopback import torchrun
 from PIL import Image
 from support import noise_photo
-from video_files import encoded
 
 ROOT = Path(__file__).parents[3]
 
@@ -50,6 +49,8 @@ def test_train_imagenet_learns(ranks, two_colours, device, tmp_path, monkeypatch
 
 
 def test_train_clips_learns(device, tmp_path, capsys):
+    from video_files import encoded
+
     for name, rotation in ("upright", 0), ("turned", 90):
         (tmp_path / name).mkdir()
         for n in range(2):

@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import av
 import pytest
+from video_files import av
 
 
 def test_traced_frames_are_lazy_and_equal_torchcodecs(tmp_path, device):
