@@ -69,8 +69,12 @@ struct State {
 #define HEADRACE_LOAD(name) \
   functions.name = reinterpret_cast<decltype(&::name)>(dlsym(library, HEADRACE_SYMBOL(name)));
 #define HEADRACE_REQUIRE(name) HEADRACE_LOAD(name) missing = functions.name != nullptr ? missing : #name;
+#define HEADRACE_TRY(name) \
+  HEADRACE_LOAD(name)      \
+  if (functions.name == nullptr) functions.name = [](auto...) { return CUDA_ERROR_NOT_SUPPORTED; };
     HEADRACE_DRIVER_FUNCTIONS(HEADRACE_REQUIRE)
-    HEADRACE_OPTIONAL_DRIVER_FUNCTIONS(HEADRACE_LOAD)
+    HEADRACE_OPTIONAL_DRIVER_FUNCTIONS(HEADRACE_TRY)
+#undef HEADRACE_TRY
 #undef HEADRACE_REQUIRE
 #undef HEADRACE_LOAD
     if (const int version = driver_cuda_version().value_or(0); version != 0 && version < kOldestCuda) {

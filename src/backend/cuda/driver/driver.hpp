@@ -43,14 +43,11 @@ namespace headrace::cuda {
   X(cuMemFreeHost)                   \
   X(cuMemGetAllocationGranularity)   \
   X(cuMemHostAlloc)                  \
-  X(cuMemHostRegister)               \
-  X(cuMemHostUnregister)             \
   X(cuMemImportFromShareableHandle)  \
   X(cuMemMap)                        \
   X(cuMemRelease)                    \
   X(cuMemSetAccess)                  \
   X(cuMemUnmap)                      \
-  X(cuMemcpy2DAsync)                 \
   X(cuMemcpyDtoDAsync)               \
   X(cuMemcpyDtoHAsync)               \
   X(cuMemcpyHtoDAsync)               \
@@ -65,8 +62,11 @@ namespace headrace::cuda {
   X(cuStreamWaitEvent)               \
   X(cuThreadExchangeStreamCaptureMode)
 
-// These are null where the driver lacks them.
+// We can do without these. Where the driver lacks one, it gives CUDA_ERROR_NOT_SUPPORTED.
 #define HEADRACE_OPTIONAL_DRIVER_FUNCTIONS(X) \
+  X(cuMemHostRegister)                        \
+  X(cuMemHostUnregister)                      \
+  X(cuMemcpy2DAsync)                          \
   X(cuStreamGetGreenCtx)                      \
   X(cuStreamGetId)
 

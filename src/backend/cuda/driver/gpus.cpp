@@ -46,7 +46,6 @@ std::optional<Device> device_of_stream(std::uintptr_t stream) {
   // current has default streams of its own, though, so on that thread it counts as a separate device.
   CUgreenCtx green = nullptr;
   const bool is_green = device.context() != 0 && device.context() != current_context() &&
-                        api.cuStreamGetGreenCtx != nullptr &&
                         api.cuStreamGetGreenCtx(handle, &green) == CUDA_SUCCESS && green != nullptr;
   return is_green ? Device::cuda(device.ordinal()) : device;
 }

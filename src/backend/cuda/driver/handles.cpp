@@ -57,7 +57,7 @@ std::shared_ptr<UserStream> Handles::user_stream(CUstream handle) {
     static constinit std::atomic<unsigned long long> threads{0};
     thread_local const unsigned long long thread = ++threads;
     identity = thread;
-  } else if (driver().cuStreamGetId != nullptr) {
+  } else {
     driver().cuStreamGetId(handle, &identity);  // A bad stream fails again at its first use.
   }
   const std::pair key(handle, identity);
