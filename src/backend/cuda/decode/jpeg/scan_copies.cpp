@@ -28,6 +28,13 @@ bool copy_tables(const EncodedFile& file, FileTables& tables) {
   return true;
 }
 
+// They nearly always come just before the scan.
+void prefetch_tables(const EncodedFile& file) {
+  constexpr std::size_t kUsualBytes = 640;
+  const std::size_t scan = jpeg::header_of(file).scan;
+  prefetch(file.bytes.subspan(scan - std::min(scan, kUsualBytes)), kUsualBytes + 64);
+}
+
 void write_segments(const ScanUpload& upload, std::span<const std::uint32_t> ends) {
   auto* segment = reinterpret_cast<Segment*>(upload.host + sizeof(FileTables));
   std::uint32_t word = 0;
@@ -99,8 +106,12 @@ ScanCopies::ScanCopies(std::vector<ScanUpload> uploads, PinnedBuffer& memory)
   by_file_.reserve(uploads_.size());
   for (const ScanUpload& upload : uploads_) by_file_.emplace_back(upload.file, &upload);
   std::ranges::sort(by_file_);
-  for (ScanUpload& upload : uploads_) {
-    if (upload.is_in_place) copy(upload);
+  // A worker has read these files, so their tables are in no cache of this core.
+  constexpr std::size_t kFilesAhead = 4;
+  for (std::size_t i = 0; i < uploads_.size(); ++i) {
+    if (!uploads_[i].is_in_place) continue;
+    if (i + kFilesAhead < uploads_.size()) prefetch_tables(*uploads_[i + kFilesAhead].file);
+    copy(uploads_[i]);
   }
 }
 
