@@ -11,6 +11,8 @@ enum class Access { Read, Write, Hold };
 /// Refers to any array with the buffer protocol, DLPack or `__cuda_array_interface__`, ready on `stream`.
 /// `what` names the argument in errors.
 Tensor import_array(nb::handle array, const Stream& stream, Access access, const char* what);
+/// The same for a DLPack capsule of writable memory, on which no other stream has work.
+Tensor import_capsule(nb::handle capsule, const Stream& stream, const char* what);
 
 nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max_version,
                          nb::handle dl_device, nb::handle copy);

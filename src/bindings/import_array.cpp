@@ -96,7 +96,14 @@ Foreign from_capsule(nb::handle capsule) {
   foreign.shape.assign(array.shape, array.shape + array.ndim);
   if (array.strides != nullptr) foreign.strides.assign(array.strides, array.strides + array.ndim);
   foreign.dtype = find_dtype([&](DType dtype) { return dlpack::type_of(dtype) == array.dtype; });
+  if (array.device.device_type == dlpack::kCuda) foreign.ordinal = array.device.device_id;
   return foreign;
+}
+
+Foreign from_any_capsule(nb::handle capsule) {
+  return PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::kName) != 0
+             ? from_capsule<dlpack::Versioned>(capsule)
+             : from_capsule<dlpack::Legacy>(capsule);
 }
 
 // DLPack's type and number of the device. To answer for a tensor on the CPU, torch asks CUDA whether it is
@@ -133,9 +140,7 @@ Foreign from_dlpack(nb::handle array, const Stream& stream, const char* what) {
   }
   const nb::object capsule =
       neighbours().attr("capsule_of")(array, ordinal, std::max<std::uintptr_t>(ready_on.handle(), 1));
-  Foreign foreign = PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::kName) != 0
-                        ? from_capsule<dlpack::Versioned>(capsule)
-                        : from_capsule<dlpack::Legacy>(capsule);
+  Foreign foreign = from_any_capsule(capsule);
   foreign.ordinal = ordinal;
   foreign.on_gpu = ordinal.has_value();
   foreign.ready_on = ready_on;
@@ -159,8 +164,8 @@ Foreign describe(nb::handle array, const Stream& stream, const char* what) {
           .c_str());
 }
 
-Tensor import_foreign(nb::handle array, const Stream& stream, Access access, const char* what) {
-  Foreign foreign = describe(array, stream, what);
+Tensor import_foreign(nb::handle array, const Foreign& foreign, const Stream& stream, Access access,
+                      const char* what) {
   if (!foreign.dtype && access == Access::Hold)
     refuse("{} has the type {}, but must hold numbers", what,
            nb::str(nb::getattr(array, "dtype", nb::str("?"))).c_str());
@@ -184,11 +189,19 @@ Tensor import_foreign(nb::handle array, const Stream& stream, Access access, con
 }  // namespace
 
 Tensor import_array(nb::handle array, const Stream& stream, Access access, const char* what) {
-  Tensor tensor =
-      nb::isinstance<Tensor>(array) ? nb::cast<Tensor>(array) : import_foreign(array, stream, access, what);
+  Tensor tensor = nb::isinstance<Tensor>(array)
+                      ? nb::cast<Tensor>(array)
+                      : import_foreign(array, describe(array, stream, what), stream, access, what);
   if (access == Access::Write && TensorAccess::storage(tensor)->read_only)
     refuse("{} is read-only, or exports only a copy of itself; give an array that may be written", what);
   return tensor;
+}
+
+Tensor import_capsule(nb::handle capsule, const Stream& stream, const char* what) {
+  Foreign foreign = from_any_capsule(capsule);
+  foreign.on_gpu = foreign.ordinal.has_value();
+  foreign.ready_on = stream;
+  return import_foreign(capsule, foreign, stream, Access::Write, what);
 }
 
 }  // namespace headrace::bindings

@@ -49,7 +49,11 @@ nb::list stack_all(const std::vector<const Batch*>& batches, const std::vector<n
   const OnError policy = to_on_error(on_error);
   std::vector<StackRequest> requests;
   for (std::size_t i = 0; i < batches.size(); ++i) {
-    requests.push_back({*batches[i], import_array(outs.at(i), queue, Access::Write, "stack: out"),
+    const nb::handle out = outs.at(i);
+    requests.push_back({*batches[i],
+                        PyCapsule_CheckExact(out.ptr())
+                            ? import_capsule(out, queue, "stack: out")
+                            : import_array(out, queue, Access::Write, "stack: out"),
                         Layout::ChannelsFirst, pads.at(i)});
   }
   interruptibly([&] { stack_into(requests, queue, policy); });

@@ -133,7 +133,9 @@ class Replay:
     def _add_stacked(
         self, library: Library, batch: _core.Batch, steps: Stacked, dtype: str, result: Any
     ) -> None:
-        out = library.strided(result, _as_images(library.describe(result)[0], steps.roles))
+        out = result
+        if steps.roles != "NCHW" or isinstance(result, np.ndarray):
+            out = library.strided(result, _as_images(library.describe(result)[0], steps.roles))
         shape = tuple(out.shape)
         if steps.tables is not None:
             values, starts = _flattened(steps.tables[0], tile_format(steps.roles, steps.shape)[1])

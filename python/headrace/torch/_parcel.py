@@ -59,7 +59,7 @@ def _small_tensor(
 ) -> torch.Tensor:
     # The copy has memory of torch's own, which can be resized.
     span = torch.frombuffer(data, dtype=dtype).clone() if data else torch.empty(0, dtype=dtype, device="cpu")
-    tensor = span.as_strided_(shape, strides)
+    tensor = span if (span.shape, (1,)) == (shape, strides) else span.as_strided_(shape, strides)
     if kind is not torch.Tensor:
         tensor = tensor.as_subclass(kind)
     vars(tensor).update(state)

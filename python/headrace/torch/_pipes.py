@@ -6,8 +6,8 @@ so their tensors can be made ahead.
 """
 
 import multiprocessing
-import multiprocessing.connection
 import pickle
+import select
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -54,14 +54,17 @@ class Pipes:
 
 
 def _listen(readers: list[Any], receive: Callable[[Ticket, Any], None]) -> None:
-    while readers:
-        ready: list[Any] = multiprocessing.connection.wait(readers)
-        for reader in ready:
+    # `multiprocessing.connection.wait` would register every pipe again for each batch.
+    pipes, by_number = select.poll(), {reader.fileno(): reader for reader in readers}
+    for number in by_number:
+        pipes.register(number, select.POLLIN)
+    while by_number:
+        for number, _ in pipes.poll():
             try:
-                ticket, pickled = reader.recv()
+                ticket, pickled = by_number[number].recv()
             except (EOFError, OSError):
-                readers.remove(reader)
-                reader.close()
+                pipes.unregister(number)
+                by_number.pop(number).close()
             else:
                 receive(ticket, _loaded(pickled))
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import threading
 from typing import Any
 
 import torch
@@ -13,6 +14,8 @@ from headrace.torch._parcel import unpack
 from headrace.torch._ring import Ring
 from headrace.torch._structure import pinned, replace_lazy
 from headrace.torch._tensors import Target
+
+_entered = threading.local()
 
 
 @dataclasses.dataclass
@@ -29,7 +32,7 @@ class Ready:
     def hand_over(self, device: torch.device) -> None:
         """Makes the tensors safe on the caller's current stream."""
         if self.filled is not None:
-            stream = torch.cuda.current_stream(device)
+            stream = torch.cuda.current_stream(device.index)
             stream.wait_event(self.filled)
             for tensor in self.tensors:
                 tensor.record_stream(stream)
@@ -56,13 +59,15 @@ def prepare(fetched: Fetched, ring: Ring | None, target: Target, pin: bool) -> R
 
 def enter_side_stream(device: torch.device) -> torch.cuda.Stream:
     """Has this thread, which must be one of ours, work beside the training loop from now on."""
-    torch.cuda.set_device(device)
-    # Otherwise torch's allocations here would break a CUDA graph that the loop is capturing.
-    _core.relax_capture_mode()
-    _core.work_ahead()
-    stream = _side_stream(device)
-    torch.cuda.set_stream(stream)
-    return stream
+    if getattr(_entered, "device", None) != device:
+        torch.cuda.set_device(device)
+        # Otherwise torch's allocations here would break a CUDA graph that the loop is capturing.
+        _core.relax_capture_mode()
+        _core.work_ahead()
+        stream = _side_stream(device)
+        torch.cuda.set_stream(stream)
+        _entered.device, _entered.stream = device, stream
+    return _entered.stream  # type: ignore[no-any-return]
 
 
 @functools.cache

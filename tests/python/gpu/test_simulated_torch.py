@@ -97,6 +97,21 @@ def an_interface_without_a_stream_is_ready_on_torchs(torch):
     stream.synchronize()
 
 
+def new_tensors_follow_the_work_on_torchs_stream(torch):
+    from headrace.torch import to_device
+
+    (batch, pixels), stream = sample(), torch.cuda.Stream(0)
+    handle = ctypes.c_void_p(stream.cuda_stream)
+    with torch.cuda.stream(stream):
+        earlier = SlowWork(raw(), handle)
+        made = to_device(batch, 0)
+        assert earlier.is_before_the_last_launch()
+        stream.synchronize()
+        assert_holds(hr.Tensor(made), pixels)
+        with raw().capturing(handle, "global"), pytest.raises(hr.DeviceError, match="capturing a CUDA graph"):
+            to_device(batch, 0)
+
+
 def memory_that_is_idle_in_torchs_cache_is_used(torch):
     (batch, pixels), driver = sample(), raw()
     torch.cuda.set_device(3)
@@ -122,6 +137,7 @@ def beside_torch():
         the_loader_leaves_the_loops_capture_valid,
         torchs_capturing_stream_is_refused,
         an_interface_without_a_stream_is_ready_on_torchs,
+        new_tensors_follow_the_work_on_torchs_stream,
         memory_that_is_idle_in_torchs_cache_is_used,
     ]:
         scenario(torch)
