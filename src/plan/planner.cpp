@@ -1,3 +1,6 @@
+// A paste is a point step whose mask travels as a channel of the patch, so a run of pastes is one pass. What
+// a paste hides is not computed, if the rest is a rectangle. A table on the host is uploaded once, and at the
+// end of a chain it is folded into the store.
 #include "plan/planner.hpp"
 
 #include <algorithm>

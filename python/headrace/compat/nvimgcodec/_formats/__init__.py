@@ -1,4 +1,7 @@
-"""The file formats. Each reads its own header, and leaves the pixels to a library."""
+"""The file formats. Each reads its own header, and leaves the pixels to a library.
+
+The libraries are Python packages in an extra, so that they add nothing to the build or the wheel.
+"""
 
 from __future__ import annotations
 
