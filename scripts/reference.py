@@ -144,6 +144,11 @@ def option(action: argparse.Action) -> tuple[str, str]:
 
 def commands() -> Iterator[str]:
     yield "## Commands"
+    yield (
+        "`python -m headrace` is the same as `headrace`. Folders are searched in order of name, without "
+        "hidden files. An error is one line on stderr, and `HEADRACE_TRACEBACK=1` adds the traceback. The "
+        "exit status is 1 for an error, 2 for a bad option and 130 after Ctrl-C."
+    )
     (group,) = (
         action for action in _cli._parser()._actions if isinstance(action, argparse._SubParsersAction)
     )
@@ -154,7 +159,7 @@ def commands() -> Iterator[str]:
     counts = Counter(one for ones in options.values() for one in ones)
     for name, parser in group.choices.items():
         yield f"**`headrace {name}`** {parser.description}"
-        yield parser.epilog
+        yield from parser.epilog.split("\n\n")
         yield from (
             f"- `{usage}`: {meaning}" for usage, meaning in options[name] if counts[usage, meaning] == 1
         )

@@ -28,7 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "A shard holds one batch. Images of other sizes go into further files, such as 000000-1.npy. Memory "
         "does not grow with the batch size: allow four pieces of 64 MiB for each thread, each at most 1 "
         "GiB, and one image for each thread. Relative paths in a list count from the current folder, or "
-        "from the list's if more are found there."
+        "from the list's if more are found there. JPEGs are written without the source's metadata.\n\n"
+        "In a .tar, members whose names agree up to the first dot are one sample. Hidden members, and those "
+        "without a dot, belong to none. A sample keeps its key, unless its shard already has that key or the "
+        "key could lead out of a folder; it then gets its position. A sample without a readable image is "
+        "left out and listed in the manifest, as is the last one before damage in an archive. There, source "
+        "is the archive's path and the member's name, and row is the picture's name in its shard."
     )
     options.add_inputs(parser, "a folder, an image, a WebDataset .tar, or @list.txt")
     options.add_recipe(parser)

@@ -36,6 +36,7 @@ def stack(
     - `out` is a writable array of yours that receives the result. Ctrl-C can leave it partly written.
     - The result is ready for whatever is queued on `stream` afterwards. Pass one while a blocking stream
       captures a CUDA graph, since CUDA then forbids the default stream.
+    - It returns once the work is queued, except that it waits for PNG and video to be decoded.
     - With `on_error="zeros"`, bad files give zeros and entries in the result's `failures`.
     """
     batch, role = contents_of("stack", images)

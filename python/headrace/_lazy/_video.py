@@ -27,6 +27,24 @@ def open_video(source: object, *, stream: int | None = None) -> Video:
 
     A path's packets are read later, as frames are taken. `stream` is the number of a video stream in the
     file, by default FFmpeg's choice. It needs the extra `headrace[video]`.
+
+    - Frames are numbered by their packets' timestamps, so variable rates, B-frames and edit lists give the
+      right frame. AVI with B-frames has none, so opening it also decodes it once. A process remembers the
+      indexes of the last eight files over 32 MiB.
+    - Colours are those of FFmpeg's `scale` filter. An untagged file is BT.601 of limited range. If the size
+      changes, later frames are resized to the first one's.
+    - The CPU helps while clips wait for NVDEC. It also takes H.264 clips that start at an open group with a
+      pyramid of B-frames, and clips in which NVDEC reports damage.
+    - A file that is no video raises `DecodeError` here. Under a loader's `on_error="zeros"`, it acts as 300
+      black frames of 512x512.
+    - A truncated file has the frames that are left, except the last few if lost ones may lie between them.
+      Where blocks of a Matroska file are lost, the other frames keep their times but not their numbers. In
+      AVI, a frame whose number is in doubt raises `DecodeError`.
+    - If FFmpeg refuses a packet, the frames from there to the next key frame raise `DecodeError` when their
+      pixels are made. To find that in time, an `IterableDataset`'s workers also decode each clip on the CPU,
+      unless `on_error` is "zeros".
+    - Under `headrace exec`, torchcodec itself decodes clips whose packets are visibly irregular. Other damage
+      raises `DecodeError` where the batch is used.
     """
     try:
         return Video._of(VideoFile(source, _open.name_of(source), stream))

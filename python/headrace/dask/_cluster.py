@@ -24,12 +24,17 @@ class LocalCUDACluster(LocalCluster):
     - Workers share the host's memory and cores equally, unless you set `memory_limit` or
       `hr.settings.threads`, and move to the cores near their GPU. The one on `nvidia-smi`'s GPU 3 is named
       gpu3.
-    - A worker whose results take more than `device_memory_limit` of its GPU spills them to the host, and on
-      to disk. It is bytes, a size such as "10GB", a share such as 0.5, or None. By default the workers on a
-      GPU divide 80% of it.
-    - Dask-CUDA's other arguments work too: `log_spilling`, those that start with `rmm_`, `enable_cudf_spill`,
-      `cudf_spill_stats`, `protocol="ucx"` and UCX's `enable_` switches. The rest go to
-      `distributed.LocalCluster`.
+    - A worker whose results take more than `device_memory_limit` of its GPU spills the least recently used to
+      the host, and on to disk. The limit is bytes, a size such as "10GB", or a share such as 0.5. None, 0 and
+      "auto" turn it off. By default the workers on a GPU divide 80% of it, if NVML can tell its size.
+    - Headrace's, torch's and CuPy's arrays count as results, also inside lists, tuples, dicts and
+      dataclasses. They go to another worker through the host if they are under 64 KiB, or if that worker
+      cannot read this GPU's memory.
+    - Dask-CUDA's other arguments work too, and mean what the flags of `headrace worker` do: `log_spilling`,
+      those that start with `rmm_`, `enable_cudf_spill`, `cudf_spill_stats`, `protocol="ucx"` and UCX's
+      `enable_` switches. The rest go to `distributed.LocalCluster`.
+    - RMM, cuDF and UCX need their packages from RAPIDS. `rmm_allocator_external_lib_list` takes "torch" and
+      "cupy". Headrace's own tensors never come from RMM, so leave them room beside its pool.
     - Everything but UCX listens on loopback, unless you pass `host` or `interface`.
     """
 

@@ -45,6 +45,21 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
     - An exception would end an `IterableDataset`, so under `"skip"` and `"zeros"` opening a bad file does not
       raise there. `"skip"` repeats the sample before. It raises if the dataset computes a bad file's pixels
       and may hold samples back, as in a shuffle buffer.
+    - If the Dataset keeps its paths or names in a list or a pandas column, a worker reads up to 256 MB of a
+      batch's files ahead, on other threads. So do the workers under `headrace exec`.
+
+    After `load_state_dict`:
+
+    - The next pass ends the saved epoch, and is empty if no batch was left. A state from after the `for` loop
+      starts the next epoch.
+    - The CPU generators of torch, NumPy and `random` are restored, but not one that your Dataset keeps.
+    - Another rank's state, as Lightning loads it, gives this rank's samples. Without `seed`, the
+      augmentations then differ, as they do with another number of workers, or where a batch was fetched but
+      not used.
+    - An `IterableDataset` needs the same number of workers. Its own `state_dict` and `load_state_dict` move
+      it to its place. Without them, or from another rank's state, it is read again up to there, and must
+      repeat its samples.
+    - Under `on_error="skip"`, a bad file that is replaced from an earlier batch may get another replacement.
     """
 
     # Lightning and others make a copy from the attributes that have the arguments' names.

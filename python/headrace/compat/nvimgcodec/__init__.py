@@ -1,6 +1,32 @@
 """Stands in for `nvidia.nvimgcodec`. Decoding is recorded, and fused with the operators that follow.
 
-[Migrating](migrating.md#nvimagecodec) lists the formats, and what differs from the original.
+It has these formats, and reads all others that Pillow knows. Where "codecs" is noted, that extra is needed,
+and `ImportError` is raised without it.
+
+- JPEG: 8 bits. 12-bit and lossless files are only read. Codecs: other depths than 8; writing 4:4:0 and 4:1:1.
+- PNG: 8 or 16 bits, 1 to 4 channels. Codecs: keeping 16-bit colours; writing 16 bits.
+- JPEG 2000: up to 16 bits, signed or not, any number of channels, tiles and HTJ2K. Codecs: anything but 8
+  bits and 16-bit grey; writing HTJ2K.
+- TIFF: integers and floats, any number of channels, pages, tiles and BigTIFF. Codecs: writing; keeping 16-bit
+  colours; other types; over 4 channels; regions of large files.
+- PNM: up to 16 bits, grey or RGB.
+- BMP and WebP: 8 bits. Codecs: writing BMP with alpha.
+
+With nvJPEG2000, the CPU still takes palettes, subsampled chroma, images with an offset, regions that leave
+out the first tile, and whatever that library refuses. These things differ from nvImageCodec:
+
+- `backends` with only `CPU_ONLY` decodes into host memory. Any other list uses the GPU where it can, and the
+  CPU for the rest. Load hints, `options` and `pin_memory` have no effect. `max_num_cpu_threads` sets
+  `hr.settings.threads`, for the whole process.
+- Every file can be decoded as `SYCC` or `CMYK`. `UNCHANGED` keeps the values of CMYK files and of sYCC JPEG
+  2000 files, and the image's `color_spec` says so. Grey WebP is reported as RGB.
+- An image's `precision` is never 0, but its number of bits. Only JPEG 2000 and PNM record it; other formats
+  store the values unscaled.
+- JPEG cannot be written as 4:1:0, nor JPEG 2000 with subsampled chroma.
+- Lossy JPEG 2000 aims for a PSNR: 50 dB by default, 37 dB at quality 50 and 47 dB at quality 95. So the
+  file's size differs.
+- On the CPU, JPEG 2000 has all its options for 8-bit images, and all but tiles for 16-bit grey. Other images,
+  and HTJ2K, ignore `prog_order` and `code_block_size`, have no `SIZE_RATIO`, and have tiles only with `ht`.
 """
 
 from typing import TYPE_CHECKING
