@@ -157,7 +157,7 @@ def test_the_samples_run(page, request, device, monkeypatch):
 
 def test_links_resolve():
     broken = []
-    for page in PAGES.values():
+    for page in *PAGES.values(), ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md":
         for link in (link for link in links(page) if "://" not in link):
             name, _, anchor = link.partition("#")
             target = page.parent / name if name else page
