@@ -40,7 +40,8 @@ def test_doctor_on_this_machine(device):
 
 
 def test_doctor_explains_the_choice():
-    env = simulation.environment(execute=1, env={"CUDA_VISIBLE_DEVICES": "4,1,9,2", "LOCAL_RANK": "1"})
+    variables = {"CUDA_VISIBLE_DEVICES": "4,1,9,2", "LOCAL_RANK": "1"}
+    env = simulation.environment(execute=1, driver_version=13000, env=variables)
     result = headrace("doctor", "--json", env=env)
     assert [(gpu["ordinal"], gpu["physical_index"], gpu["self_test"]) for gpu in result["gpus"]] == [
         (0, 0, "passed"),

@@ -39,9 +39,10 @@ def script(tmp_path, monkeypatch):
 def test_a_script_sees_what_it_sees_under_python(flags, command, script, tmp_path):
     script(TELLS)
     script("mark = 'their own'", "sitecustomize.py")
-    expected = run(*flags, *command, PYTHONPATH=str(tmp_path))
+    path = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
+    expected = run(*flags, *command, PYTHONPATH=path)
     assert "their own False" in expected[1]
-    assert run(*flags, *EXEC, "--verify", "1", *command, PYTHONPATH=str(tmp_path)) == expected
+    assert run(*flags, *EXEC, "--verify", "1", *command, PYTHONPATH=path) == expected
 
 
 def test_ctrl_c_is_pythons(script):
