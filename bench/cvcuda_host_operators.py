@@ -36,12 +36,16 @@ def both(call: Callable[[Any], Any]) -> list[list[Array]]:
 
 
 def label(rgb: Array) -> float:
-    """The labels that differ, and the rows of statistics that only one side has"""
+    """The labels that differ, and the rows of statistics that only one side has, without left and width"""
     regions = rgb[..., 1:2] // 64
     own, other = both(
         lambda cv: cv.label(wrap(cv, regions, "NHWC"), count=True, stats=True, max_labels=10**5)
     )
-    rows = [{tuple(row) for row in stats[0, : count.item()].tolist()} for _, count, stats in (own, other)]
+    # CV-CUDA's box starts at a region's first pixel, also where later rows reach further left.
+    rows = [
+        {tuple(row) for row in np.delete(stats[0, : count.item()], [1, 3], axis=1).tolist()}
+        for _, count, stats in (own, other)
+    ]
     return float((own[0] != other[0]).sum() + len(rows[0] ^ rows[1]))
 
 

@@ -80,9 +80,8 @@ def colour_cases(rgb: Array) -> Iterator[Case]:
     for spec in ("BT601", "BT709", "BT2020"):
         yield case("advcvtcolor", packed, "YUV2RGB_NV12", spec, allowed=1)
         yield case("advcvtcolor", rgb, "YUV2BGR", spec, allowed=1)
-        # CV-CUDA's weight of blue in BT.709 is 0.0772 for 0.0722, and it truncates the mean of shared chroma.
-        yield case("advcvtcolor", rgb, "RGB2YUV", spec, allowed=2 if spec == "BT709" else 1)
-        yield case("advcvtcolor", rgb, "RGB2YUV_NV12", spec, allowed=2)
+        yield case("advcvtcolor", rgb, "RGB2YUV", spec, allowed=1)
+        yield case("advcvtcolor", rgb, "RGB2YUV_NV12", spec, allowed=1)
 
 
 def box_cases(rgb: Array) -> Iterator[Case]:
@@ -132,7 +131,6 @@ def cases(rgb: Array) -> Iterator[Case]:
     yield Case("histogram", "", lambda _, wrap: (wrap(grey),), 0)
     yield Case("histogram", "with a mask", lambda _, wrap: (wrap(grey), wrap(grey[::-1] // 128)), 0)
     yield Case("min_max_loc", "float32", lambda _, wrap: (wrap(heat),), 0, differing_extremes)
-    yield Case("image_area", "", lambda _, wrap: (wrap(rgb),), 0)
     yield Case("jpeg_compression_distortion", "RGB", lambda _, wrap: (wrap(rgb), 75), 1)
     yield Case("jpeg_compression_distortion", "grey", lambda _, wrap: (wrap(grey), 30), 1)
     yield Case(

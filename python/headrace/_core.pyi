@@ -1298,6 +1298,10 @@ class cv:
         stream: object | None,
     ) -> bool: ...
     @staticmethod
+    def equalise(
+        to: Tensor, source: Tensor, across: int, down: int, limit: int, stream: object | None
+    ) -> bool: ...
+    @staticmethod
     def count_levels(counts: Tensor, images: Tensor, masks: Tensor | None, stream: object | None) -> None: ...
     @staticmethod
     def find_extremes(

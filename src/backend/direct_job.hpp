@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "ops/direct/clahe.hpp"
 #include "ops/direct/copy.hpp"
 #include "ops/direct/extremes.hpp"
 #include "ops/direct/histogram.hpp"
@@ -17,6 +18,7 @@ namespace headrace {
 struct DirectJob {
   std::vector<direct::Copy> copies;
   std::vector<direct::YuvConversion> conversions;
+  std::vector<direct::Equalisation> equalisations;
   std::vector<direct::Histogram> histograms;
   std::vector<direct::Extremes> extremes;
   std::vector<direct::Suppression> suppressions;

@@ -10,6 +10,7 @@
 #include "graph/node.hpp"
 #include "graph/record_cvcuda_colour.hpp"
 #include "headrace/stack.hpp"
+#include "runtime/devices.hpp"
 #include "runtime/direct.hpp"
 
 namespace headrace::bindings {
@@ -37,6 +38,17 @@ Tensor as_it_is_now(const Tensor& tensor, const Stream& stream) {
   });
 }
 
+Tensor copy_of_block(const Tensor& tensor, const Stream& stream) {
+  Tensor copy = without_gil([&] {
+    Tensor made = TensorAccess::make(allocate_on(tensor.device(), extent_of(tensor).bytes, stream), 0,
+                                     tensor.shape(), {}, tensor.dtype());
+    direct::copy(made, tensor, stream);
+    return made;
+  });
+  release_inputs(copy, stream);
+  return copy;
+}
+
 std::vector<Image> snapshot_images(const std::vector<Tensor>& tensors, const std::vector<Tensor>& written,
                                    nb::handle stream) {
   const Stream queue = to_stream(stream);
@@ -44,14 +56,16 @@ std::vector<Image> snapshot_images(const std::vector<Tensor>& tensors, const std
       written.empty() || std::ranges::any_of(tensors, [&](const Tensor& read) {
         return std::ranges::any_of(written, [&](const Tensor& one) { return direct::overlap(read, one); });
       });
+  // One block of memory is copied far faster than its images are, one pixel at a time.
+  const bool is_block = must_copy && tensors.size() == 1 && is_contiguous(tensors[0]);
   std::vector<Image> images;
   std::vector<DType> dtypes;
   for (const Tensor& nhwc : tensors) {
-    add_images(must_copy ? nhwc : as_it_is_now(nhwc, queue), images);
+    add_images(is_block ? copy_of_block(nhwc, queue) : must_copy ? nhwc : as_it_is_now(nhwc, queue), images);
     dtypes.resize(images.size(), nhwc.dtype());
   }
   if (images.empty()) refuse("the tensor holds no images");
-  if (must_copy) {
+  if (must_copy && !is_block) {
     const ComputeOptions options{
         .device = tensors[0].device(), .stream = queue, .layout = Layout::ChannelsLast};
     const std::vector<Tensor> copies = without_gil([&] { return compute(Batch(images), options); });

@@ -41,6 +41,17 @@ void bind_direct(nb::module_& cv) {
       },
       "to"_a, "source"_a, "to_yuv"_a, "layout"_a, "black"_a, "weights"_a, "averages"_a, "stream"_a.none());
   cv.def(
+      "equalise",
+      [](const Tensor& to, const Tensor& from, int across, int down, std::uint32_t limit, nb::handle stream) {
+        const Stream queue = to_stream(stream);
+        const bool done = without_gil([&] {
+          return direct::equalise(to, from, {across, down}, limit, queue);
+        });
+        if (done) release_inputs(to, queue);
+        return done;
+      },
+      "to"_a, "source"_a, "across"_a, "down"_a, "limit"_a, "stream"_a.none());
+  cv.def(
       "count_levels",
       [on](const Tensor& counts, const Tensor& images, const std::optional<Tensor>& masks,
            nb::handle stream) {

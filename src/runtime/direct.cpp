@@ -131,6 +131,11 @@ bool has_aligned_rows(const Tensor& images) {
          (shape[3] == 1 || strides[3] == 1);
 }
 
+bool suit_one_pass(const Tensor& to, const Tensor& from) {
+  return to.device() == from.device() && has_aligned_rows(to) && has_aligned_rows(from) &&
+         !overlap(to, from) && extent_of(from).bytes > 0;
+}
+
 bool is_convertible(const Shape& colours, const Shape& yuv, const ops::cvcuda::YuvOp& op, bool to_yuv) {
   const auto [count, height, width, channels] = std::tie(colours[0], colours[1], colours[2], colours[3]);
   if (channels < 3 || channels > 4 || height % 2 != 0 || width % YuvConversion::kRun != 0) return false;
@@ -209,9 +214,7 @@ bool convert_yuv(const Tensor& to, const Tensor& from, const ops::cvcuda::ToYuv&
                  const Stream& stream) {
   const Tensor& colours = to_yuv ? from : to;
   const Tensor& yuv = to_yuv ? to : from;
-  if (to.device() != from.device() || !has_aligned_rows(to) || !has_aligned_rows(from) || overlap(to, from) ||
-      extent_of(from).bytes == 0 || !is_convertible(colours.shape(), yuv.shape(), op, to_yuv))
-    return false;
+  if (!suit_one_pass(to, from) || !is_convertible(colours.shape(), yuv.shape(), op, to_yuv)) return false;
   Submission submission("cvtcolor", stream);
   submission.write(to);
   submission.read(from);
@@ -219,6 +222,31 @@ bool convert_yuv(const Tensor& to, const Tensor& from, const ops::cvcuda::ToYuv&
   const std::vector<Plane> of_yuv = submission.planes(yuv, {-1, -1, -1}, 1);
   for (std::size_t i = 0; i < of_yuv.size(); ++i)
     submission.job.conversions.push_back({of_colours[i], of_yuv[i], op, to_yuv});
+  submission.submit();
+  return true;
+}
+
+bool equalise(const Tensor& to, const Tensor& from, Size grid, std::uint32_t limit, const Stream& stream) {
+  const Shape& shape = from.shape();
+  if (!suit_one_pass(to, from) || to.shape() != shape || shape[3] != 1 ||
+      shape[2] % Equalisation::kSide != 0 || is_empty(whole(grid)) ||
+      area(whole(grid)) > ops::opencv::ClaheLevels::kMostTiles || grid.width >= shape[2] ||
+      grid.height >= shape[1])
+    return false;
+  Submission submission("clahe", stream);
+  submission.write(to);
+  submission.read(from);
+  const std::vector<Plane> sources = submission.planes(from, {-1, -1, -1}, 1);
+  const std::vector<Plane> targets = submission.planes(to, {-1, -1, -1}, 1);
+  Equalisation item;
+  item.levels.grid = item.blend.grid = grid;
+  item.levels.limit = limit;
+  item.blend.tile[0] = static_cast<float>(divide_up(sources[0].size.width, grid.width));
+  item.blend.tile[1] = static_cast<float>(divide_up(sources[0].size.height, grid.height));
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    item.from = sources[i], item.to = targets[i];
+    submission.job.equalisations.push_back(item);
+  }
   submission.submit();
   return true;
 }

@@ -22,6 +22,9 @@ bool overlap(const Tensor& one, const Tensor& other);
 bool convert_yuv(const Tensor& to, const Tensor& from, const ops::cvcuda::ToYuv& op, bool to_yuv,
                  const Stream& stream);
 
+/// The same for CLAHE, and memory that suits Equalisation.
+bool equalise(const Tensor& to, const Tensor& from, Size grid, std::uint32_t limit, const Stream& stream);
+
 /// Counts the bytes of NHW images, where a mask like them is not 0, into N x 1 x 256 int32.
 void count_levels(const Tensor& counts, const Tensor& images, const std::optional<Tensor>& masks,
                   const Stream& stream);

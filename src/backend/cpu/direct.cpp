@@ -14,7 +14,14 @@ void run_item(const direct::Copy& copy) {
   constexpr std::int64_t kUnitsInShare = 1 << 16;
   parallel_for(divide_up(copy.units, kUnitsInShare), [copy](std::size_t share) {
     const std::int64_t first = static_cast<std::int64_t>(share) * kUnitsInShare;
-    for (std::int64_t i = first; i < std::min(first + kUnitsInShare, copy.units); ++i) copy.copy_unit(i);
+    const std::int64_t end = std::min(first + kUnitsInShare, copy.units);
+    if (copy.axis_count == 1) {
+      const std::int64_t skipped = first * copy.unit_bytes;
+      std::copy_n(pointer_to<const std::uint8_t>(copy.from) + skipped, (end - first) * copy.unit_bytes,
+                  pointer_to<std::uint8_t>(copy.to) + skipped);
+    } else {
+      for (std::int64_t i = first; i < end; ++i) copy.copy_unit(i);
+    }
   });
 }
 
@@ -28,6 +35,17 @@ void run_item(const direct::YuvConversion& item) {
     const int first = static_cast<int>(share) * kUnitsInShare;
     convert_units(item, first, std::min(first + kUnitsInShare, item.units()));
   });
+}
+
+[[gnu::flatten]] void run_item(direct::Equalisation item) {
+  std::vector<std::uint8_t> tables(static_cast<std::size_t>(item.tiles()) * direct::Equalisation::kLevels);
+  item.tables = address_of(tables.data());
+  for (int tile = 0; tile < item.tiles(); ++tile) {
+    std::array<std::uint32_t, direct::Equalisation::kLevels> counts{};
+    item.for_each_level(tile, 0, 1, [&](int level) { ++counts[level]; });
+    item.levels.levels(counts.data(), /*alpha=*/false, item.table(tile));
+  }
+  for (int unit = 0; unit < item.units(); ++unit) item.map(unit);
 }
 
 [[gnu::flatten]] void run_item(const direct::Histogram item) {
@@ -112,6 +130,7 @@ void run_direct_job(const DirectJob& job) {
   };
   for (const direct::Copy& copy : job.copies) run_item(copy);
   for (const direct::YuvConversion& conversion : job.conversions) run_item(conversion);
+  run_each(job.equalisations);
   run_each(job.histograms);
   run_each(job.extremes);
   run_each(job.suppressions);

@@ -13,6 +13,10 @@ class DirectItems {
  public:
   explicit DirectItems(const DirectJob& job)
       : job_(job), work_bytes_(job.thumbnails * sizeof(direct::Thumbnail)) {
+    for (const direct::Equalisation& item : job.equalisations) {
+      equalisations_.emplace_back(item).tables = work_bytes_;
+      work_bytes_ += static_cast<std::size_t>(item.tiles()) * direct::Equalisation::kLevels;
+    }
     slice(job.histograms, histograms_);
     slice(job.extremes, extremes_);
     for (const direct::Canvas& canvas : job.canvases) paints_.push_back({canvas, {}, 0, 0});
@@ -30,13 +34,14 @@ class DirectItems {
     const auto bytes = [](const auto&... lists) {
       return (... + (lists.size() * (sizeof(lists[0]) + 2 * sizeof(int)) + 3 * Commands::kAlignment));
     };
-    return round_up(bytes(job_.copies, job_.conversions, histograms_, extremes_, job_.suppressions,
-                          job_.layers, thumbnails_, paints_),
+    return round_up(bytes(job_.copies, job_.conversions, equalisations_, histograms_, extremes_,
+                          job_.suppressions, job_.layers, thumbnails_, paints_),
                     ScratchCursor::kAlignment);
   }
 
   void add_launches(Commands& commands, Address work) {
     const Address layers = commands.put<direct::Layer>(job_.layers);
+    for (direct::Equalisation& item : equalisations_) item.tables += work;
     for (HistogramItem& item : histograms_) item.summaries += work;
     for (ExtremesItem& item : extremes_) item.summaries += work;
     for (ThumbnailItem& item : thumbnails_) item.thumbnails = work;
@@ -49,6 +54,11 @@ class DirectItems {
         [](const direct::Copy& copy) { return divide_up<std::int64_t>(copy.units, kUnitsInCopyBlock); });
     commands.launch_threads(Kernel::hr_convert_yuv, job_.conversions,
                             [](const direct::YuvConversion& item) { return item.units(); });
+    const Address equalisations = commands.put<direct::Equalisation>(equalisations_);
+    commands.launch(Kernel::hr_clahe_tables, equalisations_, equalisations,
+                    [](const direct::Equalisation& item) { return item.tiles(); });
+    commands.launch(Kernel::hr_clahe_map, equalisations_, equalisations,
+                    [](const direct::Equalisation& item) { return divide_up(item.units(), kThreads); });
     const Address histograms = commands.put<HistogramItem>(histograms_);
     commands.launch(Kernel::hr_count_slices, histograms_, histograms, slices);
     commands.launch(Kernel::hr_join_counts, histograms_, histograms, one);
@@ -74,6 +84,7 @@ class DirectItems {
 
   const DirectJob& job_;
   std::size_t work_bytes_;
+  std::vector<direct::Equalisation> equalisations_;
   std::vector<HistogramItem> histograms_;
   std::vector<ExtremesItem> extremes_;
   std::vector<ThumbnailItem> thumbnails_;

@@ -30,6 +30,8 @@
   X(hr_jpeg_distortion)     \
   X(hr_copy)                \
   X(hr_convert_yuv)         \
+  X(hr_clahe_tables)        \
+  X(hr_clahe_map)           \
   X(hr_count_slices)        \
   X(hr_join_counts)         \
   X(hr_slice_extremes)      \

@@ -11,6 +11,7 @@
 #include "backend/cuda/decode/progressive/walks.cu"
 #include "backend/cuda/decode/video/nv12.cu"
 #include "backend/cuda/direct/boxes.cu"
+#include "backend/cuda/direct/clahe.cu"
 #include "backend/cuda/direct/copies.cu"
 #include "backend/cuda/direct/summaries.cu"
 #include "backend/cuda/encode/codes.cu"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/cvcuda/window.hpp"
+#include "ops/opencv/rounding.hpp"
 #include "ops/pair_op.hpp"
 
 namespace headrace::ops::cvcuda {
@@ -47,11 +48,15 @@ struct JointBilateral : WindowOp {
     const std::uint32_t centre =
         load(guide, site.x + window.width / 2, site.y + window.width / 2).bytes & used;
     return mean(site, [&](int x, int y, Pixel& value) {
-      const std::uint32_t bytes = load(image, x, y).bytes;
+      const std::uint32_t bytes = word_at(image, x, y);
       HR_UNROLL
-      for (int c = 0; c < kMaxChannels; ++c) value.floats[c] = static_cast<float>(byte_of(bytes, c));
-      return static_cast<float>(summed_differences(load(guide, x, y).bytes & used, centre));
+      for (int c = 0; c < kMaxChannels; ++c) value.floats[c] = opencv::float_of(byte_of(bytes, c));
+      return opencv::float_of(summed_differences(word_at(guide, x, y) & used, centre));
     });
+  }
+
+  HR_SHARED static std::uint32_t word_at(const View& view, int x, int y) {
+    return *pointer_to<const std::uint32_t>(view.at(x, y));
   }
 
   HR_SHARED static unsigned summed_differences(std::uint32_t a, std::uint32_t b) {
@@ -68,22 +73,31 @@ struct JointBilateral : WindowOp {
   template <class Read>
   HR_SHARED Pixel mean(const Site& site, Read read) const {
     const int radius = window.width / 2;
-    const float by_space = space_falloff;
-    const float by_colour = colour_falloff;
+    constexpr float kLog2OfE = 1.44269504F;
+    const float by_space = -kLog2OfE * space_falloff;
+    const float by_colour = -kLog2OfE * colour_falloff;
     Pixel sum;
     float total = 0;
-    for_each_tap([&](int i, int j) {
-      const auto across = static_cast<float>(i - radius);
-      const auto down = static_cast<float>(j - radius);
-      const float distance = across * across + down * down;
-      if (distance > static_cast<float>(radius) * static_cast<float>(radius)) return;
-      Pixel value;
-      const float difference = read(site.x + i, site.y + j, value);
-      const float weight = expf(-(by_space * distance + by_colour * difference * difference));
-      HR_UNROLL
-      for (int c = 0; c < kMaxChannels; ++c) sum.floats[c] += weight * value.floats[c];
-      total += weight;
-    });
+    int reach = 0;
+    HR_NO_UNROLL
+    for (int down = -radius; down <= radius; ++down) {
+      const auto is_inside = [&](std::int64_t across) {
+        return across * across + std::int64_t{down} * down <= std::int64_t{radius} * radius;
+      };
+      while (is_inside(reach + 1)) ++reach;
+      while (!is_inside(reach)) --reach;
+      const float of_row = by_space * static_cast<float>(down) * static_cast<float>(down);
+      auto across = static_cast<float>(-reach);
+      for (int i = -reach; i <= reach; ++i, across += 1) {
+        Pixel value;
+        const float difference = read(site.x + radius + i, site.y + radius + down, value);
+        const float weight =
+            exp2f(fmaf(by_colour * difference, difference, fmaf(by_space * across, across, of_row)));
+        HR_UNROLL
+        for (int c = 0; c < kMaxChannels; ++c) sum.floats[c] = fmaf(weight, value.floats[c], sum.floats[c]);
+        total += weight;
+      }
+    }
     for (float& value : sum.floats) value /= total;
     return with_bytes(sum);
   }

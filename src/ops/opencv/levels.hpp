@@ -33,18 +33,27 @@ struct ClaheLevels : ReduceOp {
 
   Size tiles() const { return grid; }
 
+  HR_SHARED std::uint32_t excess_of(std::uint32_t count) const { return count - lesser(count, limit); }
+
+  /// A level's count, cut to the limit, with its share of all levels' excess.
+  HR_SHARED std::uint32_t evened(std::uint32_t level, std::uint32_t count, std::uint32_t excess) const {
+    const std::uint32_t rest = excess % 256;
+    const std::uint32_t spacing = 256 / greater(rest, 1U);
+    return lesser(count, limit) + excess / 256 + (level % spacing == 0 && level / spacing < rest ? 1 : 0);
+  }
+
+  /// What a level becomes, if the evened counts up to its own add up to `sum`.
+  HR_SHARED static std::uint8_t level_at(std::uint32_t sum, std::uint32_t total) {
+    const float scale = 255 / static_cast<float>(greater(total, 1U));
+    return static_cast<std::uint8_t>(nearest_byte(static_cast<float>(sum) * scale));
+  }
+
   HR_SHARED void levels(const std::uint32_t* counts, bool /*alpha*/, std::uint8_t* table) const {
     std::uint32_t total = 0;
     std::uint32_t excess = 0;
-    for (int i = 0; i < 256; ++i) total += counts[i], excess += counts[i] - lesser(counts[i], limit);
-    const std::uint32_t rest = excess % 256;
-    const std::uint32_t spacing = 256 / greater(rest, 1U);
-    const float scale = 255 / static_cast<float>(greater(total, 1U));
+    for (int i = 0; i < 256; ++i) total += counts[i], excess += excess_of(counts[i]);
     std::uint32_t sum = 0;
-    for (std::uint32_t i = 0; i < 256; ++i) {
-      sum += lesser(counts[i], limit) + excess / 256 + (i % spacing == 0 && i / spacing < rest ? 1 : 0);
-      table[i] = static_cast<std::uint8_t>(nearest_byte(static_cast<float>(sum) * scale));
-    }
+    for (std::uint32_t i = 0; i < 256; ++i) table[i] = level_at(sum += evened(i, counts[i], excess), total);
   }
 };
 
@@ -71,16 +80,25 @@ struct Clahe : FilterOp {
 
   HR_SHARED Pixel sample(const View& view, const Site& site) const {
     const int level = byte_of(load(view, site.x, site.y).bytes, 0);
-    const Split across = split(static_cast<float>(site.x) * (1 / tile[0]) - 0.5F);
-    const Split down = split(static_cast<float>(site.y) * (1 / tile[1]) - 0.5F);
-    const auto mapped = [&](int x, int y) {
-      const int row = clamped(y, 0, grid.height - 1) * grid.width + clamped(x, 0, grid.width - 1);
-      return static_cast<float>(*pointer_to<const std::uint8_t>(site.other.at(level, row)));
+    return {clamp_to_byte(blended(site.x, site.y, [&](int index) {
+      return *pointer_to<const std::uint8_t>(site.other.at(level, index));
+    }))};
+  }
+
+  /// `in_table(index)` is what a tile makes of the pixel.
+  template <class InTable>
+  HR_SHARED int blended(int x, int y, InTable in_table) const {
+    const Split across = split(static_cast<float>(x) * (1 / tile[0]) - 0.5F);
+    const Split down = split(static_cast<float>(y) * (1 / tile[1]) - 0.5F);
+    const auto mapped = [&](int column, int row) {
+      const int index = clamped(row, 0, grid.height - 1) * grid.width + clamped(column, 0, grid.width - 1);
+      return float_of(in_table(index));
     };
-    const auto along = [&](int y) {
-      return mapped(across.index, y) * (1 - across.fraction) + mapped(across.index + 1, y) * across.fraction;
+    const auto along = [&](int row) {
+      return mapped(across.index, row) * (1 - across.fraction) +
+             mapped(across.index + 1, row) * across.fraction;
     };
-    return {nearest_byte(along(down.index) * (1 - down.fraction) + along(down.index + 1) * down.fraction)};
+    return nearest(along(down.index) * (1 - down.fraction) + along(down.index + 1) * down.fraction);
   }
 };
 

@@ -44,6 +44,12 @@ HR_SHARED Split split(Number coordinate) {
   return {index, static_cast<float>(value - static_cast<Number>(index))};
 }
 
+/// A number below 2^23 as a float. A GPU adds eight times as fast as it converts.
+HR_SHARED float float_of(std::uint32_t small) {
+  constexpr float kNoFraction = 0x1p23F;
+  return same_bits<float>(small | same_bits<std::uint32_t>(kNoFraction)) - kNoFraction;
+}
+
 HR_SHARED float level_of(std::uint32_t bytes, int c) { return static_cast<float>(byte_of(bytes, c)); }
 
 inline Format require_bytes(std::string_view operation, const Format& in) {

@@ -1,11 +1,13 @@
 """CLAHE against OpenCV, and the JPEG distortion and the joint bilateral filter against their formulas."""
 
 import io
+from unittest import mock
 
 import cv2
 import numpy as np
 import pytest
 from cvcuda_support import noise, to_numpy
+from headrace import _core
 from headrace.compat import cvcuda as cv
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -23,6 +25,17 @@ def test_clahe_is_opencvs(put):
         np.testing.assert_equal(to_numpy(cv.clahe(put.images(images), limit, grid)), expected)
         dst = put(np.zeros((1, 29, 37, 1), np.uint8), "NHWC")
         assert_array_equal(to_numpy(cv.clahe_into(dst, put(images[1], "HWC"), limit, grid))[0], expected[1])
+
+
+def test_clahe_of_aligned_memory_needs_no_planner(put):
+    # In the last, whole tiles lie in the mirror image.
+    for shape, grid in [((24, 40), (8, 8)), ((29, 72), (5, 3)), ((70, 96), (1, 1)), ((9, 16), (7, 8))]:
+        images = np.stack([smooth(*shape, 1), noise(*shape, 1)])
+        with mock.patch.object(_core, "snapshot", side_effect=AssertionError("it was recorded")):
+            made = cv.clahe(put(images, "NHWC"), 2.5, grid)
+            written = cv.clahe_into(put(0 * images, "NHWC"), put(images, "NHWC"), 2.5, grid)
+        expected = [cv2.createCLAHE(2.5, grid).apply(image)[..., None] for image in images]
+        assert_array_equal(to_numpy([made, written]), [expected, expected])
 
 
 def test_clahe_pads_only_the_side_that_the_grid_does_not_divide(put):
@@ -121,6 +134,9 @@ def test_the_joint_bilateral_filter_weighs_by_the_other_image(put):
         assert got.dtype == dtype
         atol = 1e-3 if dtype == np.float32 else 0.501
         assert_allclose(got, filtered_jointly(image, guide, 2, 60, 2, mode), rtol=0, atol=atol)
+
+    image = put(noise(9, 7, 3), "HWC")
+    assert_array_equal(to_numpy(cv.joint_bilateral_filter(image, image, 5, 1e-30, 1e-30)), noise(9, 7, 3))
 
     images, guides = [noise(9, 7, 3), noise(6, 12, 3)], [smooth(9, 7, 3), smooth(6, 12, 3)]
     each = put(np.int32([3, 0]), "N"), put(np.float32([90, 40]), "N"), put(np.float32([1, 2]), "N")

@@ -58,6 +58,8 @@ def test_frames_in_aligned_memory_are_converted_in_one_pass(put):
         with mock.patch.object(_core, "stack_into", side_effect=AssertionError("the planner ran")):
             operator(dst, put(frames, "NHWC"), *arguments)
         got = to_numpy(padded)
+        plain = getattr(cv, operator.__name__.removesuffix("_into"))
+        assert_array_equal(to_numpy(plain(put(frames, "NHWC"), *arguments)), got[:, :, :-8])
         assert (got[:, :, -8:] == 7).all()
         return zip(got[:, :, :-8], frames, strict=True)
 
@@ -73,7 +75,7 @@ def test_frames_in_aligned_memory_are_converted_in_one_pass(put):
         arguments = Code[name], cv.ColorSpec.BT709
 
         def recorded(frame, arguments=arguments):
-            return to_numpy(cv.advcvtcolor(put(frame, "HWC"), *arguments))
+            return to_numpy(cv.advcvtcolor(put.images([frame]), *arguments))[0]
 
         for got, frame in into(cv.advcvtcolor_into, noise(*source), recorded(noise(*source)), *arguments):
             assert_array_equal(got, recorded(frame), name)

@@ -18,6 +18,13 @@ def new(like: Tensor, shape: Sequence[int], dtype: Any, layout: str | None) -> T
     return allocate(shape, np.dtype(dtype), layout, like._pixels.device)
 
 
+def frames(name: str, images: object, stream: object) -> _core.Tensor | None:
+    """The NHWC memory of a tensor of interleaved bytes, unless it is only recorded."""
+    if not isinstance(images, Tensor) or images._layout not in ("NHWC", "HWC") or images.dtype != np.uint8:
+        return None
+    return images._nhwc(name, stream) if images._pixels._recorded() is None else None
+
+
 def checked(name: str, argument: str, tensor: object, types: str = "") -> Tensor:
     """`tensor`, if it is one, and of one of the `types` where any are named."""
     if not isinstance(tensor, Tensor):

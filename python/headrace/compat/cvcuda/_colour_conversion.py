@@ -1,6 +1,7 @@
 """`cvtcolor` and `advcvtcolor`."""
 
 from functools import partial
+from typing import cast
 
 from ..._core import Node
 from ._colour_codes import ColorConversion
@@ -9,7 +10,7 @@ from ._colour_yuv import FULL_RANGE, UNSHARED, VIDEO, Conversion, Standard, one_
 from ._containers import ImageBatchVarShape, TensorBatch
 from ._enums import ColorSpec
 from ._operator import Images, Source, apply, channels_of, like, nodes_of, write, write_now
-from ._tensor import Tensor, lazy
+from ._tensor import lazy
 from ._types import Format
 
 
@@ -20,7 +21,7 @@ def cvtcolor(src: Source, code: ColorConversion, *, stream: object = None) -> So
     point. It reads and writes 4:2:0, and reads 4:2:2, with OpenCV's bytes. Like CV-CUDA, it lacks HLS, Luv,
     Bayer, premultiplied alpha, and 15 or 16 bits a pixel.
     """
-    return _converted("cvtcolor", src, code, VIDEO, stream)
+    return _convert("cvtcolor", src, code, VIDEO, stream)
 
 
 def cvtcolor_into(dst: Source, src: Images, code: ColorConversion, *, stream: object = None) -> Source:
@@ -31,10 +32,9 @@ def cvtcolor_into(dst: Source, src: Images, code: ColorConversion, *, stream: ob
 def advcvtcolor(src: Source, code: ColorConversion, spec: ColorSpec, *, stream: object = None) -> Source:
     """Converts uint8 images between RGB and YUV, NV12 or NV21, by BT.601, BT.709 or BT.2020.
 
-    As in CV-CUDA, the luma spans 0 to 255 whatever the `spec`. The weights are the standards'. Two of
-    CV-CUDA's are too large, so its luma is up to one level brighter in BT.601, and two in BT.709.
+    As in CV-CUDA, the luma spans 0 to 255 whatever the `spec`.
     """
-    return _converted("advcvtcolor", src, code, _standard(spec), stream)
+    return _convert("advcvtcolor", src, code, _standard(spec), stream)
 
 
 def advcvtcolor_into(
@@ -62,6 +62,12 @@ def _yuv(name: str, code: ColorConversion, standard: Standard) -> Conversion | N
     return yuv
 
 
+def _convert(name: str, src: Source, code: ColorConversion, standard: Standard, stream: object) -> Source:
+    if (yuv := _yuv(name, code, standard)) and (made := yuv.in_one_pass(None, src, standard, stream)):
+        return cast(Source, made)
+    return _converted(name, src, code, standard, stream)
+
+
 def _converted(
     name: str, src: Source, code: ColorConversion, standard: Standard, stream: object, alpha: bool = False
 ) -> Source:
@@ -83,12 +89,7 @@ def _write(
     name: str, dst: Source, src: Images, code: ColorConversion, standard: Standard, stream: object
 ) -> Source:
     yuv = _yuv(name, code, standard)
-    if (
-        yuv
-        and isinstance(dst, Tensor)
-        and isinstance(src, Tensor)
-        and yuv.written(dst, src, standard, stream)
-    ):
+    if yuv and dst is not None and yuv.in_one_pass(dst, src, standard, stream):
         return dst
     record = partial(_converted, name, src, code, standard, stream, alpha=channels_of(name, dst) == 4)
     if not ((planes := _planes(dst)) and yuv and yuv.to_yuv and yuv.layout in (0, 1)):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..._core import Node, cv
 from . import _steps as steps
+from ._arrays import frames, new
 from ._stream import queue_for
 from ._tensor import Tensor
 
@@ -79,16 +80,28 @@ class Conversion(NamedTuple):
             return node.record("to_yuv", averages=standard.averages, **fields)
         return node.record("from_yuv", channels=len(self.order), **fields)
 
-    def written(self, dst: Tensor, src: Tensor, standard: Standard, stream: object) -> bool:
-        """Converts in one pass and returns True, if both are in memory that suits that."""
-        if self.order == "GRAY" or src._pixels._recorded() is not None:
-            return False
-        to, source = dst._nhwc("cvtcolor", stream), src._nhwc("cvtcolor", stream)
+    def in_one_pass(self, dst: object, src: object, standard: Standard, stream: object) -> Tensor | None:
+        """Fills `dst`, or a new tensor for None, if the memory suits that."""
+        if self.order == "GRAY" or (source := frames("cvtcolor", src, stream)) is None:
+            return None
+        if dst is None and isinstance(src, Tensor):
+            dst = new(src, src.shape[:-3] + self._result(*source.shape[1:]), np.uint8, src._layout)
+        if not isinstance(dst, Tensor) or (to := frames("cvtcolor", dst, stream)) is None:
+            return None
         channels = (source if self.to_yuv else to).shape[3]
         if channels != len(self.order) and (channels < 4 or self.layout == UNSHARED):
-            return False
+            return None
         fields = self.layout, standard.black, _weights(self, standard), standard.averages
-        return cv.convert_yuv(to, source, self.to_yuv, *fields, queue_for(stream, to.device))
+        return dst if cv.convert_yuv(to, source, self.to_yuv, *fields, queue_for(stream, to.device)) else None
+
+    def _result(self, height: int, width: int, channels: int) -> tuple[int, int, int]:
+        if self.layout == UNSHARED:
+            return height, width, 3
+        if self.to_yuv:
+            return height // 2 * 3, width, 1
+        if self.layout < _LAYOUTS.index("UYVY"):
+            return height // 3 * 2, width, len(self.order)
+        return height, width * channels // 2, len(self.order)
 
 
 @functools.cache

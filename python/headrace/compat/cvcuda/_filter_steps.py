@@ -9,6 +9,7 @@ from . import _steps as steps
 from ._steps import EDGE, Pair, extended, like
 
 CENTRE = (-1, -1)
+_LEAST_SIGMA = 1e-15  # Its falloff is still a finite float32.
 _LAPLACIANS = {1: ((0, 1, 0), (1, -4, 1), (0, 1, 0)), 3: ((2, 0, 2), (0, -8, 0), (2, 0, 2))}
 
 
@@ -55,7 +56,7 @@ def bilateral(
     node: Node, diameter: int, sigma_colour: float, sigma_space: float, border: int, guide: Node | None = None
 ) -> Node:
     """The differences of colour are the guide's, if there is one."""
-    colour, space = (sigma if sigma > 0 else 1 for sigma in (sigma_colour, sigma_space))
+    colour, space = (max(sigma, _LEAST_SIGMA) if sigma > 0 else 1 for sigma in (sigma_colour, sigma_space))
     side = 2 * max(diameter // 2 if diameter > 0 else math.floor(1.5 * space + 0.5), 1) + 1
     fields: dict[str, Any] = {
         "width": side,

@@ -57,7 +57,8 @@ def label(
     """Numbers the connected regions of equal value, and gives their count and statistics if asked.
 
     It runs on the host. Regions are listed in the reading order of their first pixel, whose index is the
-    `FAST` label. Those past `max_labels` lack only their statistics.
+    `FAST` label. Those past `max_labels` lack only their statistics. A box bounds its region, where CV-CUDA's
+    starts at the first pixel.
     """
     layout = checked("label", "src", src)._layout
     samples = src.shape[0] if layout.startswith("N") else 1

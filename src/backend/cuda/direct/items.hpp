@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cuda/pixels/items.hpp"
+#include "ops/direct/clahe.hpp"
 #include "ops/direct/copy.hpp"
 #include "ops/direct/extremes.hpp"
 #include "ops/direct/histogram.hpp"
