@@ -3,7 +3,7 @@
 # A finding is saved in build/fuzz; pass that file to the fuzzer beside it to repeat it.
 
 OUT := build/fuzz
-TARGETS := archives headers huffman inflate progressive regions
+TARGETS := archives headers huffman inflate progressive regions video
 FLAGS := -std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -DFMT_SHARED -DHWY_COMPILE_ONLY_STATIC -march=native \
          -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
@@ -14,7 +14,9 @@ RUNS_huffman := 3000
 RUNS_inflate := 2500
 RUNS_progressive := 4000
 RUNS_regions := 3000
+RUNS_video := 10000
 SEEDS_inflate := -deflate
+SEEDS_video := -video
 LENGTH = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -use_cmp=0 -runs=$(RUNS_$*) -verbosity=0)
 
 .PHONY: all

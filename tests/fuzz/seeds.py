@@ -1,6 +1,8 @@
-"""Writes the small files that the fuzzers start from into the folder given, and into FOLDER-deflate."""
+"""Writes the fuzzers' first inputs into the folder given, FOLDER-deflate and FOLDER-video."""
 
 import io
+import itertools
+import struct
 import sys
 import tarfile
 from pathlib import Path
@@ -43,7 +45,32 @@ streams = [b"".join(body for kind, body in split(data) if kind == b"IDAT") for d
 streams += [deflated(random_rows((30, 20), spread=9), level, memory=1) for level in (0, 1, 9)]
 streams.append(deflated(random_rows((30, 9)) * 900))
 
-for name, seeds in {"": files, "-deflate": [stream[2:-4] for stream in streams]}.items():
+
+def with_lengths(units, size):
+    return b"".join(len(unit).to_bytes(size, "big") + unit for unit in units)
+
+
+def videos(number, codec, record, packets):
+    """A stream with lengths and with start codes, each in both forms that video.cpp takes."""
+    for extradata, framed in (
+        (record, [with_lengths(units, 4) for units in packets]),
+        (b"", [b"".join(b"\0\0\1" + unit for unit in units) for units in packets]),
+    ):
+        yield bytes([number]) + with_lengths([extradata, *framed], 1)
+        header = struct.pack("<32s32s2i20x2i8x", codec, b"yuv420p", 2, 2, len(framed), len(extradata))
+        ends = itertools.accumulate(map(len, framed), initial=len(header) + 8 * len(framed) + len(extradata))
+        yield header + struct.pack(f"<{len(framed)}Q", *[*ends][1:]) + extradata + b"".join(framed)
+
+
+# A record of parameter sets, then a key frame, a frame that others need, and two that none does.
+avc = b"\1d\0\n\xff\xe1\0\2gs\1\0\2hp", [[b"\6\6\1\x80", b"e" * 140], [b"Ab"], [b"\tc", b"\1d"], [b"\1e"]]
+hevc = b"\1" * 21 + b"\3\1 \0\1\0\2@v", [[b"F\1", b"*\1a"], [b"\x12\1b"], [b"\0\2c"], [b"\0\1d"]]
+
+for name, seeds in {
+    "": files,
+    "-deflate": [stream[2:-4] for stream in streams],
+    "-video": [*videos(0, b"h264", *avc), *videos(1, b"hevc", *hevc)],
+}.items():
     folder = Path(sys.argv[1] + name)
     folder.mkdir(parents=True, exist_ok=True)
     for index, data in enumerate(seeds):
