@@ -76,7 +76,8 @@ SharedBytes read_file(const std::filesystem::path& path) {
   const OpenFile file(path);
   const int descriptor = file.descriptor();
   const auto expected = static_cast<std::size_t>(file.size());
-  if (expected > kLargeFile) {
+  // A device has no size, and may have no end. On a pipe, `pread` fails and takes nothing.
+  if (expected > kLargeFile || expected == 0) {
     char start[kSignatureBytes] = {};
     if (pread(descriptor, start, sizeof start, 0) > 0 && find_file_format({start, sizeof start}) == nullptr)
       throw DecodeError(path.string(), "not a " + file_format_names() + " file");

@@ -47,8 +47,9 @@ void check_file_size(Size size, const Source& source) {
   };
   if (const std::int64_t limit = get(Setting::MaxPixels); area(whole(size)) > limit)
     fail(fmt::format("{} pixels; raise settings.max_pixels to allow it", limit));
-  if (std::max(size.width, size.height) > kMaxCoordinate)
-    fail(fmt::format("{} pixels a side", kMaxCoordinate));
+  // For far longer rows Pillow reports a lack of memory, and far more rows take it gigabytes of pointers.
+  constexpr int kLongestSide = 1 << 24;
+  if (std::max(size.width, size.height) > kLongestSide) fail(fmt::format("{} pixels a side", kLongestSide));
 }
 
 Image adopt_pixels(Tensor pixels, std::optional<Mode> mode, std::string name,

@@ -185,7 +185,9 @@ const Operation& any_operation(Random& random) {
 
 Transform rand_augment(int count, int magnitude, int bins, PolicyForm form) {
   const Augmenter augmenter("RandAugment", kUsualRange, bins, std::move(form));
-  if (count < 0) refuse("RandAugment: num_ops is {}; it must be 0 or more", count);
+  constexpr int kMostOperations = 10'000;
+  if (count < 0 || count > kMostOperations)
+    refuse("RandAugment: num_ops is {}; it must be from 0 to {}", count, kMostOperations);
   if (magnitude < 0 || magnitude >= bins)
     refuse("RandAugment: magnitude is {}; it must be from 0 to {}, below num_magnitude_bins", magnitude,
            bins - 1);

@@ -109,7 +109,7 @@ def receipt_name(shard: int) -> str:
 
 def description_in(path: Path) -> dict[str, Any] | None:
     """The `run.json` of a folder, if it is a run's."""
-    with contextlib.suppress(FileNotFoundError, IsADirectoryError, ValueError):
+    with contextlib.suppress(FileNotFoundError, IsADirectoryError, ValueError, RecursionError):
         found = json.loads((path / "run.json").read_bytes())
         if isinstance(found, dict) and isinstance(found.get(_VERSION_KEY), int):
             return found
@@ -163,7 +163,7 @@ class Folder:
     def receipt(self, shard: int) -> Receipt | None:
         try:
             return Receipt(**json.loads((self.path / receipt_name(shard)).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+        except (FileNotFoundError, ValueError, TypeError, RecursionError):
             return None
 
     def rows(self, shard: int) -> list[manifest.Row]:

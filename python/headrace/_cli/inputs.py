@@ -9,6 +9,7 @@ import functools
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from headrace._cli.folder import description_in
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "lost+found"}
 # Pillow recognises these and cannot read them by itself.
 _NOT_PICTURES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
+# Folders that link to each other are reached by exponentially many paths.
+_MOST_DEPTH, _MOST_VISITS = 200, 1000
 _SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG\r\n|RIFF....WEBP|GIF8[79]a|II\*\0|MM\0\*", re.DOTALL)
 
 
@@ -48,7 +51,7 @@ def find(
                 raise CommandError(f"{given!r} is both an input and --out; name a new or empty folder")
             holds_out = skip is not None and skip.resolve().is_relative_to(Path(given).resolve())
             archives: list[str] = []
-            found = list(_walk(given, skipped, holds_out, archives, with_videos))
+            found = list(_walk(given, skipped, holds_out, archives, with_videos, Counter()))
             if with_tars and archives and found:
                 note = (
                     f"{given} holds images, so archives such as {archives[0]} are read only if you name them"
@@ -77,7 +80,12 @@ def _is_litter(name: str) -> bool:
 
 
 def _walk(
-    folder: str, closed: set[tuple[int, int]], skips_runs: bool, archives: list[str], with_videos: bool
+    folder: str,
+    closed: set[tuple[int, int]],
+    skips_runs: bool,
+    archives: list[str],
+    with_videos: bool,
+    visits: Counter[tuple[int, int]],
 ) -> Iterator[str]:
     """Follows links, except into the `closed` folders, among which are those above this one.
 
@@ -85,6 +93,12 @@ def _walk(
     """
     if (identity := _identity(folder)) in closed:
         return
+    visits[identity] += 1
+    if visits[identity] > _MOST_VISITS:
+        real = os.path.realpath(folder)
+        raise CommandError(f"links lead to {real} in more than {_MOST_VISITS} ways; give a list of the files")
+    if len(closed) > _MOST_DEPTH:
+        raise CommandError(f"folders are nested more than {_MOST_DEPTH} deep in {folder:.200}")
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if _is_litter(entry.name):
             continue
@@ -93,7 +107,7 @@ def _walk(
                 yield entry.path  # a broken or circular link, to be reported as a bad file
         elif entry.is_dir():
             if not (skips_runs and description_in(Path(entry.path))):
-                yield from _walk(entry.path, closed | {identity}, skips_runs, archives, with_videos)
+                yield from _walk(entry.path, closed | {identity}, skips_runs, archives, with_videos, visits)
         elif entry.is_file() and _counts(entry, with_videos):
             yield entry.path
         elif tars.is_tar(entry.name):

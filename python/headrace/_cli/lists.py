@@ -47,6 +47,10 @@ def _lines(path: str, file: io.BufferedReader) -> Iterator[tuple[int, str]]:
                         f"line {number} of {path} has a NUL byte; a list is UTF-8 text with one path on "
                         "each line, as `find` writes it without -print0"
                     )
+                if len(line) == _LONGEST_LINE:
+                    raise CommandError(
+                        f"line {number} of {path} is longer than any path; put one path on each line"
+                    )
                 yield number, os.fsdecode(line.removesuffix("\n").encode("utf-8", "surrogateescape"))
         except UnicodeError as error:
             raise CommandError(f"{path} has a broken encoding: {error}; save it as UTF-8") from None

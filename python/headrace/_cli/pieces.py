@@ -13,8 +13,8 @@ from headrace._cli.errors import is_too_large, needing_memory, reason_for_one
 from headrace._cli.folder import Folder, Job
 from headrace._cli.reading import STRETCH, Opened, Part, Reader
 from headrace._cli.recipes import Recipe
+from headrace._io._saving import LONGEST_JPEG_SIDE
 
-_LONGEST_JPEG_SIDE = 65500
 # A piece ends once its files and results take this much for each thread, or this much in all.
 _BYTES_PER_THREAD = 64 << 20
 _MOST_BYTES = 1 << 30
@@ -106,8 +106,8 @@ def _in_groups(work: Work, part: Part, opened: Opened) -> Iterator[tuple[range, 
 def _flaw(node: _core.Node, job: Job) -> str | None:
     if node.error is not None:
         return node.error.reason
-    if job.encoding == "jpeg" and (side := max(node.size)) > _LONGEST_JPEG_SIDE:
-        return f"a side has {side} pixels, but JPEG holds {_LONGEST_JPEG_SIDE}; use --format png"
+    if job.encoding == "jpeg" and (side := max(node.size)) > LONGEST_JPEG_SIDE:
+        return f"a side has {side} pixels, but JPEG holds {LONGEST_JPEG_SIDE}; use --format png"
     return None
 
 

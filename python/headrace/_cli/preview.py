@@ -15,7 +15,7 @@ from headrace._cli.errors import CommandError, is_too_large, needing_memory, rea
 from headrace._io import _pillow, _saving
 
 _GAP, _CAPTION = 8, 16
-_LONGEST_SIDES = {"PNG": 2**31 - 1, "JPEG": 65_500, "WEBP": 16_383}
+_LONGEST_SIDES = {"PNG": 2**31 - 1, "JPEG": _saving.LONGEST_JPEG_SIDE, "WEBP": 16_383}
 _PAPER, _INK = "white", "black"
 
 

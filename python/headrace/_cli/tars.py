@@ -16,6 +16,7 @@ END = bytes(1024)
 _COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
 # Unpacking such a name could write outside the folder, on this system or another.
 _UNSAFE_KEY = re.compile(r"^/|^\w:|[\\\0]|(^|/)\.\./")
+_LONGEST_NAME = 4096
 _IN_SUFFIX = str.maketrans("\\:\0", "___")
 
 # A member's suffix, and the offset and size of its bytes.
@@ -126,12 +127,15 @@ def _image_among(
 def _sample(archive: Archive, key: str, members: list[Member], image: int | None) -> Sample:
     if image:
         members.insert(0, members.pop(image))
-    sample = Sample(f"{archive.path}/{key}" if image is None else f"{archive.path}/{key}.{members[0][0]}")
+    name = key if image is None else f"{key}.{members[0][0]}"
+    sample = Sample(f"{archive.path}/{name[:_LONGEST_NAME]}")
     sample.archive, sample.key, sample.members = archive, key, members
     sample.error = "the sample has no image" if image is None else ""
     for suffix, offset, _ in members:
         if offset < 0:
-            sample.error = f"its member {suffix} is a link, a sparse file or a device"
+            sample.error = f"its member {suffix:.200} is a link, a sparse file or a device"
+    if len(name) > _LONGEST_NAME:
+        sample.error = f"its name has {len(name)} characters, but may have {_LONGEST_NAME}"
     return sample
 
 

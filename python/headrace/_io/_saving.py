@@ -18,10 +18,13 @@ _METADATA = ("dpi", "exif", "extra", "icc_profile", "xmp")
 _KNOWN = {"quality", "subsampling", "optimize", "progressive", "progression", "comment", *_METADATA}
 _USUAL_OPENING = b"\xff\xd8\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
 _LONGEST_COMMENT = 65533
+LONGEST_JPEG_SIDE = 65500
 
 
 def saved(image: PIL.Image.Image, format: str, **options: Any) -> bytes:
     """What `image.save` writes. It goes to a file in memory, since with a BytesIO Pillow keeps the GIL."""
+    if format == "JPEG" and (side := max(image.size)) > LONGEST_JPEG_SIDE:  # Pillow would say "broken data".
+        raise OSError(f"a side has {side} pixels, but JPEG holds {LONGEST_JPEG_SIDE}; write a PNG")
     # Not every build of Python has os.memfd_create.
     if (descriptor := _libc.memfd_create(b"picture", _MFD_CLOEXEC)) < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
+from headrace._io import _mp4
 from headrace._io._video_index import Format, Index, Read, read_index
 
 # Above this size an index takes long enough to be worth keeping.
@@ -96,6 +97,8 @@ def _path_or_bytes(source: Any) -> tuple[str | bytes, tuple[int, int]]:
     """A regular file stays where it is, and has a stamp that changes if the file does."""
     if isinstance(source, str | os.PathLike):
         with open(os.fsdecode(source), "rb") as file:
+            if stat.S_ISCHR(os.fstat(file.fileno()).st_mode):
+                raise _core.DecodeError(os.fsdecode(source), "it is a device, whose data may never end")
             return _path_or_bytes(file)
     if type(source) is io.BufferedReader and isinstance(source.name, str):
         with contextlib.suppress(OSError):
@@ -131,6 +134,7 @@ def _reader(source: str | bytes, stamp: tuple[int, int], name: str) -> Iterator[
 
 def _index_of(source: str | bytes, stamp: tuple[int, int], name: str, stream: int | None) -> Index:
     with _reader(source, stamp, name) as read:
+        _mp4.check_counts(read, len(source) if isinstance(source, bytes) else stamp[0], name)
         return read_index(source, read, name, stream)
 
 

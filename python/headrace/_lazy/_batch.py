@@ -238,12 +238,14 @@ class Batch(Sequence[Any]):
 _pickles.register("batch", 1, Batch._of)
 
 
-def _flatten(item: Any) -> _nesting.Flat:
+def _flatten(item: Any, depth: int = 0) -> _nesting.Flat:
     """Recurses by itself, and not through `walk`, so that it can take a list of paths or bytes whole."""
     if isinstance(item, list | tuple | Batch):
         if set(map(type, item)) <= {bytes, str}:
             return list(item), (len(item),)
-        return _nesting.join("Batch", list(map(_flatten, item)))
+        if depth == _nesting.MOST_DEPTH:
+            raise _nesting.too_deep()
+        return _nesting.join("Batch", [_flatten(member, depth + 1) for member in item])
     if isinstance(item, Lazy):
         return _values.tensor_nodes("Batch", item)
     return [os.fsdecode(item) if isinstance(item, os.PathLike) else item], ()

@@ -97,7 +97,9 @@ def _items(values: Iterable[Any], layout: str | None, stream: object) -> Iterato
         if issubclass(kind, PIL.Image.Image):
             yield from alike
         elif issubclass(kind, list | tuple):
-            yield from _items(itertools.chain(*alike), layout, stream)
+            leaves: list[Any] = []
+            _nesting.walk(alike, (list, tuple), leaves.append, lambda container, members: None)
+            yield from _items(leaves, layout, stream)
         elif (
             _is_array(alike[0]) and not (issubclass(kind, Lazy) and kind._is_tensor) and not is_mask(alike[0])
         ):

@@ -13,6 +13,7 @@ import numpy as np
 # The leaves of nested lists in row-major order, and the lists' lengths.
 Flat = tuple[list[Any], tuple[int, ...]]
 _IN_SAMPLES = (tuple, list, deque, MutableMapping)
+MOST_DEPTH = 200
 SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
 PROGRAM = (
     type,
@@ -26,16 +27,26 @@ PROGRAM = (
 
 
 def walk(
-    value: Any, nests: tuple[type, ...], on_leaf: Callable[..., Any], on_nest: Callable[..., Any]
+    value: Any,
+    nests: tuple[type, ...],
+    on_leaf: Callable[..., Any],
+    on_nest: Callable[..., Any],
+    depth: int = 0,
 ) -> Any:
     """Calls `on_leaf(leaf)` in order, and `on_nest(container, its members' results)` for each of `nests`."""
     # `isinstance` would be slow for an opened image, whose `__class__` is a property.
     if not issubclass(type(value), nests):
         return on_leaf(value)
+    if depth == MOST_DEPTH:
+        raise too_deep()
     results = []
     for member in _members(value):
-        results.append(walk(member, nests, on_leaf, on_nest))
+        results.append(walk(member, nests, on_leaf, on_nest, depth + 1))
     return on_nest(value, results)
+
+
+def too_deep() -> ValueError:
+    return ValueError(f"lists, tuples or dicts are nested more than {MOST_DEPTH} deep, or one holds itself")
 
 
 def _members(container: Any) -> Any:

@@ -1,7 +1,6 @@
 """Amounts of a GPU's memory, as users write them."""
 
 import contextlib
-import math
 from numbers import Integral, Real
 
 from dask.utils import parse_bytes
@@ -26,10 +25,10 @@ def read(name: str, size: Size) -> int | float | None:
     value: object = size
     if isinstance(size, str) and any(map(str.isdigit, size)):
         for parse in int, float, parse_bytes:
-            with contextlib.suppress(ValueError):
+            with contextlib.suppress(ValueError, OverflowError):
                 value = parse(size)
                 break
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < 0 or not value < 2**63:
         raise ValueError(
             f"{name} is {size!r}, but must be a number of bytes, a size such as '10GB', or a share of the "
             "GPU's memory such as 0.8"

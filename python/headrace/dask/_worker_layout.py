@@ -10,10 +10,12 @@ from headrace._processes.gpus import GpuList
 from headrace._processes.machine import choose, shown
 from headrace.dask._worker import Slot
 
+_MOST = 4096
+
 
 def whole_number(name: str, value: object, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} is {value!r}, but must be a whole number of at least {least}")
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= _MOST:
+        raise ValueError(f"{name} is {value!r}, but must be a whole number from {least} to {_MOST}")
     return int(value)
 
 

@@ -89,3 +89,28 @@ def test_what_gives_nothing_is_refused(given, message):
     Path("blank").write_text("\r\n")
     with pytest.raises(CommandError, match=message):
         find([given])
+
+
+def test_a_line_longer_than_any_path_is_refused():
+    Path("list.txt").write_text(f"{NAMES[0]}\n" + "x.jpg," * 20_000)
+    with pytest.raises(CommandError, match=r"line 2 of list\.txt is longer than any path"):
+        find(["@list.txt"])
+
+
+def test_the_depth_of_folders_has_a_limit():
+    deepest = Path("deep", *"d" * 200)
+    deepest.mkdir(parents=True)
+    (deepest / "a.jpg").touch()
+    assert find(["deep"]) == [f"{deepest}/a.jpg"]
+    (deepest / "d").mkdir()
+    with pytest.raises(CommandError, match="more than 200 deep"):
+        find(["deep"])
+
+
+def test_links_that_multiply_are_refused():
+    for level in range(12):
+        Path(str(level)).mkdir()
+        for name in "ab":
+            Path(str(level), name).symlink_to(f"../{level + 1}")
+    with pytest.raises(CommandError, match="more than 1000 ways"):
+        find(["0"])

@@ -189,3 +189,12 @@ def test_reading_ahead_in_stretches_changes_no_byte(headrace, monkeypatch, recip
     os.truncate("out/000000.tar", 9)
     headrace(f"{command} out")
     assert contents("out") == contents("whole")
+
+
+def test_a_receipt_of_endless_nesting_is_damage(headrace):
+    headrace("run photos --recipe decode --out out")
+    receipt = Path("out/.parts/000000.json")
+    whole = receipt.read_bytes()
+    receipt.write_text("[" * 100_000)
+    headrace("run photos --recipe decode --out out")
+    assert receipt.read_bytes() == whole

@@ -227,3 +227,9 @@ def test_a_mistake_is_one_line_and_leaves_nothing(headrace, options, message):
     write_tar("empty.tar", [])
     assert message in headrace(f"{RUN} {options}", 1)
     assert not Path("out").exists()
+
+
+def test_an_endless_name_costs_only_its_own_sample(headrace):
+    write_tar("in.tar", [("a" * 200_000 + ".jpg", JPEG), ("b.jpg", JPEG)])
+    headrace("run in.tar --recipe decode --out out")
+    assert [row["error"] for row in manifest()] == ["its name has 200004 characters, but may have 4096", ""]

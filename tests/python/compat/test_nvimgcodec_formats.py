@@ -315,3 +315,42 @@ def test_damaged_files_give_none(caplog):
         changed = bytearray(data)
         changed[rng.integers(200)] = rng.integers(256)
         assert isinstance(decoder.decode(changed, params=params), nv.Image | None)
+
+
+def with_numbers(data, at, layout, *numbers):
+    return data[:at] + struct.pack(layout, *numbers) + data[at + struct.calcsize(layout) :]
+
+
+def test_small_files_that_claim_much_are_refused_by_their_headers(caplog):
+    def grid(data, side, tile):
+        return with_numbers(data, data.index(b"\xff\x4f\xff\x51") + 8, ">6I", side, side, 0, 0, tile, tile)
+
+    grey = np.asarray(PHOTO)[..., 0]
+    jpeg, jpeg2k, png = (tiff(grey, compression=name) for name in ("jpeg", "jpeg2000", "png"))
+    header = b"IHDR" + struct.pack(">2I5B", 5000, 5000, 8, 0, 0, 0, 0)
+    plain = tiff(grey)
+    for data, reason in [
+        (with_numbers(jpeg, jpeg.index(b"\xff\xc0") + 5, ">2H", 5000, 5000), "image of 5000x5000"),
+        (grid(jpeg2k, 5000, 5000), "image of 5000x5000"),
+        (with_numbers(png, png.index(b"IHDR"), ">17sI", header, zlib.crc32(header)), "image of 5000x5000"),
+        (grid(jpeg2k, 100, 1), "cannot hold its 10000 tiles"),
+        (grid(encode(PHOTO, "JPEG2000"), 100, 1), "cannot hold its 10000 tiles"),
+        (with_numbers(plain, plain.index(b"\x15\1\3\0") + 2, "<H2I", 4, 1, 70000), "70000 samples"),
+        (b"P5" + b" " * (1 << 18) + b"1 1 255 x", "longer than"),
+        ("/dev/zero", "not a readable image"),
+    ]:
+        caplog.clear()
+        assert nv.Decoder("cpu").decode(data) is None
+        assert reason in caplog.text
+    for data in jpeg2k, png:
+        assert_array_equal(as_stored(data)[..., 0], grey)
+    params = nv.EncodeParams(tile_width=1 << 30, tile_height=1 << 30)
+    assert nv.Encoder("cpu").encode(np.asarray(PHOTO), "tiff", params=params) is None
+    assert "max_pixels" in caplog.text
+
+
+def test_a_large_jpeg_2000_file_need_not_suit_pillow(tmp_path, monkeypatch):
+    pixels, path = noise("uint8", 5), tmp_path / "bands.j2k"
+    path.write_bytes(imagecodecs.jpeg2k_encode(pixels, level=0, codecformat="j2k", planar=False))
+    monkeypatch.setattr(_file, "LARGE_FILE", 1000)
+    assert_array_equal(as_stored(path), pixels)

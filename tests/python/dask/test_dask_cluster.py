@@ -225,6 +225,8 @@ def test_bad_arguments_are_refused_before_anything_starts():
     for options, message in [
         ({"workers_per_gpu": 0}, "workers_per_gpu is 0"),
         ({"n_workers": 1.5}, "n_workers is 1.5"),
+        ({"n_workers": 4097}, "n_workers is 4097"),
+        ({"device_memory_limit": "1e400GB"}, "device_memory_limit is '1e400GB'"),
         ({"threads_per_worker": 0}, "threads_per_worker is 0"),
         ({"processes": False}, "needs a process"),
         ({"env": {"CUDA_VISIBLE_DEVICES": "0"}}, "differs for each worker"),

@@ -56,6 +56,12 @@ def test_a_huge_file_that_is_no_image_is_refused_from_its_start(start, tmp_path)
     assert bytes_read() - before < 8 << 20
 
 
+def test_a_device_without_an_end_is_refused_from_its_start():
+    with pytest.raises(hr.DecodeError, match="not a readable image"):
+        hr.open("/dev/zero")
+    assert len(hr.stack(hr.Batch(["/dev/zero"]).resize((2, 2)), device="cpu", on_error="zeros").failures) == 1
+
+
 @pytest.mark.parametrize("format", ["TIFF", "BMP", "TGA", "PNG"])
 def test_a_large_image_opens_from_any_source(format, tmp_path):
     options = {"TIFF": {"compression": "packbits"}, "PNG": {"compress_level": 0}}.get(format, {})

@@ -242,6 +242,20 @@ def test_an_absurd_count_in_the_header_is_damage():
         hr.open_video(data[:count] + b"\x7f\xff\xff\xff" + data[count + 4 :])
 
 
+def test_a_header_may_not_list_more_frames_than_the_file_has_bytes():
+    data = bytearray(encoded(size=SMALL))
+    for box, offset, number in (b"stsz", 8, 1), (b"stsz", 12, 2_000_000), (b"stsc", 16, 2_000_000):
+        at = data.index(box) + offset
+        data[at : at + 4] = number.to_bytes(4, "big")
+    with pytest.raises(hr.DecodeError, match="lists 2000000 frames"):
+        hr.open_video(data)
+
+
+def test_a_device_is_not_read():
+    with pytest.raises(hr.DecodeError, match="device"):
+        hr.open_video("/dev/zero")
+
+
 def test_a_late_clip_of_a_long_file_needs_none_of_the_earlier_packets(tmp_path):
     data, repeats, path = encoded(size=SMALL), 20, tmp_path / "long.mp4"
     with av.open(io.BytesIO(data)) as short, av.open(path, "w") as long:

@@ -4,6 +4,7 @@ import collections
 
 import headrace as hr
 import numpy as np
+import pytest
 import torch
 from checks import jpeg, pillow
 from headrace import transforms as T
@@ -38,3 +39,20 @@ def test_arguments_keep_the_containers_that_hold_nothing_lazy():
     assert arguments[2]["out"][0] is lazy
     assert type(result[2]["out"][0]) is torch.Tensor
     np.testing.assert_array_equal(result[2]["out"][0].permute(1, 2, 0), pillow(data))
+
+
+@pytest.mark.parametrize("use", [hr.stack, hr.compute, hr.Batch, hr.encode, T.Resize(4)])
+def test_a_list_that_holds_itself_is_refused(use):
+    circle = []
+    circle += circle, circle
+    with pytest.raises(ValueError, match="more than 200 deep, or one holds itself"):
+        use(circle)
+
+
+def test_the_limit_on_nesting_is_exact():
+    sample = 7
+    for _ in range(200):
+        sample = {"inner": sample}
+    assert leaves_of(sample) == [7]
+    with pytest.raises(ValueError, match="200 deep"):
+        leaves_of([sample])

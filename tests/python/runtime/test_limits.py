@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from checks import jpeg, limited, nchw, pillow
 from headrace import transforms as T
+from headrace.compat import cvcuda
 from mutations import segments
 from PIL import Image
 from simulation import assert_clean, counters, run
@@ -24,9 +25,9 @@ def promising(side, **options):
     return bytes(data)
 
 
-def promising_png(side):
+def promising_png(width, height):
     data = encode(Image.new("RGB", (1, 1)), "PNG")
-    header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
+    header = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
     return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
@@ -35,7 +36,7 @@ def huge_files():
     return [
         promising(60000),
         promising(60000, progressive=True),
-        promising_png(60000),
+        promising_png(60000, 60000),
         bitmap[:18] + struct.pack("<ii", 60000, 60000) + bitmap[26:],
     ]
 
@@ -56,6 +57,11 @@ def assert_fails_alone(bad, reason, device):
 def test_a_tiny_file_that_promises_a_huge_image(device):
     for data in huge_files():
         assert_fails_alone(data, "settings.max_pixels", device)
+
+
+@pytest.mark.parametrize("size", [(2**24 + 1, 1), (1, 2**24 + 1)])
+def test_a_tiny_file_that_promises_an_endless_side(size):
+    assert_fails_alone(promising_png(*size), "16777216 pixels a side", "cpu")
 
 
 def test_the_limit_on_pixels_is_exact(device):
@@ -96,6 +102,26 @@ def test_torch_allocates_no_result_past_the_limit(device):
         headrace.torch.stack(batch, device=device)
         with pytest.raises(ValueError, match="max_output_bytes"):
             headrace.torch.stack(batch, device=device, dtype=torch.float16)
+
+
+def test_arguments_past_their_limits():
+    image = hr.open(jpeg())
+    with pytest.raises(ValueError, match="num_ops is 10001"):
+        T.RandAugment(10_001)(image)
+    with pytest.raises(OSError, match="a side has 65501 pixels, but JPEG holds 65500"):
+        hr.encode([image.resize((65501, 1))], device="cpu")
+
+
+def test_counts_of_cvcuda_past_their_limits():
+    grey, erode = cvcuda.as_tensor(np.full((1, 4, 4, 1), 9, np.uint8), "NHWC"), cvcuda.MorphologyType.ERODE
+    assert np.all(np.asarray(cvcuda.median_blur(grey, (2047, 1)).cuda()) == 9)
+    for reason, call in {
+        "1 to 2047": lambda: cvcuda.median_blur(grey, (2049, 1)),
+        "0 to 10000": lambda: cvcuda.morphology(grey, erode, (3, 3), (-1, -1), iteration=10_001),
+        "max_output_bytes": lambda: cvcuda.min_loc(grey, 10**10),
+    }.items():
+        with pytest.raises(ValueError, match=reason):
+            call()
 
 
 def peak_kib():

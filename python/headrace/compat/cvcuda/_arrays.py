@@ -1,5 +1,6 @@
 """For the operators that work at once on their tensors' memory, on its device or on the host."""
 
+import math
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
@@ -15,6 +16,10 @@ from ._tensor import Tensor, allocate
 
 def new(like: Tensor, shape: Sequence[int], dtype: Any, layout: str | None) -> Tensor:
     """A tensor on the device of `like`, whose values are not set."""
+    if math.prod(map(int, shape)) * np.dtype(dtype).itemsize > _core.settings.max_output_bytes:
+        raise ValueError(
+            f"a result would have the shape {tuple(shape)}; raise settings.max_output_bytes to allow it"
+        )
     return allocate(shape, np.dtype(dtype), layout, like._pixels.device)
 
 

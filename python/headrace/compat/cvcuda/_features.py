@@ -13,6 +13,7 @@ from ._tensor import Tensor
 Features = tuple[Tensor, Tensor, Tensor, Tensor]
 Matches = tuple[Tensor, Tensor | None, Tensor | None]
 _DESCRIPTOR_BYTES = 128
+_MOST_SIGMA = 100
 
 
 class SIFT(IntEnum):
@@ -83,6 +84,8 @@ def sift_into(
         raise ValueError(
             "sift: num_octave_layers must be 1 to 16, and the thresholds and init_sigma positive"
         )
+    if init_sigma > _MOST_SIGMA:
+        raise ValueError(f"sift: init_sigma is {init_sigma}, but must be at most {_MOST_SIGMA}")
     first_octave = -1 if SIFT(flags) == SIFT.USE_EXPANDED_INPUT else 0
     images = to_host(grey_images("sift", "src", src, "uint8", stream), stream)
     count, room = len(images), capacity_of("sift", "feat_coords", feat_coords)

@@ -10,6 +10,7 @@ from ._steps import EDGE, Pair, extended, like
 
 CENTRE = (-1, -1)
 _LEAST_SIGMA = 1e-15  # Its falloff is still a finite float32.
+_MOST_ITERATIONS = 10_000
 _LAPLACIANS = {1: ((0, 1, 0), (1, -4, 1), (0, 1, 0)), 3: ((2, 0, 2), (0, -8, 0), (2, 0, 2))}
 
 
@@ -73,8 +74,8 @@ def bilateral(
 
 
 def morphology(node: Node, kind: str, size: Pair, anchor: Pair, iterations: int, border: int) -> Node:
-    if iterations < 0:
-        raise ValueError(f"morphology: iteration is {iterations}, but must not be negative")
+    if not 0 <= iterations <= _MOST_ITERATIONS:
+        raise ValueError(f"morphology: iteration is {iterations}, but must be 0 to {_MOST_ITERATIONS}")
     steps.require_exact_floats("morphology", node)
     erode, dilate = steps.LEAST, steps.GREATEST
     ranks = {"ERODE": [erode], "DILATE": [dilate], "OPEN": [erode, dilate], "CLOSE": [dilate, erode]}[kind]

@@ -13,6 +13,7 @@ Pair = tuple[int, int]
 LEAST, GREATEST, MEDIAN = range(3)
 CONSTANT, EDGE = range(2)
 _MOST_TAPS = 24
+_MOST_KERNEL_SIDE = 2047
 _WHITES = {name: float(np.iinfo(name).max if "int" in name else 1) for name in PIXEL_TYPES}
 
 
@@ -99,8 +100,8 @@ def spread(node: Node, size: Pair, channels: int) -> Node:
 
 def extended(node: Node, window: Pair, anchor: Pair, border: int, fill: float = 0) -> Node:
     """A plain type, with the border that a filter takes away again. A negative anchor is the centre."""
-    if min(window) < 1:
-        raise ValueError(f"the kernel is {window}, but each side must be at least 1")
+    if min(window) < 1 or max(window) > _MOST_KERNEL_SIDE:
+        raise ValueError(f"the kernel is {window}, but each side must be 1 to {_MOST_KERNEL_SIDE}")
     x, y = (side // 2 if at < 0 else at for at, side in zip(anchor, window, strict=True))
     width, height = node.size
     return cv.crop_padded(

@@ -6,7 +6,7 @@ The libraries are Python packages in an extra, so that they add nothing to the b
 from __future__ import annotations
 
 from . import _jpeg, _jpeg2k, _pictures, _pnm, _tiff, _tiff_tags
-from ._file import File, Page, naming_failures
+from ._file import JPEG2K_SIGNATURES, File, Page, naming_failures
 
 
 def open_page(file: File, directory: int) -> Page:
@@ -25,6 +25,6 @@ def _parsed(file: File, directory: int) -> Page:
         return _tiff.TiffPage(file, directory)
     if file.start.startswith(_jpeg.SIGNATURE):
         return _jpeg.JpegPage(file)
-    if file.start.startswith(_jpeg2k.SIGNATURES):
+    if file.start.startswith(JPEG2K_SIGNATURES):
         return _jpeg2k.Jpeg2kPage(file)
     return _pnm.PnmPage(file) if _pnm.SIGNATURE.match(file.start) else _pictures.PillowPage(file)

@@ -19,6 +19,8 @@ from .._nvjpeg2k import GpuJpeg2k
 from .._raster import Box, Raster
 
 TIFF_SIGNATURES = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
+JP2_SIGNATURE = b"\0\0\0\x0cjP  \r\n\x87\n"
+JPEG2K_SIGNATURES = JP2_SIGNATURE, b"\xff\x4f\xff\x51"
 LARGE_FILE = 64 << 20
 """A TIFF from this size on stays on the disk, since a region of a slide needs little of it."""
 _MOST_SIDE = 2**31 - 1
@@ -40,7 +42,10 @@ class File:
             return _open._bytes_of(source)
         with open(source, "rb") as file:
             self.start, self.size = file.peek(16)[:16], os.fstat(file.fileno()).st_size
-            if self.size < LARGE_FILE and file.seekable():
+            # A device has no size, and may have no end. Pillow would refuse a JPEG 2000 with many pixels or
+            # channels, of which a region can be read.
+            is_small = self.size < LARGE_FILE and file.seekable() and (self.size or not self.start)
+            if is_small or self.start.startswith(JPEG2K_SIGNATURES):
                 return file.read()
             self._path = os.path.abspath(source)
             if self.start.startswith(TIFF_SIGNATURES) and file.seekable():

@@ -82,6 +82,12 @@ def recorded(file: File, mode: str | None) -> Raster | None:
     return None if node is None else Raster(node, "YCbCr" if is_ycc else node.mode, 8, node.orientation)
 
 
+def claimed_shape(data: bytes) -> tuple[int, ...]:
+    """The height, width and channels in the first frame header, whatever else is wrong. Zeros without one."""
+    starts = (start for marker, start, _ in _segments(data) if marker in _FRAMES)
+    return next((struct.unpack_from(">xHHB", data, start) for start in starts), (0, 0, 0))
+
+
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
     """The marker and the extent of each segment's body, up to the first scan's."""
     at = 2

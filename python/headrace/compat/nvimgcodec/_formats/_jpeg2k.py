@@ -9,16 +9,26 @@ import numpy as np
 
 from .._enums import SUBSAMPLINGS, ColorSpec
 from .._raster import Box, Raster, usual_mode
-from ._file import File, Page, Request, Tiles, check_size, extra, has_extra, integer_type
+from ._file import (
+    JP2_SIGNATURE,
+    JPEG2K_SIGNATURES,
+    File,
+    Page,
+    Request,
+    Tiles,
+    check_size,
+    extra,
+    has_extra,
+    integer_type,
+)
 from ._pictures import read_with_pillow
 
-JP2_SIGNATURE = b"\0\0\0\x0cjP  \r\n\x87\n"
-SIGNATURES = JP2_SIGNATURE, b"\xff\x4f\xff\x51"
 SRGB, GREY, SYCC, _CMYK = 16, 17, 18, 12
 # The ends and starts of the image, then the size and start of the tiles, on the codestream's grid.
 _GRID = struct.Struct(">8I")
 _GRID_AT, _COMPONENTS_AT = 8, 42
 _TILE_LENGTHS, _PACKET_LENGTHS, _PACKET_HEADERS, _TILE_PART = 0xFF55, 0xFF57, 0xFF60, 0xFF90
+_LEAST_TILE_BYTES = 14
 _END = b"\xff\xd9"
 
 
@@ -29,7 +39,7 @@ class Jpeg2kPage(Page):
         data = memoryview(file.data)
         boxes = {b"jp2c": data} if not file.start.startswith(JP2_SIGNATURE) else dict(_boxes(data))
         boxes |= dict(reversed([*_boxes(boxes.get(b"jp2h", data[:0]))]))
-        if (stream := boxes.get(b"jp2c", data[:0]))[:4] != SIGNATURES[1]:
+        if (stream := boxes.get(b"jp2c", data[:0]))[:4] != JPEG2K_SIGNATURES[1]:
             raise ValueError("it holds no codestream")
         self._stream, self._grid = stream, _GRID.unpack_from(stream, _GRID_AT)
         right, bottom, left, top, tile_width, tile_height, tiles_left, tiles_top = self._grid
@@ -61,7 +71,15 @@ class Jpeg2kPage(Page):
         if sorted(self._order) != list(range(count)):
             self._order = list(range(count))
 
+    def check_tiles(self) -> None:
+        """A decoder allocates kilobytes for each tile and component before it reads any."""
+        right, bottom, _, _, width, height, left, top = self._grid
+        tiles = -((left - right) // width) * -((top - bottom) // height)
+        if tiles * max(len(self._order), _LEAST_TILE_BYTES) > len(self._stream):
+            raise ValueError(f"it is truncated: {len(self._stream)} bytes cannot hold its {tiles} tiles")
+
     def read(self, file: File, request: Request) -> Raster:
+        self.check_tiles()
         if self._is_subsampled or self.color_spec == ColorSpec.PALETTE:
             # OpenJPEG looks up palettes and spreads chroma, on its way to RGB.
             check_size(file, self.width, self.height, self.channels * self.dtype.itemsize)

@@ -16,8 +16,8 @@ from .._memory import strides_of
 from .._nvjpeg2k import Coding, GpuJpeg2k
 from .._options import EncodeParams
 from .._raster import Raster
-from ._file import extra
-from ._jpeg2k import GREY, JP2_SIGNATURE, SRGB, SYCC
+from ._file import JP2_SIGNATURE, extra
+from ._jpeg2k import GREY, SRGB, SYCC
 
 _MOST_TILES = 65535
 _DEFAULT_PSNR = 50.0

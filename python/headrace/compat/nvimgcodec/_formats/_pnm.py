@@ -10,7 +10,8 @@ from .._raster import Raster, usual_mode
 from ._file import File, Page, Request, check_size, integer_type
 
 SIGNATURE = re.compile(rb"P[1-6][\s#]")
-_NUMBER = re.compile(rb"(?:\s|#[^\r\n]*[\r\n])+(\d{1,10})")
+_NUMBER = re.compile(rb"(?:\s|#[^\r\n]*[\r\n])+(\d{1,10})(?=\D)")
+_LONGEST_HEADER = 1 << 18
 _COMMENT = re.compile(rb"#[^\r\n]*")
 
 
@@ -21,8 +22,8 @@ class PnmPage(Page):
         kind, at, numbers = int(file.start[1:2]), 2, []
         self._is_text, self._is_bitmap = kind <= 3, kind in (1, 4)
         for _ in range(2 if self._is_bitmap else 3):
-            if not (found := _NUMBER.match(file.data, at)):
-                raise ValueError("its header is bad")
+            if not (found := _NUMBER.match(file.data, at, _LONGEST_HEADER)):
+                raise ValueError(f"its header is bad, or longer than {_LONGEST_HEADER} bytes")
             numbers.append(int(found[1]))
             at = found.end()
         self.width, self.height, self._white = (*numbers, 1)[:3]

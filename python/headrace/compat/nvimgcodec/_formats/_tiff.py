@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from ...._io import _pillow
 from .._enums import SUBSAMPLINGS, ColorSpec
 from .._raster import CHANNELS, Raster, usual_mode
-from ._file import File, Page, Request, Tiles, check_size, extra, has_extra, integer_type
+from . import _jpeg
+from ._file import JPEG2K_SIGNATURES, File, Page, Request, Tiles, check_size, extra, has_extra, integer_type
+from ._jpeg2k import Jpeg2kPage
 from ._pictures import read_with_pillow
 from ._tiff_tags import TYPES, Directory
 
@@ -25,6 +27,9 @@ _WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _MASK, _INKS, _YCBCR = range(7)
 _OLD_JPEG = 6
 # The compressions whose decoders give RGB for YCbCr: JPEG, and JPEG 2000.
 _CONVERTING = 7, 34892, 33003, 33004, 33005, 34712
+# Those whose strips and tiles are files with a size of their own. The further ones are PNG and WebP.
+_EMBEDDING = *_CONVERTING, 34933, 34927, 50001
+_MOST_SAMPLES = 65535
 
 
 @dataclass(slots=True)
@@ -49,6 +54,8 @@ class TiffPage(Page):
         self._offset, self._orientation = tags.offset, tags.number(_ORIENTATION, 1)
         self.width, self.height = tags.number(_WIDTH), tags.number(_HEIGHT)
         self._samples = self.channels = tags.number(_SAMPLES, len(tags.numbers(_BITS)) or 1)
+        if self._samples > _MOST_SAMPLES:
+            raise ValueError(f"a pixel has {self._samples} samples, but TIFF allows {_MOST_SAMPLES}")
         self._bits = self.precision = max(tags.numbers(_BITS) or [1])
         self._photometric, compression = tags.number(_PHOTOMETRIC, _GREY), tags.number(_COMPRESSION, 1)
         if (kind := tags.number(_SAMPLE_FORMAT, 1)) > 4:
@@ -70,6 +77,7 @@ class TiffPage(Page):
             self.mode, self.subsampling = "YCbCr", SUBSAMPLINGS.get((across, down))
             self._needs_libtiff = compression not in _CONVERTING and (across, down) != (1, 1)
         self._needs_libtiff |= compression == _OLD_JPEG
+        self._embeds_files = compression in _EMBEDDING
         self._gives_rgb = self.mode == "YCbCr" and compression in _CONVERTING
 
     def read(self, file: File, request: Request) -> Raster:
@@ -122,7 +130,10 @@ class TiffPage(Page):
             plane, row, column = job
             index, x, y = (plane * down + row) * across + column, column * parts.width, row * parts.height
             if parts.offsets[index] and parts.sizes[index]:  # Sparse files leave out empty tiles.
-                values = parts.decode(file.read(parts.offsets[index], parts.sizes[index]), index)[0][0]
+                data = file.read(parts.offsets[index], parts.sizes[index])
+                if self._embeds_files:
+                    _check_embedded(data, parts.width * parts.height * self._samples)
+                values = parts.decode(data, index)[0][0]
                 x0, y0, x1, y1 = (
                     max(x, left),
                     max(y, top),
@@ -155,6 +166,22 @@ class TiffPage(Page):
             decode = partial(page.decode, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
         dtype = np.dtype(np.uint8) if self._bits == 1 else page.dtype
         return _Segments(decode, page.dataoffsets, page.databytecounts, width, height, page.shaped[0], dtype)
+
+
+def _check_embedded(data: bytes, values: int) -> None:
+    """Its decoder would allocate whatever it says. Writers pad some, so it may have more than `values`."""
+    if data.startswith(_jpeg.SIGNATURE):
+        height, width, channels = _jpeg.claimed_shape(data)
+    elif data.startswith(JPEG2K_SIGNATURES):
+        page = Jpeg2kPage(File(data))
+        page.check_tiles()
+        height, width, channels = page.height, page.width, page.channels
+    elif data.startswith((b"\x89PNG", b"RIFF")):
+        (width, height), channels = _pillow.read_header(data).size, 1
+    else:
+        return
+    if width * height * channels > max(4 * values, 1 << 24):
+        raise ValueError(f"a strip or tile holds an image of {width}x{height}, which cannot fit it")
 
 
 def write(raster: Raster, is_compressed: bool, tile: tuple[int, int] | None) -> bytes:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .... import _core
 from .._enums import SUBSAMPLINGS, ChromaSubsampling, QualityType
 from .._nvjpeg2k import GpuJpeg2k
 from .._options import EncodeParams
@@ -109,6 +110,8 @@ def _check(codec: str, raster: Raster, params: EncodeParams) -> None:
         raise ValueError("tiles are for jpeg2k, and for tiff in multiples of 16")
     if tile and min(tile) < 0:
         raise ValueError(f"the tiles are {tile[0]}x{tile[1]}")
+    if tile and codec == "tiff" and tile[0] * tile[1] > _core.settings.max_pixels:  # Each is stored whole.
+        raise ValueError(f"the tiles are {tile[0]}x{tile[1]}, which is more than settings.max_pixels")
 
 
 def _in_range(value: float, least: int, most: int) -> int:
