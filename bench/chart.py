@@ -1,7 +1,6 @@
 """Draws the README's chart from the JSON that run.py writes."""
 
 import json
-import sys
 from pathlib import Path
 
 OURS, THEIRS, INK = "#1f77b4", "#9aa0a6", "#202124"
@@ -38,7 +37,3 @@ def draw(results: Path, picture: Path) -> None:
     # The same figures then give the same file.
     with matplotlib.rc_context({"svg.hashsalt": "", "svg.fonttype": "none"}):
         figure.savefig(picture, metadata={"Date": None})
-
-
-if __name__ == "__main__":
-    draw(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import headrace as hr
 import numpy as np
@@ -29,21 +29,31 @@ def _on_white(photo: Image.Image) -> Image.Image:
     return sheet
 
 
-# What each file shows, given a photo, and how it is saved.
-KINDS: dict[str, tuple[Callable[[Image.Image], Image.Image], dict[str, Any]]] = {
-    "flat": (lambda photo: Image.new("RGB", (4000, 3000), (90, 140, 200)), {"quality": 90}),
-    "on-white": (_on_white, {"quality": 95, "optimize": True}),
-    "checks": (_checks, {"quality": 90}),
-    "noise": (_noise, {"quality": 100}),
-    "noise-optimised": (_noise, {"quality": 100, "optimize": True}),
-    "progressive": (lambda photo: photo, {"quality": 95, "progressive": True}),
+def _flat(photo: Image.Image) -> Image.Image:
+    return Image.new("RGB", (4000, 3000), (90, 140, 200))
+
+
+class File(NamedTuple):
+    description: str
+    # What it shows, given a photo.
+    draw: Callable[[Image.Image], Image.Image]
+    options: dict[str, Any]
+
+
+KINDS = {
+    "flat": File("12 megapixels of one colour", _flat, {"quality": 90}),
+    "on-white": File("A photo on 4 megapixels of white", _on_white, {"quality": 95, "optimize": True}),
+    "checks": File("2 megapixels of one-pixel checks", _checks, {"quality": 90}),
+    "noise": File("A megapixel of noise at quality 100", _noise, {"quality": 100}),
+    "noise-optimised": File("The same, with optimised codes", _noise, {"quality": 100, "optimize": True}),
+    "progressive": File("A progressive photo", lambda photo: photo, {"quality": 95, "progressive": True}),
 }
 
 
 def times(kind: str, folder: Path, device: hr.Device, seconds: float) -> list[dict[str, Any]]:
     """Our median time to decode the file, and Pillow's. Ours also has a batch's, with it and without."""
     photos = [Path(path).read_bytes() for path in inputs.find([str(folder)])[:BATCH]]
-    draw, options = KINDS[kind]
+    _, draw, options = KINDS[kind]
     buffer, stream = io.BytesIO(), hr.Stream(device)
     draw(Image.open(io.BytesIO(photos[0])).convert("RGB")).save(buffer, "JPEG", **options)
     file = buffer.getvalue()

@@ -80,6 +80,8 @@ def compare(name: str, root: Path, given: argparse.Namespace) -> dict[str, Any]:
     recipe, args = RECIPES[name], copy.copy(given)
     args.batch_size = given.batch_size or recipe.batch_size
     args.workers = recipe.workers if given.workers is None else given.workers
+    if args.alone:
+        return {"images_per_second": statistics.median(steady_rates(recipe.headrace(root, args), args))}
     runs = {"pillow": steady_rates(recipe.pillow(root, args), args)}
     runs["headrace"] = steady_rates(recipe.headrace(root, args), args)
     rates = {side: statistics.median(values) for side, values in runs.items()}
@@ -97,11 +99,12 @@ def main() -> None:
     parser = arguments(__doc__, repeats=3, seconds=1.5)
     parser.add_argument("--recipe", nargs="+", action="extend", choices=RECIPES, help="(default: imagenet)")
     parser.add_argument("--frames", type=Path, help="for six-camera (default: mosaics of the photos)")
+    parser.add_argument("--alone", action="store_true", help="print only Headrace's rate, as JSON")
     args = parser.parse_args()
     with class_folders(args.folder) as root:
         for name in args.recipe or ["imagenet"]:
             result = compare(name, root, args)
-            print(json.dumps(result) if args.json else _REPORT.format(**result), flush=True)
+            print(json.dumps(result) if args.json or args.alone else _REPORT.format(**result), flush=True)
 
 
 if __name__ == "__main__":

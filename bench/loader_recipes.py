@@ -56,7 +56,7 @@ def imagenet(root: Path, args: argparse.Namespace, **options: Any) -> Iterator[A
     return _ours(ImageFolder(root, recipe, loader=hr.open_rgb), args, **options)
 
 
-def _imagenet_pillow(root: Path, args: argparse.Namespace) -> Iterator[Any]:
+def imagenet_pillow(root: Path, args: argparse.Namespace) -> Iterator[Any]:
     """Torch's loader at its best: workers send bytes, and the device normalises them."""
     recipe = v2.Compose([v2.RandomResizedCrop(224), v2.RandomHorizontalFlip(), v2.PILToTensor()])
     normalize = v2.Compose([v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD)])
@@ -149,7 +149,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "imagenet": Recipe(imagenet, _imagenet_pillow, batch_size=256, workers=4),
+    "imagenet": Recipe(imagenet, imagenet_pillow, batch_size=256, workers=4),
     "deit": Recipe(_deit, _deit_pillow, batch_size=256, workers=8),
     "dino": Recipe(_dino, _dino_pillow, batch_size=64, workers=8),
     "six-camera": Recipe(_six_camera, _six_camera_pillow, batch_size=8, workers=8, unit="clips"),

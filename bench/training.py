@@ -1,55 +1,62 @@
-"""ResNet training through Headrace's DataLoader, beside the same model on tensors that are ready."""
+"""ResNet training through Headrace's DataLoader, beside a ready tensor or torch's loader with Pillow."""
 
 import argparse
+import itertools
 import json
 import statistics
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 import torchvision
 from loader import arguments, class_folders, hardware, measure, prefetched
-from loader_recipes import imagenet
+from loader_recipes import imagenet, imagenet_pillow
 
 
-def compare(name: str, root: Path, args: argparse.Namespace) -> dict[str, Any]:
+def compare(root: Path, args: argparse.Namespace) -> dict[str, Any]:
     device = args.device
-    model = torchvision.models.get_model(name).to(device, memory_format=torch.channels_last)
+    model = torchvision.models.get_model(args.model).to(device, memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 
-    def train(images: torch.Tensor, labels: torch.Tensor) -> None:
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-            loss = torch.nn.functional.cross_entropy(model(images), labels.to(device, non_blocking=True))
-        optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimizer.step()
+    def rate(batches: Iterator[Any], untimed: int) -> float:
+        def step() -> None:
+            images, labels = next(batches)
+            with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+                loss = torch.nn.functional.cross_entropy(model(images), labels.to(device, non_blocking=True))
+            optimizer.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimizer.step()
 
-    batches = imagenet(root, args, memory_format=torch.channels_last, pin_memory=True)
-    ready = [tensor.to(device) for tensor in next(batches)]
-    runs: dict[str, list[float]] = {"ready": [], "headrace": []}
-    for _ in range(args.repeats):
-        runs["ready"].append(measure(lambda: train(*ready), args, untimed=3))
-        # The untimed steps use up what the loader prepared during the pause.
-        runs["headrace"].append(measure(lambda: train(*next(batches)), args, prefetched(args)))
-    rates = {side: statistics.median(values) for side, values in runs.items()}
-    return {**rates, "ratio": rates["headrace"] / rates["ready"], "runs": runs}
+        return measure(step, args, untimed)
+
+    # The untimed steps use up what a loader has prepared during a pause.
+    ahead = prefetched(args)
+    ours = imagenet(root, args, memory_format=torch.channels_last, pin_memory=True)
+    if args.against == "ready":
+        ready = itertools.repeat([tensor.to(device) for tensor in next(ours)])
+        pairs = [(rate(ours, ahead), rate(ready, 3)) for _ in range(args.repeats)]
+        mine, peer = ([pair[side] for pair in pairs] for side in (0, 1))
+    else:  # One loader at a time, since they would share the cores.
+        mine = [rate(ours, 0 if run else ahead) for run in range(args.repeats)]
+        del ours
+        theirs = imagenet_pillow(root, args)
+        peer = [rate(theirs, 0 if run else ahead) for run in range(args.repeats)]
+    runs = {"headrace": mine, args.against: peer}
+    return {**{side: statistics.median(values) for side, values in runs.items()}, "runs": runs}
 
 
 def main() -> None:
     parser = arguments(__doc__, repeats=3, seconds=1.0)
     parser.set_defaults(workers=2, batch_size=256)
-    parser.add_argument("--models", nargs="+", default=["resnet50", "resnet18"])
+    parser.add_argument("--model", default="resnet18")
+    parser.add_argument("--against", choices=["ready", "pillow"], default="ready")
     args = parser.parse_args()
     torch.backends.cudnn.benchmark = True
     with class_folders(args.folder) as root:
-        models = {name: compare(name, root, args) for name in args.models}
-    setup = {"hardware": hardware(args.device), "workers": args.workers, "batch_size": args.batch_size}
-    if args.json:
-        print(json.dumps({**setup, "models": models}))
-        return
-    print("{hardware}, {workers} workers, batch {batch_size}".format(**setup))
-    for name, row in models.items():
-        print(f"{name}: {row['headrace']:,.0f} images/s, {row['ratio']:.1%} of the ready {row['ready']:,.0f}")
+        result = compare(root, args) | {"hardware": hardware(args.device)}
+    ours, peer = result["headrace"], result[args.against]
+    print(json.dumps(result) if args.json else f"{ours:,.0f} images/s, and {peer:,.0f} on {args.against}")
 
 
 if __name__ == "__main__":

@@ -3,10 +3,9 @@
 The scripts are in scripts/. They all import their libraries at once, and are then timed one by one.
 """
 
-import argparse
 import contextlib
+import functools
 import itertools
-import json
 import re
 import subprocess
 import sys
@@ -96,45 +95,20 @@ def measured(rows: list[str], ways: list[str], arguments: list[str]) -> Iterator
             yield row, result
 
 
-def show(row: str, result: dict[str, Any], way: str, as_json: bool) -> None:
-    title = re.findall('"""(.*)"""', (SCRIPTS / f"{row}.py").read_text())[0]
-    title += ", with --allow-rounding" * (way == ROUNDING)
-    plain, ours, says = result[PLAIN], result[way], result[f"{PLAIN}_says"] or result[f"{way}_says"]
-    if as_json:
-        print(json.dumps({"script": title, "plain": plain, "headrace": ours, "report": says}), flush=True)
-        return
-    figures = f"{plain:9,.0f} {ours:9,.0f} {ours / plain:6.2f}x" if plain and ours else "   failed"
-    print(f"{title:48}{figures}", *(f"    {line}" for line in says.splitlines()), sep="\n", flush=True)
+def title_of(row: str) -> str:
+    return str(re.findall('"""(.*)"""', (SCRIPTS / f"{row}.py").read_text())[0])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="a folder of photos")
-    parser.add_argument("--script", nargs="+", action="extend", choices=ROWS, help="(default: all)")
-    parser.add_argument("--device")
-    parser.add_argument("--workers", type=int, default=8)
-    parser.add_argument("--batch-size", type=int, help="(default: each script's own)")
-    parser.add_argument("--seconds", type=float, default=1.5, help="the least time for one measurement")
-    parser.add_argument("--json", action="store_true")
-    args = parser.parse_args()
-    given = {name: getattr(args, name) for name in ("device", "workers", "batch_size", "seconds")}
-    options = [f"--{name.replace('_', '-')}={value}" for name, value in given.items() if value is not None]
-    if not args.json:
-        print(
-            f"{f'Samples a second, with {args.workers} workers':48}{'python':>9} {'headrace':>9}", flush=True
-        )
-    results = {}
-    with data_from(args.folder) as root:
-        for row, result in measured(args.script or list(ROWS), [PLAIN, EXACT], [str(root), *options]):
-            results[row] = result
-            show(row, result, EXACT, args.json)
-        needy = [row for row, result in results.items() if "--allow-rounding" in result[f"{EXACT}_says"]]
-        for row, result in measured(needy, [ROUNDING], [str(root), *options]):
-            results[row] |= result
-            show(row, results[row], ROUNDING, args.json)
-    if any(None in result.values() for result in results.values()):
-        raise SystemExit("a script failed")
-
-
-if __name__ == "__main__":
-    main()
+@functools.cache
+def results(folder: Path, rows: tuple[str, ...], options: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    """Each script's two rates and Headrace's report, or its error. `options` go to the scripts."""
+    with data_from(folder) as root:
+        arguments = [str(root), *options]
+        found = dict(measured(list(rows), [PLAIN, EXACT], arguments))
+        needy = [row for row, result in found.items() if "--allow-rounding" in result[f"{EXACT}_says"]]
+        for row, result in measured(needy, [ROUNDING], arguments):
+            found[row] |= {EXACT: result[ROUNDING], "note": ", with `--allow-rounding`"}
+    for result in found.values():
+        if None in result.values():
+            result["error"] = result[f"{PLAIN}_says"] or result[f"{EXACT}_says"]
+    return found

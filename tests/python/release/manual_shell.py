@@ -13,13 +13,23 @@ from manual import ROOT
 
 # The tests' folder of photos stands for each of these.
 PLACES = {"DIR": "photos/class", "PHOTOS": "photos", "FOLDER": "splits", "photo.jpg": "photos/class/00.jpg"}
+# One row of the benchmark for each of its programs. Here nobody runs nvJPEG.
+ROWS_WITH_A_PEER = [
+    "exec-imagenet",
+    "cpu",
+    "png",
+    "mixed",
+    "run-to-tars",
+    "progressive",
+    "loader-4",
+    "resnet18",
+]
+ROWS_WITHOUT = ["train-8x2", "cvcuda-loop", "encode"]
 # What is added to a program's arguments, so that it soon ends.
 SMALL = {
     "bench": "--seconds 0.01 --runs 1 --pool-mb 0.1 --batch-size 4",
-    "bench/run.py": "--seconds 0.01 --runs 1 --pool-mb 0.1 --no-nvjpeg",
-    "bench/loader.py": "--seconds 0 --repeats 1 --workers 1 --batch-size 2",
-    "bench/training.py": "--seconds 0 --repeats 1 --workers 0 --batch-size 2 --models resnet18",
-    "bench/unedited.py": "--seconds 0 --workers 0 --batch-size 2 --script imagenet",
+    "bench/run.py": "--seconds 0.01 --runs 1 --pool-mb 0.1 --no-nvjpeg --workers 0 --batch-size 2 --rows "
+    + " ".join(ROWS_WITH_A_PEER + ROWS_WITHOUT),
     "bench/scaling.py": "--count 1 --side 16",
     "bench/dask_rate.py": "--seconds 0.01",
     "examples/train_imagenet.py": "--model resnet18 --size 32 --epochs 1 --workers 1",
@@ -35,6 +45,7 @@ def text_of(name):
 
 def run_script(launcher, script, arguments):
     Path("docs").mkdir(exist_ok=True)
+    Path("docs/performance.md").write_text(text_of("docs/performance.md"))
     Path("splits").mkdir(exist_ok=True)
     for split in Path("splits/train"), Path("splits/val"):
         if not split.exists():

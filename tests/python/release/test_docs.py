@@ -18,6 +18,7 @@ from headrace import transforms as T
 from headrace._tracing import _hooks
 from manual import PAGES, ROOT, anchors, blocks, inline_scripts, links, prose
 from manual_reader import Reader
+from manual_shell import ROWS_WITH_A_PEER, ROWS_WITHOUT
 from support import noise_photo
 from test_frameworks import lightning, shards, table  # noqa: F401
 
@@ -125,11 +126,13 @@ def check_result(page, reader):
             assert [means.shape for means in names["mean_colours"]] == [(COUNT, 3)]
             np.testing.assert_array_equal(names["received"].numpy(), names["tensor"].numpy())
         case "performance":
-            rows = re.findall(r"^\| `([\w-]+)` \|.* \| [\d.]+ \|$", prose(PAGES[page]), re.MULTILINE)
-            assert sorted(re.findall(r"^([\w-]+) +\d", scripts["bench/run.py"], re.MULTILINE)) == sorted(rows)
+            measured = re.findall(r"^([\w-]+) +\d", scripts["bench/run.py"], re.MULTILINE)
+            assert measured == ROWS_WITH_A_PEER + ROWS_WITHOUT
+            written = Path("docs/performance.md").read_text()
+            assert (
+                re.findall(r"^\| `([\w-]+)` \|.* \| [\d.,]+ \|$", written, re.MULTILINE) == ROWS_WITH_A_PEER
+            )
             assert "<svg" in Path("docs/speed.svg").read_text()
-            assert scripts["bench/loader.py"].count("headrace.torch.DataLoader") == 4
-            assert "of the ready" in scripts["bench/training.py"]
             assert scripts["bench/scaling.py"].count(" MiB ") == 9
         case "command-line":
             assert (names["source"], names["image"].shape) == ("photos/class/11.jpg", (3, 224, 224))
