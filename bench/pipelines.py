@@ -9,7 +9,9 @@ import json
 import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
 
 import headrace as hr
 import numpy as np
@@ -25,26 +27,43 @@ _Files = Callable[[], list[NDArray[np.uint8]]]
 _Pipeline = tuple[Callable[[], object], Callable[[], object]]
 
 
+def _dali_recipe(encoded: object, **output: object) -> object:
+    from nvidia.dali import fn
+
+    crops = fn.decoders.image_random_crop(
+        encoded, device="mixed", random_area=[0.08, 1.0], random_aspect_ratio=[3 / 4, 4 / 3]
+    )
+    return fn.crop_mirror_normalize(
+        fn.resize(crops, size=[SIDE, SIDE]),
+        mean=[255 * value for value in MEAN],
+        std=[255 * value for value in STD],
+        mirror=fn.random.coin_flip(),
+        **output,
+    )
+
+
 def dali(files: _Files, ordinal: int, threads: int) -> _Pipeline:
     from nvidia.dali import Pipeline, fn, types
 
     pipeline = Pipeline(BATCH, threads, ordinal, prefetch_queue_depth=2)
     with pipeline:
         encoded = fn.external_source(files, dtype=types.UINT8, no_copy=True)
-        crops = fn.decoders.image_random_crop(
-            encoded, device="mixed", random_area=[0.08, 1.0], random_aspect_ratio=[3 / 4, 4 / 3]
-        )
-        pipeline.set_outputs(
-            fn.crop_mirror_normalize(
-                fn.resize(crops, size=[SIDE, SIDE]),
-                dtype=types.FLOAT16,
-                mean=[255 * value for value in MEAN],
-                std=[255 * value for value in STD],
-                mirror=fn.random.coin_flip(),
-            )
-        )
+        pipeline.set_outputs(_dali_recipe(encoded, dtype=types.FLOAT16))
     pipeline.build()
     return pipeline.run, lambda: None
+
+
+def dali_loader(root: Path, args: argparse.Namespace) -> Iterator[Any]:
+    """Batches of float32 with the channels last, and their labels, from a folder of classes, without end."""
+    from nvidia.dali import Pipeline, fn
+    from nvidia.dali.plugin.pytorch import DALIGenericIterator
+
+    pipeline = Pipeline(args.batch_size, args.workers, args.device.index or 0)
+    with pipeline:
+        encoded, labels = fn.readers.file(file_root=str(root), random_shuffle=True)
+        pipeline.set_outputs(_dali_recipe(encoded, output_layout="HWC"), labels.gpu())
+    for (batch,) in DALIGenericIterator(pipeline, ["images", "labels"]):
+        yield batch["images"].permute(0, 3, 1, 2), batch["labels"].flatten().long()
 
 
 def cvcuda(files: _Files, ordinal: int, threads: int) -> _Pipeline:

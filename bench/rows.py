@@ -1,6 +1,7 @@
 """The rows of the benchmark: what each measures, and against whom."""
 
 import argparse
+import importlib.util
 import json
 import os
 import subprocess
@@ -19,6 +20,7 @@ import unedited
 HERE = Path(__file__).parent
 RECIPES = HERE / "recipes.py"
 TRAIN = "imagenet-train"
+DALI = "nvidia.dali"
 ON_TORCHS = "torch's loader with Pillow"
 
 # Holds `images_per_second`; a peer's also its `name`, and one that could not run only `error`.
@@ -32,6 +34,14 @@ class Row:
     work: str
     measure: Measure
     folder: str = "photos"
+    # A module of its peer, which few machines have.
+    needs: str = "headrace"
+
+    def can_run(self, args: argparse.Namespace) -> bool:
+        try:
+            return bool(getattr(args, self.folder) and importlib.util.find_spec(self.needs))
+        except ModuleNotFoundError:
+            return False
 
 
 def result_of(*arguments: object, cores: int | None = None) -> Result:
@@ -204,8 +214,8 @@ TABLES: dict[str, dict[str, Row]] = {
         "train-8x2": Row("The same, with two batches in flight", against_nvjpeg(TRAIN, in_flight=2)),
         "train-4": Row("One batch, on four threads", against_nvjpeg(TRAIN, threads=4)),
         "train-1": Row("One batch, on one thread", against_nvjpeg(TRAIN, threads=1)),
-        "dali": Row("As `train-8`", against_pipeline("dali")),
-        "cvcuda": Row("As `train-8`", against_pipeline("cvcuda")),
+        "dali": Row("As `train-8`", against_pipeline("dali"), needs=DALI),
+        "cvcuda": Row("As `train-8`", against_pipeline("cvcuda"), needs="cvcuda"),
         "decode": Row("Photos, whole, decoding only", against_nvjpeg("decode")),
         "decode-x2": Row("The same, with two batches in flight", against_nvjpeg("decode", in_flight=2)),
         "frames": Row("Frames, the six-camera recipe, batch 48", against_nvjpeg(FRAMES, 48), "frames"),
@@ -240,6 +250,8 @@ TABLES: dict[str, dict[str, Row]] = {
         "job-4": Row(
             "The same on 4 cores, with 4 workers", training("resnet18", "pillow", ON_TORCHS, cores=4)
         ),
+        "job-2-dali": Row("As `job-2`", training("resnet18", "dali", "DALI", cores=2), needs=DALI),
+        "job-4-dali": Row("As `job-4`", training("resnet18", "dali", "DALI", cores=4), needs=DALI),
     },
 }
 ROWS = {name: row for table in TABLES.values() for name, row in table.items()}

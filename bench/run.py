@@ -18,7 +18,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--photos", type=Path, metavar="DIR", help="photos like ImageNet's")
     parser.add_argument("--frames", type=Path, metavar="DIR", help="camera frames of 1600x900")
     parser.add_argument("--large", type=Path, metavar="DIR", help="photos of about 12 megapixels")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, help="(default: all that have their folder)")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, help="(default: all with a folder and a peer)")
     parser.add_argument("--device", help="(default: a GPU if there is one)")
     parser.add_argument("--seconds", type=positive(float), default=1.0, help="of each run")
     parser.add_argument("--runs", type=positive(int), default=5, help="for the median")
@@ -31,7 +31,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, default=Path("build/bench/results.json"), help="for the JSON")
     parser.add_argument("--docs", type=Path, metavar="DIR", help="rewrite its performance.md and speed.svg")
     args = parser.parse_args()
-    args.rows = args.rows or [name for name, row in ROWS.items() if getattr(args, row.folder)] or list(ROWS)
+    args.rows = args.rows or [name for name, row in ROWS.items() if row.can_run(args)] or list(ROWS)
     for name in args.rows:
         folder = getattr(args, ROWS[name].folder)
         if folder is None or not folder.is_dir():

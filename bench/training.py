@@ -1,4 +1,4 @@
-"""ResNet training through Headrace's DataLoader, beside a ready tensor or torch's loader with Pillow."""
+"""ResNet training through Headrace's DataLoader, beside a ready tensor, torch's loader or DALI."""
 
 import argparse
 import itertools
@@ -12,6 +12,9 @@ import torch
 import torchvision
 from loader import arguments, class_folders, hardware, measure, prefetched
 from loader_recipes import imagenet, imagenet_pillow
+from pipelines import dali_loader
+
+PEERS = {"pillow": imagenet_pillow, "dali": dali_loader}
 
 
 def compare(root: Path, args: argparse.Namespace) -> dict[str, Any]:
@@ -40,7 +43,7 @@ def compare(root: Path, args: argparse.Namespace) -> dict[str, Any]:
     else:  # One loader at a time, since they would share the cores.
         mine = [rate(ours, 0 if run else ahead) for run in range(args.repeats)]
         del ours
-        theirs = imagenet_pillow(root, args)
+        theirs = PEERS[args.against](root, args)
         peer = [rate(theirs, 0 if run else ahead) for run in range(args.repeats)]
     runs = {"headrace": mine, args.against: peer}
     return {**{side: statistics.median(values) for side, values in runs.items()}, "runs": runs}
@@ -50,7 +53,7 @@ def main() -> None:
     parser = arguments(__doc__, repeats=3, seconds=1.0)
     parser.set_defaults(workers=2, batch_size=256)
     parser.add_argument("--model", default="resnet18")
-    parser.add_argument("--against", choices=["ready", "pillow"], default="ready")
+    parser.add_argument("--against", choices=["ready", *PEERS], default="ready")
     args = parser.parse_args()
     torch.backends.cudnn.benchmark = True
     with class_folders(args.folder) as root:
