@@ -26,6 +26,8 @@ QUALITY = 75
 SIDE = 256
 _RUN_QUALITY = 95
 _SHARD = 256
+# On a GPU. With fewer, the time is mostly that of starting Python and CUDA.
+_RUN_FILES = 200_000
 _IN_MEMORY = "/dev/shm"
 _RECIPES = Path(__file__).with_name("recipes.py")
 
@@ -98,7 +100,7 @@ def pillow_rate(paths: Sequence[Path], out: Path, rounds: int) -> dict[str, Any]
 
 def run_rates(folder: Path, device: hr.Device, seconds: float, pool_mb: float) -> list[dict[str, Any]]:
     """Our time is that of the whole command, from Python's start to the manifest."""
-    count = max(int(seconds * (100 * hr.settings.threads if device.type == "cpu" else 40_000)), 1)
+    count = max(int(seconds * 100 * hr.settings.threads), 1) if device.type == "cpu" else _RUN_FILES
     with tempfile.TemporaryDirectory(dir=_IN_MEMORY) as name:
         place = Path(name)
         paths = spread(folder, place / "in", count, pool_mb)
