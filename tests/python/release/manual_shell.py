@@ -44,8 +44,9 @@ def text_of(name):
 
 
 def run_script(launcher, script, arguments):
-    Path("docs").mkdir(exist_ok=True)
-    Path("docs/performance.md").write_text(text_of("docs/performance.md"))
+    if script == "bench/run.py":
+        Path("docs").mkdir()
+        Path("docs/performance.md").write_text(text_of("docs/performance.md"))
     Path("splits").mkdir(exist_ok=True)
     for split in Path("splits/train"), Path("splits/val"):
         if not split.exists():
