@@ -44,6 +44,18 @@ bool take_unit(Bytes& rest, std::size_t length_bytes, std::vector<Bytes>& units)
   return true;
 }
 
+// No unit may hold 00 00 00, 00 00 01 or 00 00 02. A block of the file that was lost as zeros does, and NVDEC
+// may decode it without complaint.
+bool has_unescaped_zeros(Bytes unit) {
+  constexpr std::string_view kZeros("\0\0", 2);
+  constexpr std::uint8_t kEscape = 3;
+  const std::string_view text = as_text(unit.first(unit.size() - 1));
+  for (std::size_t at = text.find(kZeros); at != std::string_view::npos; at = text.find(kZeros, at + 1)) {
+    if (unit[at + kZeros.size()] < kEscape) return true;
+  }
+  return false;
+}
+
 // Whether an SEI unit of H.264 holds a recovery point with a delay of no frames.
 bool recovers_at_once(Bytes unit) {
   constexpr std::size_t kRecoveryPoint = 6;
@@ -169,6 +181,7 @@ bool Units::to_annex_b(Bytes packet, bool is_first, std::vector<std::uint8_t>& o
   const auto append = [&](const std::optional<std::vector<Bytes>>& units) {
     if (!units) return false;
     for (const Bytes unit : *units) {
+      if (is_slice(unit) && has_unescaped_zeros(unit)) return false;
       out.push_back(0);
       out.insert(out.end(), kStartCode.begin(), kStartCode.end());
       out.insert(out.end(), unit.begin(), unit.end());

@@ -32,7 +32,7 @@ class Units {
   std::vector<std::uint8_t> heading_of(Bytes packet) const;
 
   /// The packet with start codes, as hardware takes it. The first also gets the extradata's parameters.
-  /// False if it is irregular.
+  /// False if it is irregular, or a slice holds bytes that no encoder writes.
   bool to_annex_b(Bytes packet, bool is_first, std::vector<std::uint8_t>& out) const;
 
  private:

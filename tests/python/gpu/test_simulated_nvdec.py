@@ -1,6 +1,7 @@
 """The pool of NVDEC decoders, on the simulated libnvcuvid."""
 
 import ctypes
+import io
 import os
 import subprocess
 import sys
@@ -133,6 +134,22 @@ def meet_trouble():
 
 def test_the_host_takes_what_nvdec_refuses_conceals_or_gets_wrong():
     run(meet_trouble, vp9=False)
+
+
+def decode_with_lost_bytes():
+    _core.set_routing(_core.Routing.GPU)
+    data = bytearray(encoded(size=SIZE, frames=3))
+    first = next(av.open(io.BytesIO(data)).demux(video=0))
+    end = first.pos + first.size
+    data[end - 16 : end] = bytes(16)
+    clip = hr.open_video(bytes(data))[:]
+    made = hr.stack(clip, device="cuda:0").numpy()
+    np.testing.assert_array_equal(made, hr.stack(clip, device="cpu").numpy())
+    return _core.video_counts()
+
+
+def test_a_slice_that_ends_in_zeros_never_reaches_nvdec():
+    assert run(decode_with_lost_bytes) == {"the packets are irregular": 1, "runs on the host": 1}
 
 
 def share_with_the_host():
