@@ -4,6 +4,7 @@ From Python 3.12 on, `sys.monitoring` shows both at almost no cost. Before, it t
 slows all Python code on the thread.
 """
 
+import atexit
 import contextlib
 import functools
 import sys
@@ -73,6 +74,8 @@ def _tool() -> int | None:
             (events.LINE, _on_line),
         ):
             _monitoring.register_callback(tool, event, callback)
+            # Finalisers still run after Python has cleared this module.
+            atexit.register(_monitoring.register_callback, tool, event, None)
     return tool
 
 
