@@ -37,7 +37,7 @@ def _table(title: str, measured: dict[str, Any]) -> str:
             ours, peer = measured[name]["headrace"], measured[name]["peer"]
             cells = f"`{name}`", row.work + ours.get("note", ""), *_cells(ours, peer), _rounded(ratio)
             lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+    return "\n".join(lines) if lines[1:] else "These rows have no current figure."
 
 
 def write(results: Path, docs: Path) -> None:
@@ -47,7 +47,7 @@ def write(results: Path, docs: Path) -> None:
     def replaced(old: re.Match[str]) -> str:
         return f"{old[1]}{_table(old[2], measured)}\n"
 
-    page.write_text(re.sub(r"(<!-- table: (.+) -->\n\n)(?:\|.*\n)+", replaced, page.read_text()))
+    page.write_text(re.sub(r"(<!-- table: (.+) -->\n\n)(?:.+\n)+", replaced, page.read_text()))
     chart.draw(results, docs / "speed.svg")
 
 

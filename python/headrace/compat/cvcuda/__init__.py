@@ -3,8 +3,8 @@
 Operators take integers of 8, 16 and 32 bits, float16 and float32, with one to four channels: interleaved,
 planar or as a vector type. Containers also hold 64-bit and complex numbers, and NV12 and the other subsampled
 formats. Over 500 calls on uint8 and float32 also ran through CV-CUDA 0.19 on an H100, and agreed within one
-level except as noted. The other types, random draws, `erase` with a list of areas, XYZ, YCrCb, Lab,
-`jpeg_compression_distortion` and `image_area` were compared only with other references.
+level except as noted. The other types, random draws, `erase` with a list of areas, XYZ, YCrCb, Lab and
+`image_area` were compared only with other references.
 
 - A result is on its input's device, and a new container on `hr.default_device()`. On the CPU, `cuda()` gives
   host memory.
