@@ -13,6 +13,7 @@ using Copy = std::vector<std::uint8_t>;
 
 void try_packet(const video::Units& units, File packet) {
   units.starts_cleanly(packet);
+  units.has_lost_bytes(packet);
   const Copy heading = units.heading_of(packet);
   require(heading.size() <= packet.size(), "a heading is no longer than its packet");
   Copy converted;

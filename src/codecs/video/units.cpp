@@ -44,8 +44,7 @@ bool take_unit(Bytes& rest, std::size_t length_bytes, std::vector<Bytes>& units)
   return true;
 }
 
-// No unit may hold 00 00 00, 00 00 01 or 00 00 02. A block of the file that was lost as zeros does, and NVDEC
-// may decode it without complaint.
+// No unit may hold 00 00 00, 00 00 01 or 00 00 02.
 bool has_unescaped_zeros(Bytes unit) {
   constexpr std::string_view kZeros("\0\0", 2);
   constexpr std::uint8_t kEscape = 3;
@@ -159,6 +158,11 @@ bool Units::starts_cleanly(Bytes packet) const {
          std::ranges::any_of(split(packet).value_or(std::vector<Bytes>()), is_clean);
 }
 
+bool Units::has_lost_bytes(Bytes packet) const {
+  return std::ranges::any_of(split(packet).value_or(std::vector<Bytes>()),
+                             [&](Bytes unit) { return is_slice(unit) && has_unescaped_zeros(unit); });
+}
+
 std::vector<std::uint8_t> Units::heading_of(Bytes packet) const {
   constexpr std::size_t kSliceStart = 128;
   for (const Bytes unit : split(packet).value_or(std::vector<Bytes>())) {
@@ -181,7 +185,6 @@ bool Units::to_annex_b(Bytes packet, bool is_first, std::vector<std::uint8_t>& o
   const auto append = [&](const std::optional<std::vector<Bytes>>& units) {
     if (!units) return false;
     for (const Bytes unit : *units) {
-      if (is_slice(unit) && has_unescaped_zeros(unit)) return false;
       out.push_back(0);
       out.insert(out.end(), kStartCode.begin(), kStartCode.end());
       out.insert(out.end(), unit.begin(), unit.end());

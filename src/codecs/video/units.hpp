@@ -28,11 +28,14 @@ class Units {
   /// Whether the lengths of the packet's units add up.
   bool is_regular(Bytes packet) const { return split(packet).has_value(); }
 
+  /// Whether a slice holds zeros that no encoder writes. NVDEC may decode it without complaint.
+  bool has_lost_bytes(Bytes packet) const;
+
   /// The packet with only the start of its first slice, from which a decoder still learns the frame's format.
   std::vector<std::uint8_t> heading_of(Bytes packet) const;
 
   /// The packet with start codes, as hardware takes it. The first also gets the extradata's parameters.
-  /// False if it is irregular, or a slice holds bytes that no encoder writes.
+  /// False if it is irregular.
   bool to_annex_b(Bytes packet, bool is_first, std::vector<std::uint8_t>& out) const;
 
  private:

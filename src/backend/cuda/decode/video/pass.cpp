@@ -68,7 +68,8 @@ class NvdecPass {
     const bool is_one_picture = codec_ != nvcuvid::Codec::Vp9;
     std::vector<std::uint8_t> bytes;
     for (int i = 0; i <= last; ++i) {
-      require_regular(units.to_annex_b(run_.packet(i), i == 0, bytes));
+      const auto packet = run_.packet(i);
+      require_regular(!units.has_lost_bytes(packet) && units.to_annex_b(packet, i == 0, bytes));
       parse(parser.get(), {is_one_picture ? nvcuvid::kEndOfPicture : 0, bytes.size(), bytes.data(), 0});
       require_regular(!is_one_picture || pictures_ == i + 1);
     }
