@@ -10,6 +10,7 @@ from simulation import assert_clean
 from tensor_support import Interface, assert_holds, sample
 from test_simulated_contexts import PHYSICAL, current, in_new_thread, raw
 from test_simulated_streams import SlowWork
+from versions import is_before
 
 
 def tensors_of_any_gpu_are_taken_in_any_thread(torch):
@@ -56,7 +57,8 @@ def a_rank_keeps_its_gpu(torch):
     assert in_new_thread(after_touching, 2, 1, 0, 1, 2) == {hr.Device(1)}
     assert in_new_thread(after_choosing, 2) == {hr.Device(2)}
     os.environ["LOCAL_RANK"] = "11"  # More ranks than GPUs, so the script must choose.
-    assert in_new_thread(after_choosing, 0) == {hr.Device(0)}
+    if not is_before("torch", "2.5"):  # There, choosing GPU 0 leaves no trace.
+        assert in_new_thread(after_choosing, 0) == {hr.Device(0)}
     del os.environ["LOCAL_RANK"]
 
 

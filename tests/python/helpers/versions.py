@@ -13,3 +13,8 @@ def is_before(package, release):
 def since(package, release):
     """Marks a test."""
     return pytest.mark.skipif(is_before(package, release), reason=f"needs {package} {release}")
+
+
+# In torch 2.4, some resizes and warps of tensors round differently, so Headrace leaves them to torch. Their
+# pixels are still compared.
+RESIZES_STAY_LAZY = not is_before("torch", "2.5")

@@ -53,8 +53,8 @@ def sources(rng):
 def saved(value):
     file = io.BytesIO()
     torch.save(value, file)
-    with torch.serialization.safe_globals(KINDS):
-        return torch.load(io.BytesIO(file.getvalue()), weights_only=True)
+    torch.serialization.add_safe_globals(KINDS)
+    return torch.load(io.BytesIO(file.getvalue()), weights_only=True)
 
 
 def given_to(x):

@@ -17,7 +17,7 @@ from torchvision import transforms as v1
 from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms import functional as F
-from versions import since
+from versions import RESIZES_STAY_LAZY, since
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 BILINEAR, BICUBIC = InterpolationMode.BILINEAR, InterpolationMode.BICUBIC
@@ -58,7 +58,7 @@ def test_classification(T, backend, device):
     steps = [T.RandomResizedCrop(24), T.RandomHorizontalFlip(), *policies, T.AutoAugment()]
     steps.insert(0 if backend == "tensor" else len(steps), T.PILToTensor())
     train = T.Compose([*steps, *as_floats(T), T.RandomErasing(0.5, value="random")])
-    check(lambda index: (train(opened(index)), index), device)
+    check(lambda index: (train(opened(index)), index), device, strict=backend == "pil" or RESIZES_STAY_LAZY)
 
 
 @since("torchvision", "0.20")
@@ -79,6 +79,7 @@ def test_mixing_in_the_collate(device):
         device,
         batch_size=2,
         collate_fn=lambda samples: mix(*default_collate(samples)),
+        strict=RESIZES_STAY_LAZY,
     )
 
 
@@ -126,7 +127,7 @@ def test_detection(load, device):
         v2.ToPureTensor(),
     ]
     recipes = [v2.Compose([*steps, v2.RandomHorizontalFlip(), *last]) for steps in DETECTION.values()]
-    options = {"collate_fn": unzip, "allow_rounding": not tails_are_fused()}
+    options = {"collate_fn": unzip, "allow_rounding": not tails_are_fused(), "strict": RESIZES_STAY_LAZY}
     check(lambda index: recipes[index % 3](*with_targets(load(index))), device, **options)
 
 
@@ -186,6 +187,7 @@ def test_segmentation_with_v2(device):
         lambda index: transform(opened(index), tv_tensors.Mask(Image.open(io.BytesIO(LABELS[index])))),
         device,
         collate_fn=pad_pairs,
+        strict=RESIZES_STAY_LAZY,
     )
 
 
@@ -245,4 +247,4 @@ def test_tensors_after_to_tensor(device):
     steps = [v1.ToTensor(), v1.Resize(30), v1.RandomAffine(10, (0.1, 0.1), interpolation=BILINEAR)]
     steps += [v1.ColorJitter(0.4, 0.4, 0.4, 0.1), v1.CenterCrop(32), v1.ToPILImage(), v1.ToTensor()]
     transform = v1.Compose(steps)
-    check(lambda index: transform(opened(index)), device)
+    check(lambda index: transform(opened(index)), device, strict=RESIZES_STAY_LAZY)

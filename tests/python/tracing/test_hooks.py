@@ -20,6 +20,7 @@ from headrace._lazy import _pillow_trials
 from headrace._runtime import _proofs
 from headrace._tracing import _hooks, tracing
 from support import encode, noise_photo
+from versions import is_before
 
 FILE = encode(noise_photo(40, 30))
 
@@ -113,7 +114,8 @@ def test_compilers_know_a_replaced_function(monkeypatch):
     if hasattr(torch.jit, "script"):
         assert torch.equal(torch.jit.script(with_torch)(ones), expected)
     assert torch.equal(torch.compile(with_torch, backend="eager", fullgraph=True)(ones), expected)
-    assert torch.compile(with_numpy, backend="eager", fullgraph=True)(np.ones(2)).tolist() == [1, 2]
+    whole = not is_before("torch", "2.5")
+    assert torch.compile(with_numpy, backend="eager", fullgraph=whole)(np.ones(2)).tolist() == [1, 2]
     with torch.device("meta"):
         assert torch.eye(2).is_meta
     assert pytest.importorskip("numba").njit(with_numpy)(np.ones(2)).tolist() == [1, 2]

@@ -21,7 +21,7 @@ from torch.nn.functional import interpolate
 from torchvision import io, tv_tensors
 from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms import functional as v1
-from versions import since
+from versions import RESIZES_STAY_LAZY, since
 
 pytestmark = [
     pytest.mark.usefixtures("one_torch_thread"),
@@ -84,12 +84,12 @@ def geometry_calls(F):
     return calls + [functools.partial(F.pad, padding=[1, 2, 3, 4], padding_mode=mode) for mode in modes]
 
 
-def assert_recorded(calls, real, device, start=lambda x: x):
+def assert_recorded(calls, real, device, start=lambda x: x, stays_lazy=True):
     for number, call in enumerate(calls):
         expected = call(start(real))
         with tracing():
             result = call(lazy := start(twin(real)))
-        assert (is_lazy(lazy), is_lazy(result)) == (True, True), number
+        assert not stays_lazy or (is_lazy(lazy), is_lazy(result)) == (True, True), number
         steps = [
             [step for step, side in zip(x.stride(), x.shape, strict=True) if side > 1]
             for x in (result, expected)
@@ -103,7 +103,7 @@ def assert_recorded(calls, real, device, start=lambda x: x):
 @pytest.mark.parametrize("calls", [colour_calls, geometry_calls])
 def test_kernels_stay_lazy_and_exact(F, kind, calls, device):
     real, start = INPUTS[kind]
-    assert_recorded(calls(F), real, device, start)
+    assert_recorded(calls(F), real, device, start, stays_lazy=calls is colour_calls or RESIZES_STAY_LAZY)
 
 
 @pytest.mark.parametrize("kind", ["bytes", "floats"])
@@ -133,10 +133,9 @@ def test_interpolate_at_many_sizes(device):
             for cast in (lambda x: x, lambda x: x.float())
         ]
         calls.append(lambda x, size=size: interpolate(x.float()[None], size, mode="bicubic"))
-        assert_recorded(calls, real, device)
-    assert_recorded(
-        [lambda x: interpolate(x[None].float(), scale_factor=2, mode="bilinear")], photo(), device
-    )
+        assert_recorded(calls, real, device, stays_lazy=RESIZES_STAY_LAZY)
+    calls = [lambda x: interpolate(x[None].float(), scale_factor=2, mode="bilinear")]
+    assert_recorded(calls, photo(), device, stays_lazy=RESIZES_STAY_LAZY)
 
 
 def test_masks_are_warped_with_their_images(device):
@@ -238,6 +237,7 @@ def recorded_nodes():
     return nodes
 
 
+@since("torch", "2.5")
 def test_the_simulated_gpu_and_the_commands_replay_agree():
     nodes = recorded_nodes()
     batch = pickle.dumps([_core.Batch(nodes)])

@@ -27,7 +27,7 @@ from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms import functional as F
 from torchvision.transforms.functional import to_tensor
 from tracing_support import assert_same, next_draws, seed_all
-from versions import since
+from versions import RESIZES_STAY_LAZY, since
 
 pytestmark = pytest.mark.filterwarnings("ignore:The transform .*deprecated")
 
@@ -124,7 +124,7 @@ def test_policies_stay_lazy(tv):
 
 
 @each_api
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+@pytest.mark.parametrize("dtype", [torch.float32, pytest.param(torch.float16, marks=since("torch", "2.5"))])
 def test_transforms_of_tensors_stay_lazy(tv, dtype):
     starts = [tv.ToTensor(), tv.PILToTensor()] + ([v2.ToImage()] if tv is v2 else [])
     for start in starts:
@@ -161,6 +161,7 @@ def test_torchs_own_arithmetic_stays_lazy(tv):
     for transform in on_tensors:
         check(
             tv.Compose([v2.ToImage() if tv is v2 else tv.PILToTensor(), tv.CenterCrop(32), transform, *then]),
+            lazy=RESIZES_STAY_LAZY or None,
             seeds=2,
         )
 
@@ -345,6 +346,7 @@ def test_outside_the_libraries_are_themselves():
     assert "def to_tensor(" in inspect.getsource(to_tensor)
 
 
+@since("torch", "2.5")
 def test_hooked_functions_can_be_compiled():
     with tracing():
         pass
