@@ -2,6 +2,8 @@
 
 import io
 import os
+import subprocess
+import sys
 import tarfile
 from unittest import mock
 
@@ -75,10 +77,16 @@ def test_lightning_trains_on_either_loader(lightning, device, tmp_path):
         assert_right(torch.load(tmp_path / "0-1.pt"), range(12))
 
 
+def test_lightning_shards_either_loader_under_ddp():
+    """In a new process: a forked rank cannot train once its parent has started CUDA or autograd's threads."""
+    pytest.importorskip("lightning")
+    command = [sys.executable, "-m", "pytest", "-q", "-o", "python_functions=forked_*", __file__]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "2 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("ours", [True, False])
-def test_lightning_shards_either_loader_under_ddp(lightning, tmp_path, ours):
-    if torch.cuda.is_initialized():
-        pytest.skip("Lightning does not fork once CUDA has started")
+def forked_ranks_get_their_shards(lightning, tmp_path, ours):
     dataset = NeverForced(lambda image: torch.stack([fixed()(image), augment()(image).float()]))
     options = {"device": "cpu", "dtype": torch.float16, "seed": 5}
     loader = (
