@@ -70,13 +70,8 @@ def allowing_rounding(allowed: bool) -> AbstractContextManager[None]:
     return holding(_allows_rounding, allowed)
 
 
-def rounding_allowed() -> bool:
-    """Whether a call may be recorded although its result can differ by one level."""
-    return _allows_rounding.get()
-
-
 def may_round() -> bool:
-    """As `rounding_allowed`, for a recorder's last check. A refusal makes the report name the option."""
+    """Whether a recorder's result may differ by one level. If not, the report names the option."""
     if _allows_rounding.get():
         return True
     watcher().rounding_would_help = True

@@ -37,21 +37,18 @@ def test_every_kind_of_source(device, tmp_path):
 
 
 def test_colours_and_orientation(device):
-    def decoded(data, **params):
-        return on_host(nv.Decoder(device).decode(data, params=nv.DecodeParams(**params)))
-
     exif = Image.Exif()
     exif[0x112] = 6
     for format in "JPEG", "PNG", "WEBP":
         data = encode(PHOTO, format, exif=exif)
-        assert_array_equal(decoded(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
-        assert_array_equal(decoded(data, apply_exif_orientation=False), pixels(data))
+        assert_array_equal(decoded(data, device), ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
+        assert_array_equal(decoded(data, device, apply_exif_orientation=False), pixels(data))
     for mode, format in ("L", "JPEG"), ("CMYK", "JPEG"), ("RGB", "JPEG"), ("RGBA", "PNG"):
         data = encode(PHOTO.convert(mode), format)
         for spec, wanted in (nv.ColorSpec.RGB, "RGB"), (nv.GRAY, "L"), (nv.ColorSpec.UNCHANGED, mode):
             if (mode, wanted) != ("RGB", "L"):
-                assert_array_equal(decoded(data, color_spec=spec), pixels(data, wanted))
-    assert_array_equal(decoded(JPEG, sample_format=nv.P_BGR), pixels(JPEG).transpose(2, 0, 1)[::-1])
+                assert_array_equal(decoded(data, device, color_spec=spec), pixels(data, wanted))
+    assert_array_equal(decoded(JPEG, device, sample_format=nv.P_BGR), pixels(JPEG).transpose(2, 0, 1)[::-1])
     assert decoded(encode(Image.fromarray(np.uint16([[0, 32896, 65535]])), "PNG"))[0, :, 0].tolist() == [
         0,
         128,

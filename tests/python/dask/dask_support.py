@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import subprocess
-import time
 from pathlib import Path
 
 import headrace as hr
@@ -37,14 +36,6 @@ def make_photos():
     for i, name in enumerate(NAMES):
         noise_photo(40 + i, 30, i).save(name)
     Path(NAMES[BAD]).write_text("<html>")
-
-
-def wait_for(find):
-    deadline = time.monotonic() + 60
-    while not (found := find()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
 
 
 def pids(client):

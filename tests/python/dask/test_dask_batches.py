@@ -12,9 +12,10 @@ from pathlib import Path
 import headrace as hr
 import numpy as np
 import pytest
-from dask_support import BAD, GOOD, NAMES, pids, wait_for
+from dask_support import BAD, GOOD, NAMES, pids
 from headrace import transforms as T
 from PIL import Image, ImageFile
+from waiting import wait_for
 
 distributed = pytest.importorskip("distributed")
 

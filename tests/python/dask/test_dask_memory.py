@@ -173,10 +173,7 @@ def share_torch_tensors():
 
 
 def test_torch_tensors_keep_their_type_and_layout():
-    if not pytest.importorskip("torch").backends.cuda.is_built():
-        pytest.skip("needs a build of torch with CUDA")
-    preloaded = f"{os.environ.get('LD_PRELOAD', '')} {simulation.FOLDER / 'libruntime.so'}"
-    simulation.run(share_torch_tensors, gpus=1, env={"LD_PRELOAD": preloaded})
+    simulation.run_beside_torch(share_torch_tensors, gpus=1)
 
 
 def test_sizes_mean_what_they_mean_to_dask_cuda():

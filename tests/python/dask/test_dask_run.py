@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 from cli_support import contents, manifest
-from dask_support import BAD, NAMES, certificate, gpus_of, pids, wait_for
+from dask_support import BAD, NAMES, certificate, gpus_of, pids
 from headrace._cli import main
 from PIL import ImageFile
 from support import encode, noise_photo
+from waiting import wait_for
 
 distributed = pytest.importorskip("distributed")
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import io
-import os
 import re
 import subprocess
 import sys
@@ -201,9 +200,4 @@ def on_simulated_gpus():
 
 
 def test_on_simulated_gpus():
-    import torch
-
-    if not torch.backends.cuda.is_built():
-        pytest.skip("needs a build of torch with CUDA")
-    preloaded = f"{os.environ.get('LD_PRELOAD', '')} {simulation.FOLDER / 'libruntime.so'}"
-    simulation.run(on_simulated_gpus, execute=True, memory_mib=256, env={"LD_PRELOAD": preloaded})
+    simulation.run_beside_torch(on_simulated_gpus, execute=True, memory_mib=256)

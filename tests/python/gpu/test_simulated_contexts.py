@@ -9,7 +9,8 @@ from types import SimpleNamespace
 import headrace as hr
 import pytest
 from simulation import assert_clean, counters, run
-from tensor_support import Interface, address, assert_holds, eventually, sample
+from tensor_support import Interface, address, assert_holds, sample
+from waiting import eventually
 
 PHYSICAL = [1, 3, 5, 7, 0, 2, 4, 6]
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from fork_support import fork_while_busy
 from simulation import assert_clean, counters, run
-from tensor_support import assert_holds, eventually, report, sample
+from tensor_support import assert_holds, report, sample
+from waiting import eventually
 
 spawn = multiprocessing.get_context("spawn")
 

@@ -12,8 +12,8 @@ from headrace import _core
 from routes import routed
 from simulation import assert_clean, counters, run
 from support import encode, noise_photo
-from tensor_support import eventually
 from test_simulated_streams import SlowWork, new_stream, started
+from waiting import eventually
 
 SIZE = 96, 64
 STEP = 2 << 20

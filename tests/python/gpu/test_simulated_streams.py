@@ -14,8 +14,9 @@ import PIL.Image
 import pytest
 from simulation import assert_clean, counters, run
 from support import encode, noise_photo
-from tensor_support import Interface, address, assert_holds, eventually, sample
+from tensor_support import Interface, address, assert_holds, sample
 from test_simulated_contexts import Capsule, in_new_thread, raw
+from waiting import eventually
 
 
 def started():

@@ -147,9 +147,4 @@ def beside_torch():
 
 
 def test_beside_torch():
-    import torch
-
-    if not torch.backends.cuda.is_built():
-        pytest.skip("needs a build of torch with CUDA")
-    preloaded = f"{os.environ.get('LD_PRELOAD', '')} {simulation.FOLDER / 'libruntime.so'}"
-    simulation.run(beside_torch, execute=True, memory_mib=256, env={"LD_PRELOAD": preloaded})
+    simulation.run_beside_torch(beside_torch, execute=True, memory_mib=256)

@@ -68,6 +68,16 @@ def run(code, *args, timeout=120, **settings):
         return pickle.loads(exchange.read_bytes())
 
 
+def run_beside_torch(code, **settings):
+    """As `run`, with the stand-in for CUDA's runtime that lets torch hold tensors on simulated GPUs."""
+    import pytest
+
+    if not pytest.importorskip("torch").backends.cuda.is_built():
+        pytest.skip("needs a build of torch with CUDA")
+    preloaded = f"{os.environ.get('LD_PRELOAD', '')} {FOLDER / 'libruntime.so'}"
+    return run(code, env={"LD_PRELOAD": preloaded}, **settings)
+
+
 def _serve(path):
     code, args = pickle.loads(Path(path).read_bytes())
     if callable(code):

@@ -2,7 +2,6 @@
 
 import io
 import pickle
-import time
 
 import headrace as hr
 import numpy as np
@@ -21,14 +20,6 @@ def sample(seed=0, count=2, size=(24, 16)):
 
 def assert_holds(tensor, expected):
     np.testing.assert_array_equal(tensor.numpy(), expected, strict=True)
-
-
-def eventually(condition):
-    """Whether a background thread makes `condition` true."""
-    deadline = time.monotonic() + 20
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return bool(condition())
 
 
 def address(tensor):

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 import headrace as hr
@@ -14,6 +13,7 @@ import numpy as np
 import pytest
 import ranks
 import simulation
+from waiting import wait_for
 
 SPAWN = multiprocessing.get_context("spawn")
 
@@ -34,13 +34,6 @@ if __name__ == "__main__":
     process.join()
     assert process.exitcode == 0 and os.environ == before
 """
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def all_ended(folder):
@@ -172,7 +165,7 @@ def test_a_failing_rank_stops_the_others(ending, message, tmp_path, monkeypatch)
         hr.launch(ranks.linger, tmp_path, ending, gpus=["cpu", "cpu"])
     assert "rank 1" in str(raised.value)
     assert isinstance(raised.value.__cause__, KeyError) == (ending == "raise")
-    until(lambda: all_ended(tmp_path))
+    wait_for(lambda: all_ended(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -192,13 +185,13 @@ def test_no_process_outlives_the_parent(call, children, number, tmp_path):
     """
     with subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parent) as parent:
         try:
-            until(lambda: len(os.listdir(tmp_path)) == children)
+            wait_for(lambda: len(os.listdir(tmp_path)) == children)
             assert not all_ended(tmp_path)
             parent.send_signal(number)
             assert parent.wait(60) == -number
         finally:
             parent.kill()
-    until(lambda: all_ended(tmp_path))
+    wait_for(lambda: all_ended(tmp_path))
 
 
 def test_a_script_without_a_main_guard_is_told_so(tmp_path):

@@ -4,14 +4,10 @@ import headrace as hr
 import numpy as np
 import pytest
 import torch
-from headrace._runtime._forcing import on_forced
+from checks import never_computed
 from headrace.torch import collate, stack, to_device
 from loader_support import FILES, Photos, assert_right, expected, fixed
 from torch.utils.data import default_collate
-
-
-def never_forced():
-    return on_forced(lambda file, line: pytest.fail(f"pixels were forced at {file}:{line}"))
 
 
 @pytest.mark.parametrize("workers", [0, 2])
@@ -19,7 +15,7 @@ def test_lazy_batches_survive_torchs_loader(device, workers):
     loader = torch.utils.data.DataLoader(
         Photos(), 5, num_workers=workers, collate_fn=collate, pin_memory=device != "cpu"
     )
-    with never_forced():
+    with never_computed():
         lazy = [(images.pin_memory(), labels) for images, labels in loader]
         assert_right(to_device(lazy, device), range(12))
     batches = [(images.to(device, non_blocking=True), labels) for images, labels in lazy]
@@ -35,7 +31,7 @@ def test_collate_treats_other_values_as_torch_does():
 def test_collate_stacks_pictures_and_clips(device):
     pictures = [hr.open_rgb(file).resize((5, 4)) for file in FILES[:2]]
     clips = [fixed()(hr.Batch(FILES[n : n + 2])) for n in (0, 2)]
-    with never_forced():
+    with never_computed():
         batch = to_device(collate(list(zip(pictures, clips, strict=True))), device)
     assert np.array_equal(batch[0].permute(0, 2, 3, 1).cpu(), [np.asarray(picture) for picture in pictures])
     assert torch.equal(batch[1].cpu(), expected(range(4)).unflatten(0, (2, 2)))
