@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from headrace import __version__
-from headrace._cli import bench, check, doctor, exec, preview, run, worker
+from headrace._cli import bench, check, doctor, exec, preview, recipes, run, worker
 from headrace._cli.errors import CommandError, one_line
 
 _COMMANDS = {
@@ -46,13 +46,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     ours, scripts = exec.split(arguments) if "exec" in arguments[:1] else (arguments, ())
     try:
-        parser = _parser()
-        args, unknown = parser.parse_known_args(ours, argparse.Namespace(scripts_arguments=scripts))
+        args, unknown = _parser().parse_known_args(ours, argparse.Namespace(scripts_arguments=scripts))
+        name += f" {args.command}"
         if unknown:
             if not getattr(args, "preload", None):
-                parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+                _Parser(prog=name).error(f"unrecognized arguments: {' '.join(unknown)}")
             args.preload_argv = unknown
-        name += f" {args.command}"
         _COMMANDS[args.command].main(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -65,6 +64,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("HEADRACE_TRACEBACK"):
             raise
-        print(f"{name}: {one_line(error)}", file=sys.stderr)
+        print(f"{name}: {one_line(error)}{recipes.line_of(error)}", file=sys.stderr)
         return error.status if isinstance(error, CommandError) else 1
     return 0

@@ -1,7 +1,9 @@
-"""Runs a PyTorch script, unedited, with its images decoded and transformed on the GPU."""
+"""Run a PyTorch script, unedited, with its images decoded and transformed on the GPU."""
 
 import argparse
 import os
+import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -10,6 +12,11 @@ import _headrace_exec
 
 from headrace._cli.errors import CommandError
 from headrace._cli.options import positive
+
+_NOT_PYTHON = {
+    ".sh": "a shell script; write `headrace exec bash {}`",
+    ".ipynb": "a notebook; make `import headrace; headrace.install()` its first line",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="make each loader's first N batches with and without Headrace, and say whether they are equal",
     )
     parser.add_argument("-m", action="store_true", help="SCRIPT is a module's name, as with python -m")
-    parser.add_argument("script", metavar="SCRIPT", help="a Python file")
+    parser.add_argument("-u", action="store_true", help="do not buffer the output, as with python -u")
+    parser.add_argument(
+        "script",
+        metavar="SCRIPT",
+        help="a Python file, or a program that starts Python, such as torchrun, accelerate or bash",
+    )
     parser.add_argument("arguments", nargs="*", default=[], metavar="ARGUMENT", help="for the script")
 
 
@@ -48,12 +60,34 @@ def split(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
     return arguments, []
 
 
-def main(args: argparse.Namespace) -> None:
-    """Becomes `python SCRIPT`, so arguments, tracebacks, signals and the exit status are Python's own."""
+def _program(name: str) -> str | None:
+    """The program of this name, unless Python would run a file or folder. Our environment's comes first."""
+    if name.endswith(".py") or os.path.isfile(os.path.join(name, "__main__.py")):
+        return None
+    if os.path.isfile(name):
+        with open(name, "rb") as file:
+            return name if file.read(4) == b"\x7fELF" else None
+    return shutil.which(name, path=os.path.dirname(sys.executable)) or shutil.which(name)
+
+
+def _python(args: argparse.Namespace) -> list[str]:
     if sys.flags.ignore_environment or sys.flags.no_site:
         raise CommandError("Python's -I, -E and -S keep Headrace out of the script; call headrace.install()")
+    if not args.m and (kind := _NOT_PYTHON.get(os.path.splitext(args.script)[1])):
+        raise CommandError(f"{args.script} is {kind.format(args.script)}")
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
-    flags += ["-u"] * getattr(sys.__stdout__, "write_through", False) + ["-m" if args.m else "--"]
+    flags += ["-u"] * (args.u or getattr(sys.__stdout__, "write_through", False))
+    return [sys.executable, *flags, "-m" if args.m else "--", args.script]
+
+
+def main(args: argparse.Namespace) -> None:
+    """Becomes `python SCRIPT` or the program, so tracebacks, signals and the exit status are its own."""
     variables = _headrace_exec.variables(args.strict, args.allow_rounding, args.verify or 0)
-    command = [sys.executable, *flags, args.script, *args.scripts_arguments]
-    os.execve(sys.executable, command, os.environ | variables)
+    if args.m or (program := _program(args.script)) is None:
+        command = _python(args)
+    else:
+        command = [program]
+        variables |= {"PYTHONUNBUFFERED": "1"} if args.u else {}
+        for number in signal.SIGPIPE, signal.SIGXFSZ:  # Python ignores these, and a shell would go on so.
+            signal.signal(number, signal.SIG_DFL)
+    os.execve(command[0], [*command, *args.scripts_arguments], os.environ | variables)

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib.util
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 
 import headrace as hr
 from headrace import transforms as T
-from headrace._cli.errors import CommandError, one_line
+from headrace._cli.errors import CommandError, one_line, printable
 from headrace._cli.folder import digest_of
 from headrace._cli.presets import PRESETS
 from headrace._runtime import _generators, _random
@@ -85,6 +86,14 @@ def load(name: str, *, pictures: bool = False) -> Recipe:
     return Recipe(f"sha256:{digest}:{attribute}", T.Compose([transform]), (_MODULE, *neighbours), imports)
 
 
+def line_of(error: BaseException) -> str:
+    """The end of a message, which names the line of the user's file that led to the error, if one did."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__") == _MODULE:
+            return printable(f" (at {Path(frame.f_code.co_filename).name}:{line})")
+    return ""
+
+
 def _files_in(folder: Path, modules: set[str]) -> dict[str, Path]:
     """The files of those modules that were found through this folder."""
     files = {name: Path(getattr(sys.modules[name], "__file__", None) or "") for name in sorted(modules)}
@@ -106,5 +115,5 @@ def _execute(path: Path) -> dict[str, Any]:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        raise CommandError(f"{path} failed to load: {one_line(error)}") from error
+        raise CommandError(f"{path} failed to load: {one_line(error)}{line_of(error)}") from error
     return vars(module)

@@ -64,7 +64,7 @@ class Feed:
             _learned[key] = _Learned(Pacer(options.strict), Verifier(options.verify, self._loop))
             weakref.finalize(loader, _learned.pop, key)
         self._loader = _learned[key]
-        self._has_gpu = has_gpu()
+        self._has_gpu = _report.has_gpu = has_gpu()
         self._ring = Ring(self._workers) if self._workers and self._has_gpu else None
         self._ahead = Ahead(self._loader.habits)
         # A prefetcher moves or reads a batch only after it has asked for the next.

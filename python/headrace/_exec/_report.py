@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 
 import torch
 
-from headrace._exec._tally import Reason, Tally
+from headrace._exec._tally import ODD_FILE, Reason, Tally
 from headrace._runtime import _callers, _forcing, _proofs
 
 _MOST_LINES = 5
 
 totals = Tally()
+has_gpu = True
 gpu_failure: str | None = None
 unsaid: dict[object, str] = {}
 """Verdicts of `verify` that a later batch may still change."""
@@ -67,7 +68,7 @@ def _print() -> None:
         for verdict in unsaid.values():
             say(verdict)
         if text := "\n".join(lines(totals)):
-            say(text)
+            say(text if has_gpu else f"{text}\n  batches were made on the CPU, since torch finds no GPU")
 
 
 def lines(tally: Tally) -> Iterator[str]:
@@ -79,7 +80,7 @@ def lines(tally: Tally) -> Iterator[str]:
         yield "no image stayed lazy"
     else:
         return
-    yield from _by_line(tally.forced, lambda call, count: f"{call} needed the pixels of {count:,}")
+    yield from _by_line(tally.forced, _why_forced)
     yield from _by_line(
         tally.refused, lambda error, count: f"{error} for a lazy value; {count:,} batches were fetched again"
     )
@@ -94,6 +95,12 @@ def lines(tally: Tally) -> Iterator[str]:
         yield f"  batches were made on the CPU: {gpu_failure}"
     elif tally.lacked_room:
         yield "  batches were made on the CPU while the GPU's memory was short"
+
+
+def _why_forced(call: str, count: int) -> str:
+    if call == ODD_FILE:
+        return f"opened {count:,} that were damaged, or not JPEG, PNG or WebP; see `headrace check`"
+    return f"{call} needed the pixels of {count:,}"
 
 
 def _by_line(counts: Counter[Reason], words: Callable[[str, int], str]) -> Iterator[str]:

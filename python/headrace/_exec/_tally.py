@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from headrace._runtime._callers import Cause
 
+ODD_FILE = "opening an odd file"
+"""The call of a `Reason`, where a file was left to the library because of its format or its damage."""
+
 
 class Reason(NamedTuple):
     """Why pixels were made on the host."""

@@ -3,7 +3,7 @@
 import sys
 from types import TracebackType
 
-from headrace._exec._tally import Reason, Tally
+from headrace._exec._tally import ODD_FILE, Reason, Tally
 from headrace._runtime import _callers
 from headrace._runtime._forcing import Watcher
 from headrace.torch._fetching import ForcedError
@@ -28,7 +28,7 @@ class FetchWatcher(Watcher):
     def opened(self, is_lazy: bool) -> None:
         self.files += is_lazy
         if not is_lazy:
-            cause = _callers.cause()._replace(call="opening a damaged file, or one of another format")
+            cause = _callers.cause()._replace(call=ODD_FILE)
             self._tally.forced[Reason.of(cause)] += 1
 
     def forced(self, images: int) -> None:

@@ -1,5 +1,6 @@
 """Finds on the stack which call has asked for pixels, and which of the user's lines led to it."""
 
+import inspect
 import itertools
 import os
 import sys
@@ -44,7 +45,7 @@ def cause(stack: Iterable[Line] | None = None) -> Cause:
         elif not (is_ours_or_pythons(file) or _is_in_packages(file)):
             return Cause(file, line, library.call if library else call)
         elif library is None:
-            inside = f"{module}.{_name(frame)}"
+            inside = module if _is_wrapper(frame) else f"{module}.{_name(frame)}"
             library = Cause(file, line, f"{call} in {inside}" if call else inside)
     return library or Cause(file, line, call)
 
@@ -77,12 +78,19 @@ def _called(frame: FrameType) -> str:
     if code.co_name in _TO_NUMPY:
         return "conversion to a NumPy array"
     if not code.co_filename.startswith(_OURS):
-        return "" if code.co_name.startswith(("_", "<")) else _name(frame)
+        return "" if code.co_name.startswith(("_", "<")) or _is_wrapper(frame) else _name(frame)
     for variable in _CALLED:
         if variable in code.co_varnames + code.co_freevars and (called := frame.f_locals.get(variable)):
             return called if isinstance(called, str) else getattr(called, "__name__", "")
+    if code.co_name == "__init__":
+        return _name(frame).removesuffix(".__init__")
     is_private = code.co_name.startswith(("_", "<")) and not code.co_name.endswith("__")
     return "" if is_private else code.co_name
+
+
+def _is_wrapper(frame: FrameType) -> bool:
+    """Whether its name says nothing to the user. A function inside another is mostly a decorator's."""
+    return bool(frame.f_code.co_flags & inspect.CO_NESTED) or frame.f_code.co_name == "handle_torch_function"
 
 
 def _name(frame: FrameType) -> str:

@@ -53,7 +53,8 @@ def divert(owner: Any, function: FunctionType, recorder: Callable[..., Any], alw
     # `inspect`, and so TorchScript, go on seeing the original's signature and source.
     vars(function).update(__signature__=inspect.signature(function), __wrapped__=copy)
     function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), "_hook": before(recorder, copy, always)}
-    function.__code__ = _code_that_calls_hook(code.co_freevars).replace(co_name=code.co_name)
+    names = {name: getattr(code, name) for name in ("co_name", "co_qualname") if hasattr(code, name)}
+    function.__code__ = _code_that_calls_hook(code.co_freevars).replace(**names)
 
 
 def original(function: Any) -> Any:

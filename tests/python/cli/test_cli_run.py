@@ -132,7 +132,7 @@ def test_names_stay_text_and_can_be_read_back(headrace):
         ("@missing.txt --recipe decode", 1, "missing.txt: No such file"),
         ("photos --recipe imagenet", 1, "imagenet-train, imagenet-eval"),
         ("photos --recipe mine.py:other", 1, "other is not defined"),
-        ("photos --recipe mine.py:broken", 1, "ZeroDivisionError"),
+        ("photos --recipe mine.py:broken", 1, "ZeroDivisionError: division by zero (at mine.py:3)"),
         ("photos --recipe mine.py:floats --format png", 1, "--format npy"),
         ("photos --recipe decode --device cuda:99", 1, "headrace run: "),
         ("photos --recipe decode --batch-size 0", 2, "above 0"),

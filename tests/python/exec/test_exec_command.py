@@ -10,6 +10,7 @@ import textwrap
 import pytest
 
 EXEC = ["-m", "headrace", "exec"]
+NO_GPU = "  batches were made on the CPU, since torch finds no GPU\n"
 TELLS = """
 import os, sys
 print(sys.argv, __name__, __file__, __spec__ and __spec__.name, sys.path, sys.flags, sorted(globals()))
@@ -89,7 +90,48 @@ def test_ranks_and_spawned_workers_are_covered(script):
     script(RANKS)
     status, printed, errors = run("train.py", "install", CUDA_VISIBLE_DEVICES="")
     assert (status, printed) == (0, "[[0, 1, 2], [3, 4, 5]] set()\n"), errors
-    assert errors == "headrace: 6 of 6 images stayed lazy (100%)\n"
+    assert errors == "headrace: 6 of 6 images stayed lazy (100%)\n" + NO_GPU
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["python", "train.py"], [sys.executable, "train.py"], ["bash", "-c", '"$0" train.py', sys.executable]],
+)
+def test_a_program_that_starts_python_is_covered(command, script):
+    script("""
+        import sys
+        print(sys.executable, "_headrace_exec" in sys.modules, sys.stdout.write_through)
+        sys.exit(5)
+    """)
+    os.mkdir("python")
+    status, printed, errors = run(*EXEC, "-u", *command, PATH=os.defpath, PYTHONUNBUFFERED="")
+    python, *others = printed.split()
+    assert (status, others) == (5, ["True", "True"]), errors
+    assert os.path.dirname(python) == os.path.dirname(sys.executable)
+
+
+def test_a_shells_pipes_end_as_always():
+    assert run(*EXEC, "bash", "-c", "yes | head -1") == (0, "y\n", "")
+
+
+def test_a_script_comes_before_a_program_of_its_name(script):
+    script("import sys; print(sys.stdout.write_through)", "bash")
+    assert run(*EXEC, "-u", "bash", PYTHONUNBUFFERED="") == (0, "True\n", "")
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        (["train.sh"], "`headrace exec bash train.sh`"),
+        (["train.ipynb"], "headrace.install()"),
+        (["-O", "train.py"], "-O; see headrace exec --help"),
+    ],
+)
+def test_mistakes_get_advice(command, advice, script):
+    script("{}", command[-1])
+    status, _, errors = run(*EXEC, *command)
+    assert status
+    assert advice in errors
 
 
 STAND_INS = """

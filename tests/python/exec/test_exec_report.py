@@ -3,13 +3,14 @@
 import contextlib
 import itertools
 import random
+import sys
 import traceback
 from collections import Counter
 
 import numpy as np
 import pytest
 import torch
-from exec_support import Photos, Streamed, augment, lazy_batches, needs_pixels
+from exec_support import FILES, Photos, Streamed, augment, lazy_batches, needs_pixels
 from headrace._exec import _pacing, _report
 from headrace._exec._tally import Tally
 from headrace._lazy._tensor import Lazy
@@ -17,6 +18,8 @@ from headrace._runtime import _forcing
 from headrace.torch import DataLoader as OurLoader
 from headrace.torch import wrap_dataset
 from parity import assert_same, assert_same_batches, batches_of, installed
+from PIL import ImageEnhance
+from support import encode, noise_photo
 from torch.utils.data import DataLoader
 
 LINE = f"exec_support.py:{needs_pixels.__code__.co_firstlineno + 1}"
@@ -36,6 +39,28 @@ def test_the_report_names_the_line_the_call_and_its_count(workers):
     first, second = report_of(Photos(sometimes), workers)
     assert first == "9 of 12 images stayed lazy (75%)"
     assert second.endswith(f"{LINE}: Image.entropy needed the pixels of 3")
+
+
+@pytest.mark.parametrize(
+    ("step", "call"),
+    [
+        (lambda image: torch.unique(augment()(image)).sum(), "unique"),
+        pytest.param(
+            lambda image: ImageEnhance.Sharpness(image.convert("CMYK")).image.width,
+            "Sharpness",
+            marks=pytest.mark.skipif(sys.version_info < (3, 11), reason="code does not know its class"),
+        ),
+    ],
+)
+def test_the_report_names_the_call_and_not_its_wrapper(step, call):
+    assert report_of(Photos(step))[1].endswith(f": {call} needed the pixels of 12")
+
+
+def test_files_of_other_formats_are_counted_even_if_strict():
+    files = [*FILES[:11], encode(noise_photo(40, 30), "BMP")]
+    first, second = report_of(Photos(files=files), strict=True)
+    assert first == "11 of 12 images stayed lazy (91%)"
+    assert "opened 1 that were damaged, or not JPEG, PNG or WebP" in second
 
 
 def test_the_report_says_where_rounding_would_help():
