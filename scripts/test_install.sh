@@ -9,6 +9,11 @@ trap 'rm -rf "$work"' EXIT
 commands=$(sed --quiet '/^cmake /{s|-B build/release|-B ~/release|; s|build/release|build/dev|; s|build/example|~/example|; p}' docs/install.md)
 HOME=$work bash -e -c "$commands" > "$work/log" || { cat "$work/log"; exit 1; }
 
+# A project that asks for the first release still finds this one.
+cp -r examples/cpp "$work/old"
+sed -i 's/find_package(headrace [0-9.]*/find_package(headrace 0.1/' "$work/old/CMakeLists.txt"
+cmake -S "$work/old" -B "$work/old/build" -DCMAKE_PREFIX_PATH="$work/.local" > "$work/log" || { cat "$work/log"; exit 1; }
+
 .venv/bin/python -c "from PIL import Image
 Image.new('RGB', (320, 240), 'white').save('$work/white.jpg')
 Image.new('RGB', (90, 130), 'black').save('$work/black.png')"
