@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import io
 import re
 from array import array
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace import _core
-from headrace._io import _ffmpeg
+from headrace._io import _ffmpeg, _video_gaps
 
 if TYPE_CHECKING:
     import av
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _FORMATS = {"format_whitelist": "mov,matroska,avi"}
 # With no decoder allowed, opening does not decode frames to guess at what we learn later.
 _NO_PROBING = {"codec_whitelist": "none", "probesize": "4096"}
+_NO_PARSING = {"fflags": "+noparse+nofillin"}
 _FULL_RANGE = 2
 _LONGEST_BLOCK_HEADER = 32
 _LONGEST_PLACEHOLDER = 19
@@ -79,7 +81,7 @@ def read_index(source: str | bytes, read: Read, name: str, stream: int | None) -
     try:
         with _stream_of(source, name, stream) as video:
             scan = _Scan(video, read)
-            return scan.index(name, lambda: _stream_of(source, name, stream))
+            return scan.index(name, functools.partial(_stream_of, source, name, video.index))
     except av.FFmpegError as error:  # Also its MemoryError, which is its answer to an absurd count or size.
         reason = f"not a readable MP4, MOV, Matroska, WebM or AVI video ({error.strerror})"
         raise _core.DecodeError(name, reason) from None
@@ -91,9 +93,10 @@ def _opened(source: str | bytes, options: dict[str, str]) -> Any:
 
 
 @contextlib.contextmanager
-def _stream_of(source: str | bytes, name: str, number: int | None) -> Iterator[Any]:
+def _stream_of(source: str | bytes, name: str, number: int | None, is_raw: bool = False) -> Iterator[Any]:
+    """With `is_raw`, its container gives the packets of all streams, as they lie in the file."""
     av = _ffmpeg.pyav()
-    with _opened(source, _NO_PROBING) as container:
+    with _opened(source, _NO_PROBING | (_NO_PARSING if is_raw else {})) as container:
         videos = {stream.index: stream for stream in container.streams.video}
         if not videos:
             raise _core.DecodeError(name, "it has no video stream")
@@ -107,8 +110,8 @@ def _stream_of(source: str | bytes, name: str, number: int | None) -> Iterator[A
             raise _core.DecodeError(name, "FFmpeg has no decoder for its codec")
         _core.check_file_size(video.codec_context.width, video.codec_context.height, name)
         for other in container.streams:
-            if other.index != video.index:
-                other.discard = av.stream.Discard.all
+            is_wanted = is_raw or other.index == video.index
+            other.discard = av.stream.Discard.default if is_wanted else av.stream.Discard.all
         yield video
 
 
@@ -163,11 +166,14 @@ class _Scan:
         found = self._read(packet.pos, packet.size + _LONGEST_BLOCK_HEADER).find(packet)
         return packet.pos + found if found >= 0 else None
 
-    def index(self, name: str, reopen: Callable[[], contextlib.AbstractContextManager[Any]]) -> Index:
+    def index(self, name: str, reopen: Callable[..., contextlib.AbstractContextManager[Any]]) -> Index:
         if not len(self._rows):
             raise _core.DecodeError(name, "it has no frames")
-        if self._container == "avi" and self._has_gaps():
-            raise _core.DecodeError(name, "packets are missing, so its frames cannot be numbered")
+        losses = _video_gaps.Losses()
+        if self._may_have_losses():
+            with reopen(is_raw=True) as video:
+                losses = _video_gaps.losses(video, self._read, self._container)
+        self._check_whole(losses, name)
         places, joined = self._rows[:, :2].copy(), None
         if places[:, 0].min() < 0:
             with reopen() as video:
@@ -186,7 +192,7 @@ class _Scan:
         key -= ranks[packets] < ranks[keys[key]]
         packets, starts = packets[key >= 0], keys[key[key >= 0]]
         starts[is_doubtful[packets] | is_doubtful[starts]] = -1
-        if self._reordered and len(packets) and self._is_cut_short():
+        if self._reordered and len(packets) and (losses.at_end or self._is_cut_short()):
             # Frames that are lost would have been shown before some of the last that are left.
             kept = max(len(packets) - self._reordered, 1)
             packets, starts = packets[:kept], starts[:kept]
@@ -197,8 +203,31 @@ class _Scan:
         durations = self._seconds(lengths) if lengths.min() > 0 and self._container != "avi" else None
         return Index(places, ranks, formats, packets, starts, times, durations, self._fps(times), joined)
 
-    def _has_gaps(self) -> bool:
-        """Whether the demuxer has passed over damage. AVI's times only count the packets that it found."""
+    def _may_have_losses(self) -> bool:
+        """Spares most files the second pass, which looks for them."""
+        ticks, stated = np.sort(self._rows[:, 2]), self._video.frames
+        if self._container == "avi":  # Its times only count the packets that the demuxer found.
+            return stated != len(ticks) or self._read(max(self._rows[0, 0] - 12, 0), 4) != b"movi"
+        if self._container == "mov":  # The header counts all packets but those of fragments.
+            return bool(stated < len(ticks))
+        steps, lengths = np.diff(ticks, prepend=0), self._rows[:, 3]
+        shortest = np.concatenate([steps[1:], lengths[lengths > 0]]).min(initial=steps.max())
+        return bool(steps.max() > 1.5 * shortest)
+
+    def _check_whole(self, losses: _video_gaps.Losses, name: str) -> None:
+        """Raises DecodeError if frames before the last that is left are lost."""
+        is_avi, (first_offset, _, first_tick, _) = self._container == "avi", self._rows[0]
+        # With all of its frames, an AVI may hold anything between them. A lost first chunk shifts its index.
+        is_complete = is_avi and self._video.frames == len(self._rows)
+        has_loss = losses.inside is not None and (not is_complete or losses.inside < first_offset)
+        if has_loss or (is_avi and self._lacks_listed_packets()):
+            raise _core.DecodeError(name, "packets are missing, so its frames cannot be numbered")
+        # A sound file may start between key frames too, but then its container says so.
+        entry = _video_gaps.first_entry(self._video) if self._keys[0] else None
+        if entry is not None and entry.is_keyframe and entry.timestamp <= first_tick:
+            raise _core.DecodeError(name, "its first key frame is damaged")
+
+    def _lacks_listed_packets(self) -> bool:
         last = self._rows[:, 0].max()
         listed = sum(entry.size > 0 and entry.pos <= last for entry in self._video.index_entries)
         return bool(listed > len(self._rows))

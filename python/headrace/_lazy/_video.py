@@ -38,8 +38,8 @@ def open_video(source: object, *, stream: int | None = None) -> Video:
     - A file that is no video raises `DecodeError` here. Under a loader's `on_error="zeros"`, it acts as 300
       black frames of 512x512.
     - A truncated file has the frames that are left, except the last few if lost ones may lie between them.
-      Where blocks of a Matroska file are lost, the other frames keep their times but not their numbers. In
-      AVI, a frame whose number is in doubt raises `DecodeError`.
+      A file that has lost earlier packets, or its first key frame, raises `DecodeError` here. In AVI, so does
+      taking a frame whose number is in doubt.
     - If FFmpeg refuses a packet, the frames from there to the next key frame raise `DecodeError` when their
       pixels are made. To find that in time, an `IterableDataset`'s workers also decode each clip on the CPU,
       unless `on_error` is "zeros".

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 from fractions import Fraction
 
 import numpy as np
@@ -66,6 +67,27 @@ def encoded(
     return file.getvalue()
 
 
+@functools.cache
+def remuxed(data, container, sound=None, first=0, **options):
+    """The packets from `first` on in another container, beside a stream of sound in the codec `sound`."""
+    file = io.BytesIO()
+    with (
+        av.open(io.BytesIO(data)) as source,
+        av.open(file, "w", container, container_options=options) as output,
+    ):
+        video = output.add_stream_from_template(source.streams[0])
+        audio = sound and output.add_stream(sound, 8000, layout="mono")
+        for packet in itertools.islice(source.demux(), first, None):
+            if packet.size:
+                packet.stream = video
+                output.mux(packet)
+        if audio:
+            frame = av.AudioFrame.from_ndarray(np.arange(8000, dtype=np.int16)[None] * 99, "s16", "mono")
+            frame.rate, frame.pts = 8000, 0
+            output.mux(audio.encode(frame) + audio.encode(None))
+    return file.getvalue()
+
+
 def decoded(data):
     """The first stream's upright frames, from one pass of PyAV with no seek, and FFmpeg's scale filter."""
     with av.open(io.BytesIO(data)) as file:
@@ -84,7 +106,7 @@ def reference(data):
 
 
 def places(data):
-    """The offset, size and time of each packet of an MP4 or AVI file."""
+    """The offset, size and time of each packet. In Matroska, the offset is that of its block."""
     with av.open(io.BytesIO(data)) as file:
         return [(p.pos, p.size, round(p.pts * p.time_base * 30)) for p in file.demux(video=0) if p.size]
 

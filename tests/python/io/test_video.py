@@ -5,6 +5,7 @@ import itertools
 import os
 import pickle
 import random
+import re
 import subprocess
 import sys
 
@@ -20,6 +21,7 @@ from video_files import (
     encoded,
     places,
     reference,
+    remuxed,
     with_broken_frame,
     with_noise_in_frame,
 )
@@ -233,6 +235,75 @@ def test_damage_in_avi_moves_no_frame_to_another_number(packet):
             video[number]
     with pytest.raises(hr.DecodeError, match="packets are missing"):
         hr.open_video(data[: offset - 8] + bytes(8) + data[offset:])
+
+
+CLUSTER = b"\x1f\x43\xb6\x75"
+MJPEG = {"codec": "mjpeg", "pixels": "yuvj420p", "full_range": True}
+# What is encoded, how it is stored, and how each part starts of which a demuxer may lose some.
+PARTS = {
+    "Matroska": ({}, {"container": "matroska", "cluster_time_limit": "300"}, CLUSTER),
+    "with sound": ({}, {"container": "matroska", "sound": "aac", "cluster_time_limit": "300"}, CLUSTER),
+    "live WebM": (
+        {"codec": "vp9", "container": "webm"},
+        {"container": "webm", "sound": "libopus", "live": "1", "cluster_time_limit": "300"},
+        CLUSTER,
+    ),
+    "fragments": ({}, {"container": "mp4", "movflags": "frag_keyframe+empty_moov"}, b"moof"),
+    "fragments with sound": (
+        {},
+        {"container": "mp4", "sound": "aac", "movflags": "frag_keyframe+dash"},
+        b"traf",
+    ),
+    "AVI": (MJPEG | {"container": "avi"}, {"container": "avi", "sound": "pcm_s16le"}, b"00dc"),
+}
+
+
+def pixels_by_frame(video):
+    """Each frame's pixels, or None where they are refused."""
+    made = hr.stack(video[:], device="cpu", layout="NHWC", on_error="zeros")
+    failed = {failure.index for failure in made.failures}
+    return [None if number in failed else frame for number, frame in enumerate(made.numpy())]
+
+
+@pytest.mark.parametrize("times", [None, VARIABLE], ids=["steady", "variable"])
+@pytest.mark.parametrize("kind", [*PARTS, "AVI without its index"])
+def test_lost_blocks_move_no_frame_to_another_number(kind, times, tmp_path):
+    encoding, storing, mark = PARTS[kind.removesuffix(" without its index")]
+    data = remuxed(encoded(size=SMALL, times=times, **encoding), **storing)
+    data = data[: data.rindex(b"idx1")] if kind.endswith("index") else data
+    expected, path, refusals = reference(data), tmp_path / "holed", set()
+    np.testing.assert_array_equal(pixels(hr.open_video(data)[:], "cpu"), expected)
+
+    starts = [found.start() for found in re.finditer(mark, data)]
+    blocks = [offset for offset, _, _ in places(data)] if mark == CLUSTER else []
+    middle = len(starts) // 2
+    holes = [(start, start + 4) for start in starts[:40] + blocks] + [(starts[middle - 1], starts[middle])]
+    for start, end in holes:
+        path.write_bytes(data[:start] + bytes(end - start) + data[end:])
+        try:
+            frames = pixels_by_frame(hr.open_video(path))
+        except hr.DecodeError as error:
+            refusals.add((error.source, error.reason))
+            continue
+        for number, frame in enumerate(frames):
+            assert frame is None or np.array_equal(frame, expected[number]), (start, number)
+    assert (str(path), "packets are missing, so its frames cannot be numbered") in refusals
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "avi"])
+def test_a_damaged_first_key_frame_is_not_passed_over(container):
+    data = encoded(container=container, size=SMALL)
+    offset, size, _ = places(data)[0]
+    offset += 4 * (container == "matroska")
+    with pytest.raises(hr.DecodeError, match=r"first key frame|not a readable"):
+        hr.open_video(data[:offset] + bytes(size) + data[offset + size :])
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_a_sound_file_may_start_between_key_frames(container):
+    data = encoded(size=SMALL)
+    video = hr.open_video(remuxed(data, container, first=5))
+    np.testing.assert_array_equal(pixels(video[:], "cpu"), reference(data)[12:])
 
 
 def test_an_absurd_count_in_the_header_is_damage():
