@@ -14,6 +14,7 @@ enum class Setting {
   MaxScans,        ///< Scans in one JPEG file, each of which is a pass over the whole image. Default: 500.
   MaxOutputBytes,  ///< The result that one call allocates. Default: 16 GiB.
   LockedBytes,     ///< Loaders' shared memory that is page-locked, in the whole process. Default: 4 GiB.
+  MaxFileBytes,    ///< A file or stream that is read whole into memory. Default: 4 GiB.
 };
 
 std::int64_t get(Setting setting);

@@ -46,6 +46,12 @@ class Settings:
     @max_pixels.setter
     def max_pixels(self, arg: int, /) -> None: ...
     @property
+    def max_file_bytes(self) -> int:
+        """A file or stream that is read whole into memory."""
+
+    @max_file_bytes.setter
+    def max_file_bytes(self, arg: int, /) -> None: ...
+    @property
     def max_scans(self) -> int:
         """Scans in one JPEG file."""
 
@@ -611,6 +617,9 @@ def with_palette(arg0: Node, arg1: bytes, arg2: bytes, /) -> Node:
 
 def check_file_size(arg0: int, arg1: int, arg2: object, /) -> None:
     """Raises DecodeError past the limit on pixels."""
+
+def check_file_bytes(arg0: int, arg1: object, /) -> None:
+    """Raises DecodeError past the limit on a file's bytes."""
 
 def check_scans(arg0: bytes, arg1: object, /) -> None:
     """

@@ -37,6 +37,7 @@ void bind_settings(nb::module_& module) {
       "Loaders' shared memory that is page-locked, so that GPUs read files from it. Other files are copied "
       "first.");
   add("max_pixels", Setting::MaxPixels, "Pixels of one image, decoded or computed.");
+  add("max_file_bytes", Setting::MaxFileBytes, "A file or stream that is read whole into memory.");
   add("max_scans", Setting::MaxScans, "Scans in one JPEG file.");
   add("max_output_bytes", Setting::MaxOutputBytes, "The result that one call allocates.");
   add("pillow_version", Setting::PillowVersion, "The major version of Pillow whose pixels to give.");

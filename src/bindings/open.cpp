@@ -21,6 +21,12 @@ namespace {
 
 using namespace nb::literals;
 
+// What has been read from a pipe is gone, so Python cannot try it again.
+bool is_pipe(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_fifo(path, ignored);
+}
+
 // One source on its way to an image.
 struct Opening {
   nb::handle source;
@@ -39,9 +45,19 @@ struct Opening {
       if (opened) image = mode ? opened->convert(*mode) : *std::move(opened);
       // The image holds the bytes now, and the count of their owners is still in this core's cache.
       if (image) file = {};
+    } catch (const DecodeError& error) {
+      if (is_pipe(path)) image = stand_in(path, error.reason());
     } catch (const std::exception&) {
       image.reset();
     }
+  }
+
+  // The source from which Python tries again.
+  nb::object again() const {
+    if (!file.owner || !is_pipe(path)) return nb::borrow(source);
+    nb::object kept = nb::module_::import_("io").attr("BytesIO")(to_bytes(file));
+    kept.attr("name") = source;
+    return kept;
   }
 };
 
@@ -71,7 +87,7 @@ Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view
   });
   nb::list left;
   for (const Opening& opening : openings) {
-    if (!opening.image) left.append(opening.source);
+    if (!opening.image) left.append(opening.again());
   }
   const auto rest = nb::len(left) > 0 ? nb::cast<std::vector<Image>>(others(left)) : std::vector<Image>();
   std::vector<Image> images;
@@ -110,6 +126,7 @@ void bind_opening(nb::module_& module) {
             return early ? *std::move(early) : read_file(name);
           });
         } catch (const DecodeError&) {
+          if (is_pipe(name)) throw;
           return nb::none();
         }
         return node_or_bytes(file, name);
@@ -165,6 +182,9 @@ void bind_opening(nb::module_& module) {
         check_file_size({width, height}, {StandIn{}, from_text(name)});
       },
       "Raises DecodeError past the limit on pixels.");
+  module.def(
+      "check_file_bytes", [](std::size_t size, nb::handle name) { check_file_bytes(size, from_text(name)); },
+      "Raises DecodeError past the limit on a file's bytes.");
   module.def(
       "check_scans",
       [](const nb::bytes& data, nb::handle name) {

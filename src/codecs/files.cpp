@@ -12,7 +12,8 @@
 #include "codecs/bytes.hpp"
 #include "codecs/formats.hpp"
 #include "core/arena.hpp"
-#include "headrace/errors.hpp"
+#include "core/errors.hpp"
+#include "headrace/settings.hpp"
 
 namespace headrace {
 namespace {
@@ -72,6 +73,12 @@ void OpenFile::fail(int code) const {
                                           std::error_code(code, std::generic_category()));
 }
 
+void check_file_bytes(std::size_t size, const std::string& name) {
+  if (const std::int64_t limit = get(Setting::MaxFileBytes); std::cmp_greater(size, limit))
+    throw DecodeError(
+        name, fmt::format("it has more than {} bytes; raise settings.max_file_bytes to allow it", limit));
+}
+
 SharedBytes read_file(const std::filesystem::path& path) {
   const OpenFile file(path);
   const int descriptor = file.descriptor();
@@ -83,6 +90,8 @@ SharedBytes read_file(const std::filesystem::path& path) {
       throw DecodeError(path.string(), "not a " + file_format_names() + " file");
   }
 
+  check_file_bytes(expected, path.native());
+
   // A pipe has no size, and a file may grow.
   std::size_t capacity = expected > 0 ? expected + 1 : 1 << 16;
   Buffer buffer = file_buffer(capacity);
@@ -90,9 +99,12 @@ SharedBytes read_file(const std::filesystem::path& path) {
     const ssize_t got = ::read(descriptor, buffer.get() + size, capacity - size);
     if (got < 0 && errno != EINTR) file.fail(errno);
     size += static_cast<std::size_t>(std::max<ssize_t>(got, 0));
+    check_file_bytes(size, path.native());
     if (got == 0 || (size == expected && expected > 0)) return surveyed({{buffer.get(), size}, buffer});
     if (size == capacity) {
-      const Buffer full = std::exchange(buffer, file_buffer(capacity *= 2));
+      // One byte more than the limit shows that the file is past it.
+      capacity = std::min<std::size_t>(2 * capacity, get(Setting::MaxFileBytes)) + 1;
+      const Buffer full = std::exchange(buffer, file_buffer(capacity));
       std::copy_n(full.get(), size, buffer.get());
     }
   }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 
 namespace headrace {
 
@@ -52,7 +53,11 @@ class OpenFile {
   int descriptor_ = -1;
 };
 
-/// Throws DecodeError for a large file that is of no known format, without reading it.
+/// Throws DecodeError past the limit on a file's bytes.
+void check_file_bytes(std::size_t size, const std::string& name);
+
+/// Throws DecodeError for a large file that is of no known format, without reading it, and for one past the
+/// limit.
 SharedBytes read_file(const std::filesystem::path& path);
 SharedBytes copy_of(std::span<const std::uint8_t> bytes);
 

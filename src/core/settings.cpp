@@ -29,6 +29,7 @@ constexpr std::array kRules = {
     Rule{"max_scans", "HEADRACE_MAX_SCANS", []() -> std::int64_t { return 500; }, 1, kNoLimit},
     Rule{"max_output_bytes", "HEADRACE_MAX_OUTPUT_BYTES", [] { return std::int64_t{16} << 30; }, 1, kNoLimit},
     Rule{"locked_bytes", "HEADRACE_LOCKED_BYTES", [] { return std::int64_t{4} << 30; }, 0, kNoLimit},
+    Rule{"max_file_bytes", "HEADRACE_MAX_FILE_BYTES", [] { return std::int64_t{4} << 30; }, 1, kNoLimit},
 };
 
 // Each holds its value plus one, so that zero means "the default".

@@ -1,6 +1,8 @@
 """Files and pixels on their way to and from Pillow."""
 
 import io
+import re
+import struct
 import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +23,9 @@ _Result = TypeVar("_Result")
 _MOST_SIDE = 2**31 - 1
 
 _APPLE_DOUBLE = b"\0\5\x16\7"
+# The start of a JPEG 2000 codestream: its header's length, its grid, and its number of channels.
+_CODESTREAM = re.compile(rb"\xff\x4f\xff\x51(?=(.{38}))", re.DOTALL)
+_MOST_TILES = 16_384
 
 
 def read_header(data: bytes) -> PIL.ImageFile.ImageFile:
@@ -48,7 +53,7 @@ def read_metadata(data: bytes) -> PIL.ImageFile.ImageFile:
 def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
     """Decodes a file with Pillow, within the limits of the settings, or raises DecodeError."""
     name = name or f"<{len(data)} bytes>"
-    _core.check_scans(data, name)
+    check_work(data, name)
     with naming_failures(data, name):
         file = read_header(data)
         _check_size(file, name)
@@ -58,6 +63,20 @@ def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
         # Pillow would open this file, and fail only in `convert`.
         raise _core.DecodeError(name, "its palette is missing")
     return file
+
+
+def check_work(data: bytes, name: str) -> None:
+    """Raises DecodeError for a file that would cost Pillow far more than its pixels do."""
+    _core.check_scans(data, name)
+    if not data.startswith((b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  ", b"icns")):
+        return
+    # OpenJPEG allocates kilobytes for each tile and channel before it reads any.
+    for found in _CODESTREAM.finditer(data):
+        length, right, bottom, width, height, left, top, channels = struct.unpack(">H2x2I8x4IH", found[1])
+        if length == 38 + 3 * channels and width and height:
+            tiles = -((left - right) // width) * -((top - bottom) // height)
+            if tiles > (most := _MOST_TILES * 4 // max(channels, 4)):
+                raise _core.DecodeError(name, f"it has {tiles} tiles, but the limit is {most}")
 
 
 def identify(stream: IO[bytes], start: bytes, name: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._io import _mp4
+from headrace._io import _mp4, _reading
 from headrace._io._video_index import Format, Index, Read, read_index
 
 # Above this size an index takes long enough to be worth keeping.
@@ -23,7 +23,7 @@ class VideoFile:
     """It holds no open file, so it can be pickled, and used by any thread or forked process."""
 
     def __init__(self, source: Any, name: str, stream: int | None) -> None:
-        self._source, self._stamp = _path_or_bytes(source)
+        self._source, self._stamp = _path_or_bytes(source, name)
         self.name = name or f"<{len(self._source)} bytes>"
         if isinstance(self._source, str) and self._stamp[0] > _LARGE_FILE:
             self.index = _kept_index(self._source, self._stamp, self.name, stream)
@@ -93,13 +93,13 @@ def _stamp_of(status: os.stat_result) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _path_or_bytes(source: Any) -> tuple[str | bytes, tuple[int, int]]:
+def _path_or_bytes(source: Any, name: str) -> tuple[str | bytes, tuple[int, int]]:
     """A regular file stays where it is, and has a stamp that changes if the file does."""
     if isinstance(source, str | os.PathLike):
         with open(os.fsdecode(source), "rb") as file:
             if stat.S_ISCHR(os.fstat(file.fileno()).st_mode):
                 raise _core.DecodeError(os.fsdecode(source), "it is a device, whose data may never end")
-            return _path_or_bytes(file)
+            return _path_or_bytes(file, name)
     if type(source) is io.BufferedReader and isinstance(source.name, str):
         with contextlib.suppress(OSError):
             status, path = os.fstat(source.fileno()), os.path.realpath(source.name)
@@ -107,7 +107,11 @@ def _path_or_bytes(source: Any) -> tuple[str | bytes, tuple[int, int]]:
             if is_whole_file and os.path.samestat(status, os.stat(path)) and path.isprintable():
                 return path, _stamp_of(status)
     try:
-        data = source.read() if hasattr(source, "read") else source
+        data = (
+            _reading.read_rest(source, name or f"<{type(source).__name__}>")
+            if hasattr(source, "read")
+            else source
+        )
         data = data.numpy() if hasattr(data, "numpy") else data
         return data if type(data) is bytes else memoryview(data).tobytes(), (0, 0)
     except (TypeError, UnicodeError):

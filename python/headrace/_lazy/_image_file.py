@@ -121,7 +121,7 @@ class ImageFile(Image):
         if isinstance(self._origin, _core.Node):
             _forcing.announce()
         _core.check_file_size(*file.size, self._name())
-        _core.check_scans(self._encoded() or b"", self._name())
+        _pillow.check_work(self._encoded() or b"", self._name())
         file.info = self.info
         self._load_file(file)
         self._adopt(file)

@@ -49,6 +49,25 @@ def too_deep() -> ValueError:
     return ValueError(f"lists, tuples or dicts are nested more than {MOST_DEPTH} deep, or one holds itself")
 
 
+def is_deeper(value: Any, most: int, members: Callable[[Any], Iterable[Any]]) -> bool:
+    """Whether `members` leads more than `most` steps down from a value, as it does in a cycle."""
+    level = [value]
+    for _ in range(most + 1):
+        if not (level := list({id(each): each for holder in level for each in members(holder)}.values())):
+            return False
+    return True
+
+
+def check_depth(value: Any) -> None:
+    """For a value on its way to a function that recurses, such as `copy.deepcopy`."""
+
+    def containers(holder: Any) -> Iterator[Any]:
+        return (member for member in _members(holder) if issubclass(type(member), _IN_SAMPLES))
+
+    if is_deeper([value], MOST_DEPTH, containers):
+        raise too_deep()
+
+
 def _members(container: Any) -> Any:
     return container if isinstance(container, (tuple, list, deque)) else container.values()
 

@@ -10,7 +10,15 @@ import PIL.ImageFile
 
 from headrace import _core
 
-_NAMES = ("scratch_bytes", "locked_bytes", "max_pixels", "max_scans", "max_output_bytes", "pillow_version")
+_NAMES = (
+    "scratch_bytes",
+    "locked_bytes",
+    "max_file_bytes",
+    "max_pixels",
+    "max_scans",
+    "max_output_bytes",
+    "pillow_version",
+)
 _PILLOW_MODULES = {"LOAD_TRUNCATED_IMAGES": PIL.ImageFile, "MAX_IMAGE_PIXELS": PIL.Image}
 _PILLOW_DEFAULTS = {"LOAD_TRUNCATED_IMAGES": False, "MAX_IMAGE_PIXELS": 2**30 // 4 // 3}
 

@@ -16,6 +16,7 @@ from headrace.torch._resuming import Resuming
 from headrace.torch._tensors import Target, check_format, torch_device
 
 _Sample_co = TypeVar("_Sample_co", covariant=True)
+_LIMITS = {"num_workers": 4096, "prefetch_factor": 10_000}
 
 
 def _integer(name: str, value: Any) -> int:
@@ -23,6 +24,12 @@ def _integer(name: str, value: Any) -> int:
         return operator.index(value)
     except TypeError:
         raise TypeError(f"DataLoader: {name} is {value!r}; pass an integer") from None
+
+
+def _check_limits(arguments: Mapping[str, Any]) -> None:
+    for name, most in _LIMITS.items():
+        if (value := arguments.get(name) or 0) > most:
+            raise ValueError(f"DataLoader: {name} is {value}, but the limit is {most}")
 
 
 class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
@@ -95,6 +102,7 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
                 "use that with collate_fn=headrace.torch.collate"
             )
         check_format("DataLoader", dtype, memory_format)
+        _check_limits(kwargs | {"num_workers": num_workers})
         super().__init__(
             dataset,
             batch_size=batch_size,
@@ -149,6 +157,7 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
         return Resuming()
 
     def __iter__(self) -> BatchIterator:  # type: ignore[override]
+        _check_limits(vars(self))
         dtype = check_format("DataLoader", self.dtype, self.memory_format)
         on_error = "zeros" if self.on_error == "zeros" else "raise"
         target = Target(torch_device(self.device), dtype, self.memory_format, on_error)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from torch.utils.data import IterableDataset
 
+from headrace._lazy._nesting import check_depth
 from headrace.torch._epochs import rank_of
 from headrace.torch._lightning import use_of_batches
 from headrace.torch._marks import Shuffling
@@ -67,13 +68,13 @@ class Resuming:
             "sampler_left": left and [*pickle.loads(left[0]), left[1]],
             "pass": inside,
         }
-        return copy.deepcopy(state)
+        return _copied(state)
 
     def load(self, loader: "DataLoader[Any]", given: Mapping[str, Any]) -> None:
         if isinstance(given, Mapping) and not given:
             return
         _check(given)
-        state, shuffling = copy.deepcopy(dict(given)), Shuffling(loader)
+        state, shuffling = _copied(dict(given)), Shuffling(loader)
         if state["num_workers"] != loader.num_workers:
             state |= {"workers": {}, "num_workers": loader.num_workers}
         if state["rank"] != rank_of(loader):
@@ -121,6 +122,11 @@ class Resuming:
             epochs.resume(loader, progress.epoch + 1, state["default_seed"])
             key = epochs.key(loader, loader.seed, progress.epoch)
         return key, Start(shuffling, progress, {"marks": marks, "workers": workers, "pass": inside})
+
+
+def _copied(state: dict[str, Any]) -> dict[str, Any]:
+    check_depth(state)
+    return copy.deepcopy(state)
 
 
 def _as_used(progress: Progress) -> tuple[Progress, bool]:

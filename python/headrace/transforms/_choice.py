@@ -9,7 +9,7 @@ from headrace import _core
 from headrace._runtime import _random
 from headrace._runtime._random import Draws
 from headrace.transforms import _arguments as read
-from headrace.transforms._containers import Container, apply_stage, checked_members, stages_of
+from headrace.transforms._containers import Container, apply_stage, stages_of
 from headrace.transforms._foreign import each_alike, holds_batch, per_sample
 from headrace.transforms._recorded import Recorded
 from headrace.transforms._run import Run
@@ -24,7 +24,7 @@ class _Choosing(Container, Recorded):
     """One C++ step while all its members are recorded. Otherwise C++ only draws, and Python calls them."""
 
     def __init__(self, transforms: Sequence[_Member]) -> None:
-        self.transforms = checked_members(type(self).__name__, transforms)
+        super().__init__(transforms)
         self._selector()
 
     def forward(self, *inputs: Any) -> Any:

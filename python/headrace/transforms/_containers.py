@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace import _core
+from headrace._lazy._nesting import is_deeper
 from headrace._runtime._optional import loaded
 from headrace.transforms._edits import Watch, Watched
 from headrace.transforms._foreign import each_alike, holds_batch, per_sample
@@ -16,6 +17,7 @@ from headrace.transforms._sample import subjects
 from headrace.transforms._transform import Transform, sample_in
 
 _Stage = Callable[..., Any]
+_MOST_DEPTH = 64
 
 
 class Container(Watched):
@@ -23,7 +25,19 @@ class Container(Watched):
 
     transforms: Sequence[_Stage]
 
+    def __init__(self, transforms: Sequence[_Stage]) -> None:
+        self.transforms = _checked_members(type(self).__name__, transforms)
+        self._check_nesting()
+
+    def _check_nesting(self) -> None:
+        if is_deeper(self, _MOST_DEPTH, _members_of):
+            raise ValueError(
+                f"{type(self).__name__}: transforms are nested more than {_MOST_DEPTH} deep, or one holds "
+                "itself; put them side by side in one list"
+            )
+
     def extra_repr(self) -> str:
+        self._check_nesting()
         return "\n" + "".join(textwrap.indent(f"{transform!r}\n", "    ") for transform in self.transforms)
 
     def _watch(self, watch: Watch) -> None:
@@ -39,6 +53,10 @@ class Container(Watched):
         return stages
 
 
+def _members_of(transform: _Stage) -> Sequence[_Stage]:
+    return getattr(transform, "transforms", ()) if isinstance(transform, Container) else ()
+
+
 def stages_of(transform: _Stage) -> list[_Stage]:
     if isinstance(transform, Container) and transform._is_stock:
         return transform._stages()
@@ -47,7 +65,7 @@ def stages_of(transform: _Stage) -> list[_Stage]:
     return [transform]
 
 
-def checked_members(name: str, transforms: Any) -> Sequence[_Stage]:
+def _checked_members(name: str, transforms: Any) -> Sequence[_Stage]:
     if not isinstance(transforms, (Sequence, loaded("torch.nn", "ModuleList"))) or not all(
         map(callable, transforms)
     ):
@@ -71,9 +89,6 @@ def apply_stage(name: str, stage: _Stage, value: Any, unpack: bool) -> Any:
 
 class Compose(Container):
     """Applies each transform or plain callable in turn. On a Batch, a callable gets one image at a time."""
-
-    def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
-        self.transforms = checked_members("Compose", transforms)
 
     def forward(self, *inputs: Any) -> Any:
         value = inputs[0] if len(inputs) == 1 else sample_in(self, inputs)

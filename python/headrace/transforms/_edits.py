@@ -72,6 +72,9 @@ class Watched(Transform):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_cache"}
 
+    def _check_nesting(self) -> None:
+        """Raises if it holds transforms too deep for `_watch` and `_make`, which recurse."""
+
     def _watch(self, watch: Watch) -> None:
         """Adds all that `_make` reads."""
         vars(self).setdefault("_cache", [None, None])
@@ -89,6 +92,7 @@ class Watched(Transform):
             is_current = False
         if is_current and not (watch.others and any(map(_differs, watch.others))):
             return made
+        self._check_nesting()
         self._watch(watch := Watch())
         made = self._make()
         vars(self)["_cache"][:] = made, watch

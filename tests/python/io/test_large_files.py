@@ -1,14 +1,18 @@
 """A file that is no image is not read whole, and lack of memory is not damage."""
 
+import contextlib
+import gzip
 import io
 import os
 import subprocess
 import sys
+import threading
 
 import headrace as hr
 import numpy as np
 import pytest
-from checks import assert_same_image, pillow
+from checks import assert_same_image, limited, pillow
+from headrace.compat import nvimgcodec
 from PIL import Image
 from support import encode, noise_photo
 from versions import since
@@ -60,6 +64,61 @@ def test_a_device_without_an_end_is_refused_from_its_start():
     with pytest.raises(hr.DecodeError, match="not a readable image"):
         hr.open("/dev/zero")
     assert len(hr.stack(hr.Batch(["/dev/zero"]).resize((2, 2)), device="cpu", on_error="zeros").failures) == 1
+
+
+@contextlib.contextmanager
+def pipe(path, start, is_endless):
+    def write():
+        with contextlib.suppress(BrokenPipeError), open(path, "wb", buffering=0) as file:
+            file.write(start)
+            while is_endless:
+                file.write(bytes(1 << 16))
+
+    os.mkfifo(path)
+    (writer := threading.Thread(target=write, daemon=True)).start()
+    yield str(path)
+    writer.join()
+
+
+def through_file(open_source):
+    def opened(path):
+        with open(path, "rb") as file:
+            return open_source(file)
+
+    return opened
+
+
+def stacked(path):
+    return hr.stack(hr.Batch([path]), device="cpu", layout="NHWC").numpy()[0]
+
+
+READERS = [hr.open, through_file(hr.open), stacked, nvimgcodec.CodeStream]
+
+
+@pytest.mark.parametrize("format", ["JPEG", "BMP", "JPEG2000"])
+@pytest.mark.parametrize("read", [*READERS, hr.open_video, through_file(hr.open_video)])
+def test_an_endless_pipe_is_read_only_to_the_limit(read, format, tmp_path):
+    with (
+        limited(max_file_bytes=1 << 20),
+        pipe(tmp_path / "endless", encode(noise_photo(9, 7), format), True) as path,
+        pytest.raises(hr.DecodeError, match=r"endless.*settings\.max_file_bytes"),
+    ):
+        read(path)
+
+
+@pytest.mark.parametrize("format", ["JPEG", "BMP"])
+def test_the_limit_on_a_file_is_exact(format, tmp_path):
+    data, path = encode(noise_photo(900, 700), format), tmp_path / "file"
+    path.write_bytes(data)
+    with limited(max_file_bytes=len(data)), pipe(tmp_path / "pipe", data, False) as piped:
+        for source in str(path), piped, gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(data))):
+            assert np.array_equal(stacked(source), pillow(data))
+    with limited(max_file_bytes=len(data) - 1):
+        for read in READERS:
+            with pytest.raises(hr.DecodeError, match="max_file_bytes"):
+                read(str(path))
+        with pytest.raises(hr.DecodeError, match="max_file_bytes"):
+            hr.open(gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(data))))
 
 
 @pytest.mark.parametrize("format", ["TIFF", "BMP", "TGA", "PNG"])

@@ -1,5 +1,8 @@
 """Past a limit comes a clear refusal, before anything large is allocated."""
 
+import copy
+import functools
+import pickle
 import struct
 import zlib
 
@@ -10,9 +13,9 @@ from checks import jpeg, limited, nchw, pillow
 from headrace import transforms as T
 from headrace.compat import cvcuda
 from mutations import segments
-from PIL import Image
+from PIL import Image, ImageOps
 from simulation import assert_clean, counters, run
-from support import encode
+from support import encode, noise_photo
 
 MIB = 1 << 20
 
@@ -110,6 +113,67 @@ def test_arguments_past_their_limits():
         T.RandAugment(10_001)(image)
     with pytest.raises(OSError, match="a side has 65501 pixels, but JPEG holds 65500"):
         hr.encode([image.resize((65501, 1))], device="cpu")
+
+
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_the_limit_on_tiles(is_bare):
+    tiled = encode(noise_photo(64, 48), "JPEG2000", tile_size=(8, 8), num_resolutions=2, no_jp2=is_bare)
+    assert hr.open(tiled).tobytes() == pillow(tiled).tobytes()
+    many = bytearray(encode(Image.new("RGB", (129, 128)), "JPEG2000", no_jp2=is_bare))
+    struct.pack_into(">II", many, many.index(b"\xff\x4f\xff\x51") + 24, 1, 1)
+    assert_fails_alone(bytes(many), "16512 tiles, but the limit is 16384", "cpu")
+
+
+def nested(value, depth, wrap=lambda inner: [inner]):
+    return functools.reduce(lambda inner, _: wrap(inner), range(depth), value)
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+@pytest.mark.parametrize(
+    "container", [T.Compose, functools.partial(T.RandomApply, p=1), T.RandomChoice, T.RandomOrder]
+)
+def test_the_limit_on_nested_transforms_is_exact(container, is_recorded):
+    flip = T.RandomHorizontalFlip(1) if is_recorded else ImageOps.mirror
+    deepest, expected = (
+        nested(flip, 64, lambda inner: container([inner])),
+        nchw([ImageOps.mirror(pillow(jpeg()))]),
+    )
+    for transform in deepest, copy.deepcopy(deepest), pickle.loads(pickle.dumps(deepest)):
+        for result in [transform(hr.open(jpeg()))], transform(hr.Batch([jpeg()])):
+            assert np.array_equal(hr.stack(result, device="cpu").numpy(), expected)
+    assert repr(deepest).count(type(deepest).__name__) == 64
+    with pytest.raises(ValueError, match="more than 64 deep"):
+        container([deepest])
+    deepest.transforms[0] = deepest
+    for use in lambda: deepest(hr.open(jpeg())), lambda: repr(deepest):
+        with pytest.raises(ValueError, match="holds itself"):
+            use()
+
+
+def test_a_loaders_arguments_past_their_limits():
+    from headrace.torch import DataLoader
+
+    for name, value in ("prefetch_factor", 10_001), ("prefetch_factor", 10**9), ("num_workers", 4097):
+        with pytest.raises(ValueError, match=f"{name} is {value}, but the limit is"):
+            DataLoader([1], **{"num_workers": 1, name: value})
+    loader = DataLoader([1], num_workers=1, prefetch_factor=10_000, device="cpu")
+    assert [batch.tolist() for batch in loader] == [[1]]
+    loader.prefetch_factor = 10**9
+    with pytest.raises(ValueError, match="prefetch_factor"):
+        iter(loader)
+
+
+def test_a_loaders_state_that_is_nested_too_deep():
+    from headrace.torch import DataLoader
+
+    loader = DataLoader([1, 2], device="cpu")
+    next(iter(loader))
+    state = loader.state_dict()
+    for depth in 200, 100_000:
+        with pytest.raises(ValueError, match="more than 200 deep"):
+            loader.load_state_dict(state | {"more": nested(0, depth)})
+    loader.load_state_dict(state | {"more": nested(0, 199)})
+    assert [batch.tolist() for batch in loader] == [[2]]
 
 
 def test_counts_of_cvcuda_past_their_limits():

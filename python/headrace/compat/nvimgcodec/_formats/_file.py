@@ -11,7 +11,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from .... import _core
-from ...._io import _pillow
+from ...._io import _pillow, _reading
 from ...._lazy import _open
 from ...._runtime._errors import DecodeError
 from .._enums import ChromaSubsampling, ColorSpec
@@ -46,7 +46,7 @@ class File:
             # channels, of which a region can be read.
             is_small = self.size < LARGE_FILE and file.seekable() and (self.size or not self.start)
             if is_small or self.start.startswith(JPEG2K_SIGNATURES):
-                return file.read()
+                return _reading.read_rest(file, self.name)
             self._path = os.path.abspath(source)
             if self.start.startswith(TIFF_SIGNATURES) and file.seekable():
                 return None
@@ -54,7 +54,10 @@ class File:
 
     @property
     def data(self) -> bytes:
-        return self.read(0, self.size) if self._data is None else self._data
+        if self._data is not None:
+            return self._data
+        _core.check_file_bytes(self.size, self.name)
+        return self.read(0, self.size)
 
     def open(self) -> IO[bytes]:
         return open(self._path, "rb") if self._data is None else io.BytesIO(self._data)
