@@ -210,13 +210,13 @@ def main() -> int:
     parser.add_argument("--batch", type=int, default=16)
     parser.add_argument("--size", type=int, nargs=2, default=(1920, 1080), metavar=("WIDTH", "HEIGHT"))
     parser.add_argument("--seconds", type=float, default=0.2, help="for each side of each case")
-    parser.add_argument("--only", default="", help="a part of the operators' names")
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of the operators' names")
     args = parser.parse_args()
     paths = sorted(path for path in args.folder.rglob("*") if path.is_file())[: args.batch]
     rgb = np.stack([np.asarray(Image.open(path).convert("RGB").resize(args.size)) for path in paths])
     ratios, missed = [], []
     for case in cases(rgb):
-        if args.only not in case.operator:
+        if not any(part in case.operator for part in args.only):
             continue
         name = f"{case.operator} {case.variant}".strip()
         try:

@@ -1311,6 +1311,17 @@ class cv:
         to: Tensor, source: Tensor, across: int, down: int, limit: int, stream: object | None
     ) -> bool: ...
     @staticmethod
+    def distort(to: Tensor, source: Tensor, qualities: Sequence[int], stream: object | None) -> bool: ...
+    @staticmethod
+    def filter_jointly(
+        to: Tensor,
+        source: Tensor,
+        guide: Tensor,
+        weights: Sequence[tuple[int, float, float]],
+        border: int,
+        stream: object | None,
+    ) -> bool: ...
+    @staticmethod
     def count_levels(counts: Tensor, images: Tensor, masks: Tensor | None, stream: object | None) -> None: ...
     @staticmethod
     def find_extremes(
@@ -1319,6 +1330,10 @@ class cv:
         images: Sequence[Tensor],
         stream: object | None,
     ) -> None: ...
+    @staticmethod
+    def new_extremes(
+        least: bool, greatest: bool, images: Sequence[Tensor], room: int, stream: object | None
+    ) -> list[Tensor]: ...
     @staticmethod
     def suppress(
         kept: Tensor,

@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "ops/direct/bilateral.hpp"
 #include "ops/direct/clahe.hpp"
 #include "ops/direct/copy.hpp"
+#include "ops/direct/distortion.hpp"
 #include "ops/direct/extremes.hpp"
 #include "ops/direct/histogram.hpp"
 #include "ops/direct/painting.hpp"
@@ -19,6 +21,8 @@ struct DirectJob {
   std::vector<direct::Copy> copies;
   std::vector<direct::YuvConversion> conversions;
   std::vector<direct::Equalisation> equalisations;
+  std::vector<direct::Distortion> distortions;
+  std::vector<direct::Bilateral> bilaterals;
   std::vector<direct::Histogram> histograms;
   std::vector<direct::Extremes> extremes;
   std::vector<direct::Suppression> suppressions;

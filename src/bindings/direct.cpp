@@ -20,6 +20,13 @@ void bind_direct(nb::module_& cv) {
     without_gil([&] { work(queue); });
     release_inputs(written, queue);
   };
+  // For work that says whether the memory suited it.
+  const auto tried_on = [](nb::handle stream, const Tensor& written, auto work) {
+    const Stream queue = to_stream(stream);
+    const bool done = without_gil([&] { return work(queue); });
+    if (done) release_inputs(written, queue);
+    return done;
+  };
   cv.def(
       "copy",
       [on](const Tensor& to, const Tensor& from, nb::handle stream) {
@@ -28,29 +35,42 @@ void bind_direct(nb::module_& cv) {
       "to"_a, "source"_a, "stream"_a.none());
   cv.def(
       "convert_yuv",
-      [](const Tensor& to, const Tensor& from, bool to_yuv, int layout, int black,
-         const std::array<std::int32_t, 9>& weights, bool averages, nb::handle stream) {
+      [tried_on](const Tensor& to, const Tensor& from, bool to_yuv, int layout, int black,
+                 const std::array<std::int32_t, 9>& weights, bool averages, nb::handle stream) {
         ops::cvcuda::ToYuv op;
         op.layout = static_cast<ops::cvcuda::YuvLayout>(layout), op.black = black,
         op.averages = averages ? 1 : 0;
         std::ranges::copy(weights, op.weights);
-        const Stream queue = to_stream(stream);
-        const bool done = without_gil([&] { return direct::convert_yuv(to, from, op, to_yuv, queue); });
-        if (done) release_inputs(to, queue);
-        return done;
+        return tried_on(stream, to, [&](const Stream& queue) {
+          return direct::convert_yuv(to, from, op, to_yuv, queue);
+        });
       },
       "to"_a, "source"_a, "to_yuv"_a, "layout"_a, "black"_a, "weights"_a, "averages"_a, "stream"_a.none());
   cv.def(
       "equalise",
-      [](const Tensor& to, const Tensor& from, int across, int down, std::uint32_t limit, nb::handle stream) {
-        const Stream queue = to_stream(stream);
-        const bool done = without_gil([&] {
+      [tried_on](const Tensor& to, const Tensor& from, int across, int down, std::uint32_t limit,
+                 nb::handle stream) {
+        return tried_on(stream, to, [&](const Stream& queue) {
           return direct::equalise(to, from, {across, down}, limit, queue);
         });
-        if (done) release_inputs(to, queue);
-        return done;
       },
       "to"_a, "source"_a, "across"_a, "down"_a, "limit"_a, "stream"_a.none());
+  cv.def(
+      "distort",
+      [tried_on](const Tensor& to, const Tensor& from, const std::vector<int>& qualities, nb::handle stream) {
+        return tried_on(stream, to,
+                        [&](const Stream& queue) { return direct::distort(to, from, qualities, queue); });
+      },
+      "to"_a, "source"_a, "qualities"_a, "stream"_a.none());
+  cv.def(
+      "filter_jointly",
+      [tried_on](const Tensor& to, const Tensor& from, const Tensor& guide,
+                 const std::vector<direct::BilateralWeights>& weights, int border, nb::handle stream) {
+        return tried_on(stream, to, [&](const Stream& queue) {
+          return direct::filter_jointly(to, from, guide, weights, static_cast<Border>(border), queue);
+        });
+      },
+      "to"_a, "source"_a, "guide"_a, "weights"_a, "border"_a, "stream"_a.none());
   cv.def(
       "count_levels",
       [on](const Tensor& counts, const Tensor& images, const std::optional<Tensor>& masks,
@@ -67,6 +87,16 @@ void bind_direct(nb::module_& cv) {
            [&](const Stream& queue) { direct::find_extremes(least, greatest, images, queue); });
       },
       "least"_a.none(), "greatest"_a.none(), "images"_a, "stream"_a.none());
+  cv.def(
+      "new_extremes",
+      [](bool least, bool greatest, const std::vector<Tensor>& images, std::int64_t room, nb::handle stream) {
+        const Stream queue = to_stream(stream);
+        std::vector<Tensor> made =
+            without_gil([&] { return direct::new_extremes(least, greatest, images, room, queue); });
+        release_inputs(made.at(0), queue);
+        return made;
+      },
+      "least"_a, "greatest"_a, "images"_a, "room"_a, "stream"_a.none());
   cv.def(
       "suppress",
       [on](const Tensor& kept, const Tensor& boxes, const Tensor& scores, float least_score,

@@ -127,7 +127,7 @@ bool has_aligned_rows(const Tensor& images) {
   const Shape& strides = images.strides();
   if (shape.size() != 4 || images.dtype() != DType::UInt8) return false;
   const auto places = static_cast<Address>((shape[0] > 1 ? strides[0] : 0) | strides[1]);
-  return (address_of(images.data()) | places) % YuvConversion::kRun == 0 && strides[2] == shape[3] &&
+  return (address_of(images.data()) | places) % kRowAlignment == 0 && strides[2] == shape[3] &&
          (shape[3] == 1 || strides[3] == 1);
 }
 
@@ -159,6 +159,14 @@ Extremes::Kind kind_of(DType dtype) {
       refuse("min_max_loc: the image is {}, but must be of floats, or of integers of up to 32 bits",
              name_of(dtype));
   }
+}
+
+// Integers are widened to 32 bits.
+DType type_of_extremes(DType dtype) {
+  const Extremes::Kind kind = kind_of(dtype);
+  return kind == Extremes::Kind::Float    ? dtype
+         : kind == Extremes::Kind::Signed ? DType::Int32
+                                          : DType::UInt32;
 }
 
 // The layers of a box. Its corners are its first and last pixel, moved into the image.
@@ -251,6 +259,52 @@ bool equalise(const Tensor& to, const Tensor& from, Size grid, std::uint32_t lim
   return true;
 }
 
+bool distort(const Tensor& to, const Tensor& from, std::span<const int> qualities, const Stream& stream) {
+  const Shape& shape = from.shape();
+  if (!suit_one_pass(to, from) || to.shape() != shape || (shape[3] != 1 && shape[3] != 3) ||
+      shape[2] % Distortion::kSide != 0 || std::max(shape[1], shape[2]) > kLongestJpegSide ||
+      std::ssize(qualities) != shape[0] ||
+      !std::ranges::all_of(qualities, [](int quality) { return quality >= 1 && quality <= 100; }))
+    return false;
+  Submission submission("jpeg_compression_distortion", stream);
+  submission.write(to);
+  submission.read(from);
+  const std::vector<Plane> sources = submission.planes(from, {-1, -1, -1}, 1);
+  const std::vector<Plane> targets = submission.planes(to, {-1, -1, -1}, 1);
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    submission.job.distortions.push_back({sources[i], targets[i], qualities[i]});
+  submission.submit();
+  return true;
+}
+
+bool filter_jointly(const Tensor& to, const Tensor& from, const Tensor& guide,
+                    std::span<const BilateralWeights> weights, Border border, const Stream& stream) {
+  const Shape& shape = from.shape();
+  const auto fits = [](const BilateralWeights& one) {
+    return std::get<0>(one) >= 0 && std::get<0>(one) <= Bilateral::kMostRadius;
+  };
+  if (!suit_one_pass(to, from) || !suit_one_pass(to, guide) || to.shape() != shape ||
+      guide.shape() != shape || shape[3] == 2 || shape[3] > kMaxChannels || shape[2] % kQuad != 0 ||
+      std::ssize(weights) != shape[0] || !std::ranges::all_of(weights, fits))
+    return false;
+  Submission submission("joint_bilateral_filter", stream);
+  submission.write(to);
+  submission.read(from);
+  submission.read(guide);
+  const std::vector<Plane> sources = submission.planes(from, {-1, -1, -1}, 1);
+  const std::vector<Plane> guides = submission.planes(guide, {-1, -1, -1}, 1);
+  const std::vector<Plane> targets = submission.planes(to, {-1, -1, -1}, 1);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    ops::cvcuda::JointBilateral op;
+    int radius = 0;
+    std::tie(radius, op.space_falloff, op.colour_falloff) = weights[i];
+    op.window = {2 * radius + 1, 2 * radius + 1};
+    submission.job.bilaterals.push_back({sources[i], guides[i], targets[i], op, border});
+  }
+  submission.submit();
+  return true;
+}
+
 void count_levels(const Tensor& counts, const Tensor& images, const std::optional<Tensor>& masks,
                   const Stream& stream) {
   Submission submission("histogram", stream);
@@ -290,13 +344,40 @@ void find_extremes(const ExtremeResults& least, const ExtremeResults& greatest,
       submission.write(tensor);
       return submission.planes(tensor, {std::ssize(items), rows, columns}, bytes);
     };
-    const int result_bytes = kind == Extremes::Kind::Float ? value_bytes : std::max(value_bytes, 4);
+    const int result_bytes = size_of(type_of_extremes(dtype));
     const std::vector<Plane> values = written(std::get<0>(*results), 1, 1, result_bytes);
     const std::vector<Plane> places = written(std::get<1>(*results), -1, 2, 4);
     const std::vector<Plane> counts = written(std::get<2>(*results), 1, 1, 4);
     for (std::size_t i = 0; i < items.size(); ++i) items[i].sides[side] = {values[i], places[i], counts[i]};
   }
   if (least || greatest) submission.submit();
+}
+
+std::vector<Tensor> new_extremes(bool least, bool greatest, std::span<const Tensor> images, std::int64_t room,
+                                 const Stream& stream) {
+  if (images.empty()) refuse("min_max_loc: there are no images");
+  std::int64_t count = 0;
+  for (const Tensor& tensor : images) count += tensor.shape().at(0);
+  // Allocating costs more than the kernels do. The places lie apart, so that a kept value does not keep them.
+  const std::int64_t sides = int{least} + int{greatest};
+  const Tensor numbers = Tensor::empty({2 * sides, count}, DType::Int64, images[0].device());
+  const Tensor places = Tensor::empty({sides, count, room, 2}, DType::Int32, images[0].device());
+  const auto part = [](const Tensor& all, std::int64_t index, Shape shape, DType dtype) {
+    const auto offset = static_cast<std::size_t>(index * all.strides()[0] * size_of(all.dtype()));
+    return TensorAccess::make(TensorAccess::storage(all), offset, std::move(shape), {}, dtype);
+  };
+  const DType dtype = type_of_extremes(images[0].dtype());
+  std::vector<Tensor> made;
+  ExtremeResults results[2];
+  for (std::int64_t i = 0; i < sides; ++i) {
+    const Tensor own_places = part(places, i, {count, room, 2}, DType::Int32);
+    results[least ? i : 1].emplace(part(numbers, 2 * i, {count, 1, 1}, dtype), own_places,
+                                   part(numbers, 2 * i + 1, {count, 1, 1}, DType::Int32));
+    made.insert(made.end(), {part(numbers, 2 * i, {count, 1}, dtype), own_places,
+                             part(numbers, 2 * i + 1, {count, 1}, DType::Int32)});
+  }
+  find_extremes(results[0], results[1], images, stream);
+  return made;
 }
 
 void suppress(const Tensor& kept, const Tensor& boxes, const Tensor& scores, float least_score,

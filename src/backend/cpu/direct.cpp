@@ -48,10 +48,47 @@ void run_item(const direct::YuvConversion& item) {
   for (int unit = 0; unit < item.units(); ++unit) item.map(unit);
 }
 
+[[gnu::flatten]] void distort_row(const direct::Distortion item, int mcu_y) {
+  using Op = direct::Distortion::Op;
+  const jpeg::McuGrid grid = item.grid();
+  Op::Quantiser quantisers[2][jpeg::kBlockSize];
+  for (int i = 0; i < jpeg::kBlockSize; ++i) {
+    for (int kind = 0; kind < 2; ++kind) quantisers[kind][i] = Op::Quantiser::at(i, kind == 1, item.quality);
+  }
+  for (int mcu_x = 0; mcu_x * grid.width() < grid.size.width; ++mcu_x) {
+    jpeg::SampleBlock blocks[jpeg::McuGrid::kMostBlocks];
+    for (int i = 0; i < grid.luma_blocks(); ++i) item.read(mcu_x, mcu_y, i, blocks);
+    for (int i = 0; i < grid.blocks(); ++i)
+      Op::round_trip(blocks[i], quantisers[i < grid.luma_blocks() ? 0 : 1]);
+    for (int i = 0; i < grid.luma_blocks(); ++i) item.write(mcu_x, mcu_y, i, blocks);
+  }
+}
+
+void run_item(const direct::Distortion& item) {
+  for (int mcu_y = 0; mcu_y * item.grid().height() < item.from.size.height; ++mcu_y) {
+    stop_if_dropped();
+    distort_row(item, mcu_y);
+  }
+}
+
+[[gnu::flatten]] void run_item(const direct::Bilateral item) {
+  direct::Bilateral::Surroundings pairs;
+  for (int index = 0; index < item.tiles(); ++index) {
+    stop_if_dropped();
+    const Rect tile = item.tile(index);
+    item.with_channels([&]<class Channels>(Channels) {
+      item.read<Channels::value>(tile, 0, 1, pairs);
+      for (int y = 0; y < tile.height; ++y) {
+        for (int x = 0; x < tile.width; x += kQuad) item.filter<Channels::value>(tile, x, y, pairs);
+      }
+    });
+  }
+}
+
 [[gnu::flatten]] void run_item(const direct::Histogram item) {
-  std::array<std::int32_t, direct::Histogram::kLevels> counts{};
+  std::array<std::int32_t, direct::Histogram::kLevels + 1> counts{};
   for (int run = 0; run < item.runs(); ++run) item.for_each_level(run, [&](int level) { ++counts[level]; });
-  for (int level = 0; level < std::ssize(counts); ++level)
+  for (int level = 0; level < direct::Histogram::kLevels; ++level)
     item.counts.at<std::int32_t>(level) = counts[level];
 }
 
@@ -131,6 +168,8 @@ void run_direct_job(const DirectJob& job) {
   for (const direct::Copy& copy : job.copies) run_item(copy);
   for (const direct::YuvConversion& conversion : job.conversions) run_item(conversion);
   run_each(job.equalisations);
+  run_each(job.distortions);
+  run_each(job.bilaterals);
   run_each(job.histograms);
   run_each(job.extremes);
   run_each(job.suppressions);

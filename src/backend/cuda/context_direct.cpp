@@ -2,6 +2,7 @@
 #include "backend/cuda/commands.hpp"
 #include "backend/cuda/context.hpp"
 #include "backend/cuda/direct/items.hpp"
+#include "backend/cuda/encode/items.hpp"
 #include "backend/cuda/memory/scratch_cursor.hpp"
 #include "backend/direct_job.hpp"
 
@@ -34,8 +35,8 @@ class DirectItems {
     const auto bytes = [](const auto&... lists) {
       return (... + (lists.size() * (sizeof(lists[0]) + 2 * sizeof(int)) + 3 * Commands::kAlignment));
     };
-    return round_up(bytes(job_.copies, job_.conversions, equalisations_, histograms_, extremes_,
-                          job_.suppressions, job_.layers, thumbnails_, paints_),
+    return round_up(bytes(job_.copies, job_.conversions, equalisations_, job_.distortions, job_.bilaterals,
+                          histograms_, extremes_, job_.suppressions, job_.layers, thumbnails_, paints_),
                     ScratchCursor::kAlignment);
   }
 
@@ -59,6 +60,14 @@ class DirectItems {
                     [](const direct::Equalisation& item) { return item.tiles(); });
     commands.launch(Kernel::hr_clahe_map, equalisations_, equalisations,
                     [](const direct::Equalisation& item) { return divide_up(item.units(), kThreads); });
+    commands.launch(Kernel::hr_distort, job_.distortions, commands.put<direct::Distortion>(job_.distortions),
+                    [](const direct::Distortion& item) {
+                      const jpeg::McuGrid grid = item.grid();
+                      return divide_up<std::int64_t>(area(grid.covering(whole(grid.size))),
+                                                     mcus_in_tile(grid));
+                    });
+    commands.launch(Kernel::hr_bilateral, job_.bilaterals, commands.put<direct::Bilateral>(job_.bilaterals),
+                    [](const direct::Bilateral& item) { return item.tiles(); });
     const Address histograms = commands.put<HistogramItem>(histograms_);
     commands.launch(Kernel::hr_count_slices, histograms_, histograms, slices);
     commands.launch(Kernel::hr_join_counts, histograms_, histograms, one);

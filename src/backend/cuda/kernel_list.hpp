@@ -32,6 +32,8 @@
   X(hr_convert_yuv)         \
   X(hr_clahe_tables)        \
   X(hr_clahe_map)           \
+  X(hr_distort)             \
+  X(hr_bilateral)           \
   X(hr_count_slices)        \
   X(hr_join_counts)         \
   X(hr_slice_extremes)      \

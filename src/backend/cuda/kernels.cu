@@ -14,6 +14,7 @@
 #include "backend/cuda/direct/clahe.cu"
 #include "backend/cuda/direct/copies.cu"
 #include "backend/cuda/direct/summaries.cu"
+#include "backend/cuda/direct/tiles.cu"
 #include "backend/cuda/encode/codes.cu"
 #include "backend/cuda/encode/forward.cu"
 #include "backend/cuda/encode/join.cu"

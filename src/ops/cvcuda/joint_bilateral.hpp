@@ -50,8 +50,8 @@ struct JointBilateral : WindowOp {
     return mean(site, [&](int x, int y, Pixel& value) {
       const std::uint32_t bytes = word_at(image, x, y);
       HR_UNROLL
-      for (int c = 0; c < kMaxChannels; ++c) value.floats[c] = opencv::float_of(byte_of(bytes, c));
-      return opencv::float_of(summed_differences(word_at(guide, x, y) & used, centre));
+      for (int c = 0; c < kMaxChannels; ++c) value.floats[c] = opencv::byte_as_float(bytes, c);
+      return summed_differences(word_at(guide, x, y) & used, centre);
     });
   }
 
@@ -59,25 +59,43 @@ struct JointBilateral : WindowOp {
     return *pointer_to<const std::uint32_t>(view.at(x, y));
   }
 
-  HR_SHARED static unsigned summed_differences(std::uint32_t a, std::uint32_t b) {
+  HR_SHARED static float summed_differences(std::uint32_t a, std::uint32_t b) {
 #ifdef __CUDA_ARCH__
-    return __vsadu4(a, b);
+    // The sum lands in the last bits of a float, as in opencv::float_of().
+    constexpr float kNoFraction = 0x1p23F;
+    std::uint32_t sum = same_bits<std::uint32_t>(kNoFraction);
+    asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return same_bits<float>(sum) - kNoFraction;
 #else
     int sum = 0;
     for (int c = 0; c < kMaxChannels; ++c) sum += std::abs(byte_of(a, c) - byte_of(b, c));
-    return static_cast<unsigned>(sum);
+    return static_cast<float>(sum);
 #endif
   }
 
-  /// `read(x, y, value)` sets a pixel's value, and returns how far its colour is from the centre's.
-  template <class Read>
-  HR_SHARED Pixel mean(const Site& site, Read read) const {
+  /// The weights of one row of the disc.
+  struct Row {
+    /// From the centre. The row runs from `-reach` to `reach`.
+    int down, reach;
+    float by_space, by_colour, of_row;
+
+    HR_SHARED float weight(float across, float difference) const {
+      float power = fmaf(by_colour * difference, difference, fmaf(by_space * across, across, of_row));
+#ifdef __CUDA_ARCH__
+      // exp2f() would spend three more instructions on weights below 2^-126, where the centre's is 1.
+      asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
+      return power;
+#else
+      return exp2f(power);
+#endif
+    }
+  };
+
+  template <class Visit>
+  HR_SHARED void for_each_row(Visit visit) const {
     const int radius = window.width / 2;
     constexpr float kLog2OfE = 1.44269504F;
     const float by_space = -kLog2OfE * space_falloff;
-    const float by_colour = -kLog2OfE * colour_falloff;
-    Pixel sum;
-    float total = 0;
     int reach = 0;
     HR_NO_UNROLL
     for (int down = -radius; down <= radius; ++down) {
@@ -86,18 +104,27 @@ struct JointBilateral : WindowOp {
       };
       while (is_inside(reach + 1)) ++reach;
       while (!is_inside(reach)) --reach;
-      const float of_row = by_space * static_cast<float>(down) * static_cast<float>(down);
-      auto across = static_cast<float>(-reach);
-      for (int i = -reach; i <= reach; ++i, across += 1) {
+      visit(Row{down, reach, by_space, -kLog2OfE * colour_falloff,
+                by_space * static_cast<float>(down) * static_cast<float>(down)});
+    }
+  }
+
+  /// `read(x, y, value)` sets a pixel's value, and returns how far its colour is from the centre's.
+  template <class Read>
+  HR_SHARED Pixel mean(const Site& site, Read read) const {
+    const int radius = window.width / 2;
+    Pixel sum;
+    float total = 0;
+    for_each_row([&](const Row& row) {
+      auto across = static_cast<float>(-row.reach);
+      for (int i = -row.reach; i <= row.reach; ++i, across += 1) {
         Pixel value;
-        const float difference = read(site.x + radius + i, site.y + radius + down, value);
-        const float weight =
-            exp2f(fmaf(by_colour * difference, difference, fmaf(by_space * across, across, of_row)));
+        const float weight = row.weight(across, read(site.x + radius + i, site.y + radius + row.down, value));
         HR_UNROLL
         for (int c = 0; c < kMaxChannels; ++c) sum.floats[c] = fmaf(weight, value.floats[c], sum.floats[c]);
         total += weight;
       }
-    }
+    });
     for (float& value : sum.floats) value /= total;
     return with_bytes(sum);
   }

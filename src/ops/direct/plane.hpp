@@ -29,18 +29,39 @@ struct Plane {
   /// They are numbered in reading order.
   HR_SHARED int runs(int value_bytes) const { return runs_in_row(value_bytes) * size.height; }
 
+  template <class T>
+  struct alignas(kRunBytes) Run {
+    static constexpr int kLength = kRunBytes / sizeof(T);
+    T values[kLength];
+  };
+
+  /// Where a run starts, which may be left of the row.
+  struct Start {
+    int x, y;
+  };
+
+  template <class T>
+  HR_SHARED Start start_of(int run) const {
+    const int y = run / runs_in_row(sizeof(T));
+    return {run % runs_in_row(sizeof(T)) * Run<T>::kLength -
+                static_cast<int>(view.at(0, y) % kRunBytes / sizeof(T)),
+            y};
+  }
+
+  /// Whether a whole Run lies there.
+  template <class T>
+  HR_SHARED bool has_run_at(Start start) const {
+    return view.step_x == std::int64_t{sizeof(T)} && start.x >= 0 &&
+           start.x + Run<T>::kLength <= size.width && view.at(start.x, start.y) % kRunBytes == 0;
+  }
+
   /// Calls `visit(value, x, y)` for each value of a run, from left to right.
   template <class T, class Visit>
   HR_SHARED void for_each_in_run(int run, Visit visit) const {
-    constexpr int kLength = kRunBytes / sizeof(T);
-    const int y = run / runs_in_row(sizeof(T));
-    const int first =
-        run % runs_in_row(sizeof(T)) * kLength - static_cast<int>(view.at(0, y) % kRunBytes / sizeof(T));
-    if (view.step_x == std::int64_t{sizeof(T)} && first >= 0 && first + kLength <= size.width) {
-      struct alignas(kRunBytes) Run {
-        T values[kLength];
-      };
-      const Run read = at<const Run>(first, y);
+    constexpr int kLength = Run<T>::kLength;
+    const auto [first, y] = start_of<T>(run);
+    if (has_run_at<T>({first, y})) {
+      const Run<T> read = at<const Run<T>>(first, y);
       HR_UNROLL
       for (int i = 0; i < kLength; ++i) visit(read.values[i], first + i, y);
     } else {

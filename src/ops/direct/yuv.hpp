@@ -3,13 +3,13 @@
 #pragma once
 
 #include "ops/cvcuda/subsampled.hpp"
-#include "ops/direct/plane.hpp"
+#include "ops/direct/byte_runs.hpp"
 
 namespace headrace::direct {
 
 /// Gives the bytes of FromYuv or ToYuv. A unit of its work is a run of pixels in each of two rows.
 struct YuvConversion {
-  /// The pixels of a run, and the bytes to which rows must be aligned.
+  /// The pixels of a run.
   static constexpr int kRun = 8;
 
   /// Both are interleaved bytes. The colours have 3 or 4 channels, and divide into units.
@@ -29,23 +29,6 @@ struct YuvConversion {
   }
 
  private:
-  template <int Count>
-  struct alignas(Count < kRun ? Count : kRun) Bytes {
-    std::uint32_t words[Count / 4];
-
-    HR_SHARED int operator[](int i) const { return byte_of(words[i / 4], i % 4); }
-
-    /// Of `value_at(i)`, clamped.
-    template <class ValueAt>
-    HR_SHARED static Bytes of(ValueAt value_at) {
-      Bytes bytes;
-      HR_UNROLL
-      for (int i = 0; i < Count; i += 4)
-        bytes.words[i / 4] = pack_clamped(value_at(i), value_at(i + 1), value_at(i + 2), value_at(i + 3));
-      return bytes;
-    }
-  };
-
   /// A word for each pixel.
   using Run = Bytes<4 * kRun>;
 
@@ -54,7 +37,7 @@ struct YuvConversion {
     const auto read = image.at<const Bytes<3 * kRun>>(x, y);
     Run run;
     HR_UNROLL
-    for (int i = 0; i < kRun; ++i) run.words[i] = pack_bytes(read[3 * i], read[3 * i + 1], read[3 * i + 2]);
+    for (int i = 0; i < kRun; ++i) run.words[i] = read.pixel<3>(i);
     return run;
   }
 

@@ -38,30 +38,50 @@ struct JpegDistortion : JpegBlocks {
     return fmaf(weight, value, dot(next, rest...));
   }
 
-  /// The chroma is that of the cell's mean colour. Pixels past the edges repeat the last.
+  /// The samples of a cell, before they are clamped. The chroma is that of its mean colour.
+  struct CellSamples {
+    int luma[4];
+    int cb, cr;
+
+    /// `level(i, c)` is channel `c` of pixel `i`, in reading order.
+    template <class Level>
+    HR_SHARED static CellSamples of(Level level) {
+      CellSamples cell;
+      float sums[3];
+      HR_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const float rgb[] = {level(i, 0), level(i, 1), level(i, 2)};
+        cell.luma[i] = opencv::nearest(dot(0.299F, rgb[0], 0.587F, rgb[1], 0.114F, rgb[2]));
+        HR_UNROLL
+        for (int c = 0; c < 3; ++c) sums[c] = i == 0 ? rgb[c] : sums[c] + rgb[c];
+      }
+      constexpr float kNoFraction = 0x1p23F;
+      const auto mean = [&](int c) { return (sums[c] / 4 + kNoFraction) - kNoFraction; };
+      cell.cb = opencv::nearest(dot(-0.16873589F, mean(0), -0.33126411F, mean(1), 0.5F, mean(2), 128.0F));
+      cell.cr = opencv::nearest(dot(0.5F, mean(0), -0.41868759F, mean(1), -0.08131241F, mean(2), 128.0F));
+      return cell;
+    }
+  };
+
+  /// Pixels past the edges repeat the last.
   HR_SHARED static void read_cell(const View& view, const jpeg::McuGrid& grid, jpeg::Cell cell,
                                   jpeg::SampleBlock* blocks) {
     if (!grid.colour) return jpeg::read_cell(view, grid, cell, blocks);
-    const auto sample = [](float value) { return static_cast<std::uint8_t>(opencv::nearest_byte(value)); };
-    float mean[3] = {};
+    const auto x = [&](int i) { return 2 * cell.column() + i % 2; };
+    const auto y = [&](int i) { return 2 * cell.row() + i / 2; };
+    std::uint32_t pixels[4];
     HR_UNROLL
     for (int i = 0; i < 4; ++i) {
-      const int x = 2 * cell.column() + i % 2;
-      const int y = 2 * cell.row() + i / 2;
-      const std::uint32_t bytes = load(view, lesser(cell.mcu_x * grid.width() + x, grid.size.width - 1),
-                                       lesser(cell.mcu_y * grid.height() + y, grid.size.height - 1))
-                                      .bytes;
-      const float rgb[] = {opencv::level_of(bytes, 0), opencv::level_of(bytes, 1),
-                           opencv::level_of(bytes, 2)};
-      jpeg::luma_at(blocks, 2, x, y) = sample(dot(0.299F, rgb[0], 0.587F, rgb[1], 0.114F, rgb[2]));
-      HR_UNROLL
-      for (int c = 0; c < 3; ++c) mean[c] += rgb[c] / 4;
+      pixels[i] = load(view, lesser(cell.mcu_x * grid.width() + x(i), grid.size.width - 1),
+                       lesser(cell.mcu_y * grid.height() + y(i), grid.size.height - 1))
+                      .bytes;
     }
-    for (float& value : mean) value = sample(value);
-    blocks[4].samples[cell.index] =
-        sample(dot(-0.16873589F, mean[0], -0.33126411F, mean[1], 0.5F, mean[2], 128.0F));
-    blocks[5].samples[cell.index] =
-        sample(dot(0.5F, mean[0], -0.41868759F, mean[1], -0.08131241F, mean[2], 128.0F));
+    const auto samples = CellSamples::of([&](int i, int c) { return opencv::byte_as_float(pixels[i], c); });
+    const auto byte = [](int sample) { return static_cast<std::uint8_t>(clamp_to_byte(sample)); };
+    HR_UNROLL
+    for (int i = 0; i < 4; ++i) jpeg::luma_at(blocks, 2, x(i), y(i)) = byte(samples.luma[i]);
+    blocks[4].samples[cell.index] = byte(samples.cb);
+    blocks[5].samples[cell.index] = byte(samples.cr);
   }
 
   /// sqrt(2) cos(k pi / 16), and 1 / sqrt(8).
@@ -110,7 +130,7 @@ struct JpegDistortion : JpegBlocks {
     auto* words = reinterpret_cast<std::uint32_t*>(samples.samples);
     float block[kBlockSize];
     HR_UNROLL
-    for (int i = 0; i < kBlockSize; ++i) block[i] = opencv::level_of(words[i / 4], i % 4) - 128;
+    for (int i = 0; i < kBlockSize; ++i) block[i] = opencv::byte_as_float(words[i / 4], i % 4, 128);
     HR_UNROLL
     for (int y = 0; y < kBlockSize; y += kBlockSide) forward_pass<1>(block + y);
     HR_UNROLL
@@ -128,14 +148,20 @@ struct JpegDistortion : JpegBlocks {
       words[i / 4] = pack_clamped(level(i), level(i + 1), level(i + 2), level(i + 3));
   }
 
+  /// Red, green or blue, before it is clamped. The chroma is centred on 0.
+  HR_SHARED static int channel_of(int c, float luma, float cb, float cr) {
+    return opencv::nearest(c == 0   ? dot(1.402F, cr, luma)
+                           : c == 1 ? dot(-0.714136285F, cr, -0.344136285F, cb, luma)
+                                    : dot(1.772F, cb, luma));
+  }
+
   HR_SHARED static std::uint32_t finished(const jpeg::McuGrid& grid, std::uint32_t ycc) {
     if (!grid.colour) return ycc;
-    const float luma = opencv::level_of(ycc, 0);
-    const float cb = opencv::level_of(ycc, 1) - 128;
-    const float cr = opencv::level_of(ycc, 2) - 128;
-    return pack_clamped(opencv::nearest(dot(1.402F, cr, luma)),
-                        opencv::nearest(dot(-0.714136285F, cr, -0.344136285F, cb, luma)),
-                        opencv::nearest(dot(1.772F, cb, luma)), 0);
+    using opencv::byte_as_float;
+    const auto channel = [&](int c) {
+      return channel_of(c, byte_as_float(ycc, 0), byte_as_float(ycc, 1, 128), byte_as_float(ycc, 2, 128));
+    };
+    return pack_clamped(channel(0), channel(1), channel(2), 0);
   }
 
   void make_rows(const View& input, const Format& in, Rect region, const PutRow& put_row) const;

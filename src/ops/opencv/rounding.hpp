@@ -50,6 +50,17 @@ HR_SHARED float float_of(std::uint32_t small) {
   return same_bits<float>(small | same_bits<std::uint32_t>(kNoFraction)) - kNoFraction;
 }
 
+/// Byte `c` of a word, less a whole number, in the same way.
+HR_SHARED float byte_as_float(std::uint32_t bytes, int c, float less = 0) {
+#ifdef __CUDA_ARCH__
+  constexpr float kNoFraction = 0x1p23F;
+  return same_bits<float>(__byte_perm(bytes, same_bits<std::uint32_t>(kNoFraction), 0x7440 + c)) -
+         (kNoFraction + less);
+#else
+  return static_cast<float>(byte_of(bytes, c)) - less;
+#endif
+}
+
 HR_SHARED float level_of(std::uint32_t bytes, int c) { return static_cast<float>(byte_of(bytes, c)); }
 
 inline Format require_bytes(std::string_view operation, const Format& in) {

@@ -29,6 +29,9 @@ def test_histograms_count_what_the_mask_shows(put):
             got = cv.histogram(put(images, "NHWC"), None if mask is None else put(mask, "NHWC"))
             assert (got.shape, got.dtype, got.layout) == ((shape[0], 256, 1), np.int32, "HWC")
             assert_array_equal(to_numpy(got)[..., 0], expected)
+    # The rows of this mask are aligned where those of the image are not.
+    apart = cv.reformat_into(padded(put, shape, np.uint8, "NHWC"), put(masks, "NHWC"))
+    assert_array_equal(to_numpy(cv.histogram(put(images, "NHWC"), apart))[..., 0], expected)
     lazy = cv.invert(put(images[0].transpose(2, 0, 1), "CHW"))
     counts = cv.histogram_into(put(np.full((1, 256, 1), 7, np.int32), "HWC"), lazy)
     assert_array_equal(to_numpy(counts).ravel(), np.bincount(255 - images.ravel(), minlength=256))

@@ -105,6 +105,26 @@ def test_jpeg_distortion_follows_its_formulas(put):
         assert_array_equal(part.transpose(1, 2, 0), results[0][17:26, 19:39])
 
 
+def test_jpeg_distortion_of_aligned_memory_needs_no_planner(put):
+    # Some end in half an MCU, and the last two fill several of a GPU's tiles.
+    for shape in [(16, 32, 3), (1, 8, 3), (27, 24, 3), (13, 16, 1), (101, 120, 3), (130, 136, 1)]:
+        images = np.stack([smooth(*shape), noise(*shape)])
+        qualities = put(np.int32([20, 90]), "N")
+        with mock.patch.object(_core, "snapshot", side_effect=AssertionError("it was recorded")):
+            made = to_numpy(cv.jpeg_compression_distortion(put(images, "NHWC"), qualities))
+            written = cv.jpeg_compression_distortion_into(
+                put(0 * images, "NHWC"), put(images, "NHWC"), qualities
+            )
+        for got, image, quality in zip(made, images, [20, 90], strict=True):
+            expected, certain = distorted(image, quality)
+            assert_allclose(got[certain], expected[certain], rtol=0, atol=0.501)
+        planned = cv.jpeg_compression_distortion(put.images(list(images)), qualities)
+        in_place = put(images.copy(), "NHWC")
+        cv.jpeg_compression_distortion_into(in_place, in_place, qualities)
+        for other in (written, planned, in_place):
+            assert_array_equal(to_numpy(other), made)
+
+
 def filtered_jointly(image, guide, radius, sigma_colour, sigma_space, mode):
     height, width, _ = image.shape
     values, colours = (
@@ -146,6 +166,33 @@ def test_the_joint_bilateral_filter_weighs_by_the_other_image(put):
         assert_allclose(got, filtered_jointly(*arguments, "constant"), rtol=0, atol=0.501)
 
 
+def test_the_joint_bilateral_filter_of_aligned_memory_needs_no_planner(put):
+    for shape, radius, border, mode in [
+        ((35, 40, 3), 3, "REPLICATE", "edge"),
+        ((9, 72, 1), 5, "REFLECT101", "reflect"),
+        ((33, 12, 4), 1, "CONSTANT", "constant"),
+        ((3, 8, 3), 16, "WRAP", "wrap"),
+        ((5, 8, 3), 6, "REFLECT", "symmetric"),
+    ]:
+        images, guides = np.stack([noise(*shape), smooth(*shape)]), np.stack([smooth(*shape), noise(*shape)])
+        inputs = put(images, "NHWC"), put(guides, "NHWC")
+        settings = 2 * radius + 1, put(np.float32([60, 200]), "N"), 4, cv.Border[border]
+        with mock.patch.object(_core, "snapshot", side_effect=AssertionError("it was recorded")):
+            made = to_numpy(cv.joint_bilateral_filter(*inputs, *settings))
+            written = cv.joint_bilateral_filter_into(put(0 * images, "NHWC"), *inputs, *settings)
+        for got, image, guide, sigma in zip(made, images, guides, [60, 200], strict=True):
+            assert_allclose(got, filtered_jointly(image, guide, radius, sigma, 4, mode), rtol=0, atol=0.501)
+        planned = cv.joint_bilateral_filter(put.images(list(images)), put.images(list(guides)), *settings)
+        over_the_guide = cv.joint_bilateral_filter_into(inputs[1], *inputs, *settings)
+        for other in (written, planned, over_the_guide):
+            assert_array_equal(to_numpy(other), made)
+
+    image, guide = noise(4, 8, 3), smooth(4, 8, 3)
+    too_wide_for_a_tile = cv.joint_bilateral_filter(put(image, "HWC"), put(guide, "HWC"), 35, 60, 9)
+    expected = filtered_jointly(image, guide, 17, 60, 9, "constant")
+    assert_allclose(to_numpy(too_wide_for_a_tile), expected, rtol=0, atol=0.501)
+
+
 def test_bad_arguments_are_named(put):
     grey, colour = put(noise(8, 8, 1), "HWC"), put(noise(8, 8, 3), "HWC")
     for message, call in [
@@ -153,6 +200,7 @@ def test_bad_arguments_are_named(put):
         ("positive", lambda: cv.clahe(grey, 0)),
         ("at most 4096", lambda: cv.clahe(grey, 2, (65, 65))),
         ("1 to 100", lambda: cv.jpeg_compression_distortion(colour, 0)),
+        ("each side", lambda: cv.joint_bilateral_filter(colour, colour, 2**40, 1, 1)),
         ("uint8 RGB", lambda: cv.jpeg_compression_distortion(put(noise(8, 8, 4), "HWC"), 50)),
         ("srcColor", lambda: cv.joint_bilateral_filter(colour, grey, 3, 1, 1)),
         ("srcColor", lambda: cv.joint_bilateral_filter(colour, put(noise(2, 8, 8, 3), "NHWC"), 3, 1, 1)),

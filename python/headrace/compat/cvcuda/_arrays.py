@@ -1,5 +1,6 @@
 """For the operators that work at once on their tensors' memory, on its device or on the host."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from types import ModuleType
@@ -12,14 +13,19 @@ from ... import _core
 from ._operator import Images, extent_of, sizes_of, tensors_of
 from ._stream import queue_for
 from ._tensor import Tensor, allocate
+from ._types import NAMES
 
 
-def new(like: Tensor, shape: Sequence[int], dtype: Any, layout: str | None) -> Tensor:
-    """A tensor on the device of `like`, whose values are not set."""
+def require_room(shape: Sequence[int], dtype: Any) -> None:
     if math.prod(map(int, shape)) * np.dtype(dtype).itemsize > _core.settings.max_output_bytes:
         raise ValueError(
             f"a result would have the shape {tuple(shape)}; raise settings.max_output_bytes to allow it"
         )
+
+
+def new(like: Tensor, shape: Sequence[int], dtype: Any, layout: str | None) -> Tensor:
+    """A tensor on the device of `like`, whose values are not set."""
+    require_room(shape, dtype)
     return allocate(shape, np.dtype(dtype), layout, like._pixels.device)
 
 
@@ -30,17 +36,43 @@ def frames(name: str, images: object, stream: object) -> _core.Tensor | None:
     return images._nhwc(name, stream) if images._pixels._recorded() is None else None
 
 
+NEW = object()
+"""Stands for the `dst` that `at_once` makes."""
+
+
+def at_once(
+    name: str, attempt: Callable[..., bool], dst: object, src: object, stream: object, *arguments: object
+) -> Any:
+    """Fills `dst`, or a new tensor like `src` for NEW, and returns it; or None if the memory does not suit.
+
+    `attempt` is one of `_core.cv`'s operations that say so.
+    """
+    if not isinstance(src, Tensor) or (source := frames(name, src, stream)) is None:
+        return None
+    dst = new(src, src.shape, np.uint8, src._layout) if dst is NEW else dst
+    to = frames(name, dst, stream)
+    return dst if to is not None and attempt(to, source, *arguments, queue_for(stream, to.device)) else None
+
+
 def checked(name: str, argument: str, tensor: object, types: str = "") -> Tensor:
     """`tensor`, if it is one, and of one of the `types` where any are named."""
     if not isinstance(tensor, Tensor):
         raise TypeError(
             f"{name}: {argument} is a {type(tensor).__name__}, but must be a Tensor; use as_tensor"
         )
-    if types and not any(tensor.dtype.base == one for one in types.split()):
+    if types and NAMES.get(tensor._dtype.base) not in types.split():
         raise ValueError(
             f"{name}: {argument} is {tensor.dtype.base}, but must be {types.replace(' ', ' or ')}"
         )
     return tensor
+
+
+@functools.lru_cache(maxsize=256)
+def _axes_for(own: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...] | None:
+    axes = [axis for axis, length in enumerate(own) if length != 1]
+    if [own[axis] for axis in axes] != [length for length in shape if length != 1]:
+        return None
+    return tuple(-1 if length == 1 else axes.pop(0) for length in shape)
 
 
 def shaped(
@@ -48,11 +80,10 @@ def shaped(
 ) -> _core.Tensor:
     """A tensor's memory in `shape`. Dimensions of length 1 do not count, and a vector type does."""
     tensor = checked(name, argument, tensor, types)
-    own = tensor.shape + tensor.dtype.shape
-    axes = [axis for axis, length in enumerate(own) if length != 1]
-    if [own[axis] for axis in axes] != [length for length in shape if length != 1]:
+    own = tensor._shape + tensor._dtype.shape
+    if (axes := _axes_for(own, tuple(shape))) is None:
         raise ValueError(f"{name}: {argument} has the shape {own}, but must have {tuple(shape)}")
-    return _core.with_axes(tensor._memory(stream), [-1 if length == 1 else axes.pop(0) for length in shape])
+    return _core.with_axes(tensor._memory(stream), axes)
 
 
 def capacity_of(name: str, argument: str, tensor: object) -> int:

@@ -8,6 +8,9 @@ from ..._core import Node
 from . import _steps as steps
 from ._steps import EDGE, Pair, extended, like
 
+Weights = tuple[int, float, float]
+"""A bilateral filter's radius, and its falloffs by space and by colour."""
+
 CENTRE = (-1, -1)
 _LEAST_SIGMA = 1e-15  # Its falloff is still a finite float32.
 _MOST_ITERATIONS = 10_000
@@ -53,17 +56,22 @@ def laplacian(node: Node, size: int, scale: float, border: int) -> Node:
     return convolve(node, [[scale * weight for weight in row] for row in _LAPLACIANS[size]], CENTRE, border)
 
 
-def bilateral(
-    node: Node, diameter: int, sigma_colour: float, sigma_space: float, border: int, guide: Node | None = None
-) -> Node:
-    """The differences of colour are the guide's, if there is one."""
+def bilateral_weights(diameter: int, sigma_colour: float, sigma_space: float) -> Weights:
     colour, space = (max(sigma, _LEAST_SIGMA) if sigma > 0 else 1 for sigma in (sigma_colour, sigma_space))
-    side = 2 * max(diameter // 2 if diameter > 0 else math.floor(1.5 * space + 0.5), 1) + 1
+    radius = max(diameter // 2 if diameter > 0 else math.floor(1.5 * space + 0.5), 1)
+    steps.require_window((2 * radius + 1, 2 * radius + 1))
+    return radius, 0.5 / space**2, 0.5 / colour**2
+
+
+def bilateral(node: Node, weights: Weights, border: int, guide: Node | None = None) -> Node:
+    """The differences of colour are the guide's, if there is one."""
+    radius, by_space, by_colour = weights
+    side = 2 * radius + 1
     fields: dict[str, Any] = {
         "width": side,
         "height": side,
-        "space_falloff": 0.5 / space**2,
-        "colour_falloff": 0.5 / colour**2,
+        "space_falloff": by_space,
+        "colour_falloff": by_colour,
     }
     padded = extended(node, (side, side), CENTRE, border)
     if guide is None:

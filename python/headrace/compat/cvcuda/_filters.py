@@ -3,12 +3,27 @@
 from itertools import repeat
 from typing import Any
 
+from ..._core import cv
 from . import _filter_steps as filters
+from ._arrays import NEW, at_once, frames
 from ._containers import ImageBatchVarShape
 from ._enums import Border, MorphologyType
-from ._operator import Images, Source, apply, into_form, like, nodes_of, rows, tensors_of, values_of
+from ._operator import (
+    Images,
+    Source,
+    apply,
+    into_form,
+    like,
+    nodes_of,
+    rows,
+    tensors_of,
+    values_of,
+    write_now,
+)
 from ._sampling import border_of
 from ._tensor import Tensor
+
+_JOINT = "joint_bilateral_filter"
 
 
 def _pairs(name: str, argument: str, value: Any, src: Images, stream: object) -> list[Any]:
@@ -106,6 +121,15 @@ def conv2d(
     return apply(name, src, stream, filters.convolve, weights, anchors, repeat(border_of(name, border)))
 
 
+def _weights(
+    name: str, src: Images, diameter: Any, sigma_color: Any, sigma_space: Any, stream: object
+) -> list[filters.Weights]:
+    given = {"diameter": diameter, "sigma_color": sigma_color, "sigma_space": sigma_space}
+    each = list(zip(*(rows(name, key, value, src, stream) for key, value in given.items()), strict=True))
+    weights = {one: filters.bilateral_weights(*one) for one in set(each)}
+    return [weights[one] for one in each]
+
+
 def bilateral_filter(
     src: Source,
     diameter: Any,
@@ -117,9 +141,8 @@ def bilateral_filter(
 ) -> Source:
     """Blurs among pixels that are near and alike."""
     name = "bilateral_filter"
-    given = {"diameter": diameter, "sigma_color": sigma_color, "sigma_space": sigma_space}
-    each = (rows(name, key, value, src, stream) for key, value in given.items())
-    return apply(name, src, stream, filters.bilateral, *each, repeat(border_of(name, border)))
+    weights = _weights(name, src, diameter, sigma_color, sigma_space, stream)
+    return apply(name, src, stream, filters.bilateral, weights, repeat(border_of(name, border)))
 
 
 def joint_bilateral_filter(
@@ -133,16 +156,45 @@ def joint_bilateral_filter(
     stream: object = None,
 ) -> Source:
     """Blurs among pixels that are near, and alike in `srcColor`."""
-    name = "joint_bilateral_filter"
-    nodes, guides = nodes_of(name, src, stream), nodes_of(name, srcColor, stream)
+    settings = _weights(_JOINT, src, diameter, sigma_color, sigma_space, stream), border_of(_JOINT, border)
+    made: Source | None = _jointly_at_once(NEW, src, srcColor, *settings, stream)
+    return _jointly(src, srcColor, *settings, stream) if made is None else made
+
+
+def joint_bilateral_filter_into(
+    dst: Source,
+    src: Images,
+    srcColor: Images,
+    diameter: Any,
+    sigma_color: Any,
+    sigma_space: Any,
+    border: Border = Border.CONSTANT,
+    *,
+    stream: object = None,
+) -> Source:
+    """`joint_bilateral_filter`, written to `dst`."""
+    settings = _weights(_JOINT, src, diameter, sigma_color, sigma_space, stream), border_of(_JOINT, border)
+    if _jointly_at_once(dst, src, srcColor, *settings, stream) is not None:
+        return dst
+    return write_now(f"{_JOINT}_into", dst, lambda: _jointly(src, srcColor, *settings, stream), stream)
+
+
+def _jointly_at_once(
+    dst: object, src: Images, guide: Images, weights: list[filters.Weights], border: int, stream: object
+) -> Any:
+    if (colours := frames(_JOINT, guide, stream)) is None:
+        return None
+    return at_once(_JOINT, cv.filter_jointly, dst, src, stream, colours, weights, border)
+
+
+def _jointly(
+    src: Source, guide: Images, weights: list[filters.Weights], border: int, stream: object
+) -> Source:
+    nodes, guides = nodes_of(_JOINT, src, stream), nodes_of(_JOINT, guide, stream)
     kinds = [[(one.size, one.channels, one.dtype) for one in some] for some in (nodes, guides)]
     if kinds[0] != kinds[1]:
-        raise ValueError(f"{name}: srcColor must have the images, sizes, channels and type of src")
-    given = {"diameter": diameter, "sigma_color": sigma_color, "sigma_space": sigma_space}
-    each = (rows(name, key, value, src, stream) for key, value in given.items())
-    return like(
-        name, src, list(map(filters.bilateral, nodes, *each, repeat(border_of(name, border)), guides))
-    )
+        raise ValueError(f"{_JOINT}: srcColor must have the images, sizes, channels and type of src")
+    return like(_JOINT, src, list(map(filters.bilateral, nodes, weights, repeat(border), guides)))
 
 
 def morphology(
@@ -184,5 +236,4 @@ median_blur_into = into_form(median_blur)
 laplacian_into = into_form(laplacian)
 conv2d_into = into_form(conv2d)
 bilateral_filter_into = into_form(bilateral_filter)
-joint_bilateral_filter_into = into_form(joint_bilateral_filter)
 morphology_into = into_form(morphology)

@@ -184,7 +184,10 @@ def values_of(value: Any, stream: object = None) -> NDArray[Any]:
 
 def rows(name: str, argument: str, value: Any, src: Images, stream: object, width: int = 1) -> list[Any]:
     """For each image a number, or a list of `width`, from a tensor or value with one row or one each."""
-    count, values = len(sizes_of(name, src)), values_of(value, stream)
+    count = len(sizes_of(name, src))
+    if width == 1 and type(value) in (int, float):
+        return [value] * count
+    values = values_of(value, stream)
     if values.size % width or (values.size != width and values.size < count * width):
         raise ValueError(
             f"{name}: {argument} has shape {values.shape}, but must hold {width} for all images "

@@ -1,34 +1,44 @@
 """The operators that measure images. They run at once, on the images' device."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
 from ... import _core
-from ._arrays import capacity_of, checked, fill, grey_images, new, run, shaped
+from ._arrays import capacity_of, fill, grey_images, new, require_room, run, shaped
 from ._operator import Images, sizes_of, tensors_of
-from ._tensor import Tensor
-from ._types import NAMES
+from ._stream import queue_for
+from ._tensor import Tensor, owning
+from ._types import DTYPES
 
 Extreme = tuple[Tensor, Tensor, Tensor]
 
 
 def histogram(src: Tensor, mask: Tensor | None = None, *, stream: object = None) -> Tensor:
     """Counts the 256 levels of each grey uint8 image, where `mask` is not 0."""
-    count = len(sizes_of("histogram", checked("histogram", "src", src)))
-    return histogram_into(new(src, (count, 256, 1), np.int32, "HWC"), src, mask, stream=stream)
+    images, masks = _counted(src, mask, stream)
+    require_room(shape := (len(images), 256, 1), np.int32)
+    counts = _core.empty(shape, "int32", device := src._pixels.device)
+    _core.cv.count_levels(_core.with_axes(counts, (0, 2, 1)), images, masks, queue_for(stream, device))
+    return owning(counts, "HWC", device)
 
 
 def histogram_into(
     histogram: Tensor, src: Tensor, mask: Tensor | None = None, *, stream: object = None
 ) -> Tensor:
     """`histogram`, written to its first argument."""
-    name = "histogram"
-    images = grey_images(name, "src", src, "uint8", stream)
-    masks = None if mask is None else shaped(name, "mask", mask, images.shape, "uint8 int8", stream)
-    counts = shaped(name, "histogram", histogram, (len(images), 1, 256), "int32 uint32", stream)
+    images, masks = _counted(src, mask, stream)
+    counts = shaped("histogram", "histogram", histogram, (len(images), 1, 256), "int32 uint32", stream)
     run(_core.cv.count_levels, counts, stream, counts, images, masks)
     return histogram
+
+
+def _counted(src: Tensor, mask: Tensor | None, stream: object) -> tuple[_core.Tensor, _core.Tensor | None]:
+    images = grey_images("histogram", "src", src, "uint8", stream)
+    return images, None if mask is None else shaped(
+        "histogram", "mask", mask, images.shape, "uint8 int8", stream
+    )
 
 
 def image_area(src: Images, *, stream: object = None) -> Tensor:
@@ -46,31 +56,32 @@ def image_area_into(dst: Tensor, src: Images, *, stream: object = None) -> Tenso
     return dst
 
 
-def _value_type(name: str, src: Images) -> str:
-    types = {tensor.dtype.base for tensor in tensors_of(name, src)}
-    if len(types) > 1:
+def _searched(name: str, src: Images, stream: object) -> list[_core.Tensor]:
+    images = [grey_images(name, "src", tensor, "", stream) for tensor in tensors_of(name, src)]
+    if len(types := {memory.dtype for memory in images}) > 1:
         raise ValueError(f"{name}: the images are of {len(types)} types, but must be of one")
-    dtype = types.pop()
-    return {"u": "uint32", "i": "int32"}.get(dtype.kind) or NAMES[dtype]
+    return images
 
 
-def _new_extreme(name: str, src: Images, max_locations: int) -> Extreme:
+def _new_extremes(
+    name: str, least: bool, greatest: bool, src: Images, max_locations: int, stream: object
+) -> tuple[Tensor, ...]:
     if max_locations < 0:
         raise ValueError(f"{name}: max_locations is {max_locations}, but must not be negative")
-    sizes, first = sizes_of(name, src), tensors_of(name, src)[0]
-    width, height = map(max, zip(*sizes, strict=True))
-    return (
-        new(first, (len(sizes), 1), _value_type(name, src), "NC"),
-        new(first, (len(sizes), max_locations or max(width * height // 100, 1), 2), np.int32, "NMC"),
-        new(first, (len(sizes), 1), np.int32, "NC"),
-    )
+    images = _searched(name, src, stream)
+    counts, heights, widths = zip(*[memory.shape for memory in images], strict=True)
+    room, device = max_locations or max(max(widths) * max(heights) // 100, 1), images[0].device
+    require_room((sum(counts), room, 2), np.int32)
+    made = _core.cv.new_extremes(least, greatest, images, room, queue_for(stream, device))
+    return tuple(map(owning, made, ("NC", "NMC", "NC") * 2, [device] * len(made)))
 
 
 def _find(
     name: str, least: Sequence[Tensor], greatest: Sequence[Tensor], src: Images, stream: object
 ) -> None:
-    images = [grey_images(name, "src", tensor, "", stream) for tensor in tensors_of(name, src)]
-    count, value_type = sum(map(len, images)), _value_type(name, src)
+    images = _searched(name, src, stream)
+    count, dtype = sum(map(len, images)), images[0].dtype
+    value_type = {"u": "uint32", "i": "int32"}.get(DTYPES[dtype].kind, dtype)
 
     def memories(side: str, value: Tensor, places: Tensor, number: Tensor) -> tuple[_core.Tensor, ...]:
         room = capacity_of(name, f"{side}_loc", places)
@@ -86,12 +97,12 @@ def _find(
 
 def min_loc(src: Images, max_locations: int = 0, *, stream: object = None) -> Extreme:
     """The first three results of `min_max_loc`."""
-    return min_loc_into(*_new_extreme("min_loc", src, max_locations), src, stream=stream)
+    return cast(Extreme, _new_extremes("min_loc", True, False, src, max_locations, stream))
 
 
 def max_loc(src: Images, max_locations: int = 0, *, stream: object = None) -> Extreme:
     """The last three results of `min_max_loc`."""
-    return max_loc_into(*_new_extreme("max_loc", src, max_locations), src, stream=stream)
+    return cast(Extreme, _new_extremes("max_loc", False, True, src, max_locations, stream))
 
 
 def min_max_loc(src: Images, max_locations: int = 0, *, stream: object = None) -> tuple[Tensor, ...]:
@@ -99,8 +110,7 @@ def min_max_loc(src: Images, max_locations: int = 0, *, stream: object = None) -
 
     The places are the first in reading order, and zeros follow them. NaN is ignored.
     """
-    least, greatest = (_new_extreme("min_max_loc", src, max_locations) for _ in range(2))
-    return min_max_loc_into(*least, *greatest, src, stream=stream)
+    return _new_extremes("min_max_loc", True, True, src, max_locations, stream)
 
 
 def min_loc_into(

@@ -98,10 +98,14 @@ def spread(node: Node, size: Pair, channels: int) -> Node:
     return cv.crop_padded(node, (0, 0, *size), EDGE, four(0))
 
 
-def extended(node: Node, window: Pair, anchor: Pair, border: int, fill: float = 0) -> Node:
-    """A plain type, with the border that a filter takes away again. A negative anchor is the centre."""
+def require_window(window: Pair) -> None:
     if min(window) < 1 or max(window) > _MOST_KERNEL_SIDE:
         raise ValueError(f"the kernel is {window}, but each side must be 1 to {_MOST_KERNEL_SIDE}")
+
+
+def extended(node: Node, window: Pair, anchor: Pair, border: int, fill: float = 0) -> Node:
+    """A plain type, with the border that a filter takes away again. A negative anchor is the centre."""
+    require_window(window)
     x, y = (side // 2 if at < 0 else at for at, side in zip(anchor, window, strict=True))
     width, height = node.size
     return cv.crop_padded(

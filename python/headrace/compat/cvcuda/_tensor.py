@@ -223,6 +223,13 @@ def allocate(
     return make(pixels, shape, dtype, layout)
 
 
+def owning(memory: _core.Tensor, layout: str, device: _core.Device) -> Tensor:
+    """The tensor of new `memory`, which is on `device`."""
+    pixels, shape, dtype = Pixels(None, device, False, memory), memory.shape, DTYPES[memory.dtype]
+    pixels.own(math.prod(shape) * dtype.itemsize)
+    return make(pixels, shape, dtype, layout)
+
+
 def wrapping(memory: _core.Tensor, layout: str | None = None, dtype: np.dtype[Any] | None = None) -> Tensor:
     """The tensor of `memory`, whose last dimension holds the parts of a vector `dtype`."""
     dtype = DTYPES[memory.dtype] if dtype is None else dtype

@@ -1,18 +1,17 @@
 """The operators that work on an image tile by tile."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from ..._core import Node, cv
 from . import _steps as steps
-from ._arrays import frames
-from ._boxes import blank_like
-from ._operator import Images, Source, apply, into_form, rows, write_now
-from ._stream import queue_for
+from ._arrays import NEW, at_once
+from ._operator import Images, Source, apply, rows, sizes_of, write_now
 from ._tensor import Tensor
 
 _MIRROR = 2
+_JPEG = "jpeg_compression_distortion"
 
 
 def clahe(
@@ -23,10 +22,9 @@ def clahe(
     There may be at most 4096 tiles.
     """
     across, down = _grid(clip_limit, tile_grid_size)
-    if frames("clahe", src, stream) is not None:
-        dst = cast(Source, blank_like("clahe", cast(Tensor, src)))
-        if _equalised_at_once(dst, src, clip_limit, across, down, stream):
-            return dst
+    made: Source | None = _equalised_at_once(NEW, src, clip_limit, across, down, stream)
+    if made is not None:
+        return made
     return apply("clahe", src, stream, lambda node: _equalised(node, clip_limit, across, down))
 
 
@@ -39,7 +37,7 @@ def clahe_into(
     stream: object = None,
 ) -> Source:
     """`clahe`, written to `dst`."""
-    if _equalised_at_once(dst, src, clip_limit, *_grid(clip_limit, tile_grid_size), stream):
+    if _equalised_at_once(dst, src, clip_limit, *_grid(clip_limit, tile_grid_size), stream) is not None:
         return dst
     return write_now("clahe_into", dst, lambda: clahe(src, clip_limit, tile_grid_size, stream=stream), stream)
 
@@ -69,14 +67,10 @@ def _equalised(node: Node, clip_limit: float, across: int, down: int) -> Node:
 
 
 def _equalised_at_once(
-    dst: Images, src: Images, clip_limit: float, across: int, down: int, stream: object
-) -> bool:
-    """Whether the memory suited that."""
-    to, source = frames("clahe", dst, stream), frames("clahe", src, stream)
-    if to is None or source is None:
-        return False
-    _, _, limit = _tile((source.shape[2], source.shape[1]), clip_limit, across, down)
-    return cv.equalise(to, source, across, down, limit, queue_for(stream, to.device))
+    dst: object, src: Images, clip_limit: float, across: int, down: int, stream: object
+) -> Any:
+    _, _, limit = _tile(sizes_of("clahe", src)[0], clip_limit, across, down)
+    return at_once("clahe", cv.equalise, dst, src, stream, across, down, limit)
 
 
 def jpeg_compression_distortion(src: Source, quality: Any, *, stream: object = None) -> Source:
@@ -84,11 +78,29 @@ def jpeg_compression_distortion(src: Source, quality: Any, *, stream: object = N
 
     Qualities that come in a tensor are clamped to 1 to 100.
     """
-    name = "jpeg_compression_distortion"
-    qualities = [int(one) for one in rows(name, "quality", quality, src, stream)]
-    if isinstance(quality, Tensor):
-        qualities = [min(max(one, 1), 100) for one in qualities]
-    return apply(name, src, stream, lambda node, one: node.record("jpeg_distortion", quality=one), qualities)
+    qualities = _qualities(quality, src, stream)
+    made: Source | None = at_once(_JPEG, cv.distort, NEW, src, stream, qualities)
+    return _distorted(src, qualities, stream) if made is None else made
 
 
-jpeg_compression_distortion_into = into_form(jpeg_compression_distortion)
+def jpeg_compression_distortion_into(
+    dst: Source, src: Images, quality: Any, *, stream: object = None
+) -> Source:
+    """`jpeg_compression_distortion`, written to `dst`."""
+    qualities = _qualities(quality, src, stream)
+    if at_once(_JPEG, cv.distort, dst, src, stream, qualities) is not None:
+        return dst
+    return write_now(f"{_JPEG}_into", dst, lambda: _distorted(src, qualities, stream), stream)
+
+
+def _qualities(quality: Any, src: Images, stream: object) -> list[int]:
+    qualities = list(map(int, rows(_JPEG, "quality", quality, src, stream)))
+    if all(1 <= one <= 100 for one in set(qualities)):
+        return qualities
+    if not isinstance(quality, Tensor):
+        raise ValueError(f"{_JPEG}: the quality is {quality}, but must be 1 to 100")
+    return [min(max(one, 1), 100) for one in qualities]
+
+
+def _distorted(src: Source, qualities: list[int], stream: object) -> Source:
+    return apply(_JPEG, src, stream, lambda node, one: node.record("jpeg_distortion", quality=one), qualities)

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "backend/cuda/pixels/items.hpp"
+#include "ops/direct/bilateral.hpp"
 #include "ops/direct/clahe.hpp"
 #include "ops/direct/copy.hpp"
+#include "ops/direct/distortion.hpp"
 #include "ops/direct/extremes.hpp"
 #include "ops/direct/histogram.hpp"
 #include "ops/direct/painting.hpp"

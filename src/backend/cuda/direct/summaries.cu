@@ -7,7 +7,7 @@ namespace headrace::cuda {
 static_assert(kThreads == direct::Histogram::kLevels, "each thread keeps one level");
 
 HR_KERNEL(kThreads) hr_count_slices(const Launch<HistogramItem> launch) {
-  __shared__ HistogramItem::Summary counts;
+  __shared__ std::int32_t counts[kThreads + 1];  // The last is never read.
   const auto [item, slice] = assignment(launch);
   counts[thread()] = 0;
   __syncthreads();
@@ -96,14 +96,15 @@ HR_KERNEL(kThreads) hr_place_extremes(const Launch<ExtremesItem> launch) {
       if (slice < work.block) earlier.add(one.key, one.count);
     }
     all = block_least(all);
-    earlier = block_least(earlier);
+    const bool holds_it = item.summary(work.block)[side].key == all.key;
+    if (holds_it) earlier = block_least(earlier);
     for (auto i = all.count + std::int64_t{work.thread_in_item()}; i < out.places.size.height;
          i += item.slices * kThreads)
       out.put_place(static_cast<int>(i), 0, 0);
     item.op.with_bits([&]<class Bits>(Bits) {
       const auto key = static_cast<direct::Extremes::Key<Bits>>(all.key);
       if (work.thread_in_item() == 0) item.op.put_value<Bits>(side, key, all.count);
-      if (item.summary(work.block)[side].key == all.key)
+      if (holds_it)
         list_places<Bits>(item, work.block, side, key, earlier.key == all.key ? earlier.count : 0);
     });
   }

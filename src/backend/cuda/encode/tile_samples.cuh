@@ -44,12 +44,17 @@ struct McuTile {
 template <class Blocks>
 struct TileSamplesOf {
   jpeg::SampleBlock blocks[kThreads];
-  typename Blocks::Quantiser quantisers[2][jpeg::kBlockSize];
+  alignas(16) typename Blocks::Quantiser quantisers[2][jpeg::kBlockSize];
+
+  /// All threads call it, and a barrier must follow.
+  HR_DEVICE void set_quantisers(int quality) {
+    if (const int kind = thread() / jpeg::kBlockSize, i = thread() % jpeg::kBlockSize; kind < 2)
+      quantisers[kind][i] = Blocks::Quantiser::at(i, kind == 1, quality);
+  }
 
   /// All threads call it, and it ends with a barrier.
   HR_DEVICE void read(const McuTile& tile, const View pixels, int quality) {
-    if (const int kind = thread() / jpeg::kBlockSize, i = thread() % jpeg::kBlockSize; kind < 2)
-      quantisers[kind][i] = Blocks::Quantiser::at(i, kind == 1, quality);
+    set_quantisers(quality);
     tile.for_each_cell(blocks, [&](jpeg::Cell cell, jpeg::SampleBlock* mcu) {
       Blocks::read_cell(pixels, tile.grid, cell, mcu);
     });
