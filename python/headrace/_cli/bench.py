@@ -181,6 +181,12 @@ def _report(result: dict[str, Any]) -> str:
 
 
 def main(args: argparse.Namespace) -> None:
+    for option, value, most in (
+        ("--batch-size", args.batch_size, 100_000),
+        ("--in-flight", args.in_flight, 4096),
+    ):
+        if value > most:
+            raise CommandError(f"{option} is {value}, but the limit is {most:,}")
     result, report = (
         (measure(args), _report) if args.gpus is None else (measure_together(args), _report_together)
     )

@@ -7,6 +7,7 @@ missing is a bad file, unless the line shows that the whole list is in a form th
 import io
 import json
 import os
+import unicodedata
 from collections.abc import Iterator
 from functools import partial
 
@@ -23,18 +24,27 @@ def read(path: str, file: io.BufferedReader, *, elsewhere: bool = False) -> list
     # One base serves the whole list: here, unless more of the first entries lie beside the list.
     probed = [entry for _, entry in lines[:_PROBED_ENTRIES]]
     base = max(
-        "", os.path.dirname(path), key=lambda base: sum(os.path.exists(os.path.join(base, n)) for n in probed)
+        "", os.path.dirname(path), key=lambda base: sum(os.path.exists(_joined(base, n)) for n in probed)
     )
     for number, entry in lines:
         if (cause := _foreign(entry)) and not os.path.lexists(os.path.join(base, entry)):
             raise CommandError(f"line {number} of {path} names no file: {entry:.200}; {cause}")
-    entries = [os.path.join(base, entry) for _, entry in lines]
+    entries = [_joined(base, entry) for _, entry in lines]
     if entries and not elsewhere and not any(map(os.path.lexists, entries)):
         raise CommandError(
             f"no line of {path} names a file; line {lines[0][0]} is {lines[0][1]!r:.200}, and each must be "
             "one path and nothing else, from the current folder or the list's"
         )
     return entries
+
+
+def _joined(base: str, entry: str) -> str:
+    """macOS may write an accent apart from its letter, in a list or in a name, where other systems do not."""
+    if entry.isascii():
+        return os.path.join(base, entry)
+    forms = entry, unicodedata.normalize("NFC", entry), unicodedata.normalize("NFD", entry)
+    paths = [os.path.join(base, form) for form in dict.fromkeys(forms)]
+    return next(filter(os.path.lexists, paths), paths[0]) if paths[1:] else paths[0]
 
 
 def _lines(path: str, file: io.BufferedReader) -> Iterator[tuple[int, str]]:

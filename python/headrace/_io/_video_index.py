@@ -176,6 +176,7 @@ class _Scan:
         self._check_whole(losses, name)
         places, joined = self._rows[:, :2].copy(), None
         if places[:, 0].min() < 0:
+            _core.check_file_bytes(int(places[:, 1].sum()), name)
             with reopen() as video:
                 joined = b"".join(map(bytes, _packets_of(video)))
             places[:, 0] = np.cumsum(places[:, 1]) - places[:, 1]

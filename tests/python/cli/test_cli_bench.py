@@ -40,6 +40,12 @@ def test_bench_counts_its_callers_among_the_threads(headrace, monkeypatch):
     assert hr.settings.threads == 2
 
 
+@pytest.mark.parametrize("option", ["--batch-size=100001", "--in-flight=4097"])
+def test_bench_refuses_counts_past_their_limits(option, capsys):
+    assert main(["bench", "photos", option]) == 1
+    assert "but the limit is" in capsys.readouterr().err
+
+
 def test_bench_fails_on_one_wrong_value(headrace, monkeypatch):
     def replay(node, right=verify.replay):
         pixels = right(node)

@@ -38,6 +38,13 @@ def test_a_list_may_count_from_its_own_folder_and_keeps_missing_files():
     assert find(["@set/list.txt"]) == ["set/gone.jpg", "set/download", "/absolute.jpg", "set/download"]
 
 
+def test_an_accent_may_be_written_apart_from_its_letter():
+    for name in "\xe9.jpg", "a\u0300.jpg", "\xfc.jpg", "u\u0308.jpg":
+        Path("set", name).touch()
+    Path("set/list.txt").write_text("e\u0301.jpg\n\xe0.jpg\nu\u0308.jpg\n\xf6.jpg\n", "utf-8")
+    assert find(["@set/list.txt"]) == ["set/\xe9.jpg", "set/a\u0300.jpg", "set/u\u0308.jpg", "set/\xf6.jpg"]
+
+
 def test_spaces_that_a_name_really_has_are_kept():
     Path(" a.jpg ").touch()
     Path("list.txt").write_text(" a.jpg \n")

@@ -25,6 +25,7 @@ ENCODERS = {
     "vp8": ("libvpx", {"g": "12", "deadline": "realtime", "cpu-used": "8"}),
     "mpeg4": ("mpeg4", {"g": "12", "bf": "2"}),
     "mjpeg": ("mjpeg", {}),
+    "prores": ("prores", {}),
     "av1": ("libsvtav1", {"g": "12", "preset": "12", "svtav1-params": "lp=1"}),
 }
 

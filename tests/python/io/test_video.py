@@ -198,6 +198,15 @@ def test_frames_past_the_limit_on_pixels_are_refused(monkeypatch):
         hr.open_video(encoded())
 
 
+def test_packets_that_matroska_stores_shorter_are_held_within_the_limit(monkeypatch, tmp_path):
+    data = encoded("prores", "matroska", SMALL, pixels="yuv422p10le", times=VARIABLE)
+    (tmp_path / "file").write_bytes(data)
+    np.testing.assert_array_equal(pixels(hr.open_video(tmp_path / "file")[:], "cpu"), reference(data))
+    monkeypatch.setattr(hr.settings, "max_file_bytes", len(data) // 2)
+    with pytest.raises(hr.DecodeError, match="max_file_bytes"):
+        hr.open_video(tmp_path / "file")
+
+
 @pytest.mark.parametrize("kind", ["fragments", "vp9", "hevc in Matroska", "h264 in AVI"])
 def test_a_file_that_is_cut_short_has_only_right_frames(kind):
     data = encoded(**FILES[kind])
