@@ -193,7 +193,8 @@ def training(model: str, against: str, name: str, cores: int | None = None) -> M
 def script(name: str) -> Row:
     def measure(path: Path, args: argparse.Namespace) -> list[Result]:
         chosen = tuple(row for row in unedited.ROWS if script_row(row) in args.rows)
-        result = unedited.results(path, chosen, tuple(loader_flags(args)[1:]))[name]
+        flags = loader_flags(args, seconds=args.seconds * args.runs)[1:]  # One timing, as long as all runs.
+        result = unedited.results(path, chosen, tuple(flags))[name]
         mine, peer = sides(result, "headrace", "plain", "The same script without it")
         return [mine | {"note": result.get("note", ""), "report": result["headrace_says"]}, peer]
 

@@ -12,6 +12,8 @@ import torch
 from torch.utils.data import DataLoader, RandomSampler
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_PREFETCHED_ROUNDS = 2  # torch's default `prefetch_factor`
+_LEAST_ROUNDS = 2
 
 
 def arguments(batch_size: int) -> argparse.Namespace:
@@ -40,16 +42,28 @@ def measure(loader: Iterable[Any], step: Callable[[Any], object], args: argparse
         sys.stdin.readline()
     batches = iter(loader)
 
-    def rate(seconds: float) -> float:
-        start, count = time.perf_counter(), 0
-        while not count or time.perf_counter() - start < seconds:
-            for batch in itertools.islice(batches, max(args.workers, 1)):
-                step(batch)
-                count += args.batch_size
+    def one_round() -> float:
+        start = time.perf_counter()
+        for batch in itertools.islice(batches, max(args.workers, 1)):
+            step(batch)
+        return time.perf_counter() - start
+
+    def finished() -> float:
         if args.device.type == "cuda":
             torch.cuda.synchronize(args.device)
-        return count / (time.perf_counter() - start)
+        return time.perf_counter()
 
-    rate(0)  # Workers start.
-    rate(args.seconds / 3)  # The batches that were fetched meanwhile are used up.
-    print(rate(args.seconds), flush=True)
+    # The workers get ahead while the GPU starts. Their lead is used up after as many rounds as they prefetch,
+    # or as soon as the loop has had to wait about as long as for the first.
+    first, warm = one_round(), time.perf_counter() + args.seconds
+    for _ in range(_PREFETCHED_ROUNDS):
+        if one_round() > first / 2:
+            break
+    while time.perf_counter() < warm:
+        one_round()
+
+    start, rounds = finished(), 0
+    while rounds < _LEAST_ROUNDS or time.perf_counter() - start < args.seconds:
+        one_round()
+        rounds += 1
+    print(rounds * max(args.workers, 1) * args.batch_size / (finished() - start), flush=True)
