@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import enum
 import functools
+import pickle
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.reduction import ForkingPickler
@@ -185,15 +186,18 @@ class Fetcher:
             self._draws = Unseeded(self._remembered_batches)
         return self._draws
 
-    def _random_state(self) -> dict[str, Any] | None:
+    def _random_state(self) -> bytes | None:
         """Without workers, the generators are saved with the loop's draws, in the loader's own state."""
         if not isinstance(draws := self._start_draws(), Unseeded):
             return None
         generators = [] if self._ring is None else list(map(_marks.state_of, _marks.GLOBAL))
-        return {"generators": generators, "draws": draws.state(may_give_back=self._ring is None)}
+        return pickle.dumps(
+            {"generators": generators, "draws": draws.state(may_give_back=self._ring is None)}
+        )
 
-    def _resume_random(self, state: dict[str, Any] | None) -> None:
-        if state is not None and isinstance(draws := self._start_draws(), Unseeded):
+    def _resume_random(self, pickled: bytes | None) -> None:
+        if pickled is not None and isinstance(draws := self._start_draws(), Unseeded):
+            state = pickle.loads(pickled)
             for generator, saved in zip(_marks.GLOBAL, state["generators"], strict=False):
                 _marks.restore(generator, saved)
             draws.resume(state["draws"])
@@ -228,7 +232,7 @@ class Fetcher:
             pickled = ForkingPickler.dumps(fetched)
         except Exception as error:
             pickled = ForkingPickler.dumps(Fetched(number=fetched.number, error=self._for_sending(error)))
-        self._pipes.send(ticket, bytes(pickled))
+        self._pipes.send(ticket, pickled)
         return ticket
 
     def _filled(

@@ -57,8 +57,8 @@ def _small_tensor(
     kind: type[torch.Tensor],
     state: dict[str, Any],
 ) -> torch.Tensor:
-    # The copy has memory of torch's own, which can be resized.
-    span = torch.frombuffer(data, dtype=dtype).clone() if data else torch.empty(0, dtype=dtype, device="cpu")
+    # The copy has memory of torch's own, which can be resized. Unlike `clone`, this keeps the GIL.
+    span = torch.asarray(data or [], dtype=dtype, device="cpu", copy=True)
     tensor = span if (span.shape, (1,)) == (shape, strides) else span.as_strided_(shape, strides)
     if kind is not torch.Tensor:
         tensor = tensor.as_subclass(kind)

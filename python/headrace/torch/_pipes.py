@@ -8,9 +8,12 @@ so their tensors can be made ahead.
 import multiprocessing
 import pickle
 import select
+import struct
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
+
+_TICKET = struct.Struct("3q")
 
 
 class Ticket(NamedTuple):
@@ -39,8 +42,8 @@ class Pipes:
         for end in self._readers + self._writers:
             end.close()
 
-    def send(self, ticket: Ticket, pickled: bytes) -> None:
-        self._writer.send((ticket, pickled))
+    def send(self, ticket: Ticket, pickled: bytes | memoryview) -> None:
+        self._writer.send_bytes(_TICKET.pack(*ticket) + pickled)
 
     def listen(self, receive: Callable[[Ticket, Any], None]) -> None:
         """Once the workers run, calls `receive` on a thread with each value or error, until they end."""
@@ -61,12 +64,12 @@ def _listen(readers: list[Any], receive: Callable[[Ticket, Any], None]) -> None:
     while by_number:
         for number, _ in pipes.poll():
             try:
-                ticket, pickled = by_number[number].recv()
+                message = by_number[number].recv_bytes()
             except (EOFError, OSError):
                 pipes.unregister(number)
                 by_number.pop(number).close()
             else:
-                receive(ticket, _loaded(pickled))
+                receive(Ticket(*_TICKET.unpack_from(message)), _loaded(message[_TICKET.size :]))
 
 
 def _loaded(pickled: bytes) -> Any:

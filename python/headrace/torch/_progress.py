@@ -17,7 +17,8 @@ Snapshot = dict[str, Any]
 """A worker after a batch: its "worker" number, and its "random" state unless the loader has a seed.
 
 A stream adds its counts of "batches" and "samples", whether it "has_ended", its random state at the "start",
-and any "states". Its last states in the pass before are under "left".
+and any "states". Its last states in the pass before are under "left". All states are pickles, since
+few are ever read.
 """
 
 Place = tuple[int, int, bytes]

@@ -162,9 +162,10 @@ def _shape_of(loader: "DataLoader[Any]") -> dict[str, Any]:
 
 
 def _with_states(snapshots: Mapping[int, Snapshot], convert: Callable[[Any], Any]) -> dict[int, Snapshot]:
-    """A stream's states are pickles while they travel, and plain in a state, which may not hold pickles."""
+    """These are pickles while they travel, and plain in a loader's state, which may not hold pickles."""
+    names = "random", "start", "states", "left"
     return {
-        worker: each | {name: convert(each[name]) for name in ("states", "left") if each.get(name)}
+        worker: each | {name: convert(each[name]) for name in names if each.get(name)}
         for worker, each in snapshots.items()
     }
 

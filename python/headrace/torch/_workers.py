@@ -146,7 +146,9 @@ class Workers(Source):
         self._early.clear()
 
     def next(self) -> Future[Ready] | None:
-        for ticket in self._results:
+        # Torch's `__next__` only adds a range for its profiler, which takes as long as the rest.
+        is_profiled = torch._C._autograd._profiler_enabled()
+        for ticket in self._results if is_profiled else iter(self._results._next_data, StopIteration):
             if ticket is not None:
                 self._early.append(ticket)
             if self._early:

@@ -181,6 +181,14 @@ def test_the_next_batches_are_made_while_the_caller_works(device, monkeypatch):
     assert all(made.acquire(timeout=60) for _ in range(3))
 
 
+def test_torchs_profiler_sees_the_wait_for_each_batch():
+    batches = iter(DataLoader(Photos(), 4, num_workers=1, device="cpu"))
+    next(batches)
+    with torch.autograd.profiler.profile() as profile:
+        next(batches)
+    assert sum(event.name.startswith("enumerate(DataLoader)") for event in profile.function_events) == 1
+
+
 def settings_of(samples):
     return hr.settings.max_pixels, hr.settings.pillow_version, ImageFile.LOAD_TRUNCATED_IMAGES
 
