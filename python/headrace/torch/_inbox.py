@@ -49,6 +49,10 @@ class Inbox:
             self._run_ahead()
             return future
 
+    @property
+    def has_backlog(self) -> bool:
+        return bool(self._waiting)
+
     def _run_ahead(self) -> None:
         while self._pass is not None and self._waiting and len(self._started) < self._pass[1].ahead:
             self._start(min(self._waiting))

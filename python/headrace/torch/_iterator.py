@@ -6,12 +6,13 @@ iterator ends both them and the workers.
 
 import functools
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from headrace import _core
-from headrace.torch._depth import MOST_AHEAD, Depth
+from headrace.torch._depth import MOST_AHEAD, Depth, Hunger
 from headrace.torch._fetching import Fetched, Need, nearly_all_bad
 from headrace.torch._preparing import Ready, prepare
 from headrace.torch._progress import Start
@@ -96,7 +97,7 @@ class BatchIterator:
         self._report.start_epoch()
         self._spares = Spares(self._source.tasks)
         on_gpu = target.device.type == "cuda"
-        self._depth = Depth(may_grow=on_gpu)
+        self._depth, self._hunger = Depth(may_grow=on_gpu), Hunger()
         run: Any = _at_once
         if self._source.ring is not None or on_gpu:
             # For a GPU, each batch in flight has a thread, so their serial parts and host decodes overlap.
@@ -132,9 +133,12 @@ class BatchIterator:
         futures = [source.next()]
         if futures[0] is None:
             return None
-        waited = not futures[0].done()
+        waited, has_backlog, start = not futures[0].done(), source.has_backlog(), time.perf_counter()
         ready: Ready = futures.pop().result()  # type: ignore[union-attr]
-        self._depth.note(waited and ready.decoded_on_host, sum(tensor.nbytes for tensor in ready.tensors))
+        now = time.perf_counter()
+        starves = self._hunger.starves(now - start if has_backlog else 0, now)
+        nbytes = sum(tensor.nbytes for tensor in ready.tensors)
+        self._depth.note(starves or (waited and ready.decoded_on_host), nbytes)
         number, snapshot = ready.fetched.number, ready.fetched.snapshot
         if number is not None:
             ready = self._completed(number, ready, source)

@@ -39,8 +39,8 @@ class DataLoader(torch.utils.data.DataLoader[_Sample_co]):
     - Lazy values are found in dicts, dataclasses and your own classes. An `hr.Image` becomes a CHW tensor,
       and an `hr.Batch` is stacked. `pin_memory` pins the tensors that stay on the CPU.
     - The sampler and the Dataset run when they would in torch, and `collate_fn` runs in the worker. Two
-      batches are made ahead, or up to `num_workers * prefetch_factor` where files decode on the CPU.
-      DataPipes are refused.
+      batches are made ahead. Where files decode on the CPU, or the loop takes batches faster than that makes
+      them, it is up to seven, within 1 GiB. DataPipes are refused.
     - Under `seed`, the rank is the sampler's, else that of `torch.distributed`, else RANK.
       `sampler.set_epoch` also sets the epoch. `collate_fn` gets a seed of its own, and `__getitems__` that of
       its first sample.

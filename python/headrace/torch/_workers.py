@@ -69,6 +69,10 @@ class Source:
     def stop(self) -> None:
         """Ends a pass early, or after its last batch."""
 
+    def has_backlog(self) -> bool:
+        """Whether fetched batches wait for a place among those that are made ahead."""
+        return False
+
     def next(self) -> Future[Ready] | None:
         raise NotImplementedError
 
@@ -144,6 +148,9 @@ class Workers(Source):
     def stop(self) -> None:
         self._inbox.stop()
         self._early.clear()
+
+    def has_backlog(self) -> bool:
+        return self._inbox.has_backlog
 
     def next(self) -> Future[Ready] | None:
         # Torch's `__next__` only adds a range for its profiler, which takes as long as the rest.

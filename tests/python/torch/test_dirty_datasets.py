@@ -11,7 +11,7 @@ import torch
 from headrace import transforms as T
 from headrace.compat.pil import Image as CompatImage
 from headrace.torch import DataLoader, collate, to_device, wrap_dataset
-from headrace.torch._depth import Depth
+from headrace.torch._depth import Depth, Hunger
 from headrace.torch._tensors import Target
 from loader_support import FILES, Photos, Streamed, assert_right, epoch, expected, fixed, unzip
 from PIL import Image, ImageFile
@@ -273,6 +273,18 @@ def test_more_batches_fly_only_while_the_caller_waits_and_they_fit():
 
     assert [in_flight(True, megabytes) for megabytes in (0, 100, 200, 2000)] == [8, 8, 5, 3]
     assert in_flight(False, 1) == in_flight(True, 1, may_grow=False) == 3
+
+
+def test_a_caller_starves_if_it_waits_much_of_the_time_after_the_first_batches():
+    def starved_at(waits, step):
+        hunger, now = Hunger(), 0
+        return [
+            count for count, wait in enumerate(waits, 1) if hunger.starves(wait, now := now + step + wait)
+        ]
+
+    assert starved_at([1] * 50, step=1) == [32, 48]
+    assert starved_at([1] * 50, step=4) == []
+    assert starved_at([100] * 16 + [0] * 16 + [1] * 16 + [0] * 16, step=1) == [48]
 
 
 @pytest.mark.parametrize(
