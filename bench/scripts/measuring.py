@@ -53,10 +53,10 @@ def measure(loader: Iterable[Any], step: Callable[[Any], object], args: argparse
             torch.cuda.synchronize(args.device)
         return time.perf_counter()
 
-    # The workers get ahead while the GPU starts. Their lead is used up after as many rounds as they prefetch,
-    # or as soon as the loop has had to wait about as long as for the first.
+    # The workers get ahead while the GPU starts. Their lead is used up with the rounds that they prefetch and
+    # the one that they have begun by then, or as soon as a round takes about as long as the first.
     first, warm = one_round(), time.perf_counter() + args.seconds
-    for _ in range(_PREFETCHED_ROUNDS):
+    for _ in range(_PREFETCHED_ROUNDS + 1):
         if one_round() > first / 2:
             break
     while time.perf_counter() < warm:
