@@ -6,9 +6,11 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 
+from headrace._exec._settling import plain
 from headrace._exec._tally import ODD_FILE, Reason, Tally
 from headrace._runtime import _callers, _forcing, _proofs
 
@@ -32,6 +34,10 @@ class _Reads(_forcing.Watcher):
         if images and not _proofs.is_on_trial():
             self.count += images
             totals.read_on_host[Reason.of(_callers.cause())] += images
+
+    def stored_as(self, value: Any) -> Any:
+        """A batch is pickled as the tensor that it was, except by the worker that sends it."""
+        return plain(value) if isinstance(value, torch.Tensor) and not _forcing.is_fetching() else None
 
 
 reads = _Reads()

@@ -2,7 +2,9 @@
 
 import sys
 from types import TracebackType
+from typing import Any
 
+from headrace._exec._settling import plain
 from headrace._exec._tally import ODD_FILE, Reason, Tally
 from headrace._runtime import _callers
 from headrace._runtime._forcing import Watcher
@@ -35,6 +37,10 @@ class FetchWatcher(Watcher):
         if images:
             self.note(Reason.of(_callers.cause(), self.rounding_would_help), images)
         self.rounding_would_help = False
+
+    def stored_as(self, value: Any) -> Any:
+        """A Dataset's cache must hold the pixels, and open without Headrace."""
+        return plain(value)
 
     def moved(self, images: int) -> None:
         """The Dataset or `collate_fn` has itself sent lazy images to a GPU."""

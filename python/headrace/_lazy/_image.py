@@ -17,7 +17,7 @@ from headrace._io import _exif, _pillow
 from headrace._lazy import _arguments
 from headrace._lazy import _pillow_trials as trials
 from headrace._lazy._deferred import Deferred, inner_palette
-from headrace._runtime import _pickles
+from headrace._runtime import _forcing, _pickles
 from headrace._runtime._proofs import Trial
 
 _RECORDED_FILTERS = range(6)
@@ -309,6 +309,11 @@ class Image(Deferred):
         nodes = {id(value): value for value in state.values() if isinstance(value, _core.Node)}
         image: Image = restore(kind, version, copy.deepcopy(state, memo | nodes))  # Nodes never change.
         return image
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        real = _forcing.watcher().stored_as(self)
+        # Pickle wants the reductions of later protocols to name this object's own class.
+        return self.__reduce__() if real is None else real.__reduce_ex__(1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _pickles.reduced("image", self._state())

@@ -23,6 +23,7 @@ from headrace._lazy._storage import Storage
 from headrace._lazy._tensor import NO_STORAGE, Lazy, forced, of_role
 from headrace._lazy._torch_calls import RECORDERS, join
 from headrace._lazy._torch_library import CPU, DTYPES, NAMES, TORCH
+from headrace._runtime import _forcing
 from headrace._runtime._context import this_thread
 from headrace._runtime._optional import tv_class
 
@@ -303,6 +304,8 @@ class LazyTensor(Lazy, torch.Tensor):  # type: ignore[misc]
         return self._view(self._layout, lambda storage, layout: of_role(storage, layout, role, is_image))
 
     def __reduce_ex__(self, protocol: Any) -> Any:
+        if (real := _forcing.watcher().stored_as(self)) is not None:
+            return real.__reduce_ex__(protocol)
         if protocol >= _LAZY_PROTOCOL and self._is_tv_image and self._is_pending() and self.ndim != 3:
             as_image = operator.methodcaller("as_subclass", self._plain_class)
             return as_image, (self._untyped(),), self._attributes() or None

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
+from typing import Any
 
 from headrace import _core
 from headrace._runtime import _callers
@@ -29,6 +30,9 @@ class Watcher:
 
     def opened(self, is_lazy: bool) -> None:
         """Is called for each file that a recorder has opened, or has left to the library to decode."""
+
+    def stored_as(self, value: Any) -> Any:
+        """The real value that is pickled in place of a lazy image or tensor, or None to keep it lazy."""
 
 
 class _LineWatcher(Watcher):

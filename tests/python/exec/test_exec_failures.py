@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import pickle
 import random
 import sys
 from collections import deque
@@ -17,6 +18,7 @@ from parity import assert_same, assert_same_batches, installed, seen
 from support import encode, failing_late, noise_photo
 from torch.utils.data import DataLoader
 from torchvision.transforms.functional import to_tensor
+from torchvision.transforms.v2.functional import to_image
 
 PNG = encode(noise_photo(40, 40), "PNG")
 DAMAGED = [FILES[0][:700], b"", b"no image", failing_late(FILES[1]), PNG[:100] + bytes(50) + PNG[150:]]
@@ -271,3 +273,29 @@ def test_an_opened_webp_in_a_batch_keeps_what_was_done_to_it(device):
 def test_grey_tensors_have_torchs_strides(collate_fn, device):
     dataset = Photos(lambda image: to_tensor(image.convert("L").resize((16, 12))))
     assert_same_batches(lambda: dataset, device, workers=[0, 1], collate_fn=collate_fn)
+
+
+def through_a_cache(value):
+    stored = pickle.dumps(value)
+    assert b"headrace" not in stored
+    return pickle.loads(stored)
+
+
+@pytest.mark.parametrize("step", [lambda image: image, PIL.Image.Image.copy, to_tensor, np.array, to_image])
+def test_what_a_dataset_pickles_holds_pixels_and_needs_no_headrace(step, device):
+    class Caching(Photos):
+        def __getitem__(self, index):
+            value = through_a_cache(step(PIL.Image.open(io.BytesIO(self.files[index]))))
+            return type(value).__name__, np.array(value.numpy() if torch.is_tensor(value) else value)
+
+    tally = assert_same_batches(Caching, device, workers=[0], strict=False, batch_size=1)
+    assert not tally.refused
+
+
+@pytest.mark.usefixtures("delivery")
+def test_so_does_a_batch_that_the_script_pickles(device):
+    assert_same_batches(
+        lambda workers: map(through_a_cache, DataLoader(Photos(), 4, num_workers=workers)),
+        device,
+        workers=[0, 1],
+    )

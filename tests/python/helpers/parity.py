@@ -11,6 +11,7 @@ import torch
 from headrace import _exec
 from headrace._exec import _moving, _options, _report
 from headrace._exec._tally import Tally
+from headrace._runtime import _forcing
 from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 
@@ -19,15 +20,16 @@ from torch.utils.data import DataLoader, Dataset
 def installed(strict=False, allow_rounding=False, verify=0):
     """As under `headrace exec`, for one block. Gives the tally that the report would print."""
     _exec.hook_libraries()
-    _report.start()
     with (
+        mock.patch.object(_forcing, "elsewhere", _report.reads),
         mock.patch.object(_options, "current", _options.Options(strict, allow_rounding, verify)),
-        mock.patch.object(_report, "totals", Tally()) as tally,
         mock.patch.object(
             _moving, "FIRST_ON_HOST", 0
         ),  # A test has few batches, and wants them from the GPU.
     ):
-        yield tally
+        _report.start()
+        with mock.patch.object(_report, "totals", Tally()) as tally:
+            yield tally
 
 
 def assert_same_batches(
