@@ -21,13 +21,14 @@ def tables() -> str:
     rows = sorted(row._replace(library=TITLES.get(row.library, row.library)) for row in _hooks.ROWS)
     lines = []
     for library in dict.fromkeys([*ORDER, *(row.library for row in rows)]):
-        if own := [row for row in rows if row.library == library]:
-            lines += ["", f"| {library} | Stays lazy |", "|---|---|"]
-        for row in own:
-            rounds = f" With `--allow-rounding`: {row.rounds}" if row.rounds else ""
-            lines.append(
-                f"| {row.calls} | {((row.says or ('' if rounds else 'Always.')) + rounds).strip()} |"
-            )
+        calls: dict[tuple[str, str], list[str]] = {}  # Names with the same sentence share a row.
+        for row in rows:
+            if row.library == library:
+                rounds = f" `--allow-rounding` adds {row.rounds}" if row.rounds else ""
+                prose = "" if row.calls[0] == row.calls[-1] == "`" else row.calls
+                calls.setdefault(((row.says or "Always.") + rounds, prose), []).append(row.calls)
+        lines += ["", f"| {library} | Stays lazy |", "|---|---|"]
+        lines += [f"| {', '.join(names)} | {sentence} |" for (sentence, _), names in calls.items()]
     return "\n".join([*lines, "", ""])
 
 

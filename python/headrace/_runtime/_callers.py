@@ -19,7 +19,11 @@ _FETCHERS = frozenset(
 )
 # Our functions that stand for many calls keep the library's function, or its name, in one of these.
 _CALLED = ("func", "function", "ufunc", "original", "name")
-_TO_NUMPY = ("__array__", "__array_interface__")
+_IN_WORDS = {
+    "__array__": "conversion to a NumPy array",
+    "__array_interface__": "conversion to a NumPy array",
+    "__reduce_ex__": "pickling",
+}
 
 Line = tuple[FrameType, int]
 
@@ -75,8 +79,8 @@ def outwards(frame: FrameType | None) -> Iterator[Line]:
 
 def _called(frame: FrameType) -> str:
     code = frame.f_code
-    if code.co_name in _TO_NUMPY:
-        return "conversion to a NumPy array"
+    if code.co_name in _IN_WORDS:
+        return _IN_WORDS[code.co_name]
     if not code.co_filename.startswith(_OURS):
         return "" if code.co_name.startswith(("_", "<")) or _is_wrapper(frame) else _name(frame)
     for variable in _CALLED:

@@ -23,7 +23,8 @@ def install(*, strict: bool = False, allow_rounding: bool = False, verify: int =
     - Without a GPU, or where the script reads its batches on the CPU, the workers make the pixels.
     - If under a tenth of the images stay lazy, or batches are timed to be faster without Headrace, it stops
       recording, and tries again now and then.
-    - A damaged file is left to the library that opened it.
+    - A file that is damaged, or not JPEG, PNG or WebP, is left to the library that opened it. `strict` allows
+      that, once some image has been lazy.
     - Headrace uses only the GPU memory that earlier steps have left free, so a loader's first two batches are
       made on the CPU. When memory is short, it prepares fewer batches ahead, and at last makes them on the
       CPU. It cannot give memory back within a step that suddenly needs all the rest.

@@ -21,7 +21,7 @@ def _is_lazy_bytes(array: Any) -> bool:
     return is_lazy(array) and type(array) is LazyArray and array._dtype == "uint8"
 
 
-@hook(functions, "sz_lut", says="So do its other tables, `add`, `multiply` and `normalize`, for uint8.")
+@hook(functions, "sz_lut")
 def sz_lut(img: Any, lut: Any, inplace: bool = True) -> Any:
     if not _is_lazy_bytes(img) or not img.flags.writeable:
         return NotImplemented
@@ -60,7 +60,7 @@ def normalize_lut(img: Any, mean: Any, denominator: Any) -> Any:
     return NotImplemented if result is None else result
 
 
-@hook(functions, "add_weighted_simsimd", says="For uint8. It serves `add_weighted`.")
+@hook(functions, "add_weighted_simsimd")
 def add_weighted(img1: Any, weight1: Any, img2: Any, weight2: Any) -> Any:
     if not (_is_lazy_bytes(img1) or _is_lazy_bytes(img2)) or img1.shape != img2.shape:
         return NotImplemented

@@ -78,7 +78,7 @@ def _contrasts(lazy: Callable[[Any], Any]) -> Iterator[Any]:
         yield functional.adjust_contrast_torchvision(lazy(noise(19, 23, channels)), factor)
 
 
-@hook(functional, "adjust_contrast_torchvision", says="For uint8. It serves `ColorJitter`.", proof=_contrasts)
+@hook(functional, "adjust_contrast_torchvision", proof=_contrasts)
 def adjust_contrast(img: Any, factor: Any) -> Any:
     node = image_node(img)
     if node is None or node.dtype != "uint8" or not isinstance(factor, float | int) or factor == 1:
@@ -103,7 +103,7 @@ def _shifts(lazy: Callable[[Any], Any]) -> Iterator[Any]:
         yield functional.shift_hsv(lazy(pixels), *shifts)
 
 
-@hook(functional, "shift_hsv", says="For uint8. It serves `HueSaturationValue`.", proof=_shifts)
+@hook(functional, "shift_hsv", proof=_shifts)
 def shift_hsv(img: Any, hue_shift: Any, sat_shift: Any, val_shift: Any) -> Any:
     node = image_node(img)
     if (
@@ -125,7 +125,7 @@ def shift_hsv(img: Any, hue_shift: Any, sat_shift: Any, val_shift: Any) -> Any:
         return NotImplemented
 
 
-@hook(dropout, "channel_dropout", says="For uint8. It serves `ChannelDropout`.")
+@hook(dropout, "channel_dropout")
 def channel_dropout(img: Any, channels_to_drop: Any, fill: Any = 0) -> Any:
     if not isinstance(img, np.ndarray) or np.ndim(fill) > 1:
         return NotImplemented

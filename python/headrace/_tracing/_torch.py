@@ -146,5 +146,5 @@ listed(
     "torch",
     "Operators and element-wise functions",
     "As in [Arithmetic](#arithmetic).",
-    "those, such as `pow`, whose last bit depends on the place in memory.",
+    "functions such as `pow`, whose last bit depends on the place in memory.",
 )

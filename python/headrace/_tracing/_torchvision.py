@@ -12,11 +12,11 @@ from headrace._tracing._kernels import Plan, kernel, with_example
 from headrace._tracing._tensor_warps import AFFINE_EXAMPLE, PERSPECTIVE_EXAMPLE, warping
 
 listed(
-    "Hugging Face", "Image processors such as CLIP's, SigLIP's, ViT's and Qwen2-VL's", "With both back ends."
+    "Hugging Face",
+    "Image processors such as CLIP's, SigLIP's, ViT's and Qwen2-VL's",
+    "Both those that use Pillow and those that use torchvision.",
 )
-listed(
-    "Hugging Face", "The `Image` feature of `datasets`", "Like WebDataset's decoders, it goes through Pillow."
-)
+listed("Hugging Face", "The `Image` feature of `datasets`", "As `Image.open`, which it calls.")
 listed("torchvision", "Transforms of Pillow images, v1 and v2")
 listed(
     "torchvision",

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import pickle
 import random
 import sys
 import traceback
@@ -45,6 +46,7 @@ def test_the_report_names_the_line_the_call_and_its_count(workers):
     ("step", "call"),
     [
         (lambda image: torch.unique(augment()(image)).sum(), "unique"),
+        (lambda image: len(pickle.dumps(image)), "pickling"),
         pytest.param(
             lambda image: ImageEnhance.Sharpness(image.convert("CMYK")).image.width,
             "Sharpness",

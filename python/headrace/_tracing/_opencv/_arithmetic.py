@@ -129,7 +129,7 @@ def threshold(original: Function, src: Any, thresh: Any, maxval: Any, type: Any,
     return original(np.zeros((1, 1), src.dtype), *numbers)[0], delivered(result, dst, src)
 
 
-@records("addWeighted", says="For uint8.", rounds="Also a `gamma` other than 0.")
+@records("addWeighted", says="For uint8.", rounds="a `gamma` other than 0.")
 def add_weighted(
     _: Function, src1: Any, alpha: Any, src2: Any, beta: Any, gamma: Any, dst: Any = None
 ) -> Any:

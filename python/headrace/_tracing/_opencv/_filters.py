@@ -72,7 +72,7 @@ def _weights_of(kernel: Any) -> _Weights:
     return weights
 
 
-@records("filter2D", says="For uint8.", rounds=f"Also {_FOURIER} weights or more.")
+@records("filter2D", says="For uint8.", rounds=f"kernels of {_FOURIER} weights or more.")
 def filter_2d(
     _: Function,
     src: Any,

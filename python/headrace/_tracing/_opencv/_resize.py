@@ -42,7 +42,7 @@ _PASSES = {cv2.INTER_AREA: _AREA, cv2.INTER_CUBIC: _CUBIC, cv2.INTER_LANCZOS4: _
 @records(
     "resize",
     says="Every interpolation for uint8, and the nearest ones for float32.",
-    rounds="Lanczos where OpenCV uses IPP. Then also cubic, except of three channels with AVX-512.",
+    rounds="Lanczos and most cubic resizes where OpenCV uses IPP.",
 )
 def resize(
     _: Function,

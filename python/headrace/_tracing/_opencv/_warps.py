@@ -30,7 +30,7 @@ _OWN = _FUSED, _FIXED, _FLOAT
 # OpenCV 4 holds places in 16 bits.
 _FARTHEST = 32000
 _SAYS = "Nearest, and linear for uint8, with any border but the transparent one."
-_ROUNDS = "Linear, where OpenCV uses IPP"
+_ROUNDS = "linear warps where OpenCV uses IPP"
 
 _threads = cv2.getNumThreads
 
