@@ -5,14 +5,14 @@ randomly cropped and resized to 224. Every sample opens its file.
 """
 
 import argparse
+import ctypes.util
 import importlib.util
 import itertools
 import json
 import random
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -108,28 +108,32 @@ def rate_of(loader: Iterable[torch.Tensor], device: str, seconds: float, group: 
     return take(seconds)
 
 
-def measure(paths: Sequence[Path], args: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    group = max(args.workers, 1)
-    for reader in args.against:
+def has_torchcodec() -> bool:
+    """It brings no FFmpeg of its own."""
+    return bool(importlib.util.find_spec("torchcodec") and ctypes.util.find_library("avcodec"))
+
+
+def measure(paths: Sequence[Path], args: argparse.Namespace) -> dict[str, Any]:
+    """Our rate, who decoded the clips, and the rate of the faster peer."""
+    group, peers = max(args.workers, 1), {}
+    for reader in ["pyav", *(["torchcodec"] if has_torchcodec() else [])]:
         theirs = torch.utils.data.DataLoader(Clips(paths, reader), 2, num_workers=args.workers)
-        yield {"name": reader, "clips_per_second": rate_of(theirs, args.device, args.seconds, group)}
-    routes = {"headrace": _core.Routing.BY_COST, "headrace, NVDEC alone": _core.Routing.GPU}
-    for name in list(routes)[: 1 if args.device == "cpu" else 2]:
-        _core.set_routing(routes[name])
-        before = Counter(_core.video_counts())
-        clips = Clips(paths, "headrace")
-        ours = DataLoader(clips, args.batch_size, num_workers=args.workers, device=args.device, strict=True)
-        rate = rate_of(ours, args.device, args.seconds, group)
-        yield {"name": name, "clips_per_second": rate, **(Counter(_core.video_counts()) - before)}
+        peers[reader] = rate_of(theirs, args.device, args.seconds, group)
+    clips = Clips(paths, "headrace")
+    ours = DataLoader(clips, args.batch_size, num_workers=args.workers, device=args.device, strict=True)
+    best = max(peers, key=peers.__getitem__)
+    return {
+        "images_per_second": rate_of(ours, args.device, args.seconds, group),
+        "counts": _core.video_counts(),
+        "peer": {"name": f"{best} on the CPU", "images_per_second": peers[best], "readers": peers},
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", help="a folder of photos")
     parser.add_argument("--device", default=str(hr.default_device()))
-    parser.add_argument("--sizes", nargs="+", default=["340x256", "1280x720"])
-    peers = ["pyav", *(["torchcodec"] if importlib.util.find_spec("torchcodec") else [])]
-    parser.add_argument("--against", nargs="*", choices=peers, default=peers)
+    parser.add_argument("--size", default="340x256")
     parser.add_argument("--files", type=int, default=16)
     parser.add_argument("--frames", type=int, default=10 * RATE, help="of each file")
     parser.add_argument("--workers", type=int, default=4)
@@ -139,19 +143,15 @@ def main() -> None:
     args = parser.parse_args()
 
     photos = inputs.find([args.photos])[: args.files]
-    for name in args.sizes:
-        width, height = map(int, name.split("x"))
-        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
-            paths = [Path(folder, f"{number}.mp4") for number in range(len(photos))]
-            same = itertools.repeat((width, height)), paths, itertools.repeat(args.frames)
-            list(threads.map(write_pan, photos, *same))
-            best_peer = 0.0
-            for row in measure(paths, args):
-                rate = row["clips_per_second"]
-                best_peer = max(best_peer, rate) if row["name"] in peers else best_peer
-                ratio = f"  {rate / best_peer:5.1f}x" if best_peer and row["name"] not in peers else ""
-                line = f"{name:10}{row['name']:24}{rate:8.1f} clips/s{ratio}"
-                print(json.dumps({"size": name, **row}) if args.json else line, flush=True)
+    width, height = map(int, args.size.split("x"))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
+        paths = [Path(folder, f"{number}.mp4") for number in range(len(photos))]
+        same = itertools.repeat((width, height)), paths, itertools.repeat(args.frames)
+        list(threads.map(write_pan, photos, *same))
+        result = measure(paths, args)
+    ours, peer = result["images_per_second"], result["peer"]
+    line = f"{ours:,.1f} clips/s, and {peer['images_per_second']:,.1f} with {peer['name']}"
+    print(json.dumps(result) if args.json else line)
 
 
 if __name__ == "__main__":
