@@ -86,7 +86,9 @@ def _add_memory(parser: argparse.ArgumentParser) -> None:
         metavar="LIST",
         help="which of cupy,torch allocate through RMM",
     )
-    _add_switch(parser, "cudf-spill", "cuDF's own spilling")
+    _add_switch(
+        parser, "cudf-spill", "cuDF's own spilling; set CUDF_SPILL=on for the scheduler and clients too"
+    )
     add("--cudf-spill-stats", type=int, default=0, metavar="LEVEL", help="how much cuDF records about that")
 
 
@@ -122,7 +124,9 @@ def _add_network(parser: argparse.ArgumentParser) -> None:
 def _add_switch(parser: argparse.ArgumentParser, name: str, what: str) -> None:
     shared: dict[str, Any] = {"dest": f"enable_{name.replace('-', '_')}", "default": None}
     parser.add_argument(f"--enable-{name}", action="store_true", help=f"use {what}", **shared)
-    parser.add_argument(f"--disable-{name}", action="store_false", help=f"do not use {what}", **shared)
+    parser.add_argument(
+        f"--disable-{name}", action="store_false", help=f"do not use {what.partition(';')[0]}", **shared
+    )
 
 
 def _seconds(text: str) -> float:

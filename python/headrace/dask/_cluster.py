@@ -1,10 +1,11 @@
 """A scheduler and one worker for each GPU, on this machine."""
 
 import itertools
+import math
 from collections.abc import Iterable
 from typing import Any
 
-from distributed import LocalCluster, Nanny, Scheduler, SchedulerPlugin, Worker
+from distributed import Adaptive, LocalCluster, Nanny, Scheduler, SchedulerPlugin, Worker
 from distributed.core import Status
 
 from headrace._processes.gpus import VISIBLE, GpuList
@@ -22,8 +23,10 @@ class LocalCUDACluster(LocalCluster):
       machine. "" gives CPU workers.
     - `peers_visible=False` hides the other GPUs. `pre_import` names modules to import before CUDA starts.
     - Workers share the host's memory and cores equally, unless you set `memory_limit` or
-      `hr.settings.threads`, and move to the cores near their GPU. The one on `nvidia-smi`'s GPU 3 is named
-      gpu3.
+      `hr.settings.threads`, and move to the cores near their GPU.
+    - As in Dask-CUDA, a worker's name is its GPU's entry in the list, such as the number 0. `placement` calls
+      the one on `nvidia-smi`'s GPU 3 gpu3, and `workers=` takes either. Workers that share GPUs are named
+      gpu3, gpu3-1 and so on.
     - A worker whose results take more than `device_memory_limit` of its GPU spills the least recently used to
       the host, and on to disk. The limit is bytes, a size such as "10GB", or a share such as 0.5. None, 0 and
       "auto" turn it off. By default the workers on a GPU divide 80% of it, if NVML can tell its size.
@@ -91,30 +94,52 @@ class LocalCUDACluster(LocalCluster):
             scheduler.add_plugin(_Aliases(self.worker_spec))
 
     def scale(self, n: int = 0, memory: str | None = None, cores: int | None = None) -> Any:
-        """Sets the number of workers. New ones take the free GPUs first, and then share."""
+        """Sets the number of workers. On GPUs the most is `workers_per_gpu` for each, or `n_workers`."""
+        self._require_room(n)
         self._wanted = n
         return super().scale(n, memory, cores)  # type: ignore[no-untyped-call]
 
-    def new_worker_spec(self) -> dict[str, Any]:
+    def adapt(
+        self,
+        Adaptive: type[Adaptive] = Adaptive,
+        minimum: float = 0,
+        maximum: float = math.inf,
+        *args: Any,
+        **options: Any,
+    ) -> Adaptive:
+        """Scales with the load, up to the most workers that `scale` takes."""
+        self._require_room(minimum)
+        return super().adapt(Adaptive, minimum, min(maximum, self._layout.most_workers), *args, **options)
+
+    def new_worker_spec(self) -> dict[Any, Any]:
+        self._require_room(len(self.worker_spec) + 1)
         slots = (self._layout.slot(number, self._wanted) for number in itertools.count())
-        slot = next(slot for slot in slots if slot.name not in self.worker_spec)
+        slot = next(slot for slot in slots if self._layout.name_in_dask(slot) not in self.worker_spec)
         options = self.new_spec["options"] | self._nanny_options | {"slot": slot}
-        return {slot.name: {"cls": self._nanny, "options": options}}
+        return {self._layout.name_in_dask(slot): {"cls": self._nanny, "options": options}}
+
+    def _require_room(self, workers: float) -> None:
+        if workers > self._layout.most_workers:
+            raise ValueError(
+                f"{workers} workers were asked for, but the cluster's GPUs have room for "
+                f"{self._layout.most_workers}; make it with a larger workers_per_gpu"
+            )
 
 
 class _Aliases(SchedulerPlugin):
-    """Lets `workers=[3]` find a worker by its GPU's entry in the list, which is its name in Dask-CUDA."""
+    """Lets `workers=` find a worker both by its slot's name and by its GPU's entry in the list."""
 
     name = "headrace-aliases"
 
-    def __init__(self, specs: dict[str, Any]) -> None:
+    def __init__(self, specs: dict[Any, Any]) -> None:
         self._specs = specs
 
     def add_worker(self, scheduler: Scheduler, worker: str) -> None:
-        spec = self._specs.get(str(scheduler.workers[worker].name))
-        gpu = spec and spec["options"]["slot"].gpu
-        if gpu and scheduler.workers[worker].name == gpu.label:
-            scheduler.aliases.setdefault(int(gpu.entry) if gpu.entry.isdecimal() else gpu.entry, worker)
+        if spec := self._specs.get(scheduler.workers[worker].name):
+            slot = spec["options"]["slot"]
+            scheduler.aliases.setdefault(slot.name, worker)
+            if (gpu := slot.gpu) and slot.name == gpu.label:
+                scheduler.aliases.setdefault(int(gpu.entry) if gpu.entry.isdecimal() else gpu.entry, worker)
 
     def remove_worker(self, scheduler: Scheduler, worker: str, **_: Any) -> None:
         for alias in [alias for alias, address in scheduler.aliases.items() if address == worker]:

@@ -5,6 +5,7 @@ import itertools
 import os
 import socket
 from collections.abc import Generator, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -114,7 +115,8 @@ class CUDAWorker:
                 called = f"{socket.gethostname()}-{os.getpid()}{group}-{slot.name}"
             else:
                 called = name if count == 1 else f"{name}-{index}"
-            self.nannies.append(nanny(address, slot=slot, name=called, worker_port=ports[index], **options))
+            own = replace(slot, name=called)
+            self.nannies.append(nanny(address, slot=own, name=called, worker_port=ports[index], **options))
         self._pid_file = Path(pid_file).absolute() if pid_file else None
         if self._pid_file:
             self._pid_file.write_text(str(os.getpid()))

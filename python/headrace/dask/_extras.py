@@ -10,11 +10,15 @@ _PACKAGES = {
 }
 
 
+class MissingLibraryError(ModuleNotFoundError, ValueError):
+    """Programs for Dask-CUDA catch a ValueError, to start again without RMM."""
+
+
 def require(module: str, argument: str) -> None:
     """Does not import the module, since that may start CUDA."""
     if importlib.util.find_spec(module) is None:
         package = _PACKAGES.get(module, module)
         other = f", or {package.replace('13', '12')} for CUDA 12" if "13" in package else ""
-        raise ModuleNotFoundError(
+        raise MissingLibraryError(
             f"{argument} needs {module}; run: pip install {package}{other}", name=module
         )

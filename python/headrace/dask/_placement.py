@@ -8,7 +8,7 @@ from distributed import Client, Worker
 
 from headrace._processes.gpus import VISIBLE
 
-from ._worker import configuration, worker_device
+from ._worker import configuration, worker_device, worker_name
 
 
 def placement(client: Client) -> Any:
@@ -37,7 +37,7 @@ def get_cluster_configuration(client: Client) -> Any:
 def _describe(dask_worker: Worker) -> dict[str, Any]:
     device = worker_device()
     return {
-        "name": dask_worker.name,
+        "name": worker_name(dask_worker),
         "host": socket.gethostname(),
         "pid": os.getpid(),
         "physical_index": device.physical_index,

@@ -17,6 +17,7 @@ from ._spilling import GpuStore
 from ._transfers import Transfers
 
 _own_device: Device | None = None
+_own_name: str | None = None
 _rmm_settings: dict[str, Any] = {}
 
 
@@ -39,9 +40,15 @@ def worker_device() -> Device:
     return _core.default_device() if _own_device is None else _own_device
 
 
+def worker_name(dask_worker: Worker) -> object:
+    """Its slot's, if it has one."""
+    return dask_worker.name if _own_name is None else _own_name
+
+
 def make_worker(slot: Slot, gpu_options: GpuOptions, worker_class: Any, /, **options: Any) -> Any:
     """Stands in for the worker's class, in the worker's process."""
-    global _own_device
+    global _own_device, _own_name
+    _own_name = slot.name
     _take_cores(slot)
     for module in slot.pre_import:
         importlib.import_module(module)

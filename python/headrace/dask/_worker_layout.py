@@ -1,5 +1,6 @@
 """Divides a machine's GPUs, cores and memory among its workers."""
 
+import math
 from collections.abc import Iterable
 from numbers import Integral
 
@@ -39,6 +40,13 @@ class WorkerLayout:
         full = max(len(self._gpus), 1) * workers_per_gpu
         self.n_workers = full if n_workers is None else whole_number("n_workers", n_workers, 0)
         self._expected = self.n_workers or full
+        self.most_workers = max(self.n_workers, full) if self._gpus else math.inf
+
+    def name_in_dask(self, slot: Slot) -> int | str:
+        """Dask-CUDA's name, unless workers share a GPU. Dask sorts names, so all are of one type."""
+        if slot.gpu is None or self.most_workers > len(self._gpus):
+            return slot.name
+        return int(slot.gpu.entry) if all(gpu.entry.isdecimal() for gpu in self._gpus) else slot.gpu.entry
 
     def memory_limit(self, limit: str | float | None) -> str | float | None:
         """Makes "auto" an equal share. Dask reads every other value."""

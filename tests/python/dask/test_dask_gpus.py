@@ -69,6 +69,9 @@ def rotate_and_restart():
         client.restart()
         assert not before & set(client.run(os.getpid).values())
         assert slots(client) == expected
+        named = client.run(lambda dask_worker: (dask_worker.name, os.environ["CUDA_VISIBLE_DEVICES"]))
+        assert dict(named.values()) == {0: "0,1,2", 1: "1,2,0", 2: "2,0,1"}
+        assert client.submit(lambda: hr.default_device().physical_index, workers=[1]).result() == 3
         at_import = client.run(lambda: sys.modules["__mp_main__"].AT_IMPORT)
         assert sorted(at_import.values()) == ["0,1,2", "1,2,0", "2,0,1"]
 
@@ -99,13 +102,17 @@ def use_uuids_and_scale():
     ):
         first = {"gpu6": (f"{uuids[6]},{uuids[2]}", 6)}
         assert slots(client) == first
+        with pytest.raises(ValueError, match="room for 2"):
+            cluster.scale(3)
+        assert len(cluster.worker_spec) == 1
         cluster.scale(2)
         client.wait_for_workers(2)
         assert slots(client) == first | {"gpu2": (f"{uuids[2]},{uuids[6]}", 2)}
         assert all(client.run(lambda: "wave" in sys.modules).values())
         cores = client.run(lambda dask_worker: (dask_worker.name, sorted(os.sched_getaffinity(0))))
         half = (len(allowed) + 1) // 2
-        assert dict(cores.values()) == {"gpu2": allowed[:half], "gpu6": allowed[half:] or allowed}
+        assert dict(cores.values()) == {uuids[2]: allowed[:half], uuids[6]: allowed[half:] or allowed}
+        assert cluster.adapt(minimum=2).maximum == 2
     assert not simulation.counters().initialized
 
 
@@ -159,6 +166,13 @@ def plan_slots():
     assert plan(None) == [("gpu2", "3,1"), ("gpu3", "1,3")]
     assert plan([0, 2], 2, False) == [("gpu1", "0"), ("gpu0", "2"), ("gpu1-1", "0"), ("gpu0-1", "2")]
     assert plan(f"0, {uuids[2]}")[0] == ("gpu1", f"{uuids[1]},{uuids[2]}")
+    for n_workers, workers_per_gpu, names in [
+        (None, 1, [2, 0]),
+        (3, 1, ["gpu0", "gpu1"]),
+        (1, 2, ["gpu0", "gpu1"]),
+    ]:
+        layout = WorkerLayout("2,0", n_workers, workers_per_gpu, True, None)
+        assert [layout.name_in_dask(layout.slot(number)) for number in range(2)] == names
     assert plan("", 2) == [("cpu0", ""), ("cpu1", "")]
     for gpus, kind, message in [
         ("0,4", hr.DeviceError, "names '4'"),

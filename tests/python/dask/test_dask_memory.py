@@ -263,6 +263,7 @@ def test_missing_libraries_and_conflicts_are_refused_before_anything_starts(monk
         monkeypatch.setitem(sys.modules, name, None)
     for options, kind, message in [
         ({"rmm_pool_size": "1GB"}, ImportError, "rmm_pool_size needs rmm; run: pip install rmm-cu13"),
+        ({"rmm_async": True}, ValueError, "rmm_async needs rmm"),
         ({"protocol": "ucx"}, ImportError, "pip install distributed-ucxx-cu13"),
         ({"enable_nvlink": True}, ImportError, "enable_nvlink needs distributed_ucxx"),
         ({"enable_cudf_spill": True}, ImportError, "pip install cudf-cu13"),
