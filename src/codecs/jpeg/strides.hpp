@@ -55,12 +55,16 @@ HR_SHARED Progress stride(const StrideTable& table, Window window, int index, in
   HR_UNROLL
   for (int i = 0; i < kLookUps; ++i) {
     // The next look-up does not wait to learn whether this one counts.
-    const std::uint32_t entry = table.entries[window.high >> (32 - StrideTable::kBits)];
+    std::uint32_t slot = window.high >> (32 - StrideTable::kBits);
+    asm("" : "+r"(slot));  // Otherwise nvcc takes three instructions to the entry's address, not two.
+    const std::uint32_t entry = table.entries[slot];
     window.drop(entry);
     stopped |= tried & (StrideTable::kEndsBlock | StrideTable::kPastBlock);
     tried += entry;
     stopped |= tried & (StrideTable::kPastBits | StrideTable::kPastBlock);
     if (stopped == 0) reached = tried;
+    // A piece of short blocks takes many steps, and its whole group waits for it.
+    if (i == 0 && (stopped | (tried & StrideTable::kEndsBlock)) != 0) break;
   }
   return {static_cast<int>(reached % 256 - bias), static_cast<int>(reached >> StrideTable::kIndexShift)};
 }
