@@ -592,9 +592,9 @@ def open_path(path: str | bytes, /) -> Node | bytes | None:
     A large file of a format that C++ does not decode is left unread, and gives None.
     """
 
-def read_ahead(paths: list[str], /) -> None:
+def read_ahead(paths: list[str], /) -> bool:
     """
-    Starts to read the files that `open_path` will probably get next, and drops those of the last call.
+    Starts to read the files that `open_path` will probably get next, and drops those of the last call. Says whether storage made any of those wait.
     """
 
 def open_read_ahead(path: str, descriptor: int, /) -> Node | bytes | None:

@@ -140,10 +140,11 @@ void bind_opening(nb::module_& module) {
         std::vector<std::string> names;
         names.reserve(paths.size());
         for (const nb::handle path : paths) names.push_back(from_text(path));
-        read_ahead(std::move(names));
+        return read_ahead(std::move(names));
       },
-      "Starts to read the files that `open_path` will probably get next, and drops those of the last call.",
-      nb::sig("def read_ahead(paths: list[str], /) -> None"));
+      "Starts to read the files that `open_path` will probably get next, and drops those of the last call. "
+      "Says whether storage made any of those wait.",
+      nb::sig("def read_ahead(paths: list[str], /) -> bool"));
   module.def(
       "open_read_ahead",
       [](nb::handle path, int descriptor) -> nb::object {

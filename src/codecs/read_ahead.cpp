@@ -78,12 +78,14 @@ struct FileList {
 
 class Readers {
  public:
-  void start(std::vector<std::string> paths) {
+  bool start(std::vector<std::string> paths) {
     auto list = paths.empty() ? nullptr : std::make_shared<FileList>(std::move(paths));
     const std::lock_guard lock(mutex_);
-    if (list_ && !list_->met_slow_storage) wanted_ = std::max(wanted_ / 2, 1);
+    const bool was_slow = list_ && list_->met_slow_storage;
+    if (list_ && !was_slow) wanted_ = std::max(wanted_ / 2, 1);
     list_.swap(list);
     for (int i = 0; list_ && i < wanted_; ++i) wake_one();
+    return was_slow;
   }
 
   std::optional<SharedBytes> take(const std::string& path, int descriptor) {
@@ -168,7 +170,7 @@ class Readers {
 
 }  // namespace
 
-void read_ahead(std::vector<std::string> paths) { process_local<Readers>().start(std::move(paths)); }
+bool read_ahead(std::vector<std::string> paths) { return process_local<Readers>().start(std::move(paths)); }
 
 std::optional<SharedBytes> take_read_ahead(const std::string& path, int descriptor) {
   return process_local<Readers>().take(path, descriptor);

@@ -9,10 +9,11 @@
 
 namespace headrace {
 
-/// Starts to read these files, in order, and drops what is left of the last list.
+/// Starts to read these files, in order, and drops what is left of the last list. Says whether storage made
+/// a read of that list wait.
 ///
 /// One thread reads while files come from the page cache. Where storage makes it wait, up to 128 do.
-void read_ahead(std::vector<std::string> paths);
+bool read_ahead(std::vector<std::string> paths);
 
 /// The bytes of a listed file, if they were read and it has not changed since. Waits for a read under way.
 /// With a descriptor, that must be of the same file.

@@ -22,6 +22,7 @@ from headrace._io import _reading
 from headrace._runtime._optional import loaded
 
 _LEARNS_EVERY = 64  # batches
+_TRIES_EVERY = 8  # batches, where a reading thread would have no core of its own
 _MOST_ENTRIES = 32  # that are searched in one sample's record
 _DEPTH = 3  # of objects inside a Dataset, and of containers inside a record
 _SAMPLES_COMPARED = 3
@@ -48,18 +49,22 @@ class ReadAhead:
         self._rules: dict[int, list[_Rule]] = {}
         """By the id of the dataset that holds the sample."""
         self._batches = 0
+        self._is_slow = False
+        self._cores = _core.share_of_cores()
 
     @contextlib.contextmanager
     def of(self, indices: Any) -> Iterator[None]:
         """The context in which these samples are fetched."""
-        if get_worker_info() is None:
+        if (worker := get_worker_info()) is None:
             yield
             return
         learns = self._batches % _LEARNS_EVERY == 0
+        # Handing a file over from another thread adds a fifth to a worker's CPU time.
+        pays = self._is_slow or 2 * worker.num_workers <= self._cores or self._batches % _TRIES_EVERY == 1
         self._batches += 1
         opened = _reading.opened = [] if learns else None
         with _giving_up():
-            if self._rules:
+            if self._rules and pays:
                 _core.read_ahead(
                     [
                         rule.path(index)
@@ -71,7 +76,7 @@ class ReadAhead:
             yield
         finally:
             _reading.opened = None
-            _core.read_ahead([])
+            self._is_slow = _core.read_ahead([])
         if opened is not None:
             with _giving_up():
                 self._learn(indices, set(opened))

@@ -19,6 +19,11 @@ BATCH = 4
 FOLDERS = ["kept", "rewritten", "replaced", "removed", "relinked"]
 
 
+@pytest.fixture(autouse=True)
+def spare_cores(monkeypatch):
+    monkeypatch.setattr(hr._core, "share_of_cores", lambda: 2)
+
+
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("read-ahead")
@@ -99,6 +104,23 @@ def test_batches_after_the_first_are_read_ahead(kind, root):
     images, read_here = one_pass(dataset)
     assert torch.equal(images, expected(range(len(dataset))))
     assert read_here.tolist() == [index < BATCH for index in range(len(dataset))]
+
+
+@pytest.mark.parametrize(("is_slow", "ahead"), [(False, [1, 9]), (True, range(1, 12))])
+def test_a_worker_with_no_spare_core_reads_ahead_only_from_slow_storage(is_slow, ahead, root, monkeypatch):
+    real, listed = hr._core.read_ahead, [[]]
+
+    def read_ahead(paths):
+        real(paths)
+        listed.append(paths)
+        return is_slow and bool(listed[-2])
+
+    monkeypatch.setattr(hr._core, "share_of_cores", lambda: 1)
+    monkeypatch.setattr(hr._core, "read_ahead", read_ahead)
+    dataset = Subset(datasets(root / "kept")["paths"], list(range(len(FILES))) * BATCH)
+    images, read_here = one_pass(dataset, multiprocessing_context="fork")
+    assert torch.equal(images, expected(dataset.indices))
+    assert read_here.tolist() == [index // BATCH not in ahead for index in range(len(dataset))]
 
 
 def test_a_wrong_guess_changes_nothing(root):
