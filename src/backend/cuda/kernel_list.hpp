@@ -45,6 +45,7 @@
   X(hr_resample)            \
   X(hr_resample_wide)       \
   X(hr_resample_any)        \
+  X(hr_warp_fixed)          \
   X(hr_warp)                \
   X(hr_count)               \
   X(hr_levels)              \

@@ -21,6 +21,7 @@ struct Level {
   std::vector<ResampleItem> word_resamples;
   std::vector<ResampleItem> wide_resamples;
   std::vector<ResampleItem> other_resamples;
+  std::vector<WarpItem> fixed_warps;
   std::vector<WarpItem> warps;
   std::vector<WarpItem> jpeg_blocks;
   std::vector<WarpItem> jpeg_distortions;
@@ -35,7 +36,10 @@ struct Level {
     return wide ? wide_resamples : word_resamples;
   }
 
-  std::vector<WarpItem>& warps_for(const Op& op) {
+  std::vector<WarpItem>& warps_for(const View& input, const Op& op) {
+    bool is_fixed = false;
+    op.visit<ops::Affine>([&](const ops::Affine& affine) { is_fixed = affine.in_fixed_point != 0; });
+    if (is_fixed && input.packed_u8) return fixed_warps;
     return op.is<ops::JpegDistortion>() ? jpeg_distortions : op.is<ops::JpegBlocks>() ? jpeg_blocks : warps;
   }
 
@@ -49,6 +53,9 @@ struct Level {
     commands.launch_threads(Kernel::hr_resample, word_resamples, lines);
     commands.launch_threads(Kernel::hr_resample_wide, wide_resamples, lines);
     commands.launch_threads(Kernel::hr_resample_any, other_resamples, lines);
+    commands.launch_threads(Kernel::hr_warp_fixed, fixed_warps, [](const WarpItem& item) {
+      return threads_for<kFixedWarpRows>(item.region.height, item.region.width);
+    });
     commands.launch_threads(Kernel::hr_warp, warps, columns);
     commands.launch(Kernel::hr_jpeg_blocks, jpeg_blocks, commands.put<WarpItem>(jpeg_blocks),
                     round_trip_tiles);
@@ -82,7 +89,8 @@ class Lowering {
       append(level.resamples_for(input, *resample),
              {input, stage.region, store, taps.memory, resample->dtype, resample->vertical});
     } else if (const auto* warp = std::get_if<WarpWork>(&stage.work)) {
-      append(level.warps_for(warp->step.op), {input, stage.region, store, placed(warp->step, scratch)});
+      append(level.warps_for(input, warp->step.op),
+             {input, stage.region, store, placed(warp->step, scratch)});
     } else if (const auto* reduce = std::get_if<ReduceWork>(&stage.work)) {
       reduce->for_each_tile(input, store, [&](const View& tile, const Store& table, const Step& step) {
         append(level.reductions, {tile, table, step, cursor_.take(slice_bytes(step))});

@@ -67,14 +67,16 @@ struct Affine : WarpOp {
     return repeated_sum(repeated_sum(start, row[1], y), row[0], x);
   }
 
+  /// The input's column, or with `is_row` its row, where the operation is `in_fixed_point`.
+  HR_SHARED int fixed_index(bool is_row, int x, int y) const {
+    const std::int32_t* row = fixed + (is_row ? 3 : 0);
+    return static_cast<int>((std::int64_t{row[0]} * x + std::int64_t{row[1]} * y + row[2]) >> 16);
+  }
+
   HR_SHARED Pixel sample(const View& view, const Format& in, int x, int y) const {
     if (in_fixed_point != 0) {
-      const auto index = [&](int i) {
-        return static_cast<int>(
-            (std::int64_t{fixed[i]} * x + std::int64_t{fixed[i + 1]} * y + fixed[i + 2]) >> 16);
-      };
-      const int column = index(0);
-      const int row = index(3);
+      const int column = fixed_index(false, x, y);
+      const int row = fixed_index(true, x, y);
       return contains(whole(in.size), column, row) ? load(view, column, row) : pixel_of(fill, in);
     }
     const auto coordinate = [&](const double* row) {

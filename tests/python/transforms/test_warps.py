@@ -6,6 +6,7 @@ import math
 import headrace as hr
 import numpy as np
 import pytest
+import simulation
 import torch
 from chains import grid_warp
 from checks import assert_computes_to, assert_same_image, hwc, jpeg, never_computed, pillow
@@ -74,6 +75,10 @@ def test_rotate(device):
             )
             cases.append((picture, "rotate", arguments))
     check(cases, device)
+
+
+def test_rotate_on_the_simulated_gpu():
+    simulation.run(test_rotate, "cuda:0", execute=True)
 
 
 def test_transform(device):

@@ -9,6 +9,7 @@ namespace headrace::cuda {
 constexpr int kThreads = 256;
 
 /// A kernel's one parameter. Item i has the thread blocks from first_blocks[i] up to the next item's.
+/// Kernels must reach the items through block.cuh, which first waits for the kernel before.
 template <class Item>
 struct Launch {
   Address items;
@@ -54,6 +55,7 @@ struct ResampleItem {
 };
 
 constexpr int kPixelRows = 4;
+constexpr int kFixedWarpRows = 8;
 
 struct WarpItem {
   View input;
