@@ -1,6 +1,7 @@
 // A part's launches, and the items that they read.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -66,8 +67,13 @@ class Commands {
   /// Queues the launches. It calls `after_decoding` after the last that may write a status, and
   /// `before_results` before the first that writes to the caller's memory.
   void queue(Kernels& kernels, CUstream stream, const auto& after_decoding, const auto& before_results) {
+    // Blocks that wait take room from other work, so only a few may.
+    constexpr unsigned kFewBlocks = 256;
+    const bool is_small =
+        std::ranges::all_of(launches_, [](const Entry& entry) { return entry.grid.blocks <= kFewBlocks; });
     if (decoding_launches_ == 0) after_decoding();
     for (std::size_t i = 0; i < launches_.size(); ++i) {
+      launches_[i].grid.starts_early = is_small && i > 0 && i != first_result_;
       if (i == first_result_) before_results();
       kernels.launch(launches_[i].kernel, launches_[i].grid, &launches_[i].parameter, stream);
       if (i + 1 == decoding_launches_) after_decoding();

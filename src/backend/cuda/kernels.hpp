@@ -18,6 +18,9 @@ struct Grid {
   unsigned shared_bytes = 0;
   /// The most `shared_bytes` that this kernel is ever launched with. The driver must be told beforehand.
   unsigned shared_limit = 0;
+  /// Its blocks may take their places while the kernel before it runs, and wait there. That hides the two
+  /// microseconds between kernels, on GPUs from Hopper on.
+  bool starts_early = false;
 };
 
 /// For one thread at a time, with the context current.
@@ -29,6 +32,7 @@ class Kernels {
   void load();
 
   bool loaded_ = false;
+  bool can_start_early_ = false;
   std::array<CUfunction, static_cast<std::size_t>(Kernel::Count)> functions_{};
   std::array<unsigned, static_cast<std::size_t>(Kernel::Count)> shared_limits_{};
 };

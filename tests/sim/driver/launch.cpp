@@ -93,6 +93,15 @@ CUresult cuModuleUnload(CUmodule module) {
   });
 }
 
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
+  return call(__func__, [&] {
+    find(state().functions, handle, "function");
+    require(attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION, CUDA_ERROR_NOT_SUPPORTED,
+            "the attribute is not simulated");
+    output(value) = 90;
+  });
+}
+
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
   return call(__func__, [&] {
     Function& function = find(state().functions, handle, "function");
@@ -134,4 +143,11 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
   });
   if (to_execute.run != nullptr) emulator::execute(to_execute, grid_x, block_x, shared_bytes, parameters[0]);
   return code;
+}
+
+// A kernel never starts early here, so the attributes are ignored.
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** parameters, void** extra) {
+  return cuLaunchKernel(handle, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
+                        config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream,
+                        parameters, extra);
 }

@@ -30,10 +30,11 @@ namespace headrace::cuda {
   X(cuEventQuery)                    \
   X(cuEventRecord)                   \
   X(cuEventSynchronize)              \
+  X(cuFuncGetAttribute)              \
   X(cuFuncSetAttribute)              \
   X(cuGetErrorName)                  \
   X(cuInit)                          \
-  X(cuLaunchKernel)                  \
+  X(cuLaunchKernelEx)                \
   X(cuMemAddressFree)                \
   X(cuMemAddressReserve)             \
   X(cuMemAlloc)                      \

@@ -5,7 +5,7 @@
 namespace headrace::cuda {
 
 HR_KERNEL(kThreads) hr_place_tiles(const Launch<EncodeItem> launch) {
-  EncodeItem& item = pointer_to<EncodeItem>(launch.items)[blockIdx.x];
+  EncodeItem& item = items_of(launch)[blockIdx.x];
   TileBits* tiles = pointer_to<TileBits>(item.tiles);
   std::uint64_t bits = 0;
   for (int first = 0; first < item.tile_count; first += kThreads) {

@@ -23,6 +23,16 @@ HR_DEVICE unsigned char* dynamic_shared() {
 #endif
 }
 
+/// A launch's items. A kernel may have started before the one ahead of it has ended (see
+/// Grid::starts_early), so every thread must call this before it reads or writes anything that kernels write.
+template <class Item>
+HR_DEVICE Item* items_of(const Launch<Item>& launch) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+#endif
+  return pointer_to<Item>(launch.items);
+}
+
 template <class Item>
 struct Assignment {
   const Item& item;
@@ -48,13 +58,14 @@ HR_DEVICE Assignment<Item> assignment(const Launch<Item>& launch) {
     first += passed;
     count = lesser(stride, count - passed);
   }
-  return {pointer_to<const Item>(launch.items)[first], block - first_blocks[first]};
+  const int block_in_item = block - first_blocks[first];
+  return {items_of(launch)[first], block_in_item};
 }
 
 /// The item of a launch with one block for each.
 template <class Item>
 HR_DEVICE const Item& own_item(const Launch<Item>& launch) {
-  return pointer_to<const Item>(launch.items)[blockIdx.x];
+  return items_of(launch)[blockIdx.x];
 }
 
 /// Copies `bytes`, a multiple of 16. A barrier must follow.

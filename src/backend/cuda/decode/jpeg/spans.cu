@@ -51,7 +51,7 @@ struct Unsettled {
 template <class Visit>
 HR_DEVICE void for_scans_in_span(const Launch<Scan>& launch, Visit visit) {
   __shared__ jpeg::TablePair tables[kMaxComponents];
-  const Scan* scans = pointer_to<const Scan>(launch.items);
+  const Scan* scans = items_of(launch);
   std::uint32_t total = 0;
   for (int i = thread(); i - thread() < launch.count; i += kThreads)
     total += block_sum(i < launch.count ? scans[i].unsettled : 0U).total;
