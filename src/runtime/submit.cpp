@@ -165,7 +165,7 @@ std::vector<Failure> plan_and_run(std::span<const Output> outputs, const Storage
   const JobLimits limits = backend.limits(outputs.size());
   const Grouping grouping(outputs, backend, limits);
   // A small job is soon planned, and gains more where one part is launched while the next is copied.
-  constexpr std::size_t kSlowToPlan = 100;
+  constexpr std::size_t kSlowToPlan = 32;
   const auto head_start = outputs.size() >= kSlowToPlan ? backend.start_on(grouping.sources) : nullptr;
   JobBuilder builder(backend, limits, grouping.groups.size());
   plan_in_ranges(builder, grouping.groups, backend, limits);
