@@ -144,10 +144,12 @@ def main() -> None:
 
     photos = inputs.find([args.photos])[: args.files]
     width, height = map(int, args.size.split("x"))
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
+    with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{number}.mp4") for number in range(len(photos))]
         same = itertools.repeat((width, height)), paths, itertools.repeat(args.frames)
-        list(threads.map(write_pan, photos, *same))
+        # These threads must end before the workers fork, which would hang in freeing PyAV's state for them.
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(write_pan, photos, *same))
         result = measure(paths, args)
     ours, peer = result["images_per_second"], result["peer"]
     line = f"{ours:,.1f} clips/s, and {peer['images_per_second']:,.1f} with {peer['name']}"
