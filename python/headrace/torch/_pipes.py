@@ -5,7 +5,10 @@ That queue therefore carries only tickets. The batches come through these pipes 
 so their tensors can be made ahead.
 """
 
+import functools
 import multiprocessing
+import multiprocessing.util
+import os
 import pickle
 import select
 import struct
@@ -14,6 +17,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 _TICKET = struct.Struct("3q")
+_THREAD = "headrace-pipes"
+_SECONDS_AT_EXIT = 3
 
 
 class Ticket(NamedTuple):
@@ -51,9 +56,24 @@ class Pipes:
             writer.close()
         if self._readers:
             readers, self._readers = self._readers, []
-            threading.Thread(
-                target=_listen, args=(readers, receive), name="headrace-pipes", daemon=True
-            ).start()
+            _join_at_exit(os.getpid())
+            threading.Thread(target=_listen, args=(readers, receive), name=_THREAD, daemon=True).start()
+
+
+@functools.cache
+def _join_at_exit(process: int) -> None:
+    """Python aborts if it ends while a daemon thread is inside torch, as one is that makes or frees a batch.
+
+    Below priority 0, multiprocessing has ended the workers first. The wait has a limit, since a process that
+    a worker has started may keep its pipe open.
+    """
+
+    def join() -> None:
+        for thread in threading.enumerate():
+            if thread.name == _THREAD:
+                thread.join(_SECONDS_AT_EXIT)
+
+    multiprocessing.util.Finalize(None, join, exitpriority=-1)
 
 
 def _listen(readers: list[Any], receive: Callable[[Ticket, Any], None]) -> None:

@@ -83,3 +83,33 @@ getattr(libc, "__cxa_atexit")(libc.usleep, ctypes.c_void_p(900_000), None)
 
 def test_a_thread_needs_python_after_it_has_ended():
     assert subprocess.run([sys.executable, "-c", AFTER_THE_END], timeout=100).returncode == 0
+
+
+# The loader's listening thread is the last owner of a batch, which keeps it inside torch for a while.
+LAST_BATCH = """
+import threading, time, torch
+from headrace.torch import DataLoader
+
+class Slow:
+    def __del__(self, current=threading.current_thread, now=time.monotonic, empty=torch.empty):
+        if current().name == "headrace-pipes":
+            entered.set()
+            end = now() + 1
+            while now() < end:
+                empty(1)
+            print("freed")
+
+entered = threading.Event()
+batches = iter(DataLoader(range(9), num_workers=1, device="cpu", collate_fn=lambda _: Slow()))
+next(batches)
+del batches
+assert entered.wait(60)
+"""
+
+
+def test_python_waits_for_a_loaders_thread_that_frees_tensors():
+    ended = subprocess.run(
+        [sys.executable, "-u", "-c", LAST_BATCH], capture_output=True, text=True, timeout=100
+    )
+    assert ended.returncode == 0, ended.stderr
+    assert "freed" in ended.stdout
