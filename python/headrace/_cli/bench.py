@@ -16,7 +16,8 @@ from headrace._cli.timer import Pixels, Run, Timer
 from headrace._processes import gpus
 
 _CHECKED_PER_RUN = 8
-_WARM_UP_SHARE = 0.5
+# Page-locked memory grows to its full size in the first few hundred batches.
+_MOST_WARM_UP_SECONDS = 1.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +86,7 @@ def measure(
 
     timer, rates, checks = Timer(device, pool, make, args.in_flight, args.seed), [], []
     with progress.bar(args.runs, "runs", leave=False, disable=quiet or None) as bar:
-        timer.run(args.seconds * _WARM_UP_SHARE)
+        timer.run(min(args.seconds * args.runs, _MOST_WARM_UP_SECONDS))
         for _ in range(args.runs):
             before_run()
             run = timer.run(args.seconds)
