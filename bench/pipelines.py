@@ -27,11 +27,15 @@ _Files = Callable[[], list[NDArray[np.uint8]]]
 _Pipeline = tuple[Callable[[], object], Callable[[], object]]
 
 
-def _dali_recipe(encoded: object, **output: object) -> object:
+def _dali_recipe(encoded: object, engines_share: float | None = None, **output: object) -> object:
     from nvidia.dali import fn
 
     crops = fn.decoders.image_random_crop(
-        encoded, device="mixed", random_area=[0.08, 1.0], random_aspect_ratio=[3 / 4, 4 / 3]
+        encoded,
+        device="mixed",
+        hw_decoder_load=engines_share,
+        random_area=[0.08, 1.0],
+        random_aspect_ratio=[3 / 4, 4 / 3],
     )
     return fn.crop_mirror_normalize(
         fn.resize(crops, size=[SIDE, SIDE]),
@@ -53,15 +57,18 @@ def dali(files: _Files, ordinal: int, threads: int) -> _Pipeline:
     return pipeline.run, lambda: None
 
 
-def dali_loader(root: Path, args: argparse.Namespace) -> Iterator[Any]:
-    """Batches of float32 with the channels last, and their labels, from a folder of classes, without end."""
+def dali_loader(root: Path, args: argparse.Namespace, engines_share: float | None) -> Iterator[Any]:
+    """Batches of float32 with the channels last, and their labels, from a folder of classes, without end.
+
+    `engines_share` of the files go to the GPU's JPEG engines, which spare the cores. None is DALI's default.
+    """
     from nvidia.dali import Pipeline, fn
     from nvidia.dali.plugin.pytorch import DALIGenericIterator
 
     pipeline = Pipeline(args.batch_size, args.workers, args.device.index or 0)
     with pipeline:
         encoded, labels = fn.readers.file(file_root=str(root), random_shuffle=True)
-        pipeline.set_outputs(_dali_recipe(encoded, output_layout="HWC"), labels.gpu())
+        pipeline.set_outputs(_dali_recipe(encoded, engines_share, output_layout="HWC"), labels.gpu())
     for (batch,) in DALIGenericIterator(pipeline, ["images", "labels"]):
         yield batch["images"].permute(0, 3, 1, 2), batch["labels"].flatten().long()
 

@@ -4,7 +4,8 @@ import argparse
 import itertools
 import json
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,11 @@ from loader import arguments, class_folders, hardware, measure, prefetched
 from loader_recipes import imagenet, imagenet_pillow
 from pipelines import dali_loader
 
-PEERS = {"pillow": imagenet_pillow, "dali": dali_loader}
+# The set-ups of each, of which the fastest counts.
+PEERS: dict[str, list[Callable[[Path, argparse.Namespace], Iterator[Any]]]] = {
+    "pillow": [imagenet_pillow],
+    "dali": [partial(dali_loader, engines_share=share) for share in (None, 1.0)],
+}
 
 
 def compare(root: Path, args: argparse.Namespace) -> dict[str, Any]:
@@ -35,16 +40,19 @@ def compare(root: Path, args: argparse.Namespace) -> dict[str, Any]:
 
     # The untimed steps use up what a loader has prepared during a pause.
     ahead = prefetched(args)
+
+    def rates(batches: Iterator[Any]) -> list[float]:
+        return [rate(batches, 0 if run else ahead) for run in range(args.repeats)]
+
     ours = imagenet(root, args, memory_format=torch.channels_last, pin_memory=True)
     if args.against == "ready":
         ready = itertools.repeat([tensor.to(device) for tensor in next(ours)])
         pairs = [(rate(ours, ahead), rate(ready, 3)) for _ in range(args.repeats)]
         mine, peer = ([pair[side] for pair in pairs] for side in (0, 1))
     else:  # One loader at a time, since they would share the cores.
-        mine = [rate(ours, 0 if run else ahead) for run in range(args.repeats)]
+        mine = rates(ours)
         del ours
-        theirs = PEERS[args.against](root, args)
-        peer = [rate(theirs, 0 if run else ahead) for run in range(args.repeats)]
+        peer = max((rates(setup(root, args)) for setup in PEERS[args.against]), key=statistics.median)
     runs = {"headrace": mine, args.against: peer}
     return {**{side: statistics.median(values) for side, values in runs.items()}, "runs": runs}
 
