@@ -33,11 +33,10 @@ class Place(NamedTuple):
 
 
 class _File:
-    """One process's view of one worker's file."""
+    """One process's view of one worker's file. `ring` owns the descriptor."""
 
     def __init__(self, descriptor: int, most_bytes: int) -> None:
         self.descriptor, self._most_bytes = descriptor, most_bytes
-        weakref.finalize(self, os.close, descriptor).atexit = False
         self.ring = _core.Ring(descriptor, most_bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -93,8 +93,7 @@ def test_a_bad_tile_fails_only_its_own_mosaics(device, x):
 def ring():
     descriptor = os.memfd_create("ring")
     os.posix_fallocate(descriptor, 0, _core.Ring.SLOTS)
-    yield _core.Ring(descriptor, 64 << 20)
-    os.close(descriptor)
+    return _core.Ring(descriptor, 64 << 20)
 
 
 def test_a_received_batch_is_the_one_that_was_sent(device, ring):

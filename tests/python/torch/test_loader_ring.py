@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import resource
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import headrace as hr
@@ -183,3 +184,19 @@ def test_the_rings_leave_room_under_a_limit_on_addresses(ring_reads):
     finally:
         resource.setrlimit(resource.RLIMIT_AS, limits)
     assert len(ring_reads) == 3
+
+
+def test_ending_a_ring_closes_no_file_of_another_thread():
+    def open_files():
+        for _ in range(2000):
+            descriptor = os.open(os.devnull, os.O_RDONLY)
+            time.sleep(0)
+            assert os.path.samestat(os.fstat(descriptor), os.stat(os.devnull))
+            os.close(descriptor)
+
+    with ThreadPoolExecutor(2) as threads:
+        openers = [threads.submit(open_files) for _ in range(2)]
+        while not all(opener.done() for opener in openers):
+            Ring(8)
+    for opener in openers:
+        opener.result()
