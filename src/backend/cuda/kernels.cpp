@@ -41,8 +41,7 @@ void Kernels::load() {
   // Code that was compiled for an older GPU does not wait, whichever GPU runs it.
   constexpr int kHopper = 90;
   int compiled_for = 0;
-  check(driver().cuFuncGetAttribute(&compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION, functions_.front()),
-        "read a kernel's properties");
+  driver().cuFuncGetAttribute(&compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION, functions_.front());
   can_start_early_ = compiled_for >= kHopper;
   loaded_ = true;
 }
@@ -57,10 +56,16 @@ void Kernels::launch(Kernel kernel, Grid grid, void* parameter, CUstream stream)
     shared_limits_[index] = grid.shared_limit;
   }
   const TraceRange range(kNames[index]);
+  if (!can_start_early_) {
+    check(driver().cuLaunchKernel(functions_[index], grid.blocks, 1, 1, grid.threads, 1, 1, grid.shared_bytes,
+                                  stream, &parameter, nullptr),
+          "launch a kernel");
+    return;
+  }
   CUlaunchAttribute early{};
   early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
   early.value.programmaticStreamSerializationAllowed = 1;
-  const unsigned attribute_count = grid.starts_early && can_start_early_ ? 1 : 0;
+  const unsigned attribute_count = grid.starts_early ? 1 : 0;
   const CUlaunchConfig config{grid.blocks,       1,      1,      grid.threads,   1, 1,
                               grid.shared_bytes, stream, &early, attribute_count};
   check(driver().cuLaunchKernelEx(&config, functions_[index], &parameter, nullptr), "launch a kernel");

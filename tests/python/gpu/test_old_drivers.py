@@ -19,6 +19,10 @@ def test_no_call_after_driver_525_is_needed():
     run(without_the_newer_calls, calls_version=CUDA_OF_525, execute=True)
 
 
+def test_kernels_for_a_gpu_before_hopper_run_in_turn():
+    run(every_gpu_from_every_thread, ptx_version=75, execute=True)
+
+
 def complaint():
     """Or None if the GPU works. The CPU works either way."""
     batch, pixels = sample()

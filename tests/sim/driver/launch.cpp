@@ -12,6 +12,8 @@ namespace {
 
 using Extent = std::array<unsigned, 3>;
 
+int ptx_version() { return static_cast<int>(setting("HEADRACE_SIM_PTX_VERSION", 90)); }
+
 // Each `.entry name(...)`. The first parameter is checked as a pointer if it has 64 bits.
 std::vector<emulator::Kernel> ptx_kernels(std::string_view text) {
   constexpr std::string_view kEntry = ".entry ";
@@ -98,7 +100,7 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
     find(state().functions, handle, "function");
     require(attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION, CUDA_ERROR_NOT_SUPPORTED,
             "the attribute is not simulated");
-    output(value) = 90;
+    output(value) = ptx_version();
   });
 }
 
@@ -145,8 +147,9 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
   return code;
 }
 
-// A kernel never starts early here, so the attributes are ignored.
+// A kernel never starts early here. Code for a GPU before Hopper must not ask to, since it would not wait.
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** parameters, void** extra) {
+  if (config->numAttrs > 0 && ptx_version() < 90) return CUDA_ERROR_NOT_SUPPORTED;
   return cuLaunchKernel(handle, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
                         config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream,
                         parameters, extra);

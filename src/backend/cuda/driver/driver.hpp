@@ -30,11 +30,10 @@ namespace headrace::cuda {
   X(cuEventQuery)                    \
   X(cuEventRecord)                   \
   X(cuEventSynchronize)              \
-  X(cuFuncGetAttribute)              \
   X(cuFuncSetAttribute)              \
   X(cuGetErrorName)                  \
   X(cuInit)                          \
-  X(cuLaunchKernelEx)                \
+  X(cuLaunchKernel)                  \
   X(cuMemAddressFree)                \
   X(cuMemAddressReserve)             \
   X(cuMemAlloc)                      \
@@ -65,6 +64,8 @@ namespace headrace::cuda {
 
 // We can do without these. Where the driver lacks one, it gives CUDA_ERROR_NOT_SUPPORTED.
 #define HEADRACE_OPTIONAL_DRIVER_FUNCTIONS(X) \
+  X(cuFuncGetAttribute)                       \
+  X(cuLaunchKernelEx)                         \
   X(cuMemHostRegister)                        \
   X(cuMemHostUnregister)                      \
   X(cuMemcpy2DAsync)                          \
