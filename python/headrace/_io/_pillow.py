@@ -1,8 +1,6 @@
 """Files and pixels on their way to and from Pillow."""
 
 import io
-import re
-import struct
 import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +13,7 @@ import PIL.ImageFile
 from numpy.typing import NDArray
 
 from headrace import _core
+from headrace._io import _jpeg2000
 from headrace._runtime._context import redirected as redirected
 from headrace._runtime._context import this_thread as this_thread
 
@@ -23,9 +22,6 @@ _Result = TypeVar("_Result")
 _MOST_SIDE = 2**31 - 1
 
 _APPLE_DOUBLE = b"\0\5\x16\7"
-# The start of a JPEG 2000 codestream: its header's length, its grid, and its number of channels.
-_CODESTREAM = re.compile(rb"\xff\x4f\xff\x51(?=(.{38}))", re.DOTALL)
-_MOST_TILES = 16_384
 
 
 def read_header(data: bytes) -> PIL.ImageFile.ImageFile:
@@ -68,15 +64,8 @@ def decode(data: bytes, name: str) -> PIL.ImageFile.ImageFile:
 def check_work(data: bytes, name: str) -> None:
     """Raises DecodeError for a file that would cost Pillow far more than its pixels do."""
     _core.check_scans(data, name)
-    if not data.startswith((b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  ", b"icns")):
-        return
-    # OpenJPEG allocates kilobytes for each tile and channel before it reads any.
-    for found in _CODESTREAM.finditer(data):
-        length, right, bottom, width, height, left, top, channels = struct.unpack(">H2x2I8x4IH", found[1])
-        if length == 38 + 3 * channels and width and height:
-            tiles = -((left - right) // width) * -((top - bottom) // height)
-            if tiles > (most := _MOST_TILES * 4 // max(channels, 4)):
-                raise _core.DecodeError(name, f"it has {tiles} tiles, but the limit is {most}")
+    _jpeg2000.check_tiles(data, name)
+    _jpeg2000.check_blocks(data, name)
 
 
 def identify(stream: IO[bytes], start: bytes, name: str) -> None:

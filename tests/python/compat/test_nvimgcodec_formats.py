@@ -325,6 +325,9 @@ def test_small_files_that_claim_much_are_refused_by_their_headers(caplog):
     def grid(data, side, tile):
         return with_numbers(data, data.index(b"\xff\x4f\xff\x51") + 8, ">6I", side, side, 0, 0, tile, tile)
 
+    def with_small_blocks(data):
+        return with_numbers(data, data.index(b"\xff\x52\0") + 10, "2B", 0, 0)
+
     grey = np.asarray(PHOTO)[..., 0]
     jpeg, jpeg2k, png = (tiff(grey, compression=name) for name in ("jpeg", "jpeg2000", "png"))
     header = b"IHDR" + struct.pack(">2I5B", 5000, 5000, 8, 0, 0, 0, 0)
@@ -335,6 +338,8 @@ def test_small_files_that_claim_much_are_refused_by_their_headers(caplog):
         (with_numbers(png, png.index(b"IHDR"), ">17sI", header, zlib.crc32(header)), "image of 5000x5000"),
         (grid(jpeg2k, 100, 1), "cannot hold its 10000 tiles"),
         (grid(encode(PHOTO, "JPEG2000"), 100, 1), "cannot hold its 10000 tiles"),
+        (with_small_blocks(grid(jpeg2k, 8000, 8000)), "code blocks, but the limit"),
+        (with_small_blocks(grid(encode(PHOTO, "JPEG2000"), 4000, 4000)), "code blocks, but the limit"),
         (with_numbers(plain, plain.index(b"\x15\1\3\0") + 2, "<H2I", 4, 1, 70000), "70000 samples"),
         (b"P5" + b" " * (1 << 18) + b"1 1 255 x", "longer than"),
         ("/dev/zero", "not a readable image"),

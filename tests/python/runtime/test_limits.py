@@ -124,6 +124,53 @@ def test_the_limit_on_tiles(is_bare):
     assert_fails_alone(bytes(many), "16512 tiles, but the limit is 16384", "cpu")
 
 
+def promising_jpeg_2000(side, layers=1, **options):
+    """A small file of three channels and two resolutions, whose header gives one square tile of this side."""
+    data = bytearray(encode(Image.new("RGB", (64, 64)), "JPEG2000", num_resolutions=2, **options))
+    grid, style = data.index(b"\xff\x4f\xff\x51"), data.index(b"\xff\x52\0")
+    struct.pack_into(">II", data, grid + 8, side, side)
+    struct.pack_into(">II", data, grid + 24, side, side)
+    struct.pack_into(">H", data, style + 6, layers)
+    return bytes(data)
+
+
+def with_small_blocks_in_one_channel(data):
+    at = data.index(b"\xff\x5c\0")
+    return data[:at] + b"\xff\x53\0\x09" + bytes([0, 0, 1, 0, 0, 0, 1]) + data[at:]
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (promising_jpeg_2000(4000, codeblock_size=(4, 4)), "3000000 code blocks, but the limit is 2097152"),
+        # Precincts of 4x4 have bands, and so blocks, of 2x2.
+        (promising_jpeg_2000(2000, precinct_size=(4, 4)), "3000000 code blocks"),
+        (with_small_blocks_in_one_channel(promising_jpeg_2000(4000, no_jp2=True)), "3000000 code blocks"),
+        # Both resolutions have 16x16 precincts.
+        (
+            promising_jpeg_2000(512, 20000, precinct_size=(32, 32)),
+            "30720000 packets, but the limit is 16777216",
+        ),
+    ],
+    ids=["blocks", "precincts", "one channel", "layers"],
+)
+def test_the_limits_on_code_blocks_and_packets(data, words):
+    assert_fails_alone(data, words, "cpu")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"codeblock_size": (4, 4)},
+        {"precinct_size": (32, 32), "num_resolutions": 3, "quality_layers": [80, 40, 20, 10, 1]},
+        {"offset": (9, 5), "tile_offset": (3, 2), "tile_size": (64, 64), "num_resolutions": 2},
+    ],
+)
+def test_finely_divided_jpeg_2000_decodes(options):
+    data = encode(noise_photo(300, 200), "JPEG2000", **options)
+    assert hr.open(data).tobytes() == pillow(data).tobytes()
+
+
 def nested(value, depth, wrap=lambda inner: [inner]):
     return functools.reduce(lambda inner, _: wrap(inner), range(depth), value)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...._io._jpeg2000 import check_blocks
 from .._enums import SUBSAMPLINGS, ColorSpec
 from .._raster import Box, Raster, usual_mode
 from ._file import (
@@ -83,10 +84,12 @@ class Jpeg2kPage(Page):
         if self._is_subsampled or self.color_spec == ColorSpec.PALETTE:
             # OpenJPEG looks up palettes and spreads chroma, on its way to RGB.
             check_size(file, self.width, self.height, self.channels * self.dtype.itemsize)
+            check_blocks(file.data, file.name)
             return self._read_on_host(file, file.data, "RGB" if self.mode == "YCbCr" else self.mode, request)
         stream, (left, top, right, bottom) = self._tiles_under(request.box)
         shape = (bottom - top, right - left, self.channels)
         check_size(file, shape[1], shape[0], self.channels * self.dtype.itemsize)
+        check_blocks(stream, file.name)
         # The GPU's library would fill in what a truncated file lacks. DICOM pads a file with one byte.
         is_whole = _END in stream[-3:]
         # It also garbles or refuses an image that does not start at the origin of its grid.

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._io import _pillow
+from ...._io import _jpeg2000, _pillow
 from .._enums import SUBSAMPLINGS, ColorSpec
 from .._raster import CHANNELS, Raster, usual_mode
 from . import _jpeg
@@ -175,6 +175,7 @@ def _check_embedded(data: bytes, values: int) -> None:
     elif data.startswith(JPEG2K_SIGNATURES):
         page = Jpeg2kPage(File(data))
         page.check_tiles()
+        _jpeg2000.check_blocks(data, "a strip or tile")
         height, width, channels = page.height, page.width, page.channels
     elif data.startswith((b"\x89PNG", b"RIFF")):
         (width, height), channels = _pillow.read_header(data).size, 1
