@@ -190,13 +190,13 @@ def training(model: str, against: str, name: str, cores: int | None = None) -> M
     return measure
 
 
-def video(size: str) -> Row:
+def video(size: str, against: str = "cpu", needs: str = "av") -> Row:
     def measure(path: Path, args: argparse.Namespace) -> list[Result]:
         # A batch of clips takes far longer than one of images.
-        options = loader_flags(args, size=size, seconds=2 * args.seconds * args.runs)
+        options = loader_flags(args, size=size, against=against, seconds=2 * args.seconds * args.runs)
         return with_its_peer(result_of(HERE / "video.py", *options, "--", path))
 
-    return Row(f"Clips of {size}", measure, needs="av")
+    return Row(f"Clips of {size}", measure, needs=needs)
 
 
 def script(name: str) -> Row:
@@ -263,6 +263,11 @@ TABLES: dict[str, dict[str, Row]] = {
         "job-2-dali": Row("As `job-2`", training("resnet18", "dali", "DALI", cores=2), needs=DALI),
         "job-4-dali": Row("As `job-4`", training("resnet18", "dali", "DALI", cores=4), needs=DALI),
     },
-    "video": {"video-256": video("340x256"), "video-720": video("1280x720")},
+    "video": {
+        "video-256": video("340x256"),
+        "video-720": video("1280x720"),
+        "video-256-nvdec": video("340x256", "nvdec", needs="PyNvVideoCodec"),
+        "video-720-nvdec": video("1280x720", "nvdec", needs="PyNvVideoCodec"),
+    },
 }
 ROWS = {name: row for table in TABLES.values() for name, row in table.items()}

@@ -1,7 +1,8 @@
 """Random clips from H.264 files to training batches, with Headrace and with a CPU decoder in the workers.
 
 The files are ten-second pans over photos, with a key frame every 60 frames. A clip is 16 frames at stride 4,
-randomly cropped and resized to 224. Every sample opens its file.
+randomly cropped and resized to 224. Every sample opens its file. `--against nvdec` takes PyNvVideoCodec
+as the peer, which only decodes.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import itertools
 import json
 import random
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -113,19 +115,53 @@ def has_torchcodec() -> bool:
     return bool(importlib.util.find_spec("torchcodec") and ctypes.util.find_library("avcodec"))
 
 
-def measure(paths: Sequence[Path], args: argparse.Namespace) -> dict[str, Any]:
-    """Our rate, who decoded the clips, and the rate of the faster peer."""
-    group, peers = max(args.workers, 1), {}
+def cpu_rates(paths: Sequence[Path], args: argparse.Namespace) -> dict[str, float]:
+    rates = {}
     for reader in ["pyav", *(["torchcodec"] if has_torchcodec() else [])]:
-        theirs = torch.utils.data.DataLoader(Clips(paths, reader), 2, num_workers=args.workers)
-        peers[reader] = rate_of(theirs, args.device, args.seconds, group)
+        loader = torch.utils.data.DataLoader(Clips(paths, reader), 2, num_workers=args.workers)
+        rates[f"{reader} on the CPU"] = rate_of(loader, args.device, args.seconds, max(args.workers, 1))
+    return rates
+
+
+def nvdec_rates(paths: Sequence[Path], args: argparse.Namespace) -> dict[str, float]:
+    """Each thread keeps one decoder for all files, and leaves its frames on the GPU as NV12."""
+    import PyNvVideoCodec
+
+    def rate(decoder: Any, seconds: float) -> float:
+        began, clips = time.perf_counter(), 0
+        while (spent := time.perf_counter() - began) < seconds:
+            decoder.reconfigure_decoder(random.choice(paths))
+            start = random.randint(0, args.frames - SPAN)
+            clips += len(decoder[start : start + SPAN : STRIDE]) == FRAMES
+        return clips / spent
+
+    def warm_rate(_: int) -> float:
+        decoder = PyNvVideoCodec.SimpleDecoder(paths[0], gpu_id=torch.device(args.device).index or 0)
+        rate(decoder, args.seconds / 2)
+        together.wait(timeout=60)
+        return rate(decoder, args.seconds)
+
+    rates = {}
+    for count in 7, 14, 28:
+        together = threading.Barrier(count)
+        with ThreadPoolExecutor(count) as threads:
+            rates[f"PyNvVideoCodec, {count} threads"] = sum(threads.map(warm_rate, range(count)))
+    return rates
+
+
+PEERS = {"cpu": cpu_rates, "nvdec": nvdec_rates}
+
+
+def measure(paths: Sequence[Path], args: argparse.Namespace) -> dict[str, Any]:
+    """Our rate, who decoded the clips, and the rate of the fastest peer."""
+    peers = PEERS[args.against](paths, args)
     clips = Clips(paths, "headrace")
     ours = DataLoader(clips, args.batch_size, num_workers=args.workers, device=args.device, strict=True)
     best = max(peers, key=peers.__getitem__)
     return {
-        "images_per_second": rate_of(ours, args.device, args.seconds, group),
+        "images_per_second": rate_of(ours, args.device, args.seconds, max(args.workers, 1)),
         "counts": _core.video_counts(),
-        "peer": {"name": f"{best} on the CPU", "images_per_second": peers[best], "readers": peers},
+        "peer": {"name": best, "images_per_second": peers[best], "readers": peers},
     }
 
 
@@ -133,6 +169,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", help="a folder of photos")
     parser.add_argument("--device", default=str(hr.default_device()))
+    parser.add_argument("--against", choices=PEERS, default="cpu")
     parser.add_argument("--size", default="340x256")
     parser.add_argument("--files", type=int, default=16)
     parser.add_argument("--frames", type=int, default=10 * RATE, help="of each file")
