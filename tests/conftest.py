@@ -1,6 +1,7 @@
 """Options and fixtures for all tests."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import pytest
 os.environ["MKL_CBWR"] = "COMPATIBLE"
 # Albumentations would ask the network for its newest version.
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+# A shell starts a background job with Ctrl-C ignored, and the processes that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Tests import their helpers by name, and so do the processes that they start.
 FOLDERS = [str(folder) for folder in sorted(Path(__file__).parent.glob("python/[a-z]*/"))]

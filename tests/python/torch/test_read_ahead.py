@@ -1,7 +1,7 @@
 """Workers read a batch's files on other threads, and a Dataset still gets what is on disk when it asks."""
 
 import os
-import re
+import threading
 import time
 from pathlib import Path
 
@@ -38,12 +38,10 @@ def root(tmp_path_factory):
 
 
 def wait_for_readers():
-    def states():
-        return re.findall(r"\(headrace-read\) (\w)", "".join(map(Path.read_text, threads)))
-
-    time.sleep(0.002)  # A new thread has yet to take its name.
-    threads = list(Path("/proc/self/task").glob("*/stat"))
-    while set(states()) - {"S"}:
+    """Until every other thread sleeps. A reader that has not started yet has no name to know it by."""
+    own = str(threading.get_native_id())
+    others = [path for path in Path("/proc/self/task").glob("*/stat") if path.parent.name != own]
+    while any(path.read_text().rpartition(") ")[2][0] != "S" for path in others):
         time.sleep(0.001)
 
 
