@@ -37,8 +37,10 @@ def many_files(file):
 
 
 def views_of_one_file(file):
+    """Far more work than the pool's threads can do while the caller is held up, as by Python's collector."""
     image = hr.open(file)
-    return hr.Batch([image.resize((1, 1), box=(n / COUNT, 0, 1500, 1500)) for n in range(COUNT)])
+    views = [image.resize((32, 1), Image.LANCZOS, (n / COUNT, 0, 1500, 1500)) for n in range(COUNT)]
+    return hr.Batch(views).resize((1, 1))
 
 
 @pytest.mark.parametrize("images", [many_files, views_of_one_file])
