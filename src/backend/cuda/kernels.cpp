@@ -40,7 +40,7 @@ void Kernels::load() {
     check(driver().cuModuleGetFunction(&functions_[i], module, kNames[i]), "load a kernel");
   // Code that was compiled for an older GPU does not wait, whichever GPU runs it.
   constexpr int kHopper = 90;
-  int compiled_for = 0;
+  int compiled_for = 0;  // It stays 0 if the driver cannot tell.
   driver().cuFuncGetAttribute(&compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION, functions_.front());
   can_start_early_ = compiled_for >= kHopper;
   loaded_ = true;
