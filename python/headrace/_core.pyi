@@ -668,6 +668,11 @@ def video_frames(
     `places` gives the offset and size of each packet from a key frame on. `leading` lists those that are shown before the key frame.
     """
 
+def picture_numbers(format: object, packets: Iterable[bytes]) -> list[int]:
+    """
+    Numbers that order the frames between two key frames. The least int32 stands for none.
+    """
+
 def check_frame(arg: Node, /) -> None:
     """
     Decodes the node's source if that is a video's frame, and raises DecodeError if it is bad.

@@ -65,6 +65,15 @@ std::vector<Image> video_frames(nb::handle format, const nb::bytes& data,
   return frames;
 }
 
+std::vector<int> picture_numbers(nb::handle format, const nb::typed<nb::iterable, nb::bytes>& packets) {
+  const auto extradata = nb::cast<nb::bytes>(format.attr("extradata"));
+  video::PictureNumbers reader(coding_of(format), span_of(extradata));
+  std::vector<int> numbers;
+  for (const nb::handle packet : packets)
+    numbers.push_back(reader.next(span_of(nb::cast<nb::bytes>(packet))));
+  return numbers;
+}
+
 void check_frame(const Image& image) {
   const Source& source = *node_of(image).source;
   try {
@@ -85,6 +94,8 @@ void bind_video(nb::module_& module) {
              "The nodes of the `wanted` packets, which are listed in the order of showing.\n\n"
              "`places` gives the offset and size of each packet from a key frame on. `leading` lists those "
              "that are shown before the key frame.");
+  module.def("picture_numbers", picture_numbers, "format"_a, "packets"_a,
+             "Numbers that order the frames between two key frames. The least int32 stands for none.");
   module.def("check_frame", check_frame,
              "Decodes the node's source if that is a video's frame, and raises DecodeError if it is bad.");
   module.def("video_counts", cuda::video_counts,

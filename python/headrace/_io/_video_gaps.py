@@ -62,6 +62,9 @@ class _Block(NamedTuple):
 def losses(video: Any, read: Callable[[int, int], bytes], kind: str) -> Losses:
     """Reads all streams of a video's container, which must be newly opened, and without FFmpeg's parsers."""
     is_filler = {"matroska": _is_matroska_filler, "avi": _is_avi_filler, "mov": _is_mp4_filler}[kind]
+    # A table of sizes that is partly zeroed moves the rest of a chunk, and leaves the chunk's end over.
+    lists_empty = kind == "mov" and count_empty(video) > 0
+    is_filler = _is_box if lists_empty else is_filler
 
     def is_loss(block: _Block, size: int) -> bool:
         gap = read(block.end - len(block.tail), len(block.tail) + min(size, _LONGEST_READ))
@@ -79,7 +82,13 @@ def losses(video: Any, read: Callable[[int, int], bytes], kind: str) -> Losses:
     for block, following in itertools.pairwise(blocks):
         if (size := following.start - block.end) > 0 and is_loss(block, size):
             return Losses(inside=block.end)
-    return Losses(at_end=is_loss(blocks[-1], _TO_THE_END))
+    at_end = is_loss(blocks[-1], _TO_THE_END)
+    return Losses(blocks[-1].end if at_end and lists_empty else None, at_end)
+
+
+def count_empty(video: Any) -> int:
+    """Of the packets that the container's index lists."""
+    return sum(not entry.size for entry in video.index_entries)
 
 
 def _blocks(container: Any, header: int) -> list[_Block]:
@@ -130,9 +139,13 @@ def _is_avi_filler(gap: bytes, slack: int) -> bool:
     return _AVI_FILLER.match(gap) is not None
 
 
+def _is_box(gap: bytes, slack: int) -> bool:
+    return not gap or _MP4_BOX.match(gap) is not None
+
+
 def _is_mp4_filler(gap: bytes, slack: int) -> bool:
     """Between fragments there are only boxes, up to the header of the next one's data."""
     if b"moof" not in gap:
         return True
     data = _MP4_DATA.search(gap)
-    return _MP4_BOX.match(gap) is not None and (data is None or len(gap) - data.end() <= _LONG_BOX_SIZE)
+    return _is_box(gap, slack) and (data is None or len(gap) - data.end() <= _LONG_BOX_SIZE)

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import io
+import itertools
 import re
 from array import array
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace import _core
-from headrace._io import _ffmpeg, _video_gaps
+from headrace._io import _ffmpeg, _video_gaps, _video_order
 
 if TYPE_CHECKING:
     import av
@@ -30,6 +31,8 @@ _FULL_RANGE = 2
 _LONGEST_BLOCK_HEADER = 32
 _LONGEST_PLACEHOLDER = 19
 _UNKNOWN = np.iinfo(np.int64).min
+_NEVER_REORDERED = "vp8", "vp9", "av1"
+_NUMBERED = "h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4"
 
 Numbers = NDArray[np.int64]
 Read = Callable[[int, int], bytes]
@@ -69,7 +72,7 @@ class Index:
     times: NDArray[np.float64]
     """When each frame is shown, and then when the last ends."""
     durations: NDArray[np.float64] | None
-    """How long the container says that each frame lasts, if it does."""
+    """How long the container says that each frame lasts, if it does and its times order the frames."""
     fps: float
     joined: bytes | None
     """All packets, if they do not lie whole in the file. `places` then counts in these bytes."""
@@ -133,6 +136,7 @@ class _Scan:
         self._codec = codec = video.codec_context.codec.canonical_name
         self._container = video.container.format.name.partition(",")[0]
         self._keys: list[int] = []
+        self._cut: list[int] = []
         self._hidden: list[int] = []
         self._refused: list[int] = []
         self._reordered = 0
@@ -141,14 +145,17 @@ class _Scan:
         extradata = video.codec_context.extradata or b""
         rows, is_exact, is_avi = array("q"), self._container == "mov", self._container == "avi"
         for number, packet in enumerate(_packets_of(video)):
-            if packet.is_keyframe:
+            # The placeholder that follows a packed key frame is marked as one too.
+            if packet.is_keyframe and not (codec == "mpeg4" and packet.size <= _LONGEST_PLACEHOLDER):
                 is_new = packet.has_sidedata("new_extradata")
                 extradata = bytes(packet.get_sidedata("new_extradata")) if is_new else extradata
                 if is_new or not self._keys:
                     self._extradata[number] = extradata
                 if is_new or not self._keys or _core.starts_cleanly(codec, extradata, bytes(packet)):
                     self._keys.append(number)
-            if packet.is_discard or (codec == "vp8" and not memoryview(packet)[0] & 0x10):
+            if packet.is_discard:
+                self._cut.append(number)
+            if codec == "vp8" and not memoryview(packet)[0] & 0x10:
                 self._hidden.append(number)
             pts, offset = (
                 packet.dts if is_avi else packet.pts,
@@ -183,7 +190,8 @@ class _Scan:
             self._read = lambda offset, size: joined[offset : offset + size]
         self._places = places
         formats = {first: self._format_at(first, name) for first in self._extradata}
-        ranks, ticks, shown, is_doubtful = self._order()
+        ranks, ticks, shown, is_doubtful, is_by_timestamps = self._order(formats, name)
+        shown[self._hidden] = False
 
         keys = np.array(self._keys)
         packets = np.flatnonzero(shown)
@@ -201,7 +209,7 @@ class _Scan:
             raise _core.DecodeError(name, "it has no frames")
         times = self._times(ticks[packets], int(self._rows[packets[-1], 3]))
         lengths = self._rows[packets, 3]
-        durations = self._seconds(lengths) if lengths.min() > 0 and self._container != "avi" else None
+        durations = self._seconds(lengths) if lengths.min() > 0 and is_by_timestamps else None
         return Index(places, ranks, formats, packets, starts, times, durations, self._fps(times), joined)
 
     def _may_have_losses(self) -> bool:
@@ -210,10 +218,13 @@ class _Scan:
         if self._container == "avi":  # Its times only count the packets that the demuxer found.
             return stated != len(ticks) or self._read(max(self._rows[0, 0] - 12, 0), 4) != b"movi"
         if self._container == "mov":  # The header counts all packets but those of fragments.
-            return bool(stated < len(ticks))
+            return bool(stated < len(ticks) or self._count_empty())
         steps, lengths = np.diff(ticks, prepend=0), self._rows[:, 3]
         shortest = np.concatenate([steps[1:], lengths[lengths > 0]]).min(initial=steps.max())
         return bool(steps.max() > 1.5 * shortest)
+
+    def _count_empty(self) -> int:
+        return _video_gaps.count_empty(self._video) if len(self._video.index_entries) > len(self._rows) else 0
 
     def _check_whole(self, losses: _video_gaps.Losses, name: str) -> None:
         """Raises DecodeError if frames before the last that is left are lost."""
@@ -237,7 +248,7 @@ class _Scan:
         """Whether the header promises more than the packets hold."""
         video, (_, _, ticks, lengths) = self._video, self._rows.T
         if self._container == "mov":
-            return len(video.index_entries) > len(ticks)
+            return len(video.index_entries) > len(ticks) + self._count_empty()
         if self._container == "avi":
             return bool(video.frames > max(ticks.max() + 1, len(video.index_entries)))
         stated = (video.container.duration or 0) / 1e6 if len(video.container.streams) == 1 else 0
@@ -245,26 +256,35 @@ class _Scan:
             stated = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
         return bool(lengths.max() and stated > self._seconds(ticks.max() + 2 * lengths.max()))
 
-    def _order(self) -> tuple[Numbers, Numbers, NDArray[np.bool_], NDArray[np.bool_]]:
-        """For each packet, its rank, its time, whether it gives a frame, and whether its rank is a guess."""
-        ticks, shown = self._rows[:, 2], np.ones(len(self._rows), bool)
-        shown[self._hidden], is_doubtful = False, np.zeros(len(ticks), bool)
-        if self._container != "avi" and _UNKNOWN not in ticks:
-            return ticks.copy(), ticks, shown, is_doubtful
-        ranks = np.arange(len(ticks))
-        slots = ranks.copy() if _UNKNOWN in ticks else ticks
-        has_placeholders = self._codec == "mpeg4" and self._places[:, 1].min() <= _LONGEST_PLACEHOLDER
-        if self._reordered or has_placeholders:
-            # AVI has no times of showing, so only the decoder knows the order.
-            self._refused.clear()
-            order = [frame.pts for frame in self._decoded(self._keys[0]) if frame.pts is not None]
-            # The packets from one key frame to the next keep their numbers if one of them is refused.
-            groups = np.searchsorted(self._keys, ranks, "right")
-            is_doubtful = np.isin(groups, groups[self._refused])
-            order, shown = [packet for packet in order if not is_doubtful[packet]], is_doubtful.copy()
-            shown[order] = True
-            ranks[order] = np.sort(order)
-        return ranks, slots[ranks], shown, is_doubtful
+    def _order(self, formats: dict[int, Format], name: str) -> _video_order.Order:
+        ticks, is_cut = self._rows[:, 2], np.zeros(len(self._rows), bool)
+        is_cut[self._cut], has_ticks = True, _UNKNOWN not in ticks
+        stream = _video_order.Stream(
+            name,
+            ticks if has_ticks else np.arange(len(ticks)),
+            np.array(self._keys),
+            is_cut,
+            self._reordered,
+            has_timestamps=has_ticks and self._container != "avi",
+            has_placeholders=self._codec == "mpeg4" and self._places[:, 1].min() <= _LONGEST_PLACEHOLDER,
+            is_interlaced=any(format.is_interlaced for format in formats.values()),
+        )
+        numbers = functools.cache(functools.partial(self._picture_numbers, formats))
+        return _video_order.order_of(stream, numbers, self._decoders_order)
+
+    def _picture_numbers(self, formats: dict[int, Format]) -> Numbers:
+        if self._codec in _NEVER_REORDERED or self._video.codec_context.codec.intra_only:
+            return np.arange(len(self._places))
+        numbers = np.full(len(self._places), _video_order.NO_NUMBER)
+        if self._codec in _NUMBERED:
+            for first, end in itertools.pairwise([*formats, len(numbers)]):
+                packets = itertools.starmap(self._read, self._places[first:end].tolist())
+                numbers[first:end] = _core.picture_numbers(formats[first], packets)
+        return numbers
+
+    def _decoders_order(self) -> tuple[list[int], list[int]]:
+        self._refused.clear()
+        return [frame.pts for frame in self._decoded(self._keys[0]) if frame.pts is not None], self._refused
 
     def _times(self, ticks: Numbers, last_duration: int) -> NDArray[np.float64]:
         if last_duration <= 0:

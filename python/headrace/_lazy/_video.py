@@ -29,8 +29,9 @@ def open_video(source: object, *, stream: int | None = None) -> Video:
     file, by default FFmpeg's choice. It needs the extra `headrace[video]`.
 
     - Frames are numbered by their packets' timestamps, so variable rates, B-frames and edit lists give the
-      right frame. AVI with B-frames has none, so opening it also decodes it once. A process remembers the
-      indexes of the last eight files over 32 MiB.
+      right frame. Where those are missing or wrong, as in AVI, the order is that of playing the file. To find
+      it, opening decodes the file once if it has B-frames and is interlaced, damaged, or older than H.264. A
+      process remembers the indexes of the last eight files over 32 MiB.
     - Colours are those of FFmpeg's `scale` filter. An untagged file is BT.601 of limited range. If the size
       changes, later frames are resized to the first one's.
     - The CPU helps while clips wait for NVDEC. It also takes H.264 clips that start at an open group with a
@@ -38,7 +39,7 @@ def open_video(source: object, *, stream: int | None = None) -> Video:
     - A file that is no video raises `DecodeError` here. Under a loader's `on_error="zeros"`, it acts as 300
       black frames of 512x512.
     - A truncated file has the frames that are left, except the last few if lost ones may lie between them.
-      A file that has lost earlier packets, or its first key frame, raises `DecodeError` here. In AVI, so does
+      A file that has lost earlier packets, or its first key frame, raises `DecodeError` here. So does
       taking a frame whose number is in doubt.
     - If FFmpeg refuses a packet, the frames from there to the next key frame raise `DecodeError` when their
       pixels are made. To find that in time, an `IterableDataset`'s workers also decode each clip on the CPU,

@@ -35,7 +35,8 @@ listed(
     "`VideoDecoder`: indexing, `get_frame_at`, `get_frames_at`, `get_frames_in_range`, their `played` forms, "
     "and the samplers",
     "8-bit 4:2:0 H.264, HEVC, VP8, VP9 and AV1 of even size, on the CPU, with no `transforms` or `fps`. With "
-    '`seek_mode="approximate"`, only at a constant frame rate. Not AVI. It needs `headrace[video]`.',
+    '`seek_mode="approximate"`, only at a constant frame rate. Not AVI, nor files whose timestamps are out '
+    "of order. It needs `headrace[video]`.",
 )
 
 

@@ -1,15 +1,16 @@
 // The host's video decoders: those of the FFmpeg that PyAV brings.
 //
 // Pool threads may not take the GIL, so they call PyAV's libraries directly. Headrace is built without
-// FFmpeg's headers. It uses only functions, named options, and the first fields of three structs, which have
+// FFmpeg's headers. It uses only functions, named options, and the first fields of four structs, which have
 // kept their places over many releases and are checked when the libraries are loaded.
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <string>
 
 #include "codecs/frames.hpp"
-#include "codecs/video/run.hpp"
+#include "codecs/video/units.hpp"
 
 namespace headrace::video {
 
@@ -54,6 +55,28 @@ class HostDecoder {
 
  private:
   std::shared_ptr<void> context_;
+};
+
+struct AvParser;
+
+/// Reads the order of showing from the headers of H.264, HEVC or MPEG video, without decoding it.
+class PictureNumbers {
+ public:
+  static constexpr int kNone = std::numeric_limits<int>::min();
+
+  /// `extradata` must outlive it.
+  PictureNumbers(const Coding& coding, Bytes extradata);
+
+  /// Takes the packets in turn. Between two key frames, one that is shown later has no lower number.
+  /// kNone says that the header cannot be read.
+  int next(Bytes packet);
+
+ private:
+  std::shared_ptr<void> context_;
+  std::shared_ptr<AvParser> parser_;
+  Units units_;
+  bool is_in_headers_;
+  int latest_ = 0;
 };
 
 }  // namespace headrace::video

@@ -24,6 +24,7 @@ ENCODERS = {
     "vp9": ("libvpx-vp9", {"g": "12", "deadline": "realtime", "cpu-used": "8"}),
     "vp8": ("libvpx", {"g": "12", "deadline": "realtime", "cpu-used": "8"}),
     "mpeg4": ("mpeg4", {"g": "12", "bf": "2"}),
+    "mpeg2": ("mpeg2video", {"g": "12", "bf": "2"}),
     "mjpeg": ("mjpeg", {}),
     "prores": ("prores", {}),
     "av1": ("libsvtav1", {"g": "12", "preset": "12", "svtav1-params": "lp=1"}),
@@ -87,6 +88,26 @@ def remuxed(data, container, sound=None, first=0, **options):
             frame.rate, frame.pts = 8000, 0
             output.mux(audio.encode(frame) + audio.encode(None))
     return file.getvalue()
+
+
+def rewritten(data, container, time_of):
+    """The packets with other times. `time_of(number, time)` gives each one's, in 30ths of a second."""
+    file = io.BytesIO()
+    with av.open(io.BytesIO(data)) as source, av.open(file, "w", container) as output:
+        stream = output.add_stream_from_template(source.streams[0])
+        packets = [packet for packet in source.demux() if packet.size]
+        times = [time_of(number, round(p.pts * p.time_base * 30)) for number, p in enumerate(packets)]
+        start = min(time - number for number, time in enumerate(times))
+        for number, (packet, time) in enumerate(zip(packets, times, strict=True)):
+            packet.stream, packet.time_base = stream, Fraction(1, 30)
+            packet.pts, packet.dts, packet.duration = time, start + number, 1
+            output.mux(packet)
+    return file.getvalue()
+
+
+def untimed(data, container, first=0):
+    """What `ffmpeg -c copy` makes of an AVI or a raw stream: each packet is timed as it is decoded."""
+    return rewritten(data, container, lambda number, _: first + number)
 
 
 def decoded(data):

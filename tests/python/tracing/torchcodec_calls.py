@@ -13,7 +13,7 @@ from headrace._runtime._context import redirected
 from headrace._tracing import _hooks
 from torchcodec import samplers
 from torchcodec.decoders import VideoDecoder
-from video_files import OPEN_GOP, encoded, with_broken_frame
+from video_files import OPEN_GOP, encoded, untimed, with_broken_frame
 
 SMALL = (64, 48)
 CALLS = [
@@ -98,6 +98,7 @@ def main(folder, device):
     compare(CALLS[:1], plain, False, output_dtype=torch.float32)
     compare(CALLS[:1], with_broken_frame(plain, 16), False)
     compare(CALLS[:1], encoded(size=SMALL, pixels="yuv420p10le"), False)
+    compare(CALLS[:1], untimed(plain, "mp4"), False)
     variable = encoded(size=SMALL, times=tuple(itertools.accumulate([0, *[1, 7, 2, 1, 30] * 5])))
     compare(CALLS[:1], variable, False, seek_mode="approximate")
     for data in (
