@@ -12,7 +12,8 @@ import numpy as np
 
 from headrace import _core
 from headrace._io import _mp4, _reading
-from headrace._io._video_index import Format, Index, Read, read_index
+from headrace._io._video_index import Index, Read, read_index
+from headrace._io._video_probe import Format
 
 # Above this size an index takes long enough to be worth keeping.
 _LARGE_FILE = 32 << 20

@@ -27,6 +27,8 @@ _MATROSKA_PART = re.compile(
 )
 # Not its mention in a seek head. After its size comes its time, its checksum, or damage.
 _FIRST_CLUSTER = re.compile(rb"(?s)(?<!\x53\xab\x84)" + _CLUSTER + rb".{1,8}[\xe7\xbf\0\xff]")
+# FFmpeg passes these over. They repeat the frame before.
+_EMPTY_BLOCK = re.compile(rb"(?s)\xa3\x84[\x81-\xff].{3}")
 _VOID = b"\xec"
 # What may end a group of blocks: a duration, references, additions or padding, a priority, a codec's state.
 _GROUP_ENDS = b"\x9b\xfb\x75\xfa\xa4"
@@ -128,6 +130,7 @@ def first_entry(video: Any) -> Any:
 
 
 def _is_matroska_filler(gap: bytes, slack: int) -> bool:
+    gap = _EMPTY_BLOCK.sub(b"", gap)
     slack += _GROUP_END if slack or gap[:1] in _GROUP_ENDS else 0
     part = _MATROSKA_PART.search(gap, 0, slack + len(_CLUSTER))
     if part is None:

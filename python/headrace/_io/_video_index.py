@@ -6,18 +6,19 @@ import contextlib
 import dataclasses
 import functools
 import io
-import itertools
 import re
 from array import array
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from headrace import _core
 from headrace._io import _ffmpeg, _video_gaps, _video_order
+from headrace._io._video_order import Numbers
+from headrace._io._video_probe import Format, Probe
 
 if TYPE_CHECKING:
     import av
@@ -27,32 +28,11 @@ _FORMATS = {"format_whitelist": "mov,matroska,avi"}
 # With no decoder allowed, opening does not decode frames to guess at what we learn later.
 _NO_PROBING = {"codec_whitelist": "none", "probesize": "4096"}
 _NO_PARSING = {"fflags": "+noparse+nofillin"}
-_FULL_RANGE = 2
 _LONGEST_BLOCK_HEADER = 32
 _LONGEST_PLACEHOLDER = 19
 _UNKNOWN = np.iinfo(np.int64).min
-_NEVER_REORDERED = "vp8", "vp9", "av1"
-_NUMBERED = "h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4"
 
-Numbers = NDArray[np.int64]
 Read = Callable[[int, int], bytes]
-
-
-class Format(NamedTuple):
-    """What a decoder must know. C++ reads these fields by name."""
-
-    codec: str
-    extradata: bytes
-    tag: int
-    coded_bits: int
-    pixel_format: str
-    width: int
-    height: int
-    matrix: int
-    is_full_range: bool
-    is_interlaced: bool
-    quarter_turns: int
-    """Counter-clockwise, to stand upright."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,11 +118,11 @@ class _Scan:
         self._keys: list[int] = []
         self._cut: list[int] = []
         self._hidden: list[int] = []
-        self._refused: list[int] = []
-        self._reordered = 0
-        """How many frames may be decoded before a frame and shown after it."""
         self._extradata: dict[int, bytes] = {}
+        self._palettes: dict[int, bytes] = {}
         extradata = video.codec_context.extradata or b""
+        # QuickTime adds 32 for grey.
+        may_have_palette = 0 < video.codec_context.bits_per_coded_sample % 32 <= 8
         rows, is_exact, is_avi = array("q"), self._container == "mov", self._container == "avi"
         for number, packet in enumerate(_packets_of(video)):
             # The placeholder that follows a packed key frame is marked as one too.
@@ -153,6 +133,8 @@ class _Scan:
                     self._extradata[number] = extradata
                 if is_new or not self._keys or _core.starts_cleanly(codec, extradata, bytes(packet)):
                     self._keys.append(number)
+            if may_have_palette and packet.has_sidedata("palette"):
+                self._palettes[number] = bytes(packet.get_sidedata("palette"))
             if packet.is_discard:
                 self._cut.append(number)
             if codec == "vp8" and not memoryview(packet)[0] & 0x10:
@@ -188,9 +170,10 @@ class _Scan:
                 joined = b"".join(map(bytes, _packets_of(video)))
             places[:, 0] = np.cumsum(places[:, 1]) - places[:, 1]
             self._read = lambda offset, size: joined[offset : offset + size]
-        self._places = places
-        formats = {first: self._format_at(first, name) for first in self._extradata}
-        ranks, ticks, shown, is_doubtful, is_by_timestamps = self._order(formats, name)
+        probe = Probe(self._video, self._read, places, self._extradata)
+        self._keys = probe.true_keys(self._keys)
+        formats = probe.formats(self._palettes, self._keys, name)
+        ranks, ticks, shown, is_doubtful, is_by_timestamps = self._order(probe, formats, name)
         shown[self._hidden] = False
 
         keys = np.array(self._keys)
@@ -201,9 +184,9 @@ class _Scan:
         key -= ranks[packets] < ranks[keys[key]]
         packets, starts = packets[key >= 0], keys[key[key >= 0]]
         starts[is_doubtful[packets] | is_doubtful[starts]] = -1
-        if self._reordered and len(packets) and (losses.at_end or self._is_cut_short()):
+        if probe.reordered and len(packets) and (losses.at_end or self._is_cut_short()):
             # Frames that are lost would have been shown before some of the last that are left.
-            kept = max(len(packets) - self._reordered, 1)
+            kept = max(len(packets) - probe.reordered, 1)
             packets, starts = packets[:kept], starts[:kept]
         if not len(packets):
             raise _core.DecodeError(name, "it has no frames")
@@ -256,7 +239,7 @@ class _Scan:
             stated = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
         return bool(lengths.max() and stated > self._seconds(ticks.max() + 2 * lengths.max()))
 
-    def _order(self, formats: dict[int, Format], name: str) -> _video_order.Order:
+    def _order(self, probe: Probe, formats: dict[int, Format], name: str) -> _video_order.Order:
         ticks, is_cut = self._rows[:, 2], np.zeros(len(self._rows), bool)
         is_cut[self._cut], has_ticks = True, _UNKNOWN not in ticks
         stream = _video_order.Stream(
@@ -264,27 +247,13 @@ class _Scan:
             ticks if has_ticks else np.arange(len(ticks)),
             np.array(self._keys),
             is_cut,
-            self._reordered,
+            probe.reordered,
             has_timestamps=has_ticks and self._container != "avi",
-            has_placeholders=self._codec == "mpeg4" and self._places[:, 1].min() <= _LONGEST_PLACEHOLDER,
+            has_placeholders=self._codec == "mpeg4" and self._rows[:, 1].min() <= _LONGEST_PLACEHOLDER,
             is_interlaced=any(format.is_interlaced for format in formats.values()),
         )
-        numbers = functools.cache(functools.partial(self._picture_numbers, formats))
-        return _video_order.order_of(stream, numbers, self._decoders_order)
-
-    def _picture_numbers(self, formats: dict[int, Format]) -> Numbers:
-        if self._codec in _NEVER_REORDERED or self._video.codec_context.codec.intra_only:
-            return np.arange(len(self._places))
-        numbers = np.full(len(self._places), _video_order.NO_NUMBER)
-        if self._codec in _NUMBERED:
-            for first, end in itertools.pairwise([*formats, len(numbers)]):
-                packets = itertools.starmap(self._read, self._places[first:end].tolist())
-                numbers[first:end] = _core.picture_numbers(formats[first], packets)
-        return numbers
-
-    def _decoders_order(self) -> tuple[list[int], list[int]]:
-        self._refused.clear()
-        return [frame.pts for frame in self._decoded(self._keys[0]) if frame.pts is not None], self._refused
+        numbers = functools.cache(functools.partial(probe.picture_numbers, formats))
+        return _video_order.order_of(stream, numbers, probe.order)
 
     def _times(self, ticks: Numbers, last_duration: int) -> NDArray[np.float64]:
         if last_duration <= 0:
@@ -299,54 +268,3 @@ class _Scan:
         """The header's rate is not rounded as the times may be, but it can be wrong."""
         frames, seconds, stated = len(times) - 1, times[-1] - times[0], float(self._video.average_rate or 0)
         return stated if abs(stated * seconds - frames) < 0.5 else float(frames / seconds)
-
-    def _format_at(self, first: int, name: str) -> Format:
-        """Only a frame tells its colours and its rotation."""
-        context, extradata = self._video.codec_context, self._extradata[first]
-        frame = next(self._decoded(first, only_heading=True), None) or next(self._decoded(first), None)
-        if frame is None:
-            raise _core.DecodeError(name, "none of its frames can be decoded")
-        self._reordered = max(self._reordered, context.reorder_depth)
-        _core.check_file_size(frame.width, frame.height, name)
-        return Format(
-            self._codec,
-            extradata,
-            int.from_bytes(context.codec_tag.encode("latin-1"), "little"),
-            context.bits_per_coded_sample,
-            frame.format.name,
-            frame.width,
-            frame.height,
-            frame.colorspace,
-            frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj"),
-            frame.interlaced_frame,
-            round(frame.rotation / 90) % 4,
-        )
-
-    def _decoded(self, first: int, only_heading: bool = False) -> Iterator[av.VideoFrame]:
-        """Rough frames from a key frame on. Their `pts` are their packets' numbers."""
-        av, context = _ffmpeg.pyav(), self._video.codec_context
-        if context.is_open:
-            context.flush_buffers()
-        else:
-            context.thread_count = 1
-            context.options = {"skip_loop_filter": "all", "ec": "0"} | (
-                {"strict": "strict"} if self._codec == "h264" else {}
-            )
-        for number in range(first, first + 1 if only_heading else len(self._places)):
-            data, extradata = self._read(*self._places[number].tolist()), self._extradata.get(number)
-            if only_heading:
-                data = _core.heading_of_packet(self._codec, extradata or b"", data)
-            packet = av.Packet(len(data))
-            packet.update(data)
-            packet.pts = number
-            if extradata and number != self._keys[0]:
-                kind = av.packet.packet_sidedata_type_from_literal("new_extradata")
-                side = av.packet.PacketSideData(kind, len(extradata))
-                side.update(extradata)
-                packet.set_sidedata(side)
-            try:
-                yield from context.decode(packet)
-            except av.FFmpegError:
-                self._refused.append(number)
-        with contextlib.suppress(av.InvalidDataError):
-            yield from context.decode(None)

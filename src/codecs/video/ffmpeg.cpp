@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <limits>
 
+#include "codecs/bytes.hpp"
 #include "core/errors.hpp"
 #include "core/portable.hpp"
 
@@ -55,6 +56,7 @@ constexpr std::size_t kInputPadding = 64;
   X(av_opt_set, int(void*, const char*, const char*, int))                                                \
   X(av_packet_alloc, AvPacket*())                                                                         \
   X(av_packet_free, void(AvPacket**))                                                                     \
+  X(av_packet_new_side_data, std::uint8_t*(AvPacket*, int, std::size_t))                                  \
   X(av_parser_close, void(AvParser*))                                                                     \
   X(av_parser_init, AvParser*(int))                                                                       \
   X(av_parser_parse2, int(AvParser*, void*, std::uint8_t**, int*, const std::uint8_t*, int, std::int64_t, \
@@ -201,7 +203,15 @@ RgbRows::RgbRows(const AvFrame& picture, const Coding& coding)
                             planes.data(), pitches.data()));
 }
 
-HostDecoder::HostDecoder(const Coding& coding, Bytes extradata) : context_(context_of(coding, extradata)) {
+HostDecoder::HostDecoder(const Coding& coding, Bytes extradata) {
+  constexpr std::string_view kMark = "Palette!";
+  constexpr std::size_t kPaletteBytes = 1024;
+  if (extradata.size() >= kPaletteBytes + kMark.size() && as_text(extradata).ends_with(kMark)) {
+    const Bytes palette = extradata.last(kPaletteBytes + kMark.size()).first(kPaletteBytes);
+    palette_.assign(palette.begin(), palette.end());
+    extradata = {extradata.data(), palette.data()};
+  }
+  context_ = context_of(coding, extradata);
   check_ffmpeg(ffmpeg().avcodec_open2(context_.get(), nullptr, nullptr));
 }
 
@@ -211,6 +221,12 @@ void HostDecoder::send(Bytes packet, int number) {
   check_ffmpeg(av.av_new_packet(copy.get(), static_cast<int>(packet.size())));
   std::ranges::copy(packet, copy->data);
   copy->pts = number;
+  if (!palette_.empty()) {
+    constexpr int kPalette = 0;
+    std::uint8_t* side = av.av_packet_new_side_data(copy.get(), kPalette, palette_.size());
+    if (side == nullptr) throw std::bad_alloc();
+    std::ranges::copy(palette_, side);
+  }
   check_ffmpeg(av.avcodec_send_packet(context_.get(), copy.get()));
 }
 

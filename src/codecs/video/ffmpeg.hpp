@@ -44,6 +44,7 @@ struct RgbRows {
 /// Decodes on the calling thread alone. All calls throw BadFile for bad data.
 class HostDecoder {
  public:
+  /// `extradata` may end with a container's palette of 1024 bytes and then "Palette!".
   HostDecoder(const Coding& coding, Bytes extradata);
 
   /// receive() must have given all that it has.
@@ -55,6 +56,7 @@ class HostDecoder {
 
  private:
   std::shared_ptr<void> context_;
+  std::vector<std::uint8_t> palette_;
 };
 
 struct AvParser;

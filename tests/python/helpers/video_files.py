@@ -5,6 +5,7 @@ import io
 import itertools
 from fractions import Fraction
 
+import headrace as hr
 import numpy as np
 import pytest
 
@@ -25,6 +26,8 @@ ENCODERS = {
     "vp8": ("libvpx", {"g": "12", "deadline": "realtime", "cpu-used": "8"}),
     "mpeg4": ("mpeg4", {"g": "12", "bf": "2"}),
     "mpeg2": ("mpeg2video", {"g": "12", "bf": "2"}),
+    "msmpeg4": ("msmpeg4", {"g": "12"}),
+    "qtrle": ("qtrle", {"g": "12"}),
     "mjpeg": ("mjpeg", {}),
     "prores": ("prores", {}),
     "av1": ("libsvtav1", {"g": "12", "preset": "12", "svtav1-params": "lp=1"}),
@@ -125,6 +128,13 @@ def decoded(data):
 @functools.cache
 def reference(data):
     return np.stack(list(decoded(data)))
+
+
+def assert_frames(video, expected, device="cpu"):
+    """In one clip, and each after a seek of its own."""
+    assert len(video) == len(expected)
+    for frames in video[:], [video[i] for i in range(len(video))]:
+        np.testing.assert_array_equal(hr.stack(frames, device=device, layout="NHWC").numpy(), expected)
 
 
 def places(data):

@@ -7,7 +7,7 @@ import re
 import headrace as hr
 import numpy as np
 import pytest
-from video_files import OPEN_GOP, av, encoded, reference, rewritten, untimed
+from video_files import OPEN_GOP, assert_frames, av, encoded, reference, rewritten, untimed
 
 SMALL = (64, 48)
 VARIABLE = tuple(itertools.accumulate([0, *[1, 7, 2, 1, 30] * 5]))
@@ -20,13 +20,6 @@ STREAMS = {
     "mpeg4": {"codec": "mpeg4"},
     "mpeg2": {"codec": "mpeg2"},
 }
-
-
-def assert_frames(video, expected, device="cpu"):
-    """In one clip, and each after a seek of its own."""
-    assert len(video) == len(expected)
-    for frames in video[:], [video[i] for i in range(len(video))]:
-        np.testing.assert_array_equal(hr.stack(frames, device=device, layout="NHWC").numpy(), expected)
 
 
 @pytest.mark.parametrize("container", ["mp4", "matroska"])
