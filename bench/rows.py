@@ -105,6 +105,11 @@ def against_nvjpeg(recipe: str, batch_size: int = 256, threads: int = 8, in_flig
     ]
 
 
+def large_batch(path: Path, args: argparse.Namespace) -> list[Result]:
+    large, usual = (ours(path, args, recipe=TRAIN, batch_size=size, threads=8) for size in (2560, 256))
+    return [large, usual | {"name": "The same with batch 256"}]
+
+
 def cvcuda_loop(path: Path, args: argparse.Namespace) -> list[Result]:
     return [result_of(HERE / "compat_loop.py", *flags(args), "--", path), nvjpeg_rates(path, args)]
 
@@ -224,6 +229,7 @@ TABLES: dict[str, dict[str, Row]] = {
         "train-8x2": Row("The same, with two batches in flight", against_nvjpeg(TRAIN, in_flight=2)),
         "train-4": Row("One batch, on four threads", against_nvjpeg(TRAIN, threads=4)),
         "train-1": Row("One batch, on one thread", against_nvjpeg(TRAIN, threads=1)),
+        "batch-2560": Row("As `train-8`, with batch 2,560", large_batch),
         "dali": Row("As `train-8`", against_pipeline("dali"), needs=DALI),
         "cvcuda": Row("As `train-8`", against_pipeline("cvcuda"), needs="cvcuda"),
         "decode": Row("Photos, whole, decoding only", against_nvjpeg("decode")),
