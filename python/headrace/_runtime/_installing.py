@@ -32,6 +32,10 @@ def install(*, strict: bool = False, allow_rounding: bool = False, verify: int =
     A script can notice these things:
 
     - Where there is a GPU, `type(images)` is a subclass of `torch.Tensor` until the batch is moved.
+    - In a Dataset's functions, a test such as `type(image) is np.ndarray` or `"PIL" in str(type(image))` gets
+      the real value. It sees the lazy one if the type is passed on, or is compared with a class that an
+      argument or an attribute holds.
+    - An image can still be read after its file was closed, where Pillow would raise.
     - If some code refuses a lazy array, Headrace rewinds the random generators and the Dataset's attributes,
       and fetches that batch again without recording. Other effects, as on a log, then happen twice.
     - An `IterableDataset`, or a Dataset that holds an iterator or a queue, cannot be rewound. So its NumPy

@@ -61,5 +61,11 @@ def delivery(request):
         yield
 
 
+@pytest.fixture(params=["as it is", "before Python 3.12"])
+def observer(request, monkeypatch):
+    if request.param != "as it is":
+        monkeypatch.setattr("headrace._exec._observing._tool", lambda: None)
+
+
 def lazy_batches():
     return mock.patch("headrace._exec._feed.has_gpu", return_value=True)

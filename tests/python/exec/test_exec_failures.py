@@ -13,7 +13,7 @@ import PIL.Image
 import PIL.ImageFile
 import pytest
 import torch
-from exec_support import FILES, Photos, Streamed, augment, delivery, true_arrays_only  # noqa: F401
+from exec_support import FILES, Photos, Streamed, augment, delivery, observer, true_arrays_only  # noqa: F401
 from parity import assert_same, assert_same_batches, installed, seen
 from support import encode, failing_late, noise_photo
 from torch.utils.data import DataLoader
@@ -142,12 +142,6 @@ class Keeping(Photos):
         if index not in self.kept:
             self.kept[index] = np.array(self.open(index).resize((16, 16))), index
         return true_arrays_only(self.kept[index][0])
-
-
-@pytest.fixture(params=["as it is", "before Python 3.12"])
-def observer(request, monkeypatch):
-    if request.param != "as it is":
-        monkeypatch.setattr("headrace._exec._observing._tool", lambda: None)
 
 
 @pytest.mark.usefixtures("observer")
