@@ -160,7 +160,7 @@ class Fetcher:
 
     def _is_observed(self) -> bool:
         """Where that is slow, a Dataset that has not needed it is looked at ever more rarely."""
-        is_needed = self._job.options.strict or LazyArray.made > 0 or _questions.was_asked
+        is_needed = self._job.options.strict or LazyArray.made > 0 or _questions.may_be_asked
         is_wanted = _observing.is_free() or is_needed or self._history.fetches.bit_count() == 1
         return is_wanted and _observing.is_possible()
 

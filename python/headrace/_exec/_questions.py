@@ -12,6 +12,7 @@ from typing import Any
 from headrace._exec._rewinding import attributes_of, with_members
 from headrace._exec._settling import plain
 from headrace._exec._type_tests import Question, may_ask, questions_in
+from headrace._lazy._numpy_array import LazyArray
 from headrace._runtime import _callers
 
 # These are hooked with their questions in mind.
@@ -20,17 +21,20 @@ _KNOWN = frozenset({"PIL", "numpy", "torch", "torchvision"})
 _MOST_MEMBERS, _MOST_SAMPLES = 64, 16384
 
 _found: dict[int, tuple[dict[int, Question], CodeType]] = {}
-was_asked = False
-"""Whether this process has had a lazy value at such a line."""
+may_be_asked = False
+"""Whether this process has run a function with such a line about images or tensors, in whichever branch."""
 
 
 def lines_of(frame: FrameType) -> dict[int, Question]:
+    global may_be_asked
     code = frame.f_code
     if id(code) not in _found:  # Hashing the code itself would read all of it.
         asks = may_ask(code) and str(frame.f_globals.get("__name__")).partition(".")[0] not in _KNOWN
         if not asks and code.co_filename.startswith("<"):  # `eval` may make new code for every sample.
             return {}
-        _found[id(code)] = questions_in(code, frame.f_globals) if asks else {}, code
+        lines = questions_in(code, frame.f_globals) if asks else {}
+        may_be_asked |= any(each.kinds != (LazyArray,) for each in lines.values())
+        _found[id(code)] = lines, code
     return _found[id(code)][0]
 
 
@@ -39,14 +43,12 @@ def prepare(frame: FrameType, name: str = "a test of type") -> None:
 
     The report reads `name` from the stack, as that of the call which needed pixels.
     """
-    global was_asked
     (names, kinds, depth), variables = lines_of(frame)[frame.f_lineno], frame.f_locals
     for variable in names & set(variables):
         value = variables[variable]
         if not _holds(value, kinds, depth) or _callers.is_under_headrace(frame):
             continue
-        was_asked, real = True, _real(value, kinds, depth)
-        frame.f_locals[variable] = real
+        frame.f_locals[variable] = _real(value, kinds, depth)
         if sys.version_info < (3, 13):
             ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
 

@@ -42,7 +42,8 @@ def install(*, strict: bool = False, allow_rounding: bool = False, verify: int =
       arrays are real, unless `strict` is set. Its Pillow images and tensors are still lazy. With an
       `IterableDataset`, torchdata's `StatefulDataLoader` is not made faster.
     - Before Python 3.12, Headrace needs a trace function to see a refusal that the Dataset catches. That
-      slows the Dataset's Python, and under a debugger its arrays are real.
+      slows the Dataset's Python, and under a debugger its arrays are real. A Dataset without lazy arrays is
+      watched only now and then, so a test of type in a function that seldom runs can be missed.
     - A process that gets its own environment needs HEADRACE_EXEC and PYTHONPATH in it.
     """
     if type(verify) is not int or verify < 0:

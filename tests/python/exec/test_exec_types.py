@@ -102,3 +102,18 @@ def test_tests_for_other_types_need_no_pixels(device):
         return values[1], [unrelated(value) for value in values]
 
     assert_same_batches(lambda: Photos(answers), device, workers=[0])
+
+
+def test_a_test_in_a_rare_branch_is_seen(device, monkeypatch):
+    monkeypatch.setattr("headrace._exec._questions.may_be_asked", False)
+    monkeypatch.setattr("headrace._exec._questions._found", {})
+    monkeypatch.setattr("headrace._lazy._numpy_array.LazyArray.made", 0)
+
+    class Rarely(Photos):
+        def __getitem__(self, index):
+            image = self.open(index)
+            if index == 6:
+                return type(image) is PIL.Image.Image
+            return False
+
+    assert_same_batches(Rarely, device, workers=[0], strict=False, batch_size=1, shuffle=False)
