@@ -67,10 +67,12 @@ std::vector<Image> video_frames(nb::handle format, const nb::bytes& data,
 
 std::vector<int> picture_numbers(nb::handle format, const nb::typed<nb::iterable, nb::bytes>& packets) {
   const auto extradata = nb::cast<nb::bytes>(format.attr("extradata"));
-  video::PictureNumbers reader(coding_of(format), span_of(extradata));
+  const video::Coding coding = coding_of(format);
+  const video::Units units(coding.codec.data(), span_of(extradata));
+  video::PictureNumbers reader(coding, span_of(extradata));
   std::vector<int> numbers;
   for (const nb::handle packet : packets)
-    numbers.push_back(reader.next(span_of(nb::cast<nb::bytes>(packet))));
+    numbers.push_back(reader.next(units.heading_of(span_of(nb::cast<nb::bytes>(packet)))));
   return numbers;
 }
 

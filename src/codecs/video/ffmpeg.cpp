@@ -244,13 +244,11 @@ Picture HostDecoder::receive() {
 PictureNumbers::PictureNumbers(const Coding& coding, Bytes extradata)
     : context_(context_of(coding, extradata)),
       parser_(parser_of(ffmpeg(), coding.codec.data())),
-      units_(coding.codec.data(), extradata),
       is_in_headers_(coding.is("h264") || coding.is("hevc")) {}
 
-int PictureNumbers::next(Bytes packet) {
+int PictureNumbers::next(std::vector<std::uint8_t> heading) {
   constexpr int kWholePackets = 1;
   constexpr int kBidirectional = 3;
-  std::vector<std::uint8_t> heading = units_.heading_of(packet);
   int size = static_cast<int>(heading.size());
   heading.resize(size + kInputPadding);
   std::uint8_t* parsed = nullptr;

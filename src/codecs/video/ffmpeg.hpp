@@ -10,7 +10,7 @@
 #include <string>
 
 #include "codecs/frames.hpp"
-#include "codecs/video/units.hpp"
+#include "codecs/video/run.hpp"
 
 namespace headrace::video {
 
@@ -66,17 +66,15 @@ class PictureNumbers {
  public:
   static constexpr int kNone = std::numeric_limits<int>::min();
 
-  /// `extradata` must outlive it.
   PictureNumbers(const Coding& coding, Bytes extradata);
 
-  /// Takes the packets in turn. Between two key frames, one that is shown later has no lower number.
-  /// kNone says that the header cannot be read.
-  int next(Bytes packet);
+  /// Takes the packets' headings in turn. Between two key frames, one that is shown later has no lower
+  /// number. kNone says that the header cannot be read.
+  int next(std::vector<std::uint8_t> heading);
 
  private:
   std::shared_ptr<void> context_;
   std::shared_ptr<AvParser> parser_;
-  Units units_;
   bool is_in_headers_;
   int latest_ = 0;
 };
