@@ -35,10 +35,10 @@ demo: module .venv/.has-demo
 wheel:
 	scripts/build_wheels.sh $(PYTHONS)
 
-# PyTorch downloads while the compiler runs.
+# PyTorch downloads while the compiler runs, and lint needs only one core.
 test: system-test
-	$(MAKE) -j build .venv/.has-test
-	$(MAKE) -j1 lint tidy test-cpp test-threads test-cpu-only test-install test-fuzz test-python
+	$(MAKE) -j build lint
+	$(MAKE) -j1 tidy test-cpp test-threads test-cpu-only test-install test-fuzz test-python
 
 test-gpu: system-test
 	$(MAKE) -j build .venv/.has-test
