@@ -21,7 +21,7 @@ RUN := .venv/bin/python
 FIXED_ADDRESSES = $$(setarch -R true 2>/dev/null && echo setarch -R)
 
 .PHONY: build module demo test test-gpu test-cpp test-threads test-cpu-only test-python lint tidy format clean
-.PHONY: wheel test-install test-floors test-fuzz stub system system-test
+.PHONY: wheel test-in-turn test-install test-floors test-fuzz stub system system-test
 
 build: build/dev/build.ninja
 	cmake --build build/dev
@@ -35,10 +35,13 @@ demo: module .venv/.has-demo
 wheel:
 	scripts/build_wheels.sh $(PYTHONS)
 
-# PyTorch downloads while the compiler runs, and lint needs only one core.
+# PyTorch downloads while the compiler runs. Lint and tidy take the time that the cores have to spare.
 test: system-test
 	$(MAKE) -j build lint
-	$(MAKE) -j1 tidy test-cpp test-threads test-cpu-only test-install test-fuzz test-python
+	$(MAKE) -j2 tidy test-in-turn
+
+test-in-turn:
+	$(MAKE) -j1 test-cpp test-threads test-cpu-only test-install test-fuzz test-python
 
 test-gpu: system-test
 	$(MAKE) -j build .venv/.has-test
@@ -83,7 +86,7 @@ lint: system-test .venv/.has-test
 	.venv/bin/lint-imports --no-cache --no-logo
 
 tidy: system-test build/dev/build.ninja
-	$(RUN) scripts/tidy.py build/dev
+	nice $(RUN) scripts/tidy.py build/dev
 
 format: system-test .venv/.has-test
 	@clang-format -i $(NATIVE)
