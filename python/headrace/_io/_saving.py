@@ -1,16 +1,12 @@
 """Pillow's `save`: calling it, and reading its options for our own JPEG encoder."""
 
-import ctypes
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import PIL.Image
 
-from headrace._io import _pillow
-
-_MFD_CLOEXEC = 1
-_libc = ctypes.CDLL(None, use_errno=True)
+from headrace._io import _memory_files, _pillow
 
 _DEFAULT_QUALITY = 75
 _SUBSAMPLINGS = {-1: None, 0: 0, 1: 1, 2: 2, "4:4:4": 0, "4:2:2": 1, "4:2:0": 2}
@@ -25,9 +21,7 @@ def saved(image: PIL.Image.Image, format: str, **options: Any) -> bytes:
     """What `image.save` writes. It goes to a file in memory, since with a BytesIO Pillow keeps the GIL."""
     if format == "JPEG" and (side := max(image.size)) > LONGEST_JPEG_SIDE:  # Pillow would say "broken data".
         raise OSError(f"a side has {side} pixels, but JPEG holds {LONGEST_JPEG_SIDE}; write a PNG")
-    # Not every build of Python has os.memfd_create.
-    if (descriptor := _libc.memfd_create(b"picture", _MFD_CLOEXEC)) < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    descriptor = _memory_files.create("picture")
     with open(descriptor, "w+b") as file, _pillow.redirected(False):
         image.save(file, format, **options)
         file.flush()

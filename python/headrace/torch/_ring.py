@@ -20,6 +20,7 @@ from multiprocessing.reduction import DupFd
 from typing import Any, NamedTuple
 
 from headrace import _core
+from headrace._io import _memory_files
 
 _LEAST_BYTES, _MOST_BYTES = 1 << 20, 4 << 30
 _SHARE_OF_ROOM = 8
@@ -48,7 +49,7 @@ def _inherit(handle: Any, most_bytes: int) -> _File:
 
 
 def _create(most_bytes: int) -> _File:
-    file = _File(os.memfd_create("headrace-ring"), most_bytes)
+    file = _File(_memory_files.create("headrace-ring"), most_bytes)
     os.posix_fallocate(file.descriptor, 0, _core.Ring.SLOTS)
     return file
 
@@ -99,7 +100,7 @@ class Ring:
         try:
             most_bytes = _bytes_for_each(workers)
             self._files = [_create(most_bytes) for _ in range(workers)]
-        except (OSError, RuntimeError, AttributeError):
+        except (OSError, RuntimeError):
             self._files = []
         self._pages = [_Pages(file) for file in self._files]
 

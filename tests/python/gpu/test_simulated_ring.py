@@ -9,6 +9,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from headrace import _core
+from headrace._io import _memory_files
 from routes import routed
 from simulation import assert_clean, counters, run
 from support import encode, noise_photo
@@ -35,7 +36,7 @@ def with_scan(file, scan):
 
 def new_ring():
     """A ring with this process at both ends."""
-    descriptor = os.memfd_create("ring")
+    descriptor = _memory_files.create("ring")
     os.posix_fallocate(descriptor, 0, _core.Ring.SLOTS)
     return _core.Ring(descriptor, 64 << 20)
 

@@ -11,6 +11,7 @@ import PIL.Image
 import pytest
 import simulation
 from headrace import _core
+from headrace._io import _memory_files
 from support import encode, failing_late, noise_photo
 
 SIDE = 16
@@ -91,7 +92,7 @@ def test_a_bad_tile_fails_only_its_own_mosaics(device, x):
 
 @pytest.fixture
 def ring():
-    descriptor = os.memfd_create("ring")
+    descriptor = _memory_files.create("ring")
     os.posix_fallocate(descriptor, 0, _core.Ring.SLOTS)
     return _core.Ring(descriptor, 64 << 20)
 

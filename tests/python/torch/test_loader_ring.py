@@ -13,6 +13,7 @@ from pathlib import Path
 import headrace as hr
 import pytest
 from headrace import _core
+from headrace._io import _memory_files
 from headrace.torch import DataLoader
 from headrace.torch._ring import Ring
 from loader_support import FILES, Photos, Streamed, assert_right
@@ -132,11 +133,17 @@ def test_abandoned_epochs_give_their_memory_back(device, ring_reads, on_disk, ki
     assert ring_reads[-1][1] < 10 << 20
 
 
+def test_batches_take_the_ring_on_a_python_without_memfd_create(device, ring_reads, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    assert_right(DataLoader(Photos(), 4, num_workers=2, device=device), range(12))
+    assert ring_reads
+
+
 def test_batches_take_the_pipe_without_shared_memory(device, ring_reads, monkeypatch):
     def refuse(name):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(os, "memfd_create", refuse)
+    monkeypatch.setattr(_memory_files, "create", refuse)
     assert_right(DataLoader(Photos(), 4, num_workers=2, device=device), range(12))
     assert not ring_reads
 
