@@ -11,6 +11,8 @@ import pytest
 
 av = pytest.importorskip("av")
 
+SMALL = (64, 48)
+VARIABLE = tuple(itertools.accumulate([0, *[1, 7, 2, 1, 30] * 5]))
 GOP = "keyint=12:scenecut=0:b-adapt=0:bframes=3"
 OPEN_GOP = f"{GOP}:open-gop=1"
 ENCODERS = {

@@ -16,6 +16,8 @@ import PIL.Image
 import pytest
 from video_files import (
     OPEN_GOP,
+    SMALL,
+    VARIABLE,
     av,
     decoded,
     encoded,
@@ -26,8 +28,6 @@ from video_files import (
     with_noise_in_frame,
 )
 
-SMALL = (64, 48)
-VARIABLE = tuple(itertools.accumulate([0, *[1, 7, 2, 1, 30] * 5]))
 FILES = {
     "h264": {},
     "open GOP": {"x264": OPEN_GOP},

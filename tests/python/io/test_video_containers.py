@@ -7,9 +7,7 @@ from fractions import Fraction
 import headrace as hr
 import numpy as np
 import pytest
-from video_files import assert_frames, av, encoded, reference
-
-SMALL = (64, 48)
+from video_files import SMALL, assert_frames, av, encoded, reference
 
 
 def with_palettes(container, codec, indices, palettes):

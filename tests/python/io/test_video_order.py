@@ -7,10 +7,8 @@ import re
 import headrace as hr
 import numpy as np
 import pytest
-from video_files import OPEN_GOP, assert_frames, av, encoded, reference, rewritten, untimed
+from video_files import OPEN_GOP, SMALL, VARIABLE, assert_frames, av, encoded, reference, rewritten, untimed
 
-SMALL = (64, 48)
-VARIABLE = tuple(itertools.accumulate([0, *[1, 7, 2, 1, 30] * 5]))
 PICTURE = b"\0\0\1\xb6"
 STREAMS = {
     "h264": {},
