@@ -106,10 +106,10 @@ def samples_of(work: Work, folder: Path) -> list[Sample]:
 
 def _pillow_loop(work: Work, samples: list[Sample], seconds: float) -> float:
     start, count = time.perf_counter(), 0
-    while (passed := time.perf_counter() - start) < seconds:
+    while not count or time.perf_counter() - start < seconds:
         work.pillows(samples[count % len(samples)])
         count += 1
-    return count / passed
+    return count / (time.perf_counter() - start)
 
 
 def pillow_rate(work: Work, samples: list[Sample], seconds: float) -> float:
@@ -130,7 +130,7 @@ def our_rate(work: Work, batches: list[list[Sample]], streams: list[hr.Stream], 
 
     def loop(stream: hr.Stream) -> int:
         count = 0
-        while time.perf_counter() < start + seconds:
+        while not count or time.perf_counter() < start + seconds:
             work.ours(next(turns), stream)
             count += work.batch_size
         stream.synchronize()

@@ -128,12 +128,12 @@ def nvdec_rates(paths: Sequence[Path], args: argparse.Namespace) -> dict[str, fl
     import PyNvVideoCodec
 
     def rate(decoder: Any, seconds: float) -> float:
-        began, clips = time.perf_counter(), 0
-        while (spent := time.perf_counter() - began) < seconds:
+        began, frames = time.perf_counter(), 0
+        while not frames or time.perf_counter() - began < seconds:
             decoder.reconfigure_decoder(random.choice(paths))
             start = random.randint(0, args.frames - SPAN)
-            clips += len(decoder[start : start + SPAN : STRIDE]) == FRAMES
-        return clips / spent
+            frames += len(decoder[start : start + SPAN : STRIDE])
+        return frames / FRAMES / (time.perf_counter() - began)
 
     def warm_rate(_: int) -> float:
         decoder = PyNvVideoCodec.SimpleDecoder(paths[0], gpu_id=torch.device(args.device).index or 0)
