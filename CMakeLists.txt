@@ -7,6 +7,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
 set(HEADRACE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
 option(HEADRACE_PYTHON "Build the Python module" OFF)
 option(HEADRACE_SHARED_FMT "Link the fmt library, which compiles faster than using only its headers" OFF)
+option(HEADRACE_PRECOMPILE "Precompile other libraries' headers, which is faster but hides a missing include" OFF)
 option(HEADRACE_DEVELOP "Build the tests, and put the Python module into the source tree" OFF)
 set(architectures native)
 if(HEADRACE_DEVELOP)
@@ -62,6 +63,10 @@ endif()
 # Otherwise GCC makes no vectors of a loop that chooses between floats. No value changes.
 set_source_files_properties(src/backend/cpu/points.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 headrace_unite_folders(headrace)
+if(HEADRACE_PRECOMPILE)
+  target_precompile_headers(headrace PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory>
+    <mutex> <optional> <span> <thread> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+endif()
 include(cmake/Install.cmake)
 
 if(HEADRACE_PYTHON)

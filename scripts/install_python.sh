@@ -15,8 +15,7 @@ certificates=${SSL_CERT_FILE:-${PIP_CERT:-$(pip_setting cert)}}
 [[ -z $index ]] || export UV_DEFAULT_INDEX=$index
 [[ -z $certificates ]] || export SSL_CERT_FILE=$certificates
 export UV_HTTP_TIMEOUT=${UV_HTTP_TIMEOUT:-300}
-# Without bytecode, each process that may not write it would compile PyTorch anew.
-install() { .venv/bin/uv pip install --quiet --compile-bytecode --python "$environment/bin/python" "$@"; }
+install() { .venv/bin/uv pip install --quiet --python "$environment/bin/python" "$@"; }
 
 install --group "$1"
 if [[ $1 == build ]]; then

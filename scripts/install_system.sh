@@ -7,7 +7,11 @@ case "$1" in
     packages=(g++ make cmake ninja-build python3-dev python3-venv ca-certificates
               libjpeg-dev libdeflate-dev libpng-dev libwebp-dev zlib1g-dev libhwy-dev libfmt-dev
               libxxhash-dev libgtest-dev) ;;
-  test) packages=(clang libclang-rt-dev clang-format clang-tidy libjpeg-turbo-progs openssl) ;;
+  test)
+    # This version skips system headers, which halves its time.
+    tidy=clang-tidy-22
+    apt-cache show "$tidy" &> /dev/null || tidy=clang-tidy
+    packages=(clang libclang-rt-dev clang-format "$tidy" libjpeg-turbo-progs openssl) ;;
   *) echo "$0: the group is '$1', but must be build or test" >&2; exit 2 ;;
 esac
 

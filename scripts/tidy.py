@@ -5,14 +5,20 @@ import hashlib
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-# Highway would have its files parsed once for each instruction set.
-FLAGS = ["-DHWY_COMPILE_ONLY_STATIC", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
+PROGRAM = shutil.which("clang-tidy-22") or "clang-tidy"
+FLAGS = [
+    "-DHWY_COMPILE_ONLY_STATIC",  # Highway would have its files parsed once for each instruction set.
+    "-Wno-unknown-warning-option",
+    "-Wno-ignored-optimization-argument",
+    "-U__DEPRECATED",  # GCC 12's stable_sort calls a function that it marks as deprecated.
+]
 
 
 def fingerprint(unit: dict[str, str]) -> str:
@@ -35,7 +41,7 @@ def passes(unit: dict[str, str], build: Path) -> bool:
     stamp = build / "tidy" / fingerprint(unit)
     if stamp.exists():
         return True
-    command = ["clang-tidy", "--quiet", f"-p={build}", f"--config-file={ROOT / '.clang-tidy'}", unit["file"]]
+    command = [PROGRAM, "--quiet", f"-p={build}", f"--config-file={ROOT / '.clang-tidy'}", unit["file"]]
     result = subprocess.run(
         [*command, *(f"--extra-arg={flag}" for flag in FLAGS)], capture_output=True, text=True
     )

@@ -11,6 +11,9 @@ import pytest
 os.environ["MKL_CBWR"] = "COMPATIBLE"
 # Albumentations would ask the network for its newest version.
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+# Without bytecode, each of the tests' hundreds of processes would compile PyTorch and Headrace anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 # A shell starts a background job with Ctrl-C ignored, and the processes that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -89,12 +89,12 @@ Batch open_batch(nb::handle sources, Shape shape, std::optional<std::string_view
   for (const Opening& opening : openings) {
     if (!opening.image) left.append(opening.again());
   }
-  const auto rest = nb::len(left) > 0 ? nb::cast<std::vector<Image>>(others(left)) : std::vector<Image>();
+  auto rest = nb::len(left) > 0 ? nb::cast<std::vector<Image>>(others(left)) : std::vector<Image>();
   std::vector<Image> images;
   images.reserve(openings.size());
   std::size_t next = 0;
   for (Opening& opening : openings)
-    images.push_back(opening.image ? *std::move(opening.image) : rest.at(next++));
+    images.push_back(std::move(opening.image ? *opening.image : rest.at(next++)));
   return {std::move(images), std::move(shape)};
 }
 

@@ -29,7 +29,8 @@ Image Image::open(const std::filesystem::path& path) { return open_or_throw(read
 
 Image Image::from_bytes(std::span<const std::uint8_t> bytes, std::shared_ptr<const void> owner,
                         const std::string& name) {
-  return open_or_throw(owner ? SharedBytes{bytes, std::move(owner)} : copy_of(bytes), name);
+  if (!owner) return open_or_throw(copy_of(bytes), name);
+  return open_or_throw({bytes, std::move(owner)}, name);
 }
 
 Size Image::size() const noexcept { return node_->format.size; }

@@ -71,7 +71,7 @@ std::vector<Box> boxes_to_crop_by(const Sample& sample) {
 }
 
 template <class Change>
-Transform for_each_set_of_boxes(Change change) {
+Transform for_each_set_of_boxes(const Change& change) {
   return for_each_item(
       [=](const Item& item) { return item.role() == Role::Boxes ? item.edited(change) : item; });
 }

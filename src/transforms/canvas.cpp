@@ -13,7 +13,7 @@ namespace {
 
 /// A resize to the size that `draw(Size, Random&)` gives.
 template <class DrawSize>
-Transform resize_to_drawn(std::string_view name, Interpolation interpolation, DrawSize draw) {
+Transform resize_to_drawn(std::string_view name, Interpolation interpolation, const DrawSize& draw) {
   return with_draw([=](Sample& sample, Random& random) {
     const Size size = draw(sample.size(name), random);
     sample.note(name, {{"height", size.height}, {"width", size.width}});

@@ -31,7 +31,7 @@ std::atomic<long> mistakes = 0;
 
 long switch_of(const char* name) {
   const char* value = std::getenv(name);
-  return value != nullptr ? std::atol(value) : 0;
+  return value != nullptr ? std::strtol(value, nullptr, 10) : 0;
 }
 
 CUresult reject(const char* reason) {

@@ -181,7 +181,7 @@ Handle add(std::map<Handle, Value>& table, Value value) {
 }
 
 template <class Handle, class Value>
-Value& find(std::map<Handle, Value>& table, Handle handle, const char* kind,
+Value& find(std::map<Handle, Value>& table, const Handle& handle, const char* kind,
             CUresult code = CUDA_ERROR_INVALID_HANDLE) {
   const auto found = table.find(handle);
   if (found == table.end()) throw Rejection{code, std::string("unknown or destroyed ") + kind};

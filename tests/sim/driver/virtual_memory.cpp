@@ -64,6 +64,7 @@ void require_unmapped(CUdeviceptr address, size_t size) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the device was checked when the memory was made.
 PhysicalMemory::~PhysicalMemory() {
   if (file >= 0) close(file);
   if (!imported) state().bytes_allocated[find_gpu(device).index] -= size;

@@ -99,6 +99,7 @@ Session::Session(const Shape& shape, const Shape& most, std::shared_ptr<CUstream
   count_video("decoders made");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has found the library.
 Session::~Session() { nvdec().cuvidDestroyDecoder(handle_); }
 
 bool Session::holds(const Shape& shape) const {
