@@ -1,5 +1,6 @@
 """Options and fixtures for all tests."""
 
+import gc
 import os
 import signal
 import sys
@@ -33,6 +34,12 @@ def pytest_sessionstart(session):
 
         if hr.default_device().type != "cuda":
             raise pytest.UsageError("--device cuda: there is no usable GPU")
+
+
+def pytest_collection_finish():
+    """The garbage collector would walk through all that was imported, here and in every forked worker."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
