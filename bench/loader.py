@@ -16,6 +16,8 @@ from loader_recipes import RECIPES
 from torchvision.datasets.folder import IMG_EXTENSIONS
 
 CLASSES = 10
+# The workers' shared memory grows, and is page-locked, during the first few hundred batches.
+_MOST_WARM_UP_SECONDS = 1.0
 
 
 def arguments(description: str | None, repeats: int, seconds: float) -> argparse.ArgumentParser:
@@ -73,7 +75,12 @@ def hardware(device: torch.device) -> str:
 
 def steady_rates(batches: Iterator[Any], args: argparse.Namespace) -> list[float]:
     """The measurements follow each other without a pause in which the loader could get ahead."""
-    return [measure(batches.__next__, args, 0 if run else prefetched(args)) for run in range(args.repeats)]
+    warm = time.perf_counter() + min(args.seconds * args.repeats, _MOST_WARM_UP_SECONDS)
+    while True:
+        for _ in range(prefetched(args)):
+            next(batches)
+        if time.perf_counter() > warm:
+            return [measure(batches.__next__, args, 0) for _ in range(args.repeats)]
 
 
 def compare(name: str, root: Path, given: argparse.Namespace) -> dict[str, Any]:
