@@ -21,6 +21,7 @@ from headrace import transforms as T
 from headrace._cli import inputs
 from PIL import Image
 from recipes import MEAN, STD
+from timing import durations_of
 
 CORES = len(os.sched_getaffinity(0))
 MOST_PHOTOS = 256
@@ -105,11 +106,7 @@ def samples_of(work: Work, folder: Path) -> list[Sample]:
 
 
 def _pillow_loop(work: Work, samples: list[Sample], seconds: float) -> float:
-    start, count = time.perf_counter(), 0
-    while not count or time.perf_counter() - start < seconds:
-        work.pillows(samples[count % len(samples)])
-        count += 1
-    return count / (time.perf_counter() - start)
+    return 1 / statistics.mean(durations_of(work.pillows, samples, seconds))
 
 
 def pillow_rate(work: Work, samples: list[Sample], seconds: float) -> float:
