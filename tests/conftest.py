@@ -42,6 +42,11 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_unconfigure():
+    """Otherwise nanobind reports at exit that the frozen objects have leaked."""
+    gc.unfreeze()
+
+
 @pytest.fixture(autouse=True)
 def forget_chosen_settings():
     """A setting that a test has put back would still count as chosen, and go to later tests' processes."""
